@@ -1,0 +1,109 @@
+/** What the daemon's reconciler, and `mcfg apply`, ask of one node. Nothing here knows about a cluster. */
+import type { MachineConfig } from '../shared/api/machine-config.js';
+import type { MachineConfigurationSpec } from '../shared/api/machine-configuration.js';
+import { UserError } from '../shared/errors.js';
+import type { UpdatePlan } from '../shared/update/model.js';
+
+export interface Finding {
+  path: string;
+  /** `content`, `mode`, `owner`, `missing`, `type`, `link`, `mask`, `enabled`, `sshKeys`, `kernelArguments`, ... */
+  kind: string;
+  /** In upstream's words, with detail after them. Never file contents. */
+  message: string;
+  /** The short form, for a table beside the path: `mode 0644, not 0755`. */
+  detail: string;
+}
+
+export interface Validation {
+  specVersion: string;
+  findings: Finding[];
+  /** Worth saying, but not drift: a unit to enable that the node lacks. */
+  warnings: string[];
+  managedPaths: number;
+}
+
+/** An update that cannot be, or could not be, made. The node is still whole, on the config it was on. */
+export class UpdateError extends UserError {
+  /** Stable and CamelCase; docs/daemon.md lists them. `Unreconcilable` becomes the node state of that name. */
+  readonly reason: string;
+  /** False once trying again would only disrupt the node again, as when the bounded retries are used up. */
+  readonly retryable: boolean;
+
+  constructor(reason: string, message: string, options: { hint?: string; retryable?: boolean } = {}) {
+    super(message, options.hint);
+    this.reason = reason;
+    this.retryable = options.retryable ?? true;
+  }
+}
+
+export interface PrepareOptions {
+  configuration?: MachineConfigurationSpec;
+  /** As the force file asks: rewrite everything, drain and reboot. The file goes only when the update is made. */
+  force?: boolean;
+}
+
+/** An update that has been checked against the node and has changed nothing yet. */
+export interface PreparedUpdate {
+  target: MachineConfig;
+  plan: UpdatePlan;
+  warnings: string[];
+  /** Whatever the plan mends that was edited by hand. The edited copies are kept. */
+  repairs: Finding[];
+}
+
+export interface RunOptions {
+  /** Arms the guard on the host. `attempt` comes back in its record if it fires. */
+  guard?: { attempt: string; timeoutSeconds: number };
+  /** Awaited when the disk is written and the reboot or service actions come next. If it throws, the update stays pending. */
+  beforeActivation?: (plan: UpdatePlan) => Promise<void>;
+}
+
+/** `complete` means validated and recorded as current. After `rebooting`, the next start finds it pending. */
+export type RunResult = 'complete' | 'rebooting';
+
+/** An update that the journal shows as begun and not complete. */
+export interface PendingUpdate {
+  target: string;
+  plan: UpdatePlan;
+  /** Whether `resume` will reboot or restart anything. If not, it only validates and records. */
+  disruptive: boolean;
+}
+
+export interface NodeRecord {
+  /** The node's own copy of the last config completed, ours or upstream's. Unset on a node never managed. */
+  current?: MachineConfig;
+  pending?: PendingUpdate;
+  forceFile: boolean;
+  /** The attempt that the guard is armed for. */
+  guardArmed?: string;
+  /** Left by the guard when it fired, until the next update begins. */
+  reverted?: { config: string; attempt: string };
+  /** The first annotations, from the config server, until `adopt` has run. */
+  bootstrapAnnotations?: Record<string, string>;
+  lastReboot?: { config: string; cause: string };
+}
+
+/** One node, locked against other daemons until it is closed. */
+export interface ManagedNode {
+  /** Reads the node's state, first finishing any undo that a crash interrupted. */
+  inspect(): Promise<NodeRecord>;
+  /** Records `config` as current, changing no managed path: for a node that upstream or Ignition wrote. */
+  adopt(config: MachineConfig): Promise<void>;
+  /** All drift from `config`, read in its own spec version. */
+  validate(config: MachineConfig): Promise<Validation>;
+  /**
+   * Plans the way from the current config (empty if there is none) to `target`, including whatever on the real disk
+   * has drifted, so that the result validates. With the current config as target, that is a repair. Throws UpdateError.
+   */
+  prepare(target: MachineConfig, options?: PrepareOptions): Promise<PreparedUpdate>;
+  /** Makes the update; the node must be drained if the plan says so. On failure it undoes all, and throws UpdateError. */
+  apply(update: PreparedUpdate, options?: RunOptions): Promise<RunResult>;
+  /** Carries the pending update on. The node must be drained if it is disruptive and its plan says so. */
+  resume(options?: RunOptions): Promise<RunResult>;
+  /** Undoes the pending update if none of it is in force yet. Returns false if it is too late, and `resume` must run. */
+  abandon(): Promise<boolean>;
+  disarmGuard(): Promise<void>;
+  /** Calls back when a path that `config` manages, or the force file, may have changed. Returns the way to stop. */
+  watch(config: MachineConfig, onChange: () => void): () => void;
+  close(): Promise<void>;
+}

@@ -1,0 +1,30 @@
+import type { Host } from '../../../daemon/host/host.js';
+import type { MachineConfig } from '../../../shared/api/machine-config.js';
+
+export interface MachineOptions {
+  /** A new or empty directory, which becomes the machine's root. */
+  root: string;
+  /** The disk and OS start as upstream would have left them on this config. Unset, the machine was never managed. */
+  config?: MachineConfig;
+  /** Which OS tool the machine has; rpm-ostree when unset. */
+  osTool?: 'rpm-ostree' | 'bootc' | 'none';
+  /** The machine asks to be rebooted. Its owner calls `shutDown`, and later `boot`. */
+  onReboot(by: 'daemon' | 'guard'): void;
+  /** systemd restarted or reloaded a unit. */
+  onServiceAction?(action: 'restart' | 'reload' | 'daemon-reload', unit?: string): void;
+}
+
+/** A real directory with a modelled systemd, OS tool and boot. It is created booted. */
+export interface Machine {
+  readonly root: string;
+  /** A host for one daemon process. After `kill`, `shutDown` or `cutPower`, every call on it fails and changes nothing. */
+  connect(): { host: Host; kill(): void };
+  /** A clean stop, which finalizes a staged OS deployment. */
+  shutDown(): Promise<void>;
+  /** A sudden stop, which loses a staged OS deployment. */
+  cutPower(): Promise<void>;
+  /** A new boot id and `proc/cmdline`, an empty `run`, and the enabled timers started: the guard's runs its real undo. */
+  boot(): Promise<void>;
+  bootedKernelArguments(): string[];
+  bootedImage(): string;
+}

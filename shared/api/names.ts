@@ -1,0 +1,53 @@
+export const GROUP = 'machineconfiguration.openshift.io';
+export const API_VERSION = `${GROUP}/v1`;
+export const NAMESPACE = 'openshift-machine-config-operator';
+export const ROLE_LABEL = `${GROUP}/role`;
+export const UPDATE_TAINT = 'UpdateInProgress';
+
+/** Node annotations. Those holding JSON are described in `node-protocol.ts`. */
+export const NodeAnnotation = {
+  // Upstream's, written by the daemon.
+  currentConfig: `${GROUP}/currentConfig`,
+  state: `${GROUP}/state`,
+  reason: `${GROUP}/reason`,
+  desiredDrain: `${GROUP}/desiredDrain`,
+  postConfigAction: `${GROUP}/post-config-action`,
+  firstPivotConfig: `${GROUP}/firstPivotConfig`,
+  currentImage: `${GROUP}/currentImage`,
+  // Upstream's, written by the controller.
+  desiredConfig: `${GROUP}/desiredConfig`,
+  desiredImage: `${GROUP}/desiredImage`,
+  lastAppliedDrain: `${GROUP}/lastAppliedDrain`,
+  controlPlaneTopology: `${GROUP}/controlPlaneTopology`,
+  // Ours, written by the daemon.
+  updateProgress: `${GROUP}/updateProgress`,
+  /** A token: the daemon wants to drain for a repair. It removes the token when the node is back in service. */
+  disruptionRequested: `${GROUP}/disruptionRequested`,
+  // Ours, written by the controller.
+  healthCheck: `${GROUP}/healthCheck`,
+  drainBlockedBy: `${GROUP}/drainBlockedBy`,
+  /** A copy of `disruptionRequested`, once the pool's budget has room for it. */
+  disruptionGranted: `${GROUP}/disruptionGranted`,
+  /** `Repair` while the pool asks for it; otherwise absent. */
+  driftPolicy: `${GROUP}/driftPolicy`,
+  /** Any text, set by `mcfg repair`. The daemon removes it once it has repaired, or found nothing to repair. */
+  repairRequested: `${GROUP}/repairRequested`,
+} as const;
+
+export const ConfigAnnotation = {
+  generatedBy: `${GROUP}/generated-by-controller-version`,
+  releaseVersion: `${GROUP}/release-image-version`,
+  osImageOverridden: `${GROUP}/os-image-url-overridden`,
+} as const;
+
+export const PoolAnnotation = {
+  /** A rendered config that stays the target whatever the sources say. Set by `mcfg rollout undo`. */
+  pinnedConfig: `${GROUP}/pinned-config`,
+  /** The `since` of the halt to lift. Set by `mcfg rollout resume`. */
+  resumeHalt: `${GROUP}/resume-halt`,
+} as const;
+
+export const ControllerConfigAnnotation = {
+  releaseVersion: ConfigAnnotation.releaseVersion,
+  forceUpgradeTo: `${GROUP}/force-upgrade-to`,
+} as const;

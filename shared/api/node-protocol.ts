@@ -1,0 +1,64 @@
+/** The JSON annotations through which the controller and a daemon go beyond upstream's handshake. */
+import type { Node } from './kubernetes.js';
+import { NodeAnnotation } from './names.js';
+
+/**
+ * Written by the controller together with desiredConfig, when the pool has a `healthTimeout`. Until the verdict is
+ * Healthy the daemon keeps the node out of service and does not say Done. It counts only while `config` is desired.
+ */
+export interface HealthCheck {
+  version: 1;
+  config: string;
+  /** The config that the node was on when it was aimed. */
+  previous: string;
+  /** Differs each time a node is aimed, so that a retry of the same config can be told from the failed try. */
+  attempt: string;
+  timeoutSeconds: number;
+  /** Whether the daemon arms the guard on the host (`onFailure: Revert`). */
+  guard: boolean;
+  /** `namespace/name` of the DaemonSets whose pods were ready on the node before. */
+  daemonSets: string[];
+  /** When the controller first saw the daemon's progress, by the controller's clock. */
+  startedAt?: string;
+  verdict?: 'Healthy' | 'Failed';
+  failedCheck?: string;
+}
+
+/** Written by the daemon, only for an update that has a health check. It removes it when it says Done. */
+export interface UpdateProgress {
+  version: 1;
+  config: string;
+  attempt: string;
+  /**
+   * Activating: about to reboot or restart services, and may never be heard from again.
+   * AwaitingHealth: the new config is in force and validates.
+   * Reverted: the guard on the host undid the update. The daemon does not try this attempt again.
+   */
+  stage: 'Activating' | 'AwaitingHealth' | 'Reverted';
+}
+
+/** Written by the controller while a drain is held up. */
+export interface DrainBlock {
+  version: 1;
+  /** `namespace/name`. */
+  pod: string;
+  budget?: string;
+  message: string;
+}
+
+function readVersioned<T extends { version: 1 }>(node: Node, annotation: string): T | undefined {
+  const text = node.metadata.annotations?.[annotation];
+  if (!text) return undefined;
+  try {
+    const value = JSON.parse(text) as T | null;
+    return value?.version === 1 ? value : undefined;
+  } catch {
+    // Anyone may edit an annotation. One that is unreadable counts as absent, and its writer replaces it.
+    return undefined;
+  }
+}
+
+export const healthCheckOf = (node: Node): HealthCheck | undefined => readVersioned(node, NodeAnnotation.healthCheck);
+export const updateProgressOf = (node: Node): UpdateProgress | undefined =>
+  readVersioned(node, NodeAnnotation.updateProgress);
+export const drainBlockOf = (node: Node): DrainBlock | undefined => readVersioned(node, NodeAnnotation.drainBlockedBy);

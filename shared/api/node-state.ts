@@ -1,0 +1,44 @@
+import { findCondition, type Node } from './kubernetes.js';
+import { NodeAnnotation } from './names.js';
+
+export type DaemonState = 'Done' | 'Working' | 'Degraded' | 'Unreconcilable';
+
+/** An annotation's value, or the empty string, which the protocol treats as absent. */
+export function annotationOf(node: Node, name: keyof typeof NodeAnnotation): string {
+  return node.metadata.annotations?.[NodeAnnotation[name]] ?? '';
+}
+
+export function isDone(node: Node): boolean {
+  const current = annotationOf(node, 'currentConfig');
+  return (
+    current !== '' &&
+    current === annotationOf(node, 'desiredConfig') &&
+    annotationOf(node, 'state') === 'Done' &&
+    annotationOf(node, 'currentImage') === annotationOf(node, 'desiredImage')
+  );
+}
+
+export function isDegraded(node: Node): boolean {
+  const state = annotationOf(node, 'state');
+  return state === 'Degraded' || state === 'Unreconcilable';
+}
+
+/** Degraded on the way to another config, as opposed to drifted from its own. */
+export function isFailing(node: Node): boolean {
+  return isDegraded(node) && annotationOf(node, 'currentConfig') !== annotationOf(node, 'desiredConfig');
+}
+
+const HEALTHY_CONDITIONS = { Ready: 'True', DiskPressure: 'False', NetworkUnavailable: 'False' } as const;
+
+/** The first kubelet condition that is wrong, such as `Ready is False`. A missing condition counts as fine. */
+export function kubeletProblem(node: Node): string | undefined {
+  for (const [type, healthy] of Object.entries(HEALTHY_CONDITIONS)) {
+    const status = findCondition(node, type)?.status ?? healthy;
+    if (status !== healthy) return `${type} is ${status}`;
+  }
+  return undefined;
+}
+
+export function isHealthy(node: Node): boolean {
+  return !node.spec?.unschedulable && kubeletProblem(node) === undefined;
+}

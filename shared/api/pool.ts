@@ -1,0 +1,86 @@
+import type { Condition, KubeObject, LabelSelector } from './kubernetes.js';
+
+export interface PoolConfiguration {
+  name?: string;
+  source?: { apiVersion?: string; kind?: string; name: string }[];
+}
+
+export interface MaintenanceWindow {
+  /** `Mon` to `Sun`: the days on which the window opens. Every day when unset. */
+  days?: string[];
+  /** `HH:MM`. An end before the start is on the next day. */
+  start: string;
+  end: string;
+  /** An IANA name; UTC when unset. */
+  timeZone?: string;
+}
+
+/** Durations are written as in Go: `90s`, `1h30m`. */
+export interface RolloutSpec {
+  settle?: string;
+  steps?: (number | string)[];
+  soak?: string;
+  healthTimeout?: string;
+  onFailure?: 'Halt' | 'Revert';
+  drift?: 'Report' | 'Repair';
+  revisionHistoryLimit?: number;
+  maintenanceWindows?: MaintenanceWindow[];
+}
+
+export interface SourceVersion {
+  name: string;
+  uid?: string;
+  generation?: number;
+}
+
+/** A rendered config that has been the pool's target, and the version of each source that it holds. */
+export interface Revision {
+  revision: number;
+  name: string;
+  since: string;
+  sources: SourceVersion[];
+}
+
+/** Why a rollout stopped. */
+export interface Halt {
+  config: string;
+  node: string;
+  check: string;
+  since: string;
+  /** The config that nodes were sent back to, with `onFailure: Revert`. */
+  revertedTo?: string;
+}
+
+export interface PoolStatus {
+  observedGeneration?: number;
+  configuration?: PoolConfiguration;
+  machineCount?: number;
+  updatedMachineCount?: number;
+  readyMachineCount?: number;
+  unavailableMachineCount?: number;
+  degradedMachineCount?: number;
+  updatingMachineCount?: number;
+  waitingMachineCount?: number;
+  failedMachineCount?: number;
+  /** Names, capped; the counts are exact. */
+  nodes?: { updating: string[]; waiting: string[]; failed: string[] };
+  /** The source versions that the last render read. If it failed, RenderDegraded is about exactly these. */
+  observedSources?: SourceVersion[];
+  /** Oldest first. The last is what the sources last rendered to, which is the target unless the pool is pinned. */
+  revisions?: Revision[];
+  halt?: Halt;
+  conditions?: Condition[];
+}
+
+export interface MachineConfigPool extends KubeObject {
+  spec: {
+    machineConfigSelector?: LabelSelector;
+    nodeSelector?: LabelSelector;
+    paused?: boolean;
+    maxUnavailable?: number | string;
+    configuration?: PoolConfiguration;
+    osImageStream?: { name?: string };
+    rollout?: RolloutSpec;
+  };
+  status?: PoolStatus;
+}

@@ -1,0 +1,70 @@
+/** What a node's disk should hold. Configs of either spec version are read into this one model. */
+
+/** A numeric id beats a name. With neither, the owner is root, resolved by name on the node. */
+export interface Owner {
+  id?: number;
+  name?: string;
+}
+
+interface EntryBase {
+  path: string;
+  user: Owner;
+  group: Owner;
+  /** The unit that this path belongs to, as its file, a drop-in or its mask (a link to /dev/null). */
+  unit?: string;
+}
+
+export interface FileEntry extends EntryBase {
+  kind: 'file';
+  mode: number;
+  contents: Buffer;
+  /** An empty spec 3 drop-in: the path may be absent, or an empty file. */
+  mayBeAbsent?: boolean;
+}
+
+export interface DirectoryEntry extends EntryBase {
+  kind: 'directory';
+  mode: number;
+}
+
+export interface LinkEntry extends EntryBase {
+  kind: 'link';
+  target: string;
+  hard: boolean;
+}
+
+export type DiskEntry = FileEntry | DirectoryEntry | LinkEntry;
+
+/** Unset means that the config does not say. */
+export interface UnitState {
+  enabled?: boolean;
+  masked?: boolean;
+}
+
+export interface Account {
+  /** In order, without repeats. Compared as a set. */
+  sshKeys: string[];
+  passwordHash?: string;
+}
+
+export interface OsSettings {
+  /** Empty when the config leaves the image alone. */
+  image: string;
+  extensionsImage: string;
+  /** One argument an item, in order, repeats and quotes kept. */
+  kernelArguments: string[];
+  extensions: string[];
+  kernelType: 'default' | 'realtime' | '64k-pages';
+  fips: boolean;
+}
+
+export interface Disk {
+  /** The Ignition version that the config declares. */
+  specVersion: string;
+  /** By absolute path: files, directories, links, unit files, drop-ins, masks and networkd units. */
+  entries: Map<string, DiskEntry>;
+  /** Every unit that the config names. */
+  units: Map<string, UnitState>;
+  accounts: Map<string, Account>;
+  os: OsSettings;
+}
