@@ -1,0 +1,54 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: machine-config-daemon
+  namespace: openshift-machine-config-operator
+---
+# RBAC cannot say "only your own node". The admission policy does that for every write below.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: machine-config-daemon
+rules:
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch, patch]
+  # No list or watch: a daemon fetches, by name, only the rendered configs that its node needs.
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigs, machineconfignodes]
+    verbs: [get]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfignodes/status]
+    verbs: [patch]
+  - apiGroups: [operator.openshift.io]
+    resources: [machineconfigurations]
+    resourceNames: [cluster]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: machine-config-daemon
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: machine-config-daemon}
+subjects:
+  - {kind: ServiceAccount, name: machine-config-daemon, namespace: openshift-machine-config-operator}
+---
+# Events about a Node live in the default namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: machine-config-daemon-events
+  namespace: default
+rules:
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-config-daemon-events
+  namespace: default
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-config-daemon-events}
+subjects:
+  - {kind: ServiceAccount, name: machine-config-daemon, namespace: openshift-machine-config-operator}

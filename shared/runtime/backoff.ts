@@ -1,0 +1,14 @@
+import { setTimeout as wait } from 'node:timers/promises';
+
+const FIRST_DELAY_MS = 100;
+
+/** The one retry policy: doubling, capped, and jittered so that a fleet does not return all at once. */
+export function retryDelay(failures: number, capMs = 30_000): number {
+  const delay = Math.min(capMs, FIRST_DELAY_MS * 2 ** (failures - 1));
+  return delay * (0.75 + Math.random() / 4);
+}
+
+/** Waits, and returns early rather than throwing when the signal aborts. */
+export async function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  await wait(milliseconds, undefined, { signal }).catch(() => undefined);
+}

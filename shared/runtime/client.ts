@@ -1,0 +1,226 @@
+import type { KubeObject } from '../api/kubernetes.js';
+import type { Resource } from '../api/resources.js';
+import { ApiError, type ApiStatus, hasStatus } from './api-error.js';
+import { sleep } from './backoff.js';
+import { type Endpoint, Transport } from './transport.js';
+
+export { ApiError, ConnectionError, hasStatus } from './api-error.js';
+
+const REQUEST_SILENCE_MS = 30_000;
+const THROTTLED_RETRIES = 5;
+const PAGE_SIZE = 500;
+const WATCH_SECONDS = 900;
+
+const PATCH_TYPES = {
+  merge: 'application/merge-patch+json',
+  json: 'application/json-patch+json',
+  strategic: 'application/strategic-merge-patch+json',
+  apply: 'application/apply-patch+yaml',
+} as const;
+
+type Query = Record<string, string | number | boolean | undefined>;
+
+export interface Location {
+  namespace?: string;
+  subresource?: string;
+}
+
+export interface Selection {
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+}
+
+export interface WatchEvent<T> {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
+  object: T;
+}
+
+export interface WatchOptions extends Selection {
+  resourceVersion: string;
+  signal: AbortSignal;
+  silenceMs: number;
+}
+
+export function pathOf(
+  { apiVersion, plural }: Resource,
+  name?: string,
+  { namespace, subresource }: Location = {},
+): string {
+  const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+  const object = name === undefined ? '' : `/${encodeURIComponent(name)}`;
+  return `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}${scope}/${plural}${object}${subresource ? `/${subresource}` : ''}`;
+}
+
+function withQuery(path: string, query: Query | undefined): string {
+  const pairs = Object.entries(query ?? {}).filter(([, value]) => value !== undefined);
+  return pairs.length
+    ? `${path}?${pairs.map(([key, value]) => `${key}=${encodeURIComponent(String(value))}`).join('&')}`
+    : path;
+}
+
+async function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
+  try {
+    return await request;
+  } catch (error) {
+    if (hasStatus(error, 404)) return undefined;
+    throw error;
+  }
+}
+
+/** The Kubernetes API as plain JSON, so that no field is dropped or turned into a Date. */
+export class KubeClient {
+  readonly server: string;
+  /** Requests sent, by HTTP method, with WATCH apart. */
+  readonly requestCounts: Record<string, number> = {};
+  private readonly transport: Transport;
+
+  constructor(endpoint: Endpoint) {
+    this.server = endpoint.server;
+    this.transport = new Transport(endpoint);
+  }
+
+  get<T extends KubeObject>(resource: Resource<T>, name: string, location?: Location): Promise<T | undefined> {
+    return unlessMissing(this.request<T>('GET', pathOf(resource, name, location)));
+  }
+
+  /** Reads in pages. `trim` runs on each page as it arrives, which bounds the memory that a large list takes. */
+  async list<T extends KubeObject>(
+    resource: Resource<T>,
+    { namespace, labelSelector, fieldSelector, trim }: Selection & { trim?: (object: T) => T } = {},
+  ): Promise<{ items: T[]; resourceVersion: string }> {
+    const items: T[] = [];
+    for (let next: string | undefined; ; ) {
+      const page = await this.request<{ items: T[] | null; metadata: { resourceVersion: string; continue?: string } }>(
+        'GET',
+        pathOf(resource, undefined, { namespace }),
+        { query: { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next } },
+      );
+      for (const item of page.items ?? []) {
+        // Lists of built-in kinds leave these out, while watches send them.
+        item.apiVersion = resource.apiVersion;
+        item.kind = resource.kind;
+        items.push(trim ? trim(item) : item);
+      }
+      next = page.metadata.continue;
+      if (!next) return { items, resourceVersion: page.metadata.resourceVersion };
+    }
+  }
+
+  create<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
+    const body = { apiVersion: resource.apiVersion, kind: resource.kind, ...object };
+    return this.request('POST', pathOf(resource, undefined, { namespace: object.metadata.namespace }), { body });
+  }
+
+  replace<T extends KubeObject>(
+    resource: Resource<T>,
+    object: T,
+    { subresource }: Pick<Location, 'subresource'> = {},
+  ): Promise<T> {
+    const { name, namespace } = object.metadata;
+    const body = { apiVersion: resource.apiVersion, kind: resource.kind, ...object };
+    return this.request('PUT', pathOf(resource, name, { namespace, subresource }), { body });
+  }
+
+  /** A merge patch unless told otherwise: null removes a field, and `metadata.resourceVersion` is a precondition. */
+  patch<T extends KubeObject>(
+    resource: Resource<T>,
+    name: string,
+    body: unknown,
+    { type = 'merge', ...location }: Location & { type?: keyof typeof PATCH_TYPES } = {},
+  ): Promise<T> {
+    const query = type === 'apply' ? { fieldManager: 'mcfg', force: true } : undefined;
+    return this.request('PATCH', pathOf(resource, name, location), { body, query, contentType: PATCH_TYPES[type] });
+  }
+
+  /** False if it was already gone. `uid` and `resourceVersion` are preconditions. */
+  async delete(
+    resource: Resource,
+    name: string,
+    options: {
+      namespace?: string;
+      uid?: string;
+      resourceVersion?: string;
+      gracePeriodSeconds?: number;
+      propagationPolicy?: string;
+    } = {},
+  ): Promise<boolean> {
+    const { namespace, uid, resourceVersion, ...rest } = options;
+    const body = { ...rest, preconditions: { uid, resourceVersion } };
+    return (await unlessMissing(this.request('DELETE', pathOf(resource, name, { namespace }), { body }))) !== undefined;
+  }
+
+  async request<T = unknown>(
+    method: string,
+    path: string,
+    {
+      body,
+      query,
+      contentType = 'application/json',
+      signal,
+    }: { body?: unknown; query?: Query; contentType?: string; signal?: AbortSignal } = {},
+  ): Promise<T> {
+    const outgoing = {
+      method,
+      path: withQuery(path, query),
+      body: JSON.stringify(body),
+      contentType,
+      signal,
+      silenceMs: REQUEST_SILENCE_MS,
+    };
+    for (let retries = 0; ; retries++) {
+      try {
+        this.count(method);
+        let text = '';
+        await this.transport.exchange(outgoing, (part) => {
+          text += part;
+        });
+        // The health endpoints answer in plain text.
+        return (text.startsWith('{') ? JSON.parse(text) : text) as T;
+      } catch (error) {
+        // An eviction's 429 is a disruption budget's answer, which the caller wants to hear at once.
+        if (!hasStatus(error, 429) || path.endsWith('/eviction') || retries === THROTTLED_RETRIES) throw error;
+        await sleep((error.details?.retryAfterSeconds ?? 1) * 1000, signal);
+      }
+    }
+  }
+
+  /** One watch request. It resolves when the server ends it, and throws on an error in the stream or on silence. */
+  watch<T extends KubeObject>(
+    resource: Resource<T>,
+    options: WatchOptions,
+    onEvent: (event: WatchEvent<T>) => void,
+  ): Promise<void> {
+    const { namespace, labelSelector, fieldSelector, resourceVersion, signal, silenceMs } = options;
+    const timeoutSeconds = Math.round(WATCH_SECONDS * (1 + Math.random()));
+    const query = {
+      watch: true,
+      allowWatchBookmarks: true,
+      resourceVersion,
+      timeoutSeconds,
+      labelSelector,
+      fieldSelector,
+    };
+    const path = withQuery(pathOf(resource, undefined, { namespace }), query);
+    let unfinished = '';
+    this.count('WATCH');
+    return this.transport.exchange({ method: 'GET', path, signal, silenceMs }, (text) => {
+      const lines = text.split('\n');
+      lines[0] = unfinished + lines[0];
+      unfinished = lines.pop() ?? '';
+      for (const line of lines.filter(Boolean)) {
+        const event = JSON.parse(line) as WatchEvent<T> | { type: 'ERROR'; object: ApiStatus };
+        if (event.type === 'ERROR') throw new ApiError(event.object);
+        onEvent(event);
+      }
+    });
+  }
+
+  close(): void {
+    this.transport.close();
+  }
+
+  private count(verb: string): void {
+    this.requestCounts[verb] = (this.requestCounts[verb] ?? 0) + 1;
+  }
+}

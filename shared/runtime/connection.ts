@@ -1,0 +1,63 @@
+import type { Agent } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { UserError } from '../errors.js';
+import { KubeClient } from './client.js';
+import { loadKubeconfig } from './kubeconfig.js';
+import type { Endpoint } from './transport.js';
+
+const CREDENTIALS_LIFETIME_MS = 30_000;
+
+export interface ConnectOptions {
+  kubeconfig?: string;
+  context?: string;
+  /** A bearer token to use in place of the kubeconfig's user. */
+  token?: string;
+}
+
+/** The library makes an agent, and so a TLS connection, for each request. This keeps one until the certificates change. */
+class KubeconfigEndpoint implements Endpoint {
+  readonly server: string;
+  private readonly config: KubeConfig;
+  private readonly agents = new Map<string, Agent>();
+  private cached: { options: RequestOptions; expires: number } | undefined;
+
+  constructor(config: KubeConfig, server: string) {
+    this.config = config;
+    this.server = server;
+  }
+
+  async credentials(): Promise<RequestOptions> {
+    if (this.cached && Date.now() < this.cached.expires) return this.cached.options;
+    const fresh: RequestOptions = {};
+    await this.config.applyToHTTPSOptions(fresh);
+    const certificates = `${fresh.ca}${fresh.cert}`;
+    const agent = this.agents.get(certificates) ?? Object.assign(fresh.agent as Agent, { keepAlive: true });
+    this.agents.set(certificates, agent);
+    const options = { agent, headers: fresh.headers, auth: fresh.auth };
+    this.cached = { options, expires: Date.now() + CREDENTIALS_LIFETIME_MS };
+    return options;
+  }
+
+  forgetCredentials(): void {
+    this.cached = undefined;
+  }
+
+  close(): void {
+    for (const agent of this.agents.values()) agent.destroy();
+  }
+}
+
+/** A client for the cluster. Nothing is sent until it is used. */
+export function connect({ kubeconfig, context, token }: ConnectOptions = {}): KubeClient {
+  const config = loadKubeconfig(kubeconfig, context);
+  const cluster = config.getCurrentCluster();
+  if (!cluster || !URL.canParse(cluster.server)) {
+    throw new UserError(`the kubeconfig's server address "${cluster?.server}" is not a URL`);
+  }
+  // The library takes plain HTTP, as from `kubectl proxy`, only with verification off; and a CA only with a user.
+  const skipTLSVerify = cluster.skipTLSVerify || cluster.server.startsWith('http:');
+  const user = token ? { name: 'token', token } : (config.getCurrentUser() ?? { name: 'anonymous' });
+  config.loadFromClusterAndUser({ ...cluster, skipTLSVerify }, user);
+  return new KubeClient(new KubeconfigEndpoint(config, cluster.server));
+}

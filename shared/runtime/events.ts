@@ -1,0 +1,42 @@
+import { randomBytes } from 'node:crypto';
+import type { KubeEvent, KubeObject } from '../api/kubernetes.js';
+import { Events } from '../api/resources.js';
+import { messageOf } from '../errors.js';
+import { timestamp, truncateMessage } from '../status/conditions.js';
+import type { KubeClient } from './client.js';
+import type { Logger } from './log.js';
+
+/** The only namespace in which the API server takes, and kubectl looks for, Events about cluster-scoped objects. */
+const EVENT_NAMESPACE = 'default';
+
+/** The promise never rejects, and callers need not wait for it: a lost Event must not hold up the work. */
+export type RecordEvent = (
+  involved: KubeObject,
+  type: KubeEvent['type'],
+  reason: string,
+  message: string,
+) => Promise<void>;
+
+export function eventRecorder(
+  client: KubeClient,
+  { component, host, log }: { component: string; host?: string; log: Logger },
+): RecordEvent {
+  return async ({ apiVersion, kind, metadata: { name, uid } }, type, reason, message) => {
+    const now = timestamp(new Date());
+    try {
+      await client.create(Events, {
+        metadata: { name: `${name.slice(0, 230)}.${randomBytes(8).toString('hex')}`, namespace: EVENT_NAMESPACE },
+        involvedObject: { apiVersion, kind, name, uid },
+        type,
+        reason,
+        message: truncateMessage(message),
+        source: { component, host },
+        firstTimestamp: now,
+        lastTimestamp: now,
+        count: 1,
+      });
+    } catch (error) {
+      log.warn({ reason, error: messageOf(error) }, 'could not record an event');
+    }
+  };
+}

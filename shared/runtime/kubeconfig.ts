@@ -1,0 +1,67 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join, resolve } from 'node:path';
+// The package's index would also load every generated API class.
+import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import yaml from 'js-yaml';
+import { errorCode, messageOf, UserError } from '../errors.js';
+
+const HINT = 'Give --kubeconfig or set KUBECONFIG, as for kubectl.';
+
+interface RawKubeconfig {
+  users?: { user?: { tokenFile?: string; token?: string; 'auth-provider'?: unknown } }[];
+}
+
+function readKubeconfig(file: string): KubeConfig {
+  const config = new KubeConfig();
+  try {
+    const raw = (yaml.load(readFileSync(file, 'utf8')) ?? {}) as RawKubeconfig;
+    for (const { user } of raw.users ?? []) {
+      // The library ignores kubectl's tokenFile, but rereads this form as the token rotates.
+      if (!user?.tokenFile || user.token) continue;
+      user['auth-provider'] = { name: 'tokenFile', config: { tokenFile: resolve(dirname(file), user.tokenFile) } };
+    }
+    config.loadFromString(JSON.stringify(raw));
+  } catch (error) {
+    // A YAML error's own message quotes the file, which holds credentials.
+    const cause =
+      error instanceof yaml.YAMLException ? `${error.reason} at line ${error.mark.line + 1}` : messageOf(error);
+    throw new UserError(
+      `cannot read the kubeconfig ${file}: ${errorCode(error) === 'ENOENT' ? 'no such file' : cause}`,
+      HINT,
+    );
+  }
+  config.makePathsAbsolute(dirname(resolve(file)));
+  return config;
+}
+
+function defaultFiles(): string[] {
+  const named = process.env.KUBECONFIG?.split(delimiter) ?? [];
+  return (named.some(Boolean) ? named : [join(homedir(), '.kube', 'config')]).filter((file) => existsSync(file));
+}
+
+/** Finds the cluster as kubectl does: the named file, KUBECONFIG's files (the first to set a name wins), or the pod's. */
+export function loadKubeconfig(file: string | undefined, context: string | undefined): KubeConfig {
+  const parts = (file ? [file] : defaultFiles()).map(readKubeconfig);
+  const config = new KubeConfig();
+  if (parts.length > 0) {
+    config.loadFromOptions({
+      clusters: parts.flatMap((part) => part.clusters),
+      users: parts.flatMap((part) => part.users),
+      contexts: parts.flatMap((part) => part.contexts),
+      currentContext: parts.find((part) => part.currentContext)?.currentContext,
+    });
+  } else if (process.env.KUBERNETES_SERVICE_HOST) {
+    config.loadFromCluster();
+  } else {
+    throw new UserError('no kubeconfig was found', HINT);
+  }
+  if (context) config.setCurrentContext(context);
+  if (config.getCurrentCluster()) return config;
+
+  const problem = config.currentContext
+    ? `no cluster for the context "${config.currentContext}"`
+    : 'no current context';
+  const known = config.contexts.map(({ name }) => name).join(', ');
+  throw new UserError(`the kubeconfig has ${problem}`, known ? `Give --context with one of: ${known}.` : HINT);
+}

@@ -1,0 +1,104 @@
+import { messageOf } from '../errors.js';
+import { hasStatus } from './api-error.js';
+import { retryDelay } from './backoff.js';
+import type { Logger } from './log.js';
+
+// Node fires a longer timer at once.
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export interface WorkQueueOptions {
+  signal: AbortSignal;
+  log: Logger;
+  name: string;
+  concurrency?: number;
+}
+
+/** Runs `work` for each key added: never twice at once for one key, once for a burst, and again after a throw. */
+export class WorkQueue {
+  private readonly work: (key: string) => Promise<void>;
+  private readonly options: WorkQueueOptions;
+  private readonly waiting = new Set<string>();
+  private readonly running = new Map<string, Promise<void>>();
+  private readonly failures = new Map<string, number>();
+  private readonly timers = new Map<string, { due: number; timer: NodeJS.Timeout }>();
+  private dispatchScheduled = false;
+
+  constructor(work: (key: string) => Promise<void>, options: WorkQueueOptions) {
+    this.work = work;
+    this.options = options;
+    options.signal.addEventListener('abort', () => this.clearTimers(), { once: true });
+  }
+
+  add(key: string): void {
+    this.waiting.add(key);
+    this.scheduleDispatch();
+  }
+
+  /** Of several delays for one key, the one that ends first counts. */
+  addAfter(key: string, milliseconds: number): void {
+    const delay = Math.min(Math.max(0, Math.ceil(milliseconds)), MAX_TIMER_MS);
+    const due = Date.now() + delay;
+    const earlier = this.timers.get(key);
+    if (this.options.signal.aborted || (earlier && earlier.due <= due)) return;
+    clearTimeout(earlier?.timer);
+    const timer = setTimeout(() => {
+      this.timers.delete(key);
+      this.add(key);
+    }, delay);
+    this.timers.set(key, { due, timer });
+  }
+
+  /** Resolves once the signal has aborted and the work under way has ended. */
+  async stopped(): Promise<void> {
+    const { signal } = this.options;
+    if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve, { once: true }));
+    await Promise.all(this.running.values());
+  }
+
+  // On the next turn of the event loop, so that events which arrived together are handled together.
+  private scheduleDispatch(): void {
+    if (this.dispatchScheduled) return;
+    this.dispatchScheduled = true;
+    setImmediate(() => {
+      this.dispatchScheduled = false;
+      this.dispatch();
+    });
+  }
+
+  private dispatch(): void {
+    const { signal, concurrency = 1 } = this.options;
+    for (const key of this.waiting) {
+      if (signal.aborted || this.running.size >= concurrency) return;
+      if (this.running.has(key)) continue;
+      this.waiting.delete(key);
+      const run = this.attempt(key).finally(() => {
+        this.running.delete(key);
+        if (this.waiting.size > 0) this.scheduleDispatch();
+      });
+      this.running.set(key, run);
+    }
+  }
+
+  private async attempt(key: string): Promise<void> {
+    const { signal, log, name } = this.options;
+    try {
+      await this.work(key);
+      this.failures.delete(key);
+    } catch (error) {
+      if (signal.aborted) return;
+      const failures = (this.failures.get(key) ?? 0) + 1;
+      this.failures.set(key, failures);
+      // A conflict only means that someone else wrote first.
+      log[hasStatus(error, 409) ? 'debug' : 'warn'](
+        { queue: name, key, failures, error: messageOf(error) },
+        'will retry',
+      );
+      this.addAfter(key, retryDelay(failures));
+    }
+  }
+
+  private clearTimers(): void {
+    for (const { timer } of this.timers.values()) clearTimeout(timer);
+    this.timers.clear();
+  }
+}
