@@ -1,0 +1,111 @@
+import { loadAll, type State, YAMLException } from 'js-yaml';
+import type { Diagnostic } from '../diagnostic.js';
+import { messageOf, UserError } from '../errors.js';
+import { type Span, splitJsonStream } from './json-stream.js';
+import { checkAliasExpansion, Refusal, tooDeep, tooManyAliases, tooManyValues, YAML_LIMITS } from './limits.js';
+import { lineIn, type Outline, outlineYaml, type RepeatedKey } from './outline.js';
+import { KUBECTL_SCHEMA } from './schema.js';
+
+export interface YamlText {
+  /** An empty document is null. There are none if the text has an error. */
+  documents: unknown[];
+  diagnostics: Diagnostic[];
+  lineOf(document: number, path: string[]): number | undefined;
+}
+
+function load(text: string, { lastKeyWins }: { lastKeyWins: boolean }): unknown[] {
+  let values = 0;
+  let hasAliases = false;
+  const listener = (event: string, { result, kind, line }: State): void => {
+    if (event === 'open') {
+      if (++values > YAML_LIMITS.values) throw tooManyValues();
+    } else if (Number.isNaN(result)) {
+      throw new Refusal('syntax-error', '.inf and .nan are not JSON numbers; put quotes around them', line + 1);
+    } else if (kind === null && result !== null) {
+      hasAliases = true;
+    }
+  };
+  const limits = { maxDepth: YAML_LIMITS.depth + 1, maxTotalMergeKeys: YAML_LIMITS.aliasValues };
+  const documents = loadAll(text, null, { schema: KUBECTL_SCHEMA, json: lastKeyWins, listener, ...limits });
+  if (hasAliases) checkAliasExpansion(documents, { values, characters: text.length });
+  return documents;
+}
+
+function repeatedKeyWarning({ key, line, earlierLine }: RepeatedKey): Diagnostic {
+  return {
+    severity: 'warning',
+    code: 'repeated-key',
+    message: `${JSON.stringify(key)} is given again, so the one on line ${earlierLine} is lost`,
+    hint: 'keep one of them, or put --- between two objects',
+    line,
+  };
+}
+
+function readYamlDocuments(text: string): YamlText {
+  let outlines: Outline[] | undefined;
+  const lineOf: YamlText['lineOf'] = (document, path) => {
+    outlines ??= outlineYaml(text).documents;
+    return lineIn(outlines[document], path);
+  };
+  try {
+    return { documents: load(text, { lastKeyWins: false }), diagnostics: [], lineOf };
+  } catch (error) {
+    if (!(error instanceof YAMLException) || error.reason !== 'duplicated mapping key') throw error;
+  }
+  const documents = load(text, { lastKeyWins: true });
+  return { documents, diagnostics: outlineYaml(text).repeats.slice(0, 100).map(repeatedKeyWarning), lineOf };
+}
+
+function readJsonDocuments(text: string, spans: Span[]): YamlText | undefined {
+  const outlines = new Map<number, Outline | undefined>();
+  const lineOf: YamlText['lineOf'] = (document, path) => {
+    const { start = 0, end = 0 } = spans[document] ?? {};
+    if (!outlines.has(document)) {
+      const firstLine = text.slice(0, start).split('\n').length;
+      outlines.set(document, outlineYaml(text.slice(start, end), firstLine).documents[0]);
+    }
+    return lineIn(outlines.get(document), path);
+  };
+  try {
+    return { documents: spans.map(({ start, end }) => JSON.parse(text.slice(start, end))), diagnostics: [], lineOf };
+  } catch {
+    // It may still be YAML in flow style, and that parser's errors have a line.
+    return undefined;
+  }
+}
+
+function toRefusal(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (!(error instanceof YAMLException)) return new Refusal('syntax-error', messageOf(error));
+  const line = error.mark.line + 1;
+  if (error.reason.includes('maxDepth')) return tooDeep(line);
+  if (error.reason.includes('maxTotalMergeKeys')) return tooManyAliases();
+  // Not `message`, which quotes the lines around the fault, and they may be secret.
+  const reason = error.reason.slice(0, 200);
+  return new Refusal('syntax-error', `not valid YAML or JSON: ${reason} (column ${error.mark.column + 1})`, line);
+}
+
+const HINTS: Record<string, string> = {
+  'syntax-error': 'check the indentation, quotes and brackets on this line and the one before',
+  'input-limit': 'split the file, or leave out the objects that mcfg does not read',
+};
+
+/** Reads YAML or JSON as kubectl does. It never throws. */
+export function readYaml(text: string): YamlText {
+  try {
+    const spans = /^\s*[{[]/.test(text) ? splitJsonStream(text) : undefined;
+    return (spans && readJsonDocuments(text, spans)) ?? readYamlDocuments(text);
+  } catch (error) {
+    const { code, message, line } = toRefusal(error);
+    const diagnostic: Diagnostic = { severity: 'error', code, message, hint: HINTS[code], line };
+    return { documents: [], diagnostics: [diagnostic], lineOf: () => undefined };
+  }
+}
+
+/** The documents that are not empty. Throws UserError. */
+export function parseYaml(text: string): unknown[] {
+  const { documents, diagnostics } = readYaml(text);
+  const fault = diagnostics.find(({ severity }) => severity === 'error');
+  if (fault) throw new UserError(fault.line ? `line ${fault.line}: ${fault.message}` : fault.message, fault.hint);
+  return documents.filter((document) => document !== null);
+}
