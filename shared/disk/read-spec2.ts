@@ -1,0 +1,52 @@
+import type { NetworkdUnit, Spec2Config, Spec2File, Spec2Unit } from '../ignition/types.js';
+import {
+  bytesOf,
+  dropinPath,
+  fileEntry,
+  maskEntry,
+  put,
+  putDirectories,
+  putLinks,
+  putUsers,
+  textEntry,
+  unitPath,
+} from './entries.js';
+import type { Disk } from './model.js';
+import { NETWORKD_DIRECTORY, nodePath } from './paths.js';
+
+function putFile(disk: Disk, file: Spec2File): void {
+  const bytes = bytesOf(file.path, file.contents);
+  if (!file.append) return put(disk, fileEntry(file, bytes));
+  // Appended to a file of the OS, the result is unknown, so that path is not managed.
+  const earlier = disk.entries.get(nodePath(file.path));
+  if (earlier?.kind !== 'file') return;
+  put(disk, { ...earlier, mode: file.mode ?? earlier.mode, contents: Buffer.concat([earlier.contents, bytes]) });
+}
+
+function putUnit(disk: Disk, { name, contents, dropins = [], enable, enabled, mask }: Spec2Unit): void {
+  const path = unitPath(name);
+  const state = { ...disk.units.get(name) };
+  if (enabled !== undefined || enable) state.enabled = enabled ?? true;
+  if (mask) state.masked = true;
+  disk.units.set(name, state);
+
+  if (state.masked) put(disk, maskEntry(name));
+  else if (contents) put(disk, { ...textEntry(path, contents), unit: name });
+  for (const dropin of dropins) put(disk, { ...textEntry(dropinPath(path, dropin.name), dropin.contents), unit: name });
+}
+
+function putNetworkdUnit(disk: Disk, { name, contents, dropins = [] }: NetworkdUnit): void {
+  const path = unitPath(name, NETWORKD_DIRECTORY);
+  if (contents) put(disk, textEntry(path, contents));
+  for (const dropin of dropins) put(disk, textEntry(dropinPath(path, dropin.name), dropin.contents));
+}
+
+/** Entries apply in order, and repeats are legal: each overrides only what it sets. */
+export function readSpec2(disk: Disk, { storage, systemd, networkd, passwd }: Spec2Config): void {
+  putDirectories(disk, storage?.directories);
+  for (const file of storage?.files ?? []) putFile(disk, file);
+  putLinks(disk, storage?.links);
+  for (const unit of systemd?.units ?? []) putUnit(disk, unit);
+  for (const unit of networkd?.units ?? []) putNetworkdUnit(disk, unit);
+  putUsers(disk, passwd?.users);
+}

@@ -1,0 +1,45 @@
+import type { Spec3Config, Spec3File, Unit } from '../ignition/types.js';
+import {
+  bytesOf,
+  dropinPath,
+  fileEntry,
+  maskEntry,
+  put,
+  putDirectories,
+  putLinks,
+  putUsers,
+  textEntry,
+  unitPath,
+} from './entries.js';
+import type { Disk, UnitState } from './model.js';
+
+function putFile(disk: Disk, file: Spec3File): void {
+  const contents = bytesOf(file.path, file.contents);
+  if (!file.append?.length) return put(disk, fileEntry(file, contents));
+  // Appended to a file of the OS, the result is unknown, so that path is not managed.
+  if (!file.contents?.source) return;
+  put(disk, fileEntry(file, Buffer.concat([contents, ...file.append.map((part) => bytesOf(file.path, part))])));
+}
+
+function putUnit(disk: Disk, { name, contents, dropins = [], enabled, mask }: Unit): void {
+  const path = unitPath(name);
+  const state: UnitState = {};
+  if (enabled !== undefined) state.enabled = enabled;
+  if (mask !== undefined) state.masked = mask;
+  disk.units.set(name, state);
+
+  if (mask) put(disk, maskEntry(name));
+  else if (contents) put(disk, { ...textEntry(path, contents), unit: name });
+  for (const dropin of dropins) {
+    const entry = { ...textEntry(dropinPath(path, dropin.name), dropin.contents), unit: name };
+    put(disk, dropin.contents ? entry : { ...entry, mayBeAbsent: true });
+  }
+}
+
+export function readSpec3(disk: Disk, { storage, systemd, passwd }: Spec3Config): void {
+  putDirectories(disk, storage?.directories);
+  for (const file of storage?.files ?? []) putFile(disk, file);
+  putLinks(disk, storage?.links);
+  for (const unit of systemd?.units ?? []) putUnit(disk, unit);
+  putUsers(disk, passwd?.users);
+}

@@ -1,0 +1,56 @@
+import type { MachineConfig, MachineConfigSpec } from '../api/machine-config.js';
+import { describeDiagnostic, isError } from '../diagnostic.js';
+import { UserError } from '../errors.js';
+import { parseIgnition } from '../ignition/parse.js';
+import type { Disk, OsSettings } from './model.js';
+import { readSpec2 } from './read-spec2.js';
+import { readSpec3 } from './read-spec3.js';
+
+/** Splits at ASCII white space outside double quotes, as the kernel does. The quotes stay. */
+export function splitKernelArguments(items: readonly string[] | null | undefined): string[] {
+  return (items ?? []).flatMap((item) => item.match(/(?:[^ \t\n\v\f\r"]+|"[^"]*"?)+/g) ?? []);
+}
+
+function readOs(spec: MachineConfigSpec): OsSettings {
+  const kernelType = spec.kernelType || 'default';
+  if (kernelType !== 'default' && kernelType !== 'realtime' && kernelType !== '64k-pages') {
+    throw new UserError(
+      `spec.kernelType: ${JSON.stringify(kernelType)} is unknown`,
+      'use default, realtime or 64k-pages',
+    );
+  }
+  return {
+    image: spec.osImageURL ?? '',
+    extensionsImage: spec.baseOSExtensionsContainerImage ?? '',
+    kernelArguments: splitKernelArguments(spec.kernelArguments),
+    extensions: [...new Set(spec.extensions)].sort(),
+    kernelType,
+    fips: spec.fips ?? false,
+  };
+}
+
+/** A node that nothing has been declared for. */
+export function emptyDisk(): Disk {
+  return { specVersion: '3.5.0', entries: new Map(), units: new Map(), accounts: new Map(), os: readOs({}) };
+}
+
+function readSpec(spec: MachineConfigSpec): Disk {
+  const disk = { ...emptyDisk(), os: readOs(spec) };
+  if (spec.config === undefined || spec.config === null) return disk;
+  const { config: parsed, diagnostics } = parseIgnition(spec.config);
+  if (!parsed) throw new UserError(diagnostics.filter(isError).slice(0, 5).map(describeDiagnostic).join('; '));
+  disk.specVersion = parsed.version;
+  if (parsed.major === 2) readSpec2(disk, parsed.config);
+  else readSpec3(disk, parsed.config);
+  return disk;
+}
+
+/** What a node on this config should hold, read in the config's own spec version. Throws UserError. */
+export function readDisk({ metadata, spec }: MachineConfig): Disk {
+  try {
+    return readSpec(spec ?? {});
+  } catch (error) {
+    if (!(error instanceof UserError) || !metadata.name) throw error;
+    throw new UserError(`${metadata.name}: ${error.message}`, error.hint);
+  }
+}

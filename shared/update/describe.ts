@@ -1,0 +1,151 @@
+/** Changes as a person reads them. Unlike a Change, the result holds file contents: never log or store it. */
+import { isUtf8 } from 'node:buffer';
+import { createHash } from 'node:crypto';
+import { diffArrays, structuredPatch } from 'diff';
+import type { Disk, DiskEntry } from '../disk/model.js';
+import { MASK_TARGET } from '../disk/paths.js';
+import { diffDisks, OS_SETTINGS, ownerName } from './diff.js';
+import type { Change } from './model.js';
+import { isSecretFile, looksSecret } from './secrets.js';
+
+export interface DescribedChange extends Change {
+  /** What differs besides the lines, such as `mode 0644 -> 0600`. */
+  details: string[];
+  /** Lines that start with `-`, `+`, a space, `@@` or `\`, as in a unified diff. Unset if there are none to show. */
+  diff?: string;
+  /** Something was left out as a likely secret. */
+  hidden?: boolean;
+}
+
+export interface DescribeOptions {
+  showSecrets?: boolean;
+}
+
+type Description = Pick<DescribedChange, 'details' | 'diff' | 'hidden'>;
+
+const MAX_COMPARED_BYTES = 2 * 1024 * 1024;
+/** A line diff takes time by the square of this. Past it, every line is shown as replaced. */
+const MAX_EDITS = 1000;
+
+export function formatMode(mode: number): string {
+  return `0${mode.toString(8).padStart(3, '0')}`;
+}
+
+function attributesOf(entry: DiskEntry | undefined): Record<string, string> {
+  if (!entry) return {};
+  const owner = `${ownerName(entry.user)}:${ownerName(entry.group)}`;
+  if (entry.kind !== 'link') return { type: entry.kind, mode: formatMode(entry.mode), owner };
+  if (entry.unit && entry.target === MASK_TARGET) return { type: 'mask', owner };
+  return { type: entry.hard ? 'hard link' : 'link', target: entry.target, owner };
+}
+
+const USUAL_ATTRIBUTES: Record<string, string> = { type: 'file', mode: '0644', owner: 'root:root' };
+
+function describeAttributes(before: DiskEntry | undefined, after: DiskEntry | undefined): string[] {
+  const old = attributesOf(before);
+  return Object.entries(attributesOf(after)).flatMap(([name, value]) => {
+    if (value === (old[name] ?? USUAL_ATTRIBUTES[name])) return [];
+    const text = old[name] ? `${old[name]} -> ${value}` : value;
+    return name === 'type' ? text : `${name} ${text}`;
+  });
+}
+
+function diffText(before: string, after: string): string {
+  const edits = before && after ? MAX_EDITS : 0;
+  const patch = edits
+    ? structuredPatch('', '', before, after, '', '', { context: 2, maxEditLength: edits })
+    : undefined;
+  if (patch) {
+    const heading = (line: number): string[] => (line > 1 ? [`@@ line ${line}`] : []);
+    return patch.hunks.flatMap(({ newStart, lines }) => [...heading(newStart), ...lines]).join('\n');
+  }
+  const marked = (mark: string, text: string): string[] =>
+    text
+      ? text
+          .replace(/\n$/, '')
+          .split('\n')
+          .map((line) => mark + line)
+      : [];
+  return [...marked('-', before), ...marked('+', after)].join('\n');
+}
+
+function describeEntry(
+  before: DiskEntry | undefined,
+  after: DiskEntry | undefined,
+  options: DescribeOptions,
+): Description {
+  const details = describeAttributes(before, after);
+  const bytesOf = (entry: DiskEntry | undefined): Buffer => (entry?.kind === 'file' ? entry.contents : Buffer.alloc(0));
+  const [old, now] = [bytesOf(before), bytesOf(after)];
+  if (old.equals(now)) return { details };
+  const sizes = `${old.length} -> ${now.length} bytes`;
+  if (Math.max(old.length, now.length) > MAX_COMPARED_BYTES)
+    return { details: [...details, `too large to show, ${sizes}`] };
+  if (!options.showSecrets && (isSecretFile(before) || isSecretFile(after))) return { details, hidden: true };
+  if ([old, now].some((bytes) => bytes.includes(0) || !isUtf8(bytes)))
+    return { details: [...details, `binary, ${sizes}`] };
+  return { details, diff: diffText(old.toString(), now.toString()) };
+}
+
+function diffItems(before: string[], after: string[], show: (item: string) => string): Description {
+  const parts = diffArrays(before, after, { maxEditLength: MAX_EDITS }) ?? [
+    { value: before, added: false, removed: true },
+    { value: after, added: true, removed: false },
+  ];
+  const changed = parts.filter(({ added, removed }) => added || removed);
+  const diff = changed.flatMap(({ added, value }) => value.map((item) => (added ? '+' : '-') + show(item))).join('\n');
+  const isHidden = changed.some(({ value }) => value.some((item) => show(item) !== item));
+  return { details: [], diff, ...(isHidden && { hidden: true }) };
+}
+
+/** The key's type, fingerprint and comment, as `ssh-keygen -l` identifies it. */
+function fingerprint(key: string): string {
+  const [, type = 'key', body = key, comment = ''] = /(?:^| )((?:ssh|ecdsa|sk)-\S+) +(\S+)(.*)/.exec(key) ?? [];
+  const hash = createHash('sha256').update(Buffer.from(body, 'base64')).digest('base64');
+  return `${type} SHA256:${hash.replace(/=+$/, '')}${comment}`;
+}
+
+/** A kernel argument or an image, without its value if that looks secret. */
+export function hideSetting(setting: string): string {
+  return looksSecret(setting) ? `${/^[\w.-]*=/.exec(setting)?.[0] ?? ''}(hidden)` : setting;
+}
+
+function describeUnit(name: string, from: Disk, to: Disk): Description {
+  const stateOf = ({ units }: Disk): string => {
+    const enabled = units.get(name)?.enabled;
+    return enabled === undefined ? 'as the OS presets it' : enabled ? 'enabled' : 'disabled';
+  };
+  if (stateOf(from) === stateOf(to)) return { details: ['unmasked'] };
+  return {
+    details: [from.units.get(name)?.enabled === undefined ? stateOf(to) : `${stateOf(from)} -> ${stateOf(to)}`],
+  };
+}
+
+function describe({ kind, path, user = '' }: Change, from: Disk, to: Disk, options: DescribeOptions): Description {
+  const unlessShown = (hide: (item: string) => string): typeof hide => (options.showSecrets ? String : hide);
+  const setting = OS_SETTINGS.find((candidate) => candidate.path === path);
+  if (setting) return diffItems(setting.values(from.os), setting.values(to.os), unlessShown(hideSetting));
+  if (kind === 'unit') return describeUnit(path, from, to);
+  if (kind === 'sshKeys') {
+    const keysOf = ({ accounts }: Disk): string[] => accounts.get(user)?.sshKeys.toSorted() ?? [];
+    return diffItems(keysOf(from), keysOf(to), unlessShown(fingerprint));
+  }
+  if (kind === 'password') {
+    const hashOf = ({ accounts }: Disk): string[] => [accounts.get(user)?.passwordHash ?? []].flat();
+    const details = [`password of ${user}`];
+    return options.showSecrets
+      ? { ...diffItems(hashOf(from), hashOf(to), String), details }
+      : { details, hidden: true };
+  }
+  return describeEntry(from.entries.get(path), to.entries.get(path), options);
+}
+
+/** `changes` are those of a plan; by default, every difference. */
+export function describeChanges(
+  from: Disk,
+  to: Disk,
+  options: DescribeOptions = {},
+  changes: Change[] = diffDisks(from, to),
+): DescribedChange[] {
+  return changes.map((change) => ({ ...change, ...describe(change, from, to, options) }));
+}

@@ -1,0 +1,85 @@
+/** The sections that only Ignition applies, when a node is installed. They are no part of a Disk. */
+import { isDeepStrictEqual } from 'node:util';
+import type { Diagnostic } from '../diagnostic.js';
+import { toSpec3 } from '../ignition/translate.js';
+import type { ParsedIgnition, Spec3Config } from '../ignition/types.js';
+
+interface Section {
+  path: [keyof Spec3Config, string];
+  /** The value in `irreconcilableValidationOverrides.storage` that leaves this section to new nodes. */
+  override?: string;
+  /** Upstream lets these change without a word. */
+  onlyWarn?: true;
+}
+
+const SECTIONS: Section[] = [
+  { path: ['storage', 'disks'], override: 'Disks' },
+  { path: ['storage', 'filesystems'], override: 'FileSystems' },
+  { path: ['storage', 'raid'], override: 'Raid' },
+  { path: ['passwd', 'groups'] },
+  { path: ['kernelArguments', 'shouldExist'] },
+  { path: ['kernelArguments', 'shouldNotExist'] },
+  { path: ['storage', 'luks'], onlyWarn: true },
+  { path: ['ignition', 'config'], onlyWarn: true },
+];
+
+/** Without the fields that only spell out a default. Undefined if nothing is left. */
+export function essence(value: unknown, key = ''): unknown {
+  if (value === '' || (value === false && key !== 'shouldExist')) return undefined;
+  if (typeof value !== 'object' || value === null) return value;
+  const entries = Object.entries(value)
+    .map(([name, child]) => [name, essence(child, name)])
+    .filter(([, child]) => child !== undefined);
+  if (entries.length === 0) return undefined;
+  return Array.isArray(value) ? entries.map(([, child]) => child) : Object.fromEntries(entries);
+}
+
+function valueIn(config: object | undefined, { path: [top, field] }: Section): unknown {
+  return essence((config as Record<string, Record<string, unknown> | undefined> | undefined)?.[top]?.[field]);
+}
+
+/** One section in spec 3 terms, taken alone so that the rest of a spec 2 config need not have a spec 3 form. */
+function inSpec3(parsed: ParsedIgnition, section: Section): unknown {
+  const value = valueIn(parsed.config, section);
+  if (parsed.major === 3 || value === undefined) return value;
+  const [top, field] = section.path;
+  const { version } = parsed.config.ignition;
+  const alone =
+    top === 'ignition'
+      ? { ignition: { version, [field]: value } }
+      : { ignition: { version }, [top]: { [field]: value } };
+  return valueIn(toSpec3({ ...parsed, config: alone }).config, section);
+}
+
+function differs(from: ParsedIgnition | undefined, to: ParsedIgnition, section: Section): boolean {
+  if (!from || from.major === to.major) {
+    return !isDeepStrictEqual(valueIn(from?.config, section), valueIn(to.config, section));
+  }
+  return !isDeepStrictEqual(inSpec3(from, section), inSpec3(to, section));
+}
+
+function hintFor({ path, override }: Section): string {
+  if (override)
+    return `undo it, or leave it to new nodes with "${override}" in the MachineConfiguration's spec.irreconcilableValidationOverrides.storage`;
+  return path[0] === 'kernelArguments'
+    ? 'use spec.kernelArguments instead'
+    : 'undo it, or make a new pool for new nodes';
+}
+
+export function checkFirstBootSections(
+  from: ParsedIgnition | undefined,
+  to: ParsedIgnition,
+  overrides: string[],
+): Diagnostic[] {
+  const changed = SECTIONS.filter(
+    (section) => !overrides.includes(section.override ?? '') && differs(from, to, section),
+  );
+  return changed.map((section) => {
+    const path = `spec.config.${section.path.join('.')}`;
+    const name = section.path[0] === 'kernelArguments' ? 'kargs' : section.path[1];
+    const message = `ignition ${name} section contains changes, which only a node's first boot can apply`;
+    return section.onlyWarn
+      ? { severity: 'warning', code: 'new-nodes-only', path, message, hint: 'nodes that exist keep what they have' }
+      : { severity: 'error', code: 'irreconcilable', path, message, hint: hintFor(section) };
+  });
+}

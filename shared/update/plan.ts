@@ -1,0 +1,91 @@
+import type { DisruptionAction, NodeDisruptionPolicy } from '../api/machine-configuration.js';
+import type { Disk } from '../disk/model.js';
+import { FORCE_FILE } from '../disk/paths.js';
+import { combineActions, describeAction } from './actions.js';
+import { diffDisks } from './diff.js';
+import type { Change, ChangeKind, UpdatePlan } from './model.js';
+import { actionsFor, effectivePolicy } from './policy.js';
+import { REGISTRIES_CONF, registriesRisk } from './registries.js';
+
+export interface PlanOptions {
+  /** The user's policy. Upstream's defaults are added to it. */
+  policy?: NodeDisruptionPolicy;
+  force?: boolean;
+  /** Drift to mend along the way. */
+  extraChanges?: Change[];
+}
+
+/** What one change asks of the node, and why. */
+interface Demand {
+  actions: DisruptionAction[];
+  cause: string;
+  drain: boolean;
+}
+
+const REBOOT: DisruptionAction[] = [{ type: 'Reboot' }];
+
+const OS_CAUSES: Partial<Record<ChangeKind, string>> = {
+  osImage: 'the OS image changes',
+  kernelType: 'the kernel type changes',
+  kernelArguments: 'the kernel arguments change',
+  extensions: 'the extensions change',
+  fips: 'FIPS mode changes',
+};
+
+/** Whether no policy can spare the node a reboot for this change. */
+export function isOsChange({ kind }: Change): boolean {
+  return kind in OS_CAUSES;
+}
+
+/** A node keeps its image when the config stops naming one, and reads the extensions image only for another change. */
+function touchesNode({ kind, path, change }: Change): boolean {
+  return !(kind === 'osImage' && change === 'removed') && path !== 'baseOSExtensionsContainerImage';
+}
+
+function subjectOf({ kind, path, unit, user }: Change): string {
+  if (kind === 'sshKeys') return `a change to the SSH keys of ${user}`;
+  return kind === 'password' ? `a change to the password of ${user}` : (unit ?? path);
+}
+
+function demandOf(change: Change, policy: NodeDisruptionPolicy, specialRisk: () => string | undefined): Demand {
+  const osCause = OS_CAUSES[change.kind];
+  if (osCause) return { actions: REBOOT, cause: osCause, drain: true };
+  const actions = actionsFor(policy, change);
+  if (!actions) return { actions: REBOOT, cause: `${subjectOf(change)} has no disruption policy`, drain: true };
+
+  const risk = actions.some(({ type }) => type === 'Special') ? specialRisk() : undefined;
+  if (risk) return { actions, cause: `${REGISTRIES_CONF} ${risk}, which needs a drain`, drain: true };
+  const cause = `the policy for ${subjectOf(change)} is ${actions.map(describeAction).join(', ') || 'None'}`;
+  return { actions, cause, drain: actions.some(({ type }) => type === 'Reboot' || type === 'Drain') };
+}
+
+function strengthOf({ actions, drain }: Demand): number {
+  if (actions.some(({ type }) => type === 'Reboot')) return 3;
+  if (drain) return 2;
+  return actions.some(({ type }) => type !== 'None') ? 1 : 0;
+}
+
+/** The changes, and the least disruption that puts them in force. */
+export function planUpdate(from: Disk, to: Disk, { policy, force, extraChanges = [] }: PlanOptions = {}): UpdatePlan {
+  const identity = ({ kind, path, user }: Change): string => `${kind} ${user} ${path}`;
+  const declared = diffDisks(from, to).filter(touchesNode);
+  const unique = new Map([...declared, ...extraChanges, ...declared].map((change) => [identity(change), change]));
+  const changes = [...unique.values()];
+
+  const effective = effectivePolicy(policy);
+  const specialRisk = (): string | undefined =>
+    extraChanges.some(({ path }) => path === REGISTRIES_CONF) ? 'was edited on the node' : registriesRisk(from, to);
+  // OS settings lead the causes, as no policy can spare their reboot. Files come before units, as upstream has it.
+  const rank = (change: Change): number => (isOsChange(change) ? 0 : change.user ? 3 : change.unit ? 2 : 1);
+  const demands = changes
+    .toSorted((a, b) => rank(a) - rank(b))
+    .map((change) => demandOf(change, effective, specialRisk));
+  if (force) demands.unshift({ actions: REBOOT, cause: `${FORCE_FILE} exists`, drain: true });
+
+  return {
+    changes,
+    actions: combineActions(demands.map(({ actions }) => actions)),
+    drain: demands.some(({ drain }) => drain),
+    causes: [...new Set(demands.toSorted((a, b) => strengthOf(b) - strengthOf(a)).map(({ cause }) => cause))],
+  };
+}

@@ -1,0 +1,67 @@
+import type { DisruptionAction, NodeDisruptionPolicy } from '../api/machine-configuration.js';
+import { simplifyPath } from '../disk/paths.js';
+import type { Change } from './model.js';
+import { REGISTRIES_CONF } from './registries.js';
+
+const NONE: DisruptionAction = { type: 'None' };
+const DAEMON_RELOAD: DisruptionAction = { type: 'DaemonReload' };
+const RELOAD_CRIO: DisruptionAction = { type: 'Reload', reload: { serviceName: 'crio.service' } };
+const restart = (name: string): DisruptionAction => ({ type: 'Restart', restart: { serviceName: `${name}.service` } });
+
+/** Upstream's defaults. */
+const DEFAULT_FILES: Record<string, DisruptionAction[]> = {
+  '/var/lib/kubelet/config.json': [NONE],
+  '/etc/nmstate/openshift': [NONE],
+  '/etc/machine-config-daemon/no-reboot/containers-gpg.pub': [RELOAD_CRIO],
+  '/etc/containers/policy.json': [RELOAD_CRIO],
+  '/etc/containers/registries.d': [RELOAD_CRIO],
+  '/etc/crio/policies': [RELOAD_CRIO],
+  [REGISTRIES_CONF]: [{ type: 'Special' }],
+  '/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt': [
+    restart('coreos-update-ca-trust'),
+    restart('crio'),
+  ],
+  '/etc/pki/ca-trust/source/anchors/iri-root-ca.crt': [restart('coreos-update-ca-trust')],
+  '/etc/kubernetes/credential-providers': [restart('kubelet')],
+  '/etc/systemd/system/kubelet.service.d/40-kubelet-crio-image-credential-provider.conf': [
+    DAEMON_RELOAD,
+    restart('kubelet'),
+  ],
+  '/etc/iri-registry': [restart('iri-registry')],
+  '/usr/local/bin/load-registry-image.sh': [restart('iri-registry')],
+};
+const DEFAULT_UNITS: Record<string, DisruptionAction[]> = {
+  'iri-registry.service': [DAEMON_RELOAD, restart('iri-registry')],
+};
+
+/** The defaults and the user's entries, each of which replaces the default with the same path or name. */
+export function effectivePolicy(user?: NodeDisruptionPolicy): NodeDisruptionPolicy {
+  const files = new Map(Object.entries(DEFAULT_FILES));
+  for (const { path, actions } of user?.files ?? []) files.set(path, actions);
+  const units = new Map(Object.entries(DEFAULT_UNITS));
+  for (const { name, actions } of user?.units ?? []) units.set(name, actions);
+  return {
+    files: [...files].map(([path, actions]) => ({ path, actions })),
+    units: [...units].map(([name, actions]) => ({ name, actions })),
+    sshkey: { actions: user?.sshkey?.actions?.length ? user.sshkey.actions : [NONE] },
+  };
+}
+
+/** A policy covers its path and all below it, and the closest one wins. */
+function actionsForPath({ files = [] }: NodeDisruptionPolicy, path: string): DisruptionAction[] | undefined {
+  let closest: { length: number; actions: DisruptionAction[] } | undefined;
+  for (const entry of files) {
+    const covered = simplifyPath(entry.path);
+    const covers = path === covered || path.startsWith(`${covered}/`);
+    if (covers && covered.length >= (closest?.length ?? 0))
+      closest = { length: covered.length, actions: entry.actions };
+  }
+  return closest?.actions;
+}
+
+/** What an effective policy asks for after a change to a path, unit or account. Undefined if it does not say. */
+export function actionsFor(policy: NodeDisruptionPolicy, { kind, path, unit }: Change): DisruptionAction[] | undefined {
+  if (kind === 'sshKeys' || kind === 'password') return policy.sshkey?.actions;
+  if (unit || kind === 'unit') return policy.units?.find(({ name }) => name === (unit ?? path))?.actions;
+  return actionsForPath(policy, path);
+}
