@@ -1,0 +1,38 @@
+import { join } from 'node:path';
+import { startProcess } from './processes.js';
+
+export const CONDA_TOOLS = ['micromamba', 'mamba', 'conda'];
+const PACKAGES = ['etcd', 'kubernetes-server=1.34', 'kubernetes-client=1.34'];
+
+export interface CondaInstall {
+  tool: string;
+  staging: string;
+  env: NodeJS.ProcessEnv;
+  signal?: AbortSignal;
+}
+
+/** Installs conda-forge's builds in `staging`, and returns the directory that holds the programs. */
+export async function installFromConda({ tool, staging, env, signal }: CondaInstall): Promise<string> {
+  const prefix = join(staging, 'environment');
+  const installer = startProcess(
+    tool,
+    ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', ...PACKAGES],
+    {
+      logFile: join(staging, 'conda.log'),
+      // Nothing is left in the user's own environments or package cache, and two installs share no lock.
+      env: {
+        ...env,
+        MAMBA_ROOT_PREFIX: join(staging, 'root'),
+        CONDA_PKGS_DIRS: join(staging, 'packages'),
+        CONDA_REGISTER_ENVS: 'false',
+        XDG_CACHE_HOME: join(staging, 'cache'),
+      },
+    },
+  );
+  const cancel = (): void => void installer.kill();
+  signal?.addEventListener('abort', cancel);
+  const failure = await installer.ended;
+  signal?.removeEventListener('abort', cancel);
+  if (failure) throw new Error(failure);
+  return join(prefix, 'bin');
+}

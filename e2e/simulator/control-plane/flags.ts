@@ -1,0 +1,66 @@
+import { join } from 'node:path';
+import type { ServerSecrets } from './credentials.js';
+
+export interface Ports {
+  etcd: number;
+  etcdPeer: number;
+  apiServer: number;
+}
+
+export function etcdFlags(directory: string, ports: Ports): string[] {
+  return [
+    `--data-dir=${join(directory, 'etcd')}`,
+    `--listen-client-urls=http://127.0.0.1:${ports.etcd}`,
+    `--advertise-client-urls=http://127.0.0.1:${ports.etcd}`,
+    `--listen-peer-urls=http://127.0.0.1:${ports.etcdPeer}`,
+    // One member elects itself, so there is no reason to wait a second for it.
+    '--heartbeat-interval=20',
+    '--election-timeout=100',
+  ];
+}
+
+export function apiServerFlags(directory: string, ports: Ports, secrets: ServerSecrets): string[] {
+  return [
+    `--etcd-servers=http://127.0.0.1:${ports.etcd}`,
+    '--bind-address=127.0.0.1',
+    '--advertise-address=127.0.0.1',
+    `--secure-port=${ports.apiServer}`,
+    '--endpoint-reconciler-type=none',
+    `--cert-dir=${join(directory, 'certs')}`,
+    `--token-auth-file=${secrets.tokenFile}`,
+    '--authorization-mode=RBAC',
+    '--service-account-issuer=https://127.0.0.1',
+    `--service-account-key-file=${secrets.signingKeyFile}`,
+    `--service-account-signing-key-file=${secrets.signingKeyFile}`,
+    '--service-cluster-ip-range=10.0.0.0/24',
+    '--allow-privileged=true',
+    // Both rely on controllers that do not run here.
+    '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition',
+    // A whole fleet's daemons share one service account and a machine, where queueing them only costs CPU.
+    '--enable-priority-and-fairness=false',
+    '--max-requests-inflight=0',
+    '--max-mutating-requests-inflight=0',
+    '--profiling=false',
+  ];
+}
+
+export function controllerManagerFlags(kubeconfig: string): string[] {
+  return [
+    `--kubeconfig=${kubeconfig}`,
+    '--secure-port=0',
+    '--leader-elect=false',
+    '--controllers=garbagecollector,disruption,namespace,deployment,replicaset',
+    '--kube-api-qps=500',
+    '--kube-api-burst=1000',
+  ];
+}
+
+/** None of the user's own settings: etcd reads every ETCD_ variable as a flag. */
+export const SERVER_ENVIRONMENT: NodeJS.ProcessEnv = {
+  // The data is thrown away after the run. As a variable, a release without the flag only warns.
+  ETCD_UNSAFE_NO_FSYNC: 'true',
+  ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }),
+  // Trades memory for the CPU that garbage collection takes.
+  GOGC: '300',
+  GOMEMLIMIT: '1500MiB',
+};

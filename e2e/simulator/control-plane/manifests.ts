@@ -1,0 +1,43 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import yaml from 'js-yaml';
+import { findCondition, type KubeObject } from '../../../shared/api/kubernetes.js';
+import { type Resource, resource } from '../../../shared/api/resources.js';
+import { sleep } from '../../../shared/runtime/backoff.js';
+import type { KubeClient } from '../../../shared/runtime/client.js';
+import { packagePath } from '../../../shared/runtime/package.js';
+
+/** Everything shipped but the pools, which a dump brings with it, and the workloads, which run in this process. */
+const INSTALLED = ['namespace.yaml', 'crds', 'rbac', 'admission-policy.yaml'];
+const ESTABLISHED_POLL_MS = 50;
+
+/** The objects in a file or folder of the package's manifests. */
+export function readManifests(name: string): KubeObject[] {
+  const path = packagePath('manifests', name);
+  if (!existsSync(path)) return [];
+  if (!name.endsWith('.yaml')) {
+    return readdirSync(path)
+      .filter((file) => file.endsWith('.yaml') && file !== 'kustomization.yaml')
+      .flatMap((file) => readManifests(join(name, file)));
+  }
+  return yaml.loadAll(readFileSync(path, 'utf8')).filter(Boolean) as KubeObject[];
+}
+
+export function resourceOf({ apiVersion = '', kind = '' }: KubeObject): Resource {
+  return resource(apiVersion, kind, `${kind.toLowerCase().replace(/y$/, 'ie').replace(/ss$/, 'sse')}s`);
+}
+
+async function untilEstablished(admin: KubeClient, definition: KubeObject): Promise<void> {
+  for (;;) {
+    const stored = await admin.get(resourceOf(definition), definition.metadata.name);
+    if (findCondition({ status: {}, ...stored }, 'Established')?.status === 'True') return;
+    await sleep(ESTABLISHED_POLL_MS);
+  }
+}
+
+/** Installs the shipped namespace, CRDs, RBAC and admission policy. */
+export async function installManifests(admin: KubeClient): Promise<void> {
+  const objects = INSTALLED.flatMap(readManifests);
+  for (const object of objects) await admin.create(resourceOf(object), object);
+  for (const object of objects) if (object.kind === 'CustomResourceDefinition') await untilEstablished(admin, object);
+}
