@@ -14,13 +14,15 @@ import {
 import type { Disk } from './model.js';
 import { NETWORKD_DIRECTORY, nodePath } from './paths.js';
 
+/** Appended to a file of the OS, the result is unknown, so that path is not managed. */
 function putFile(disk: Disk, file: Spec2File): void {
   const bytes = bytesOf(file.path, file.contents);
-  if (!file.append) return put(disk, fileEntry(file, bytes));
-  // Appended to a file of the OS, the result is unknown, so that path is not managed.
   const earlier = disk.entries.get(nodePath(file.path));
-  if (earlier?.kind !== 'file') return;
-  put(disk, { ...earlier, mode: file.mode ?? earlier.mode, contents: Buffer.concat([earlier.contents, bytes]) });
+  if (!file.append) {
+    put(disk, fileEntry(file, bytes));
+  } else if (earlier?.kind === 'file') {
+    put(disk, { ...earlier, mode: file.mode ?? earlier.mode, contents: Buffer.concat([earlier.contents, bytes]) });
+  }
 }
 
 function putUnit(disk: Disk, { name, contents, dropins = [], enable, enabled, mask }: Spec2Unit): void {

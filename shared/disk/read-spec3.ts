@@ -14,11 +14,10 @@ import {
 import type { Disk, UnitState } from './model.js';
 
 function putFile(disk: Disk, file: Spec3File): void {
-  const contents = bytesOf(file.path, file.contents);
-  if (!file.append?.length) return put(disk, fileEntry(file, contents));
+  const { path, contents, append = [] } = file;
   // Appended to a file of the OS, the result is unknown, so that path is not managed.
-  if (!file.contents?.source) return;
-  put(disk, fileEntry(file, Buffer.concat([contents, ...file.append.map((part) => bytesOf(file.path, part))])));
+  if (append.length > 0 && !contents?.source) return;
+  put(disk, fileEntry(file, Buffer.concat([contents, ...append].map((part) => bytesOf(path, part)))));
 }
 
 function putUnit(disk: Disk, { name, contents, dropins = [], enabled, mask }: Unit): void {

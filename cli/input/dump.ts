@@ -1,0 +1,13 @@
+import { UserError } from '../../shared/errors.js';
+import { type Input, requireReadable } from './input.js';
+import { readInput } from './load.js';
+
+/** A saved cluster: a file, a directory of them, or a must-gather. Throws UserError if any of it cannot be read. */
+export async function loadDump(path: string): Promise<Input> {
+  const dump = requireReadable(await readInput({ filename: [path], recursive: true }, { isDump: true }));
+  if (dump.configs.length + dump.pools.length + dump.nodes.length > 0) return dump;
+  throw new UserError(
+    `${path} holds no MachineConfig, pool or node`,
+    'save a cluster with: kubectl get mc,mcp,nodes,controllerconfig -o yaml',
+  );
+}

@@ -1,0 +1,88 @@
+import { isDeepStrictEqual } from 'node:util';
+import { GROUP } from '../../shared/api/names.js';
+import type { Diagnostic } from '../../shared/diagnostic.js';
+import { UserError } from '../../shared/errors.js';
+import { readYaml } from '../../shared/yaml/parse.js';
+import type { InputOptions } from '../definitions/options.js';
+import { isDirectory, manifestsIn, readBytes, STDIN } from './files.js';
+import { collectInput, type Entry, type Input, identityOf, locateAt, requireReadable } from './input.js';
+import { mustGatherFiles } from './must-gather.js';
+import { type Reading, readDocument } from './objects.js';
+import { decodeText } from './text.js';
+
+export type { Input } from './input.js';
+
+const MIB = 2 ** 20;
+const MAX_FILE_BYTES = 256 * MIB;
+const MAX_TOTAL_BYTES = 1024 * MIB;
+
+function expand(path: string, recursive: boolean): string[] {
+  if (!isDirectory(path)) return [path];
+  const files = mustGatherFiles(path) ?? manifestsIn(path, { recursive });
+  if (files.length > 0) return files;
+  const hint = recursive ? undefined : 'add -R to read the directories inside it';
+  throw new UserError(`${path} holds no .yaml, .yml or .json file to read`, hint);
+}
+
+function readText(file: string, bytes: Buffer, reading: Reading): void {
+  const { text, problem } = decodeText(bytes);
+  if (problem) reading.diagnostics.push({ ...problem, file });
+  const { documents, diagnostics, lineOf } = readYaml(text ?? '');
+  for (const diagnostic of diagnostics) reading.diagnostics.push({ ...diagnostic, file });
+  for (const [index, document] of documents.entries()) {
+    readDocument(document, { file, lineOf: (path) => lineOf(index, path) }, reading);
+  }
+}
+
+function tooLarge(file: string): Diagnostic {
+  const message = `is past the size limit of ${MAX_FILE_BYTES / MIB} MiB for a file, or ${MAX_TOTAL_BYTES / MIB} MiB for all`;
+  return {
+    severity: 'error',
+    code: 'input-limit',
+    message,
+    hint: 'leave out old rendered configs and other kinds',
+    file,
+  };
+}
+
+function checkRepeatedNames(entries: Entry[]): Diagnostic[] {
+  const seen = new Map<string, Entry>();
+  return entries.flatMap((entry) => {
+    const { object, origin } = entry;
+    if (!object.metadata.name || !String(object.apiVersion).startsWith(GROUP)) return [];
+    const earlier = seen.get(identityOf(object));
+    seen.set(identityOf(object), entry);
+    if (!earlier || isDeepStrictEqual(earlier.object, object)) return [];
+    return locateAt(origin, {
+      severity: 'warning',
+      code: 'repeated-name',
+      config: object.metadata.name,
+      path: 'metadata.name',
+      message: `replaces the ${object.kind} of the same name in ${earlier.origin?.file}`,
+      hint: 'rename one of them if both should apply',
+    });
+  });
+}
+
+/** Reads all that can be read, and reports the rest in `diagnostics`. Throws only if a file cannot be opened. */
+export async function readInput(
+  { filename = [], recursive = false }: InputOptions,
+  { isDump = false } = {},
+): Promise<Input> {
+  const reading: Reading = { entries: [], diagnostics: [], isDump };
+  let room = MAX_TOTAL_BYTES;
+  for (const path of new Set(filename.flatMap((name) => expand(name, recursive)))) {
+    const file = path === STDIN ? '<stdin>' : path;
+    const bytes = await readBytes(path, Math.min(room, MAX_FILE_BYTES));
+    if (bytes) readText(file, bytes, reading);
+    else reading.diagnostics.push(tooLarge(file));
+    room -= bytes?.length ?? 0;
+  }
+  const repeats = isDump ? [] : checkRepeatedNames(reading.entries);
+  return collectInput(reading.entries, [...reading.diagnostics, ...repeats]);
+}
+
+/** As `readInput`, but any error is thrown as a UserError, so `diagnostics` holds only warnings. */
+export async function loadInput(options: InputOptions): Promise<Input> {
+  return requireReadable(await readInput(options));
+}

@@ -1,0 +1,50 @@
+/**
+ * Support tools blank out contents before a dump is shared. Each blank becomes a valid placeholder, so that the
+ * rest of the config can still be read, and whatever holds a placeholder is unknown.
+ */
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import type { DiskEntry } from '../../shared/disk/model.js';
+import { isMapping, type Mapping } from './shape.js';
+
+const PLACEHOLDER = '# redacted in the dump\n';
+const REDACTED_TEXT = /^(?:data:[^,]{0,80},)?(?:[<[(*_ ]{0,5}(?:redacted|sanitized|hidden)\b.{0,40}|\*{3,40})\n?$/i;
+
+export function isPlaceholder(entry: DiskEntry | undefined): boolean {
+  return (
+    entry?.kind === 'file' && entry.contents.length === PLACEHOLDER.length && entry.contents.toString() === PLACEHOLDER
+  );
+}
+
+/**
+ * Changes the config in place, and says whether any of it was redacted. mco-sanitize's marker is always recognised;
+ * a word such as REDACTED only in a dump, since elsewhere it may be what the author meant to write.
+ */
+export function fillRedactions({ spec }: MachineConfig, { isDump }: { isDump: boolean }): boolean {
+  let found = false;
+  const isBlank = (value: unknown): boolean => {
+    const blank =
+      typeof value === 'string' ? isDump && REDACTED_TEXT.test(value) : isMapping(value) && '_REDACTED' in value;
+    found ||= blank;
+    return blank;
+  };
+  const visit = (value: unknown, parent: string): void => {
+    if (Array.isArray(value)) for (const item of value) visit(item, parent);
+    else if (isMapping(value)) for (const key of Object.keys(value)) fill(value, key, parent);
+  };
+  const fill = (holder: Mapping, key: string, parent: string): void => {
+    const value = holder[key];
+    if (key === 'name' || key === 'path') return;
+    if (parent === 'files' && key === 'contents' && (isBlank(value) || (isMapping(value) && isBlank(value.source)))) {
+      holder[key] = { source: `data:,${encodeURIComponent(PLACEHOLDER)}` };
+    } else if (!isBlank(value) && !(Array.isArray(value) && value.some(isBlank))) {
+      visit(value, key);
+    } else if (key === 'contents') {
+      holder[key] = PLACEHOLDER;
+    } else {
+      delete holder[key];
+    }
+  };
+  if (spec && isBlank(spec.config)) delete spec.config;
+  visit(spec?.config, 'config');
+  return found;
+}
