@@ -19,6 +19,7 @@ export const NodeAnnotation = {
   desiredImage: `${GROUP}/desiredImage`,
   lastAppliedDrain: `${GROUP}/lastAppliedDrain`,
   controlPlaneTopology: `${GROUP}/controlPlaneTopology`,
+  customPoolLabelsApplied: `${GROUP}/customPoolLabelsApplied`,
   // Ours, written by the daemon.
   updateProgress: `${GROUP}/updateProgress`,
   /** A token: the daemon wants to drain for a repair. It removes the token when the node is back in service. */
@@ -26,6 +27,10 @@ export const NodeAnnotation = {
   // Ours, written by the controller.
   healthCheck: `${GROUP}/healthCheck`,
   drainBlockedBy: `${GROUP}/drainBlockedBy`,
+  /** During a drain, `controller` or `admin`. Only the controller's own cordon is lifted afterwards. */
+  cordonedBy: `${GROUP}/cordonedBy`,
+  /** What `healthCheck.daemonSets` would hold, comma-separated, in a pool that has steps but no health gate. */
+  readyDaemonSets: `${GROUP}/readyDaemonSets`,
   /** A copy of `disruptionRequested`, once the pool's budget has room for it. */
   disruptionGranted: `${GROUP}/disruptionGranted`,
   /** `Repair` while the pool asks for it; otherwise absent. */

@@ -44,6 +44,8 @@ export interface DrainBlock {
   pod: string;
   budget?: string;
   message: string;
+  /** When this drain was first held up. */
+  since?: string;
 }
 
 function readVersioned<T extends { version: 1 }>(node: Node, annotation: string): T | undefined {

@@ -38,10 +38,21 @@ export interface Revision {
   revision: number;
   name: string;
   since: string;
+  /** The sources came back to a config that they had rendered to before. */
+  rollback?: boolean;
   sources: SourceVersion[];
 }
 
-/** Why a rollout stopped. */
+/** How far the rollout of `config` is through `spec.rollout.steps`. */
+export interface Canary {
+  config: string;
+  passedSteps: number;
+  /** Since when every node of this step has been updated and healthy. The soak runs from here. */
+  healthySince?: string;
+  unhealthySince?: string;
+}
+
+/** Why a rollout stopped. It is remembered while the pool is pinned to another config, but holds nothing up then. */
 export interface Halt {
   config: string;
   node: string;
@@ -68,6 +79,9 @@ export interface PoolStatus {
   observedSources?: SourceVersion[];
   /** Oldest first. The last is what the sources last rendered to, which is the target unless the pool is pinned. */
   revisions?: Revision[];
+  /** The settle time runs from here. */
+  sourcesChangedAt?: string;
+  canary?: Canary;
   halt?: Halt;
   conditions?: Condition[];
 }

@@ -1,0 +1,270 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: machineconfigpools.machineconfiguration.openshift.io
+spec:
+  group: machineconfiguration.openshift.io
+  scope: Cluster
+  names:
+    kind: MachineConfigPool
+    listKind: MachineConfigPoolList
+    plural: machineconfigpools
+    singular: machineconfigpool
+    shortNames: [mcp]
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - { name: Config, type: string, jsonPath: ".status.configuration.name" }
+        - { name: Updated, type: string, jsonPath: '.status.conditions[?(@.type=="Updated")].status' }
+        - { name: Updating, type: string, jsonPath: '.status.conditions[?(@.type=="Updating")].status' }
+        - { name: Degraded, type: string, jsonPath: '.status.conditions[?(@.type=="Degraded")].status' }
+        - { name: MachineCount, type: number, jsonPath: ".status.machineCount" }
+        - { name: ReadyMachineCount, type: number, jsonPath: ".status.readyMachineCount" }
+        - { name: UpdatedMachineCount, type: number, jsonPath: ".status.updatedMachineCount" }
+        - { name: DegradedMachineCount, type: number, jsonPath: ".status.degradedMachineCount" }
+        - { name: Age, type: date, jsonPath: ".metadata.creationTimestamp" }
+        - { name: UpdatingMachineCount, type: number, jsonPath: ".status.updatingMachineCount", priority: 1 }
+        - { name: WaitingMachineCount, type: number, jsonPath: ".status.waitingMachineCount", priority: 1 }
+        - { name: FailedMachineCount, type: number, jsonPath: ".status.failedMachineCount", priority: 1 }
+        - { name: Progress, type: string, jsonPath: '.status.conditions[?(@.type=="InProgress")].reason', priority: 1 }
+      schema:
+        openAPIV3Schema:
+          description: A set of nodes, the MachineConfigs that they share, and how a change reaches them.
+          type: object
+          required: [spec]
+          properties:
+            apiVersion: { type: string }
+            kind: { type: string }
+            metadata: { type: object }
+            spec:
+              type: object
+              properties:
+                machineConfigSelector:
+                  description: The MachineConfigs that are merged into this pool's rendered config.
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  properties: &selector
+                    matchLabels:
+                      type: object
+                      additionalProperties: { type: string }
+                    matchExpressions:
+                      type: array
+                      items:
+                        type: object
+                        required: [key, operator]
+                        properties:
+                          key: { type: string }
+                          operator: { type: string, enum: [In, NotIn, Exists, DoesNotExist] }
+                          values: { type: array, items: { type: string } }
+                        x-kubernetes-validations:
+                          - rule: "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)"
+                            message: In and NotIn need values, and Exists and DoesNotExist take none
+                nodeSelector:
+                  description: The nodes of this pool. An empty selector matches none.
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  properties: *selector
+                paused:
+                  description: No further node starts an update. Rendering goes on.
+                  type: boolean
+                maxUnavailable:
+                  description: How many nodes may be out of service at once. A percentage rounds down; the least is 1.
+                  x-kubernetes-int-or-string: true
+                  maxLength: 8
+                  x-kubernetes-validations:
+                    - rule: "type(self) == int ? self >= 0 : self.matches('^[0-9]+%$')"
+                      message: must be a number of nodes, such as 2, or a percentage, such as "10%"
+                configuration:
+                  description: The rendered config that nodes are moving to, and its sources. The controller writes it.
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties: &configuration
+                    name: { type: string }
+                    source:
+                      type: array
+                      items: &opaque
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                osImageStream:
+                  description: Kept for the Machine Config Operator. mcfg does not act on it.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                pinnedImageSets:
+                  description: Kept for the Machine Config Operator. mcfg does not act on it.
+                  type: array
+                  items: *opaque
+                rollout:
+                  description: Canaries, health checks, time windows and history.
+                  type: object
+                  x-kubernetes-validations:
+                    - rule: "!has(self.onFailure) || self.onFailure != 'Revert' || has(self.healthTimeout)"
+                      message: onFailure Revert needs a healthTimeout, such as 10m, to tell when a node has failed
+                  properties:
+                    settle:
+                      description: Quiet time after the last source change before nodes start. The default is 0s.
+                      type: string
+                      maxLength: 32
+                      x-kubernetes-validations: &duration
+                        - rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ms|s|m|h))+)$')
+                          message: must be a duration in ms, s, m or h, such as 90s or 1h30m
+                    steps:
+                      description: How many nodes, in all, have the new config at each canary step. The rest follows.
+                      type: array
+                      maxItems: 20
+                      items:
+                        x-kubernetes-int-or-string: true
+                        maxLength: 8
+                        x-kubernetes-validations:
+                          - rule: "type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')"
+                            message: must be a number of nodes from 1 up, or a percentage from "1%" to "100%"
+                    soak:
+                      description: How long the updated nodes must stay healthy after each step. The default is 0s.
+                      type: string
+                      maxLength: 32
+                      x-kubernetes-validations: *duration
+                    healthTimeout:
+                      description: How long an updated node may take to become healthy. Unset, there is no gate.
+                      type: string
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')
+                          message: must be a duration of 1s or more, such as 10m; leave it out for no health gate
+                    onFailure:
+                      description: Halt (the default) stops at an unhealthy node. Revert also sends nodes back.
+                      type: string
+                      enum: [Halt, Revert]
+                    drift:
+                      description: Report (the default) shows changes made on a node. Repair also puts them back.
+                      type: string
+                      enum: [Report, Repair]
+                    revisionHistoryLimit:
+                      description: How many earlier rendered configs to keep, beside any in use. The default is 10.
+                      type: integer
+                      minimum: 0
+                    maintenanceWindows:
+                      description: When an update that drains or reboots may start. With none, at any time.
+                      type: array
+                      maxItems: 20
+                      items:
+                        type: object
+                        required: [start, end]
+                        x-kubernetes-validations:
+                          - rule: self.start != self.end
+                            message: start and end must differ; a whole day is "00:00" to "24:00"
+                        properties:
+                          days:
+                            description: The days on which the window opens. The default is every day.
+                            type: array
+                            minItems: 1
+                            maxItems: 7
+                            items: { type: string, enum: [Mon, Tue, Wed, Thu, Fri, Sat, Sun] }
+                          start:
+                            description: HH:MM.
+                            type: string
+                            maxLength: 16
+                            x-kubernetes-validations:
+                              - rule: self.matches('^([01][0-9]|2[0-3]):[0-5][0-9]$')
+                                message: must be a time from "00:00" to "23:59"
+                          end:
+                            description: HH:MM. An end before the start is on the next day.
+                            type: string
+                            maxLength: 16
+                            x-kubernetes-validations:
+                              - rule: self.matches('^(([01][0-9]|2[0-3]):[0-5][0-9]|24:00)$')
+                                message: must be a time from "00:00" to "24:00"
+                          timeZone:
+                            description: An IANA name. The default is UTC.
+                            type: string
+                            maxLength: 64
+                            x-kubernetes-validations:
+                              # Asking for the hour fails in a zone that the server does not know.
+                              - rule: >-
+                                  self.matches('^[A-Za-z]') && self != 'Local' &&
+                                  timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0
+                                message: must be an IANA time zone, such as Europe/Berlin
+            status:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                observedGeneration: { type: integer, format: int64 }
+                configuration:
+                  description: The last rendered config that every node reached.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties: *configuration
+                machineCount: { type: integer }
+                updatedMachineCount: { type: integer }
+                readyMachineCount: { type: integer }
+                unavailableMachineCount: { type: integer }
+                degradedMachineCount: { type: integer }
+                updatingMachineCount: { type: integer }
+                waitingMachineCount: { type: integer }
+                failedMachineCount: { type: integer }
+                nodes:
+                  description: Node names, capped. The counts are exact.
+                  type: object
+                  properties:
+                    updating: { type: array, items: { type: string } }
+                    waiting: { type: array, items: { type: string } }
+                    failed: { type: array, items: { type: string } }
+                observedSources:
+                  description: The source versions that the last render read, whether or not it succeeded.
+                  type: array
+                  items: &sourceVersion
+                    type: object
+                    properties:
+                      name: { type: string }
+                      uid: { type: string }
+                      generation: { type: integer, format: int64 }
+                sourcesChangedAt:
+                  description: When the controller last saw the sources change. The settle time runs from here.
+                  type: string
+                revisions:
+                  description: What the sources have rendered to, oldest first.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      revision: { type: integer, format: int64 }
+                      name: { type: string }
+                      since: { type: string }
+                      rollback: { type: boolean }
+                      sources: { type: array, items: *sourceVersion }
+                canary:
+                  description: How far the rollout is through its steps.
+                  type: object
+                  properties:
+                    config: { type: string }
+                    passedSteps: { type: integer }
+                    healthySince: { type: string }
+                    unhealthySince: { type: string }
+                halt:
+                  description: The failed health check that stopped the rollout of a config.
+                  type: object
+                  properties:
+                    config: { type: string }
+                    node: { type: string }
+                    check: { type: string }
+                    since: { type: string }
+                    revertedTo: { type: string }
+                conditions:
+                  type: array
+                  items:
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                    properties:
+                      type: { type: string }
+                      status: { type: string }
+                      reason: { type: string }
+                      message: { type: string }
+                      severity:
+                        description: Info is an expected wait, Warning is being retried, and Error needs a person.
+                        type: string
+                        enum: [Info, Warning, Error]
+                      observedGeneration: { type: integer, format: int64 }
+                      lastTransitionTime: { type: string, format: date-time, nullable: true }

@@ -1,0 +1,102 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: machine-config-controller
+  namespace: openshift-machine-config-operator
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: machine-config-controller
+rules:
+  # It makes, mends and prunes rendered configs. RBAC cannot tell those from sources, which it only reads.
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigs]
+    verbs: [get, list, watch, create, update, delete]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigpools]
+    verbs: [list, watch, patch]
+  # A blocking owner reference needs the owner's finalizers where OwnerReferencesPermissionEnforcement is on.
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigpools/status, machineconfigpools/finalizers, controllerconfigs/status]
+    verbs: [update]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [controllerconfigs]
+    verbs: [list, watch]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfignodes]
+    verbs: [list, watch, create, patch, delete]
+  - apiGroups: [operator.openshift.io]
+    resources: [machineconfigurations]
+    verbs: [list, watch]
+  - apiGroups: [operator.openshift.io]
+    resources: [machineconfigurations/status]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  # A health check does not wait for the pod of a DaemonSet that has been deleted.
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: machine-config-controller
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: machine-config-controller }
+subjects:
+  - { kind: ServiceAccount, name: machine-config-controller, namespace: openshift-machine-config-operator }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: machine-config-controller
+  namespace: openshift-machine-config-operator
+rules:
+  # RBAC cannot limit a create to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [machine-config-controller]
+    verbs: [get, list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-config-controller
+  namespace: openshift-machine-config-operator
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-config-controller }
+subjects:
+  - { kind: ServiceAccount, name: machine-config-controller, namespace: openshift-machine-config-operator }
+---
+# Events about cluster-scoped objects live in the default namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: machine-config-controller-events
+  namespace: default
+rules:
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-config-controller-events
+  namespace: default
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-config-controller-events }
+subjects:
+  - { kind: ServiceAccount, name: machine-config-controller, namespace: openshift-machine-config-operator }

@@ -1,0 +1,90 @@
+/** Finds what an owner reference will never collect, because the owner lives on. It deletes nothing. */
+import type { KubeObject, Node } from '../api/kubernetes.js';
+import type { MachineConfig } from '../api/machine-config.js';
+import type { MachineConfigNode } from '../api/machine-config-node.js';
+import { PoolAnnotation, UPDATE_TAINT } from '../api/names.js';
+import { healthCheckOf } from '../api/node-protocol.js';
+import { annotationOf } from '../api/node-state.js';
+import type { MachineConfigPool } from '../api/pool.js';
+import { poolOfNode, poolOfRenderedName } from './membership.js';
+
+const DEFAULT_HISTORY_LIMIT = 10;
+
+export interface ClusterObjects {
+  pools: MachineConfigPool[];
+  configs: MachineConfig[];
+  nodes: Node[];
+  machineConfigNodes: MachineConfigNode[];
+}
+
+export interface Prunable {
+  /** Rendered configs past their pool's history limit that no node or pool names. */
+  configs: MachineConfig[];
+  /** Those of nodes that have left every pool. */
+  machineConfigNodes: MachineConfigNode[];
+  /** Nodes that have left every pool and still carry the update taint. */
+  taintedNodes: Node[];
+}
+
+export function isOwnedBy({ metadata }: KubeObject, kind: string, owner: KubeObject): boolean {
+  return (metadata.ownerReferences ?? []).some(
+    (reference) =>
+      reference.kind === kind && reference.name === owner.metadata.name && reference.uid === owner.metadata.uid,
+  );
+}
+
+export function hasUpdateTaint(node: Node): boolean {
+  return node.spec?.taints?.some((taint) => taint.key === UPDATE_TAINT) ?? false;
+}
+
+export function historyLimit(pool: MachineConfigPool): number {
+  return pool.spec.rollout?.revisionHistoryLimit ?? DEFAULT_HISTORY_LIMIT;
+}
+
+/** Every rendered config that a pool or a node is on, is going to, or may yet be sent back to. */
+export function configsInUse(pools: MachineConfigPool[], nodes: Node[]): Set<string | undefined> {
+  const completed = new Set(pools.map((pool) => pool.status?.configuration?.name));
+  const names = new Set(completed);
+  for (const { metadata, spec, status } of pools) {
+    names.add(spec.configuration?.name).add(metadata.annotations?.[PoolAnnotation.pinnedConfig]);
+    names.add(status?.revisions?.at(-1)?.name).add(status?.halt?.config).add(status?.halt?.revertedTo);
+  }
+  for (const node of nodes) {
+    names.add(annotationOf(node, 'currentConfig')).add(annotationOf(node, 'desiredConfig'));
+    const check = healthCheckOf(node);
+    if (check && !completed.has(check.config)) names.add(check.previous);
+  }
+  return names;
+}
+
+/** The pool's own rendered configs, apart from its target, that are older than the ones it keeps. */
+export function pastHistoryLimit(pool: MachineConfigPool, configs: MachineConfig[]): MachineConfig[] {
+  const revisions = new Map(pool.status?.revisions?.map(({ name, revision }) => [name, revision]));
+  const revisionOf = ({ metadata }: MachineConfig): number => revisions.get(metadata.name) ?? 0;
+  const ageOf = ({ metadata }: MachineConfig): string => `${metadata.creationTimestamp ?? ''} ${metadata.name}`;
+  return configs
+    .filter((config) => poolOfRenderedName(config.metadata.name) === pool.metadata.name)
+    .filter((config) => isOwnedBy(config, 'MachineConfigPool', pool))
+    .filter((config) => config.metadata.name !== pool.spec.configuration?.name)
+    .sort((a, b) => revisionOf(b) - revisionOf(a) || (ageOf(a) < ageOf(b) ? 1 : -1))
+    .slice(historyLimit(pool));
+}
+
+export function findPrunable({ pools, configs, nodes, machineConfigNodes }: ClusterObjects): Prunable {
+  const inUse = configsInUse(pools, nodes);
+  const leavers = new Map<string, Node>();
+  for (const node of nodes) {
+    const { pool, conflict } = poolOfNode(node, pools);
+    if (!pool && !conflict) leavers.set(node.metadata.name, node);
+  }
+  return {
+    configs: pools
+      .flatMap((pool) => pastHistoryLimit(pool, configs))
+      .filter(({ metadata }) => !inUse.has(metadata.name)),
+    machineConfigNodes: machineConfigNodes.filter((machine) => {
+      const node = leavers.get(machine.metadata.name);
+      return node && isOwnedBy(machine, 'Node', node);
+    }),
+    taintedNodes: [...leavers.values()].filter(hasUpdateTaint),
+  };
+}
