@@ -1,0 +1,87 @@
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import type { Finding, NodeRecord, Validation } from '../contract.js';
+import { findConfig } from './configs.js';
+import type { Context } from './context.js';
+import { callOffDrain, drainTarget } from './drain.js';
+import { claimAutomaticRepair, MAX_AUTOMATIC_REPAIRS } from './repair-limit.js';
+
+const MAX_LISTED_PATHS = 50;
+const OS_FINDINGS = new Set(['kernelArguments', 'osImage', 'extensions', 'kernelType']);
+
+const identityOf = ({ kind, path }: Finding): string => `${kind} ${path}`;
+
+/** An OS that lags behind the files, on a node that is new or whose last daemon stopped short of the reboot. */
+function isUnfinishedWork({ node }: Context, current: MachineConfig, finding: Finding): boolean {
+  const underWay = node.read('state') === 'Working' || node.read('currentConfig') !== current.metadata.name;
+  return underWay && OS_FINDINGS.has(finding.kind);
+}
+
+/**
+ * The findings that someone's edit must explain. Upstream's daemon can leave a disk half on one config and half on the
+ * next, so a path that is right for any config that the node was moving between is not drift.
+ */
+async function editsAmong(
+  context: Context,
+  record: NodeRecord,
+  current: MachineConfig,
+  findings: Finding[],
+): Promise<Finding[]> {
+  const { node, machine } = context;
+  let edits = findings.filter((finding) => !isUnfinishedWork(context, current, finding));
+  if (node.read('desiredConfig') === current.metadata.name) return edits;
+  for (const name of new Set([node.read('desiredConfig'), node.read('currentConfig'), drainTarget(node)])) {
+    const other = edits.length > 0 && name !== current.metadata.name && (await findConfig(context, record, name));
+    if (!other) continue;
+    const wrongThereToo = new Set((await machine.validate(other)).findings.map(identityOf));
+    edits = edits.filter((finding) => wrongThereToo.has(identityOf(finding)));
+  }
+  return edits;
+}
+
+async function reportDrift(
+  { node, reporter }: Context,
+  current: MachineConfig,
+  findings: Finding[],
+  contested: boolean,
+): Promise<void> {
+  const found = `unexpected on-disk state validating against ${current.metadata.name}: ${findings.map(({ message }) => message).join('; ')}`;
+  const problem = contested
+    ? {
+        reason: 'AnotherWriter',
+        message: `another writer keeps changing this node, so repair stopped after ${MAX_AUTOMATIC_REPAIRS} tries: ${found}`,
+      }
+    : { reason: 'Drift', message: found };
+  const blocksUpdate = node.read('desiredConfig') !== current.metadata.name;
+  const event = blocksUpdate ? 'PreflightConfigDriftCheckFailed' : 'ConfigDriftDetected';
+  await reporter.fail({ ...problem, severity: 'Error' }, event, { ...callOffDrain(node), disruptionRequested: null });
+}
+
+function noteValidation({ reporter }: Context, { findings, managedPaths, warnings }: Validation): void {
+  const paths = findings.slice(0, MAX_LISTED_PATHS).map(({ path, kind, detail }) => ({ path, kind, detail }));
+  const count = new Set(findings.map(({ path }) => path)).size;
+  reporter.note({ warnings, drift: count > 0 ? { count, managedPaths, paths } : undefined });
+}
+
+/** `mend`: the disk differs, and the next update may put it right. `reported`: it differs, and a person must choose. */
+export async function checkDrift(
+  context: Context,
+  record: NodeRecord,
+  retrying: boolean,
+): Promise<'clean' | 'mend' | 'reported'> {
+  const { node, machine } = context;
+  const { current } = record;
+  if (!current) return 'clean';
+  const validation = await machine.validate(current);
+  noteValidation(context, validation);
+  if (validation.findings.length === 0) return 'clean';
+  if (node.read('repairRequested')) return 'mend';
+
+  const edits = await editsAmong(context, record, current, validation.findings);
+  const allowed = edits.length === 0 || node.read('driftPolicy') === 'Repair';
+  const updating = node.read('desiredConfig') !== current.metadata.name;
+  const alreadyCounted = retrying || node.read('disruptionRequested') !== '';
+  if (allowed && (updating || alreadyCounted || (await claimAutomaticRepair(node, current.metadata.name, new Date()))))
+    return 'mend';
+  await reportDrift(context, current, validation.findings, allowed);
+  return 'reported';
+}

@@ -1,0 +1,84 @@
+import type { Node } from '../../shared/api/kubernetes.js';
+import { NodeAnnotation } from '../../shared/api/names.js';
+import { type HealthCheck, healthCheckOf } from '../../shared/api/node-protocol.js';
+import { annotationOf } from '../../shared/api/node-state.js';
+import { Nodes } from '../../shared/api/resources.js';
+import type { KubeClient } from '../../shared/runtime/client.js';
+import { Informer } from '../../shared/runtime/informer.js';
+import type { Logger } from '../../shared/runtime/log.js';
+
+type AnnotationName = keyof typeof NodeAnnotation;
+
+/** Null removes an annotation, and undefined leaves it alone. */
+export type Annotations = Partial<Record<AnnotationName, string | null>>;
+
+/** What the node was doing no longer applies: it was aimed elsewhere, or its Node object is gone. */
+export class Superseded extends Error {}
+
+function trim({ apiVersion, kind, metadata: { name, uid, resourceVersion, annotations }, spec }: Node): Node {
+  return {
+    apiVersion,
+    kind,
+    metadata: { name, uid, resourceVersion, annotations },
+    spec: { unschedulable: spec?.unschedulable },
+  };
+}
+
+/** This daemon's Node: the only object it watches, and its line to the controller. */
+export class OwnNode {
+  readonly informer: Informer<Node>;
+  readonly name: string;
+  private readonly client: KubeClient;
+
+  constructor(client: KubeClient, name: string, options: { signal: AbortSignal; log: Logger }) {
+    this.client = client;
+    this.name = name;
+    this.informer = new Informer(client, Nodes, { ...options, fieldSelector: `metadata.name=${name}`, trim });
+  }
+
+  get exists(): boolean {
+    return this.informer.get(this.name) !== undefined;
+  }
+
+  get object(): Node {
+    const node = this.informer.get(this.name);
+    if (!node) throw new Superseded(`there is no Node named ${this.name}`);
+    return node;
+  }
+
+  read(name: AnnotationName): string {
+    return annotationOf(this.object, name);
+  }
+
+  healthCheckFor(config: string): HealthCheck | undefined {
+    const check = healthCheckOf(this.object);
+    return check?.config === config && config === this.read('desiredConfig') ? check : undefined;
+  }
+
+  /** Writes those that differ, if any. With `whileAimedAt`, only if the server too still has that as desiredConfig. */
+  async write(annotations: Annotations, { whileAimedAt }: { whileAimedAt?: string } = {}): Promise<void> {
+    if (whileAimedAt !== undefined) this.requireAim(whileAimedAt);
+    const { annotations: stored, resourceVersion } = this.object.metadata;
+    const changed = Object.entries(annotations)
+      .map(([name, value]) => [NodeAnnotation[name as AnnotationName], value] as const)
+      .filter(([key, value]) => value !== undefined && (stored?.[key] ?? '') !== (value ?? ''));
+    if (changed.length === 0) return;
+    const metadata = {
+      annotations: Object.fromEntries(changed),
+      ...(whileAimedAt !== undefined && { resourceVersion }),
+    };
+    this.informer.observe(await this.client.patch(Nodes, this.name, { metadata }));
+  }
+
+  /** Throws Superseded if desiredConfig changes first. */
+  async waitUntil(condition: () => boolean, whileAimedAt: string): Promise<void> {
+    await this.informer.until(() => {
+      this.requireAim(whileAimedAt);
+      return condition();
+    });
+  }
+
+  private requireAim(config: string): void {
+    if (this.read('desiredConfig') !== config) throw new Superseded(`the node is no longer aimed at ${config}`);
+  }
+}

@@ -1,0 +1,91 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
+import { MachineConfigNodes } from '../../shared/api/resources.js';
+import { messageOf } from '../../shared/errors.js';
+import { retryDelay } from '../../shared/runtime/backoff.js';
+import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
+import type { Logger } from '../../shared/runtime/log.js';
+import { type MachineFacts, machineStatus } from '../../shared/status/machine-status.js';
+
+// A phase that passes faster than this is not worth a request. Nothing waits on these writes.
+const COALESCE_MS = 500;
+
+/** Keeps the status of this node's MachineConfigNode. It only reports, so its failures never hold up an update. */
+export class StatusWriter {
+  private readonly client: KubeClient;
+  private readonly nodeName: string;
+  private readonly options: { signal: AbortSignal; log: Logger };
+  private facts: MachineFacts | undefined;
+  private stored: MachineConfigNode | undefined;
+  private timer: NodeJS.Timeout | undefined;
+  private writing: Promise<void> = Promise.resolve();
+  private failures = 0;
+
+  constructor(client: KubeClient, nodeName: string, options: { signal: AbortSignal; log: Logger }) {
+    this.client = client;
+    this.nodeName = nodeName;
+    this.options = options;
+    options.signal.addEventListener('abort', () => clearTimeout(this.timer), { once: true });
+  }
+
+  set(facts: MachineFacts): void {
+    this.facts = facts;
+    this.flushAfter(COALESCE_MS);
+  }
+
+  /** The object is not watched, so this is how one that was deleted and made again gets its status back. */
+  forgetStored(): void {
+    this.stored = undefined;
+  }
+
+  flush(): Promise<void> {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.writing = this.writing.then(() => this.writeOrRetry());
+    return this.writing;
+  }
+
+  private flushAfter(milliseconds: number): void {
+    if (!this.options.signal.aborted) this.timer ??= setTimeout(() => void this.flush(), milliseconds);
+  }
+
+  private async writeOrRetry(): Promise<void> {
+    const { facts, options } = this;
+    if (!facts || options.signal.aborted) return;
+    try {
+      if (await this.write(facts)) {
+        this.failures = 0;
+        return;
+      }
+      // The controller makes the object, but only for a node that is in a pool.
+      if (!facts.desired) return;
+    } catch (error) {
+      this.forgetStored();
+      if (options.signal.aborted) return;
+      if (!hasStatus(error, 404))
+        options.log.warn({ error: messageOf(error) }, 'could not write the MachineConfigNode status');
+    }
+    this.flushAfter(retryDelay(++this.failures));
+  }
+
+  /** False if there is no object to write to. */
+  private async write(facts: MachineFacts): Promise<boolean> {
+    const stored = this.stored ?? (await this.client.get(MachineConfigNodes, this.nodeName));
+    this.stored = stored;
+    if (!stored) return false;
+    const status = machineStatus(facts, stored, new Date());
+    const fields = { drift: undefined, lastReboot: undefined, ...status };
+    if (
+      Object.entries(fields).every(([key, value]) =>
+        isDeepStrictEqual(value, stored.status?.[key as keyof typeof fields]),
+      )
+    )
+      return true;
+
+    const patch = { status: { drift: null, lastReboot: null, ...status } };
+    const written = await this.client.patch(MachineConfigNodes, this.nodeName, patch, { subresource: 'status' });
+    this.stored = written;
+    if (written.metadata.generation !== stored.metadata.generation) this.flushAfter(COALESCE_MS);
+    return true;
+  }
+}
