@@ -1,5 +1,6 @@
 /** Documents to objects: Lists are opened, and each object of a kind that mcfg reads is tidied and checked. */
 import type { KubeObject } from '../../shared/api/kubernetes.js';
+import type { MachineConfiguration } from '../../shared/api/machine-configuration.js';
 import { GROUP } from '../../shared/api/names.js';
 import { MachineConfigs, MachineConfigurations } from '../../shared/api/resources.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
@@ -53,7 +54,9 @@ function checkKnown(object: KubeObject & Mapping, { spec, status = {} }: KnownKi
   if (!object.metadata.name && !isA(MachineConfigs, object)) {
     return [{ severity: 'error', code: 'missing-field', path: 'metadata.name', message: 'is required' }];
   }
-  return isA(MachineConfigurations, object) ? checkPolicy(object.spec?.nodeDisruptionPolicy) : [];
+  return isA(MachineConfigurations, object)
+    ? checkPolicy((object as MachineConfiguration).spec?.nodeDisruptionPolicy)
+    : [];
 }
 
 function readObject(document: Mapping, origin: Origin, reading: Reading): void {

@@ -21,6 +21,12 @@ interface Parsed extends Outline {
 
 const COLON_FOLLOWS = /[ \t]*:/y;
 
+/** Whether the node that the parser has just finished is a key. */
+export function isAtKey({ input, position }: State): boolean {
+  COLON_FOLLOWS.lastIndex = position;
+  return COLON_FOLLOWS.test(input);
+}
+
 function itemsOf(items: unknown[], parts: Parsed[]): Map<string, Outline> {
   const children = new Map<string, Outline>();
   let next = 0;
@@ -61,8 +67,7 @@ export function outlineYaml(text: string, firstLine = 1): { documents: Outline[]
   const listener = (event: string, state: State): void => {
     if (event === 'open') return void open.push({ line: state.line + firstLine, parts: [] });
     const { line = firstLine, parts = [] } = open.pop() ?? {};
-    COLON_FOLLOWS.lastIndex = state.position;
-    const isKey = COLON_FOLLOWS.test(state.input);
+    const isKey = isAtKey(state);
     const children = childrenOf(state, parts, repeats);
     (open.at(-1)?.parts ?? documents).push({ line, children, isKey, value: state.result });
   };

@@ -2,7 +2,8 @@ import { loadAll, type State, YAMLException } from 'js-yaml';
 import type { Diagnostic } from '../diagnostic.js';
 import { messageOf, UserError } from '../errors.js';
 import { type Span, splitJsonStream } from './json-stream.js';
-import { checkAliasExpansion, Refusal, tooDeep, tooManyAliases, tooManyValues, YAML_LIMITS } from './limits.js';
+import { checkAliasExpansion, Refusal, tooDeep, tooManyValues, YAML_LIMITS } from './limits.js';
+import { mergeKeyHandler } from './merge-keys.js';
 import { lineIn, type Outline, outlineYaml, type RepeatedKey } from './outline.js';
 import { KUBECTL_SCHEMA } from './schema.js';
 
@@ -13,20 +14,33 @@ export interface YamlText {
   lineOf(document: number, path: string[]): number | undefined;
 }
 
+function refuseWhatJsonCannotHold({ result, kind, line }: State): void {
+  if (Number.isNaN(result)) {
+    throw new Refusal('syntax-error', '.inf and .nan are not JSON numbers; put quotes around them', line + 1);
+  }
+  // This is the name that js-yaml gives to a key that is itself a map.
+  if (kind === 'mapping' && Object.hasOwn(result, '[object Object]')) {
+    throw new Refusal(
+      'syntax-error',
+      'a map stands where a key should, as in a {{ template }} not filled in',
+      line + 1,
+    );
+  }
+}
+
 function load(text: string, { lastKeyWins }: { lastKeyWins: boolean }): unknown[] {
   let values = 0;
   let hasAliases = false;
-  const listener = (event: string, { result, kind, line }: State): void => {
-    if (event === 'open') {
-      if (++values > YAML_LIMITS.values) throw tooManyValues();
-    } else if (Number.isNaN(result)) {
-      throw new Refusal('syntax-error', '.inf and .nan are not JSON numbers; put quotes around them', line + 1);
-    } else if (kind === null && result !== null) {
-      hasAliases = true;
-    }
+  const handleMergeKeys = mergeKeyHandler();
+  const listener = (event: string, state: State): void => {
+    if (event === 'open') return;
+    if (++values > YAML_LIMITS.values) throw tooManyValues();
+    hasAliases ||= state.kind === null && state.result !== null;
+    refuseWhatJsonCannotHold(state);
+    handleMergeKeys(state);
   };
-  const limits = { maxDepth: YAML_LIMITS.depth + 1, maxTotalMergeKeys: YAML_LIMITS.aliasValues };
-  const documents = loadAll(text, null, { schema: KUBECTL_SCHEMA, json: lastKeyWins, listener, ...limits });
+  const options = { schema: KUBECTL_SCHEMA, json: lastKeyWins, listener, maxDepth: YAML_LIMITS.depth + 1 };
+  const documents = loadAll(text, null, options);
   if (hasAliases) checkAliasExpansion(documents, { values, characters: text.length });
   return documents;
 }
@@ -79,7 +93,6 @@ function toRefusal(error: unknown): Refusal {
   if (!(error instanceof YAMLException)) return new Refusal('syntax-error', messageOf(error));
   const line = error.mark.line + 1;
   if (error.reason.includes('maxDepth')) return tooDeep(line);
-  if (error.reason.includes('maxTotalMergeKeys')) return tooManyAliases();
   // Not `message`, which quotes the lines around the fault, and they may be secret.
   const reason = error.reason.slice(0, 200);
   return new Refusal('syntax-error', `not valid YAML or JSON: ${reason} (column ${error.mark.column + 1})`, line);
