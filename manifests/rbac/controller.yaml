@@ -13,9 +13,10 @@ rules:
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigs]
     verbs: [get, list, watch, create, update, delete]
+  # It creates master and worker when they are missing.
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigpools]
-    verbs: [list, watch, patch]
+    verbs: [get, list, watch, create, patch]
   # A blocking owner reference needs the owner's finalizers where OwnerReferencesPermissionEnforcement is on.
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigpools/status, machineconfigpools/finalizers, controllerconfigs/status]
@@ -54,30 +55,6 @@ kind: ClusterRoleBinding
 metadata:
   name: machine-config-controller
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: machine-config-controller }
-subjects:
-  - { kind: ServiceAccount, name: machine-config-controller, namespace: openshift-machine-config-operator }
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: machine-config-controller
-  namespace: openshift-machine-config-operator
-rules:
-  # RBAC cannot limit a create to one name.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create]
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    resourceNames: [machine-config-controller]
-    verbs: [get, list, watch, update]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: machine-config-controller
-  namespace: openshift-machine-config-operator
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-config-controller }
 subjects:
   - { kind: ServiceAccount, name: machine-config-controller, namespace: openshift-machine-config-operator }
 ---

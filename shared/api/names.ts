@@ -24,6 +24,7 @@ export const NodeAnnotation = {
   updateProgress: `${GROUP}/updateProgress`,
   /** A token: the daemon wants to drain for a repair. It removes the token when the node is back in service. */
   disruptionRequested: `${GROUP}/disruptionRequested`,
+  automaticRepairs: `${GROUP}/automaticRepairs`,
   // Ours, written by the controller.
   healthCheck: `${GROUP}/healthCheck`,
   drainBlockedBy: `${GROUP}/drainBlockedBy`,

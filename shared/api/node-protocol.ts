@@ -37,6 +37,15 @@ export interface UpdateProgress {
   stage: 'Activating' | 'AwaitingHealth' | 'Reverted';
 }
 
+/** Written by the daemon: how often it has repaired drift by itself on this config. */
+export interface RepairCount {
+  version: 1;
+  config: string;
+  count: number;
+  lastAt: string;
+  stopped?: boolean;
+}
+
 /** Written by the controller while a drain is held up. */
 export interface DrainBlock {
   version: 1;
@@ -64,3 +73,5 @@ export const healthCheckOf = (node: Node): HealthCheck | undefined => readVersio
 export const updateProgressOf = (node: Node): UpdateProgress | undefined =>
   readVersioned(node, NodeAnnotation.updateProgress);
 export const drainBlockOf = (node: Node): DrainBlock | undefined => readVersioned(node, NodeAnnotation.drainBlockedBy);
+export const repairCountOf = (node: Node): RepairCount | undefined =>
+  readVersioned(node, NodeAnnotation.automaticRepairs);
