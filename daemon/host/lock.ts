@@ -1,0 +1,52 @@
+import fs from 'node:fs';
+import { errorCode } from '../../shared/errors.js';
+import type { Files } from './host.js';
+import { startTimeIn } from './process-start.js';
+
+const PREFIX = 'machine-config-daemon.lock.';
+const ownStart = startOf(process.pid);
+let claims = 0;
+
+/** Tells a process from a later one with the same id. Undefined if it is gone. */
+function startOf(pid: number): string | undefined {
+  try {
+    if (process.platform === 'linux') return startTimeIn(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
+    process.kill(pid, 0);
+    return '0';
+  } catch (error) {
+    return errorCode(error) === 'EPERM' ? '0' : undefined;
+  }
+}
+
+/** Clears away the claims of processes that have died. */
+function otherClaimant(directory: string, ownName: string): number | undefined {
+  for (const name of fs.readdirSync(directory)) {
+    if (!name.startsWith(PREFIX) || name === ownName) continue;
+    const [pid, start] = name.slice(PREFIX.length).split('.');
+    if (start !== undefined && startOf(Number(pid)) === start) return Number(pid);
+    fs.rmSync(`${directory}/${name}`, { force: true });
+  }
+  return undefined;
+}
+
+/**
+ * Node has no flock. Each process leaves a claim named after itself, and then looks for others: of two that race, at
+ * least one sees the other and gives way. A claim counts only while its process lives, so none has to be broken.
+ */
+export function lockDirectory(directory: string): ReturnType<Files['lock']> {
+  const made = fs.mkdirSync(directory, { recursive: true }) !== undefined;
+  const name = `${PREFIX}${process.pid}.${ownStart}.${claims++}`;
+  fs.closeSync(fs.openSync(`${directory}/${name}`, 'wx', 0o600));
+  const release = (): void => {
+    fs.rmSync(`${directory}/${name}`, { force: true });
+    try {
+      if (made) fs.rmdirSync(directory);
+    } catch {
+      // Something else has come to use it.
+    }
+  };
+  const heldBy = otherClaimant(directory, name);
+  if (heldBy === undefined) return { release };
+  release();
+  return { heldBy };
+}

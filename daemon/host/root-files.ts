@@ -1,0 +1,178 @@
+import fs from 'node:fs';
+import { promisify } from 'node:util';
+import { errorCode } from '../../shared/errors.js';
+import type { Attributes, Files, Ownership, Stat, Volume } from './host.js';
+import { lockDirectory } from './lock.js';
+import { resolveLinks } from './resolve.js';
+import { watchPaths } from './watch.js';
+
+const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, W_OK } = fs.constants;
+const fsync = promisify(fs.fsync);
+
+function lstat(real: string): fs.Stats | undefined {
+  try {
+    return fs.lstatSync(real, { throwIfNoEntry: false });
+  } catch (error) {
+    if (errorCode(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+function kindOf(stats: fs.Stats): Stat['kind'] {
+  if (stats.isFile()) return 'file';
+  if (stats.isDirectory()) return 'directory';
+  return stats.isSymbolicLink() ? 'link' : 'special';
+}
+
+function withOpen<T>(real: string, flags: number, use: (descriptor: number) => T): T {
+  const descriptor = fs.openSync(real, flags | O_NOFOLLOW | O_NONBLOCK, 0o600);
+  try {
+    return use(descriptor);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+function unprivilegedUser(): Ownership | undefined {
+  const uid = process.geteuid?.() ?? 0;
+  return uid === 0 ? undefined : { uid, gid: process.getegid?.() ?? 0 };
+}
+
+/** Real files under a root. Only `sync` waits for the disk; the other calls cost less than a trip to the thread pool. */
+export class RootFiles implements Files {
+  readonly unprivileged = unprivilegedUser();
+  /** Empty for `/`. */
+  private readonly prefix: string;
+
+  constructor(root: string) {
+    this.prefix = fs.realpathSync(root).replace(/\/$/, '');
+  }
+
+  resolve(path: string, followLast = false): string {
+    return resolveLinks(path, followLast, (resolved) => {
+      const real = this.prefix + resolved;
+      return lstat(real)?.isSymbolicLink() ? fs.readlinkSync(real) : undefined;
+    });
+  }
+
+  stat(path: string): Stat | undefined {
+    const real = this.real(path);
+    const stats = lstat(real);
+    if (!stats) return undefined;
+    const kind = kindOf(stats);
+    const target = kind === 'link' ? fs.readlinkSync(real) : undefined;
+    return { kind, mode: stats.mode & 0o7777, uid: stats.uid, gid: stats.gid, size: stats.size, target };
+  }
+
+  read(path: string): Buffer | undefined {
+    const { real, stats } = this.follow(path);
+    return stats?.isFile() ? withOpen(real, O_RDONLY, (descriptor) => fs.readFileSync(descriptor)) : undefined;
+  }
+
+  list(path: string): string[] {
+    const { real, stats } = this.follow(path);
+    return stats?.isDirectory() ? fs.readdirSync(real) : [];
+  }
+
+  sameFile(path: string, other: string): boolean {
+    if (!this.stat(path) || !this.stat(other)) return false;
+    const [a, b] = [path, other].map((each) => fs.lstatSync(this.real(each), { bigint: true }));
+    return a?.ino === b?.ino && a?.dev === b?.dev;
+  }
+
+  create(path: string, contents: Buffer, attributes: Attributes): void {
+    withOpen(this.real(path), O_WRONLY | O_CREAT | O_EXCL, (descriptor) => {
+      fs.writeFileSync(descriptor, contents);
+      this.applyAttributes(descriptor, attributes);
+    });
+  }
+
+  overwrite(path: string, contents: Buffer): void {
+    withOpen(this.real(path), O_WRONLY, (descriptor) => {
+      fs.writeFileSync(descriptor, contents);
+      fs.ftruncateSync(descriptor, contents.length);
+    });
+  }
+
+  makeDirectory(path: string, attributes: Attributes): void {
+    fs.mkdirSync(this.real(path), 0o700);
+    this.setAttributes(path, attributes);
+  }
+
+  symlink(path: string, target: string, owner: Ownership): void {
+    const real = this.real(path);
+    const { uid, gid } = this.unprivileged ?? owner;
+    fs.symlinkSync(target, real);
+    fs.lchownSync(real, uid, gid);
+  }
+
+  hardLink(path: string, target: string): void {
+    fs.linkSync(this.real(target), this.real(path));
+  }
+
+  setAttributes(path: string, attributes: Attributes): void {
+    withOpen(this.real(path), O_RDONLY, (descriptor) => this.applyAttributes(descriptor, attributes));
+  }
+
+  rename(from: string, to: string): void {
+    fs.renameSync(this.real(from), this.real(to));
+  }
+
+  remove(path: string): boolean {
+    const real = this.real(path);
+    const stats = lstat(real);
+    if (stats?.isDirectory()) fs.rmdirSync(real);
+    else if (stats) fs.unlinkSync(real);
+    return stats !== undefined;
+  }
+
+  async sync(path: string): Promise<void> {
+    const descriptor = fs.openSync(this.follow(path).real, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    try {
+      await fsync(descriptor);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+
+  writeError(path: string): string | undefined {
+    try {
+      fs.accessSync(this.follow(path).real, W_OK);
+      return undefined;
+    } catch (error) {
+      return errorCode(error);
+    }
+  }
+
+  volume(path: string): Volume {
+    const { real, stats } = this.follow(path);
+    const { bavail, bfree, bsize, blocks } = fs.statfsSync(real);
+    // Some filesystems, such as ramfs, report no size at all.
+    const freeBytes = blocks === 0 ? Number.POSITIVE_INFINITY : (this.unprivileged ? bavail : bfree) * bsize;
+    return { device: stats?.dev ?? 0, freeBytes };
+  }
+
+  watch(paths: () => string[], onChange: () => void): () => void {
+    return watchPaths(() => paths().map((path) => this.real(path)), onChange);
+  }
+
+  lock(): ReturnType<Files['lock']> {
+    return lockDirectory(this.follow('/run').real);
+  }
+
+  /** The owner comes first, since changing it clears the setuid and setgid bits. */
+  private applyAttributes(descriptor: number, attributes: Attributes): void {
+    const { uid, gid } = this.unprivileged ?? attributes;
+    fs.fchownSync(descriptor, uid, gid);
+    fs.fchmodSync(descriptor, attributes.mode);
+  }
+
+  private real(path: string): string {
+    return this.prefix + this.resolve(path);
+  }
+
+  private follow(path: string): { real: string; stats: fs.Stats | undefined } {
+    const real = this.prefix + this.resolve(path, true);
+    return { real, stats: lstat(real) };
+  }
+}
