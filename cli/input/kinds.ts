@@ -7,10 +7,13 @@ const SELECTOR: Shape = {
   matchLabels: TEXT_MAP,
   matchExpressions: [{ 'key!': 'string', 'operator!': 'string', values: ['string'] }],
 };
-const CONDITIONS: Shape = [{ 'type!': 'string', status: 'string', reason: 'string', message: 'string' }];
+const CONDITIONS: Shape = [
+  { 'type!': 'string', status: 'string', reason: 'string', message: 'string', severity: 'string' },
+];
 const SERVICE: Shape = { 'serviceName!': 'string' };
 const ACTIONS: Shape = [{ 'type!': 'string', reload: SERVICE, restart: SERVICE }];
-const CONFIGURATION: Shape = { name: 'string', source: [{ name: 'string' }] };
+const SOURCES: Shape = [{ name: 'string' }];
+const CONFIGURATION: Shape = { name: 'string', source: SOURCES };
 const IMAGES = { baseOSContainerImage: 'string', baseOSExtensionsContainerImage: 'string' } as const;
 
 export const METADATA: Shape = {
@@ -46,10 +49,28 @@ export const KNOWN_KINDS: KnownKind[] = [
         maintenanceWindows: [{}],
       },
     },
-    status: { configuration: CONFIGURATION, conditions: CONDITIONS, halt: {}, revisions: [{}] },
+    status: {
+      configuration: CONFIGURATION,
+      conditions: CONDITIONS,
+      observedSources: SOURCES,
+      halt: { config: 'string', node: 'string', check: 'string', since: 'string' },
+      revisions: [{ 'name!': 'string', revision: 'number', since: 'string', 'sources!': SOURCES }],
+    },
   },
   { resource: resources.Nodes, spec: { unschedulable: 'boolean', taints: [{}] }, status: { conditions: CONDITIONS } },
-  { resource: resources.MachineConfigNodes, spec: {}, status: { conditions: CONDITIONS } },
+  {
+    resource: resources.MachineConfigNodes,
+    spec: {},
+    status: {
+      conditions: CONDITIONS,
+      configVersion: {},
+      drift: {
+        count: 'number',
+        managedPaths: 'number',
+        'paths!': [{ 'path!': 'string', 'kind!': 'string', 'detail!': 'string' }],
+      },
+    },
+  },
   {
     resource: resources.ControllerConfigs,
     spec: IMAGES,

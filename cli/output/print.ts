@@ -1,7 +1,10 @@
 /** Data goes to stdout, and messages to stderr. */
+import { unicodeEscape } from './text.js';
 
 export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  // JSON.stringify leaves these as they are, and a terminal would obey them.
+  const json = JSON.stringify(value, null, 2).replace(/[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, unicodeEscape);
+  process.stdout.write(`${json}\n`);
 }
 
 export function printLines(lines: string[]): void {

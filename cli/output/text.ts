@@ -1,10 +1,14 @@
 const ESCAPES: Record<string, string> = { '\t': '\t', '\n': '\\n', '\r': '\\r' };
 
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}
+
 /** Users' text for one line of a terminal: control characters and direction overrides are shown, not obeyed. */
 export function printable(text: string): string {
   return text.replace(
     /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu,
-    (character) => ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    (character) => ESCAPES[character] ?? unicodeEscape(character),
   );
 }
 

@@ -1,0 +1,195 @@
+import { symlinkSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { describe, expect, it } from 'vitest';
+import { UserError } from '../../shared/errors.js';
+import { parseYaml } from '../../shared/yaml/parse.js';
+import { loadDump } from './dump.js';
+import { loadInput, readInput } from './load.js';
+import { scratchFiles } from './testing/scratch.js';
+
+const API = 'machineconfiguration.openshift.io/v1';
+const CLEAN = `apiVersion: ${API}
+kind: MachineConfig
+metadata:
+  name: 50-café
+spec:
+  config:
+    ignition:
+      version: 3.5.0
+    systemd:
+      units:
+      - name: a.service
+        contents: |
+          [Unit]
+`;
+const [OBJECT] = parseYaml(CLEAN);
+const named = (name) => ({ ...OBJECT, metadata: { name } });
+const read = (contents) => readInput({ filename: [scratchFiles({ 'in.yaml': contents })] });
+const namesOf = (objects) => objects.map(({ metadata }) => metadata.name);
+
+describe('the same config is read from', () => {
+  const utf16 = (text) => Buffer.from(text, 'utf16le');
+  it.each([
+    ['CRLF', CLEAN.replaceAll('\n', '\r\n')],
+    ['UTF-8 with a byte order mark', `\ufeff${CLEAN}`],
+    ['files with byte order marks joined by cat', `\ufeffkind: Other\n\ufeff---\n${CLEAN}`],
+    ['UTF-16 from PowerShell', utf16(`\ufeff${CLEAN.replaceAll('\n', '\r\n')}`)],
+    ['big-endian UTF-16', utf16(`\ufeff${CLEAN}`).swap16()],
+    ['UTF-16 with no mark', utf16(CLEAN)],
+    ['empty documents', `---\n---\n${CLEAN}---\n# end\n`],
+    ['JSON', JSON.stringify(OBJECT, null, '\t')],
+    ['a JSON array', JSON.stringify([OBJECT])],
+    [
+      'a List in a List',
+      {
+        apiVersion: 'v1',
+        kind: 'List',
+        items: [null, { kind: 'List', items: [OBJECT] }, { kind: 'List', items: null }],
+      },
+    ],
+    [
+      'a typed list',
+      { apiVersion: API, kind: 'MachineConfigList', items: [{ ...OBJECT, apiVersion: undefined, kind: undefined }] },
+    ],
+    [
+      'an export with nulls',
+      {
+        ...OBJECT,
+        metadata: { name: '50-café', labels: null },
+        spec: { ...OBJECT.spec, extensions: null },
+        status: null,
+      },
+    ],
+    [
+      'among other kinds',
+      [
+        { apiVersion: 'v1', kind: 'Secret', metadata: 7 },
+        OBJECT,
+        { apiVersion: 'config.openshift.io/v1', kind: 'Node' },
+      ],
+    ],
+  ])('%s', async (_, contents) => {
+    expect(await read(contents)).toMatchObject({ configs: [OBJECT], nodes: [], diagnostics: [] });
+  });
+});
+
+describe('a problem has its code, file and line:', () => {
+  const policy = (actions) => ({
+    apiVersion: 'operator.openshift.io/v1',
+    kind: 'MachineConfiguration',
+    metadata: { name: 'cluster' },
+    spec: { nodeDisruptionPolicy: { sshkey: { actions } } },
+  });
+  it.each([
+    ['broken YAML', `${CLEAN} oops: 1`, 'error', 'syntax-error', 14],
+    ['a name that is a number', CLEAN.replace('50-café', '50'), 'error', 'wrong-type', 4],
+    [
+      'a label that is a boolean',
+      CLEAN.replace('metadata:', 'metadata:\n  labels:\n    a.b/c: yes'),
+      'error',
+      'wrong-type',
+      5,
+    ],
+    ['a misspelt kind', CLEAN.replace('MachineConfig', 'Machineconfig'), 'error', 'unknown-kind', 2],
+    ['another version', CLEAN.replace('/v1', '/v2'), 'error', 'unknown-kind', 1],
+    ['no kind', CLEAN.replace('kind: MachineConfig\n', ''), 'error', 'not-an-object', 1],
+    ['plain text', 'hello', 'error', 'not-an-object', 1],
+    ['a restart with no service', policy([{ type: 'Restart' }]), 'error', 'invalid-policy', 9],
+    ['a legacy encoding', Buffer.from(CLEAN, 'latin1'), 'error', 'bad-encoding', 4],
+    ['a legacy encoding in a comment', Buffer.from('# café\n', 'latin1'), 'warning', 'bad-encoding', 1],
+    ['an archive', gzipSync(CLEAN), 'error', 'bad-encoding', undefined],
+    ['a KubeletConfig', `${CLEAN}---\napiVersion: ${API}\nkind: KubeletConfig\n`, 'warning', 'not-evaluated', 15],
+    ['two configs of one name', [OBJECT, { ...OBJECT, spec: {} }], 'warning', 'repeated-name', 18],
+  ])('%s', async (_, contents, severity, code, line) => {
+    const { diagnostics } = await read(contents);
+    expect(diagnostics).toMatchObject([{ severity, code, file: expect.stringMatching(/in\.yaml$/) }]);
+    expect(diagnostics[0].line).toBe(line);
+  });
+});
+
+it('warns when a missing --- makes one config swallow another', async () => {
+  const { configs, diagnostics } = await read(CLEAN + CLEAN.replace('50-café', 'second'));
+  expect(namesOf(configs)).toEqual(['second']);
+  expect(diagnostics[0]).toMatchObject({ code: 'repeated-key', line: 14 });
+});
+
+it('finds the line of a diagnostic inside a List', async () => {
+  const input = await read({ kind: 'List', items: [named('a'), named('b')] });
+  expect(input.locate({ config: 'b', path: 'spec.config.systemd.units[0].contents' }).line).toBe(27);
+});
+
+it('reads a directory by name, recursing only when asked, past hidden entries and link loops', async () => {
+  const directory = scratchFiles({
+    'b.yml': named('b'),
+    'a.json': JSON.stringify(named('a')),
+    'notes.txt': ':',
+    'in/c.yaml': named('c'),
+    '.git/d.yaml': ':',
+  });
+  symlinkSync(directory, join(directory, 'loop'));
+  expect(namesOf((await loadInput({ filename: [directory] })).configs)).toEqual(['a', 'b']);
+  expect(namesOf((await loadInput({ filename: [directory], recursive: true })).configs)).toEqual(['a', 'b', 'c']);
+});
+
+it('refuses a missing file, a directory with nothing to read, and input with errors', async () => {
+  const directory = scratchFiles({ 'in/bad.yaml': 'a: [' });
+  await expect(loadInput({ filename: [join(directory, 'none')] })).rejects.toThrow(/no such file/);
+  await expect(loadInput({ filename: [directory] })).rejects.toMatchObject({ hint: expect.stringContaining('-R') });
+  await expect(loadInput({ filename: [directory], recursive: true })).rejects.toThrow(/bad\.yaml:2: not valid YAML/);
+});
+
+it('refuses a file past the size limit, and a stream with no end', async () => {
+  const file = join(scratchFiles({ 'sparse.yaml': '' }), 'sparse.yaml');
+  truncateSync(file, 2 ** 30);
+  const { diagnostics } = await readInput({ filename: [file, '/dev/zero'] });
+  expect(diagnostics).toMatchObject([
+    { code: 'input-limit', file },
+    { code: 'input-limit', file: '/dev/zero' },
+  ]);
+});
+
+describe('a dump', () => {
+  it('may be a must-gather, of which only what matters is read', async () => {
+    const root = 'must-gather.local.1/quay-io-image';
+    const core = (kind, name, namespace) => ({ apiVersion: 'v1', kind, metadata: { name, namespace } });
+    const dump = await loadDump(
+      scratchFiles({
+        [`${root}/cluster-scoped-resources/machineconfiguration.openshift.io/machineconfigs/a.yaml`]: named('a'),
+        [`${root}/cluster-scoped-resources/machineconfiguration.openshift.io/kubeletconfigs/k.yaml`]: {
+          apiVersion: API,
+          kind: 'KubeletConfig',
+        },
+        [`${root}/cluster-scoped-resources/core/nodes/n.yaml`]: core('Node', 'n'),
+        [`${root}/cluster-scoped-resources/storage.k8s.io/broken.yaml`]: 'a: [',
+        [`${root}/namespaces/one/core/pods.yaml`]: {
+          apiVersion: 'v1',
+          kind: 'PodList',
+          items: [core('Pod', 'p', 'one')],
+        },
+        [`${root}/namespaces/two/pods/p/p.yaml`]: core('Pod', 'p', 'two'),
+        [`${root}/namespaces/two/policy/poddisruptionbudgets/b.yaml`]: {
+          ...core('PodDisruptionBudget', 'b', 'two'),
+          apiVersion: 'policy/v1',
+        },
+      }),
+    );
+    expect([dump.configs, dump.nodes, dump.pods, dump.budgets].map(namesOf)).toEqual([['a'], ['n'], ['p', 'p'], ['b']]);
+    expect(dump.diagnostics).toEqual([]);
+  });
+
+  it.each([
+    [{ storage: { files: [{ path: '/a', contents: { _REDACTED: 'This field has been redacted', length: 9 } }] } }],
+    [{ storage: { files: [{ path: '/a', contents: { source: 'data:,REDACTED' } }] } }],
+    [{ systemd: { units: [{ name: 'a.service', dropins: [{ name: 'x.conf', contents: '<redacted>' }] }] } }],
+    [{ passwd: { users: [{ name: 'core', sshAuthorizedKeys: ['REDACTED'] }] } }],
+    [{ _REDACTED: 'This field has been redacted' }],
+  ])('is known to be redacted from %j', async (config) => {
+    const dump = await loadDump(scratchFiles({ 'dump.yaml': [{ ...named('a'), spec: { config } }, named('hidden')] }));
+    expect(namesOf([...dump.redacted])).toEqual(['a']);
+  });
+
+  it('must hold something of a cluster', async () => {
+    await expect(loadDump(scratchFiles({ 'dump.yaml': { kind: 'List', items: [] } }))).rejects.toThrow(UserError);
+  });
+});
