@@ -1,6 +1,6 @@
 /**
  * Parsed Ignition configs, with the fields that mcfg reads by name; `fields-spec2.ts` and `fields-spec3.ts` list all.
- * A parsed config holds no null and no unknown key. It may share objects with its input, so it is never modified.
+ * A parsed config holds no null and no unknown key. Results share its objects, so it is never modified.
  */
 
 export type JsonObject = { [key: string]: unknown };
@@ -59,22 +59,70 @@ export interface Spec3Link extends StorageNode {
   hard?: boolean;
 }
 
+export type Partition = {
+  number?: number;
+  label?: string;
+  guid?: string;
+  typeGuid?: string;
+  shouldExist?: boolean;
+  wipePartitionEntry?: boolean;
+  sizeMiB?: number;
+  startMiB?: number;
+  /** Spec 2 only, in sectors. */
+  size?: number;
+  start?: number;
+};
+
+export type DiskDevice = { device: string; partitions?: Partition[] };
+
+export type Raid = { name: string; level?: string; devices?: string[]; spares?: number };
+
+export type Filesystem = {
+  device: string;
+  format?: string;
+  path?: string;
+  label?: string;
+  uuid?: string;
+  wipeFilesystem?: boolean;
+  options?: string[];
+  mountOptions?: string[];
+};
+
+export type Clevis = {
+  custom?: { pin?: string; config?: string; needsNetwork?: boolean };
+  tang?: { url: string; thumbprint?: string; advertisement?: string }[];
+  tpm2?: boolean;
+  threshold?: number;
+};
+
+export type Luks = {
+  name: string;
+  device?: string;
+  label?: string;
+  keyFile?: Resource;
+  clevis?: Clevis;
+  cex?: { enabled?: boolean };
+};
+
+interface Header {
+  version: string;
+  proxy?: { httpProxy?: string; httpsProxy?: string; noProxy?: string[] };
+  security?: { tls?: { certificateAuthorities?: Resource[] } };
+  [field: string]: unknown;
+}
+
 export interface Spec3Config {
-  ignition: {
-    version: string;
-    config?: { merge?: Resource[]; replace?: Resource };
-    [field: string]: unknown;
-  };
+  ignition: Header & { config?: { merge?: Resource[]; replace?: Resource } };
   kernelArguments?: { shouldExist?: string[]; shouldNotExist?: string[] };
   passwd?: { users?: User[]; groups?: JsonObject[] };
   storage?: {
     files?: Spec3File[];
     directories?: Spec3Directory[];
     links?: Spec3Link[];
-    disks?: JsonObject[];
-    filesystems?: JsonObject[];
-    luks?: JsonObject[];
-    raid?: JsonObject[];
+    disks?: DiskDevice[];
+    filesystems?: Filesystem[];
+    luks?: Luks[];
+    raid?: Raid[];
   };
   systemd?: { units?: Unit[] };
 }
@@ -110,22 +158,20 @@ export interface NetworkdUnit {
   dropins?: Dropin[];
 }
 
+export type Spec2Filesystem = { name: string; mount?: Filesystem & { create?: JsonObject }; path?: string };
+
 /** Paths, units and users may repeat; entries apply in order. */
 export interface Spec2Config {
-  ignition: {
-    version: string;
-    config?: { append?: Resource[]; replace?: Resource };
-    [field: string]: unknown;
-  };
+  ignition: Header & { config?: { append?: Resource[]; replace?: Resource } };
   networkd?: { units?: NetworkdUnit[] };
   passwd?: { users?: User[]; groups?: JsonObject[] };
   storage?: {
     files?: Spec2File[];
     directories?: Spec2Directory[];
     links?: Spec2Link[];
-    disks?: JsonObject[];
-    filesystems?: JsonObject[];
-    raid?: JsonObject[];
+    disks?: DiskDevice[];
+    filesystems?: Spec2Filesystem[];
+    raid?: Raid[];
   };
   systemd?: { units?: Spec2Unit[] };
 }

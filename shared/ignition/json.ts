@@ -1,0 +1,32 @@
+import type { JsonObject } from './types.js';
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Go's JSON decoder, and so Ignition, matches keys in any letter case, and the last match wins. */
+export function keyIgnoringCase(object: JsonObject, name: string): string | undefined {
+  const lower = name.toLowerCase();
+  return Object.keys(object).findLast((key) => key.toLowerCase() === lower);
+}
+
+export function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels <= 0 || Object.values(value).some((child) => nestsDeeperThan(child, levels - 1));
+}
+
+/** A copy without undefined values, empty lists and empty objects, which Ignition never writes. One level deep. */
+export function compact<T extends object>(object: T): T {
+  const result: JsonObject = {};
+  for (const [key, value] of Object.entries(object)) {
+    if (!isEmpty(value)) result[key] = value;
+  }
+  return result as T;
+}
+
+export function isEmpty(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return value === undefined;
+  if (Array.isArray(value)) return value.length === 0;
+  for (const _ in value) return false;
+  return true;
+}
