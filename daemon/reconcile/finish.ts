@@ -23,9 +23,9 @@ export async function finish(context: Context, record: NodeRecord): Promise<void
   const arriving = node.read('currentConfig') !== config;
   reporter.note({ drift: undefined });
 
-  const check = node.healthCheckFor(config);
+  const check = node.openHealthCheckFor(config);
   const judged = arriving || node.read('updateProgress') !== '';
-  if (check && judged && check.verdict !== 'Healthy') return awaitHealth(context, check);
+  if (check && judged) return awaitHealth(context, check);
   if (record.guardArmed) await machine.disarmGuard();
 
   if (config && (arriving || hasOpenDrainRequest(node))) {

@@ -55,6 +55,12 @@ export class OwnNode {
     return check?.config === config && config === this.read('desiredConfig') ? check : undefined;
   }
 
+  /** A check that has passed stays on the Node, and must not gate a later repair. */
+  openHealthCheckFor(config: string): HealthCheck | undefined {
+    const check = this.healthCheckFor(config);
+    return check?.verdict === 'Healthy' ? undefined : check;
+  }
+
   /** Writes those that differ, if any. With `whileAimedAt`, only if the server too still has that as desiredConfig. */
   async write(annotations: Annotations, { whileAimedAt }: { whileAimedAt?: string } = {}): Promise<void> {
     if (whileAimedAt !== undefined) this.requireAim(whileAimedAt);

@@ -25,7 +25,7 @@ function shapeOf({ node }: Context, target: string, plan: UpdatePlan): UpdateSha
 
 async function announceActivation(context: Context, target: string, plan: UpdatePlan): Promise<void> {
   const { node, reporter } = context;
-  const progress = progressAnnotation(node.healthCheckFor(target), 'Activating');
+  const progress = progressAnnotation(node.openHealthCheckFor(target), 'Activating');
   if (!shapeOf(context, target, plan).reboot) {
     reporter.enter('RestartingServices');
     for (const action of plan.actions) {
@@ -47,7 +47,7 @@ async function announceActivation(context: Context, target: string, plan: Update
 }
 
 function runOptions(context: Context, target: string): RunOptions {
-  const check = context.node.healthCheckFor(target);
+  const check = context.node.openHealthCheckFor(target);
   return {
     guard: check?.guard ? { attempt: check.attempt, timeoutSeconds: check.timeoutSeconds } : undefined,
     beforeActivation: (plan) => announceActivation(context, target, plan),

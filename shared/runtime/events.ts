@@ -1,9 +1,9 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import type { KubeEvent, KubeObject } from '../api/kubernetes.js';
 import { Events } from '../api/resources.js';
 import { messageOf } from '../errors.js';
 import { timestamp, truncateMessage } from '../status/conditions.js';
-import type { KubeClient } from './client.js';
+import { hasStatus, type KubeClient } from './client.js';
 import type { Logger } from './log.js';
 
 /** The only namespace in which the API server takes, and kubectl looks for, Events about cluster-scoped objects. */
@@ -15,17 +15,21 @@ export type RecordEvent = (
   type: KubeEvent['type'],
   reason: string,
   message: string,
+  /** Events with the same key are recorded once, across restarts too, for as long as the server keeps them. */
+  onceKey?: string,
 ) => Promise<void>;
 
 export function eventRecorder(
   client: KubeClient,
   { component, host, log }: { component: string; host?: string; log: Logger },
 ): RecordEvent {
-  return async ({ apiVersion, kind, metadata: { name, uid } }, type, reason, message) => {
+  return async ({ apiVersion, kind, metadata: { name, uid } }, type, reason, message, onceKey) => {
+    const suffix =
+      onceKey === undefined ? randomBytes(8) : createHash('sha256').update(onceKey).digest().subarray(0, 8);
     const now = timestamp(new Date());
     try {
       await client.create(Events, {
-        metadata: { name: `${name.slice(0, 230)}.${randomBytes(8).toString('hex')}`, namespace: EVENT_NAMESPACE },
+        metadata: { name: `${name.slice(0, 230)}.${suffix.toString('hex')}`, namespace: EVENT_NAMESPACE },
         involvedObject: { apiVersion, kind, name, uid },
         type,
         reason,
@@ -36,7 +40,7 @@ export function eventRecorder(
         count: 1,
       });
     } catch (error) {
-      log.warn({ reason, error: messageOf(error) }, 'could not record an event');
+      if (!hasStatus(error, 409)) log.warn({ reason, error: messageOf(error) }, 'could not record an event');
     }
   };
 }
