@@ -1,5 +1,5 @@
 import { ApiError, ConnectionError } from '../../shared/runtime/client.js';
-import type { NodeRecord, RunResult } from '../contract.js';
+import { type NodeRecord, type RunResult, UpdateError } from '../contract.js';
 import type { Context } from './context.js';
 import { callOffDrain } from './drain.js';
 import { checkDrift } from './drift.js';
@@ -146,12 +146,15 @@ export class Reconciler {
 
   private async reportFailure(error: unknown): Promise<void> {
     const { node, reporter } = this.context;
+    const requestsSpent = { repairRequested: null, disruptionRequested: null };
+    if (error instanceof UpdateError && error.reason === 'Drift') {
+      // The update was made, and something has edited the disk since. Mending that is a new repair, and is counted.
+      this.failure = undefined;
+      await node.write(requestsSpent);
+      return this.options.wake(0);
+    }
     this.failure = recordFailure(error, this.goal, this.touchedNode, this.failure);
     this.options.wake(this.failure.retryInMs);
-    await reporter.fail(this.failure.problem, 'FailedToReconcile', {
-      ...callOffDrain(node),
-      repairRequested: null,
-      disruptionRequested: null,
-    });
+    await reporter.fail(this.failure.problem, 'FailedToReconcile', { ...callOffDrain(node), ...requestsSpent });
   }
 }

@@ -65,7 +65,11 @@ export async function prepareUpdate(
     requireConfig(context, record, aim),
     context.client.get(MachineConfigurations, MACHINE_CONFIGURATION_NAME),
   ]);
-  return context.machine.prepare(target, { configuration: configuration?.spec, force });
+  return context.machine.prepare(target, {
+    configuration: configuration?.spec,
+    force,
+    retry: context.node.read('repairRequested') !== '',
+  });
 }
 
 /** `retrying`: the node stays Degraded through a retry of what just failed, rather than flap. */
