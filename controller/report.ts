@@ -1,3 +1,9 @@
+import { findCondition } from '../shared/api/kubernetes.js';
+import { ConfigAnnotation } from '../shared/api/names.js';
+import { hasDrainFailed } from '../shared/rollout/drain.js';
+import { isHalted } from '../shared/rollout/policy.js';
+import type { Context } from './context.js';
+
 /** The facts behind the controller's metrics, as plain data. */
 export interface ControllerReport {
   pools: {
@@ -22,4 +28,32 @@ export interface ControllerReport {
     /** More pools select it than can have it. */
     poolAlert: boolean;
   }[];
+}
+
+export function buildReport({ caches, nodes }: Context): ControllerReport {
+  const now = new Date();
+  return {
+    pools: caches.pools.list().map((pool) => {
+      const { metadata, spec, status } = pool;
+      const target = caches.configs.get(spec.configuration?.name ?? '');
+      return {
+        name: metadata.name,
+        machineCount: status?.machineCount ?? 0,
+        updatedMachineCount: status?.updatedMachineCount ?? 0,
+        degradedMachineCount: status?.degradedMachineCount ?? 0,
+        unavailableMachineCount: status?.unavailableMachineCount ?? 0,
+        degraded: findCondition(pool, 'Degraded')?.status === 'True',
+        paused: spec.paused === true,
+        halted: isHalted(pool),
+        osImageOverridden: target?.metadata.annotations?.[ConfigAnnotation.osImageOverridden] === 'true',
+      };
+    }),
+    nodes: nodes.all().map(({ facts, pool = '', conflict, overruled }) => ({
+      name: facts.name,
+      pool,
+      state: facts.state,
+      drainFailed: hasDrainFailed(facts.drainBlock, now),
+      poolAlert: conflict !== undefined || overruled !== undefined,
+    })),
+  };
 }

@@ -1,0 +1,48 @@
+import type { Pod } from '../../shared/api/kubernetes.js';
+import { Pods } from '../../shared/api/resources.js';
+import { type KubeClient, pathOf } from '../../shared/runtime/client.js';
+import type { Informer } from '../../shared/runtime/informer.js';
+import { trimPod } from './trim.js';
+
+export const podKey = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
+
+/** Pods by node. */
+export class PodIndex {
+  private readonly client: KubeClient;
+  private readonly byNode = new Map<string, Map<string, Pod>>();
+
+  constructor(client: KubeClient, pods: Informer<Pod>) {
+    this.client = client;
+    for (const pod of pods.list()) this.add(pod);
+    pods.onChange((now, before) => {
+      if (before) this.remove(before);
+      if (now) this.add(now);
+    });
+  }
+
+  on(node: string): Pod[] {
+    return [...(this.byNode.get(node)?.values() ?? [])];
+  }
+
+  /**
+   * Asks the server, before a word that cannot be taken back: the watch on pods may lag behind the one on nodes.
+   * Version 0 is answered from the server's own index by node, where any other list scans every pod in etcd.
+   */
+  async confirmedOn(node: string): Promise<Pod[]> {
+    const query = { fieldSelector: `spec.nodeName=${node}`, resourceVersion: '0' };
+    const { items } = await this.client.request<{ items: Pod[] | null }>('GET', pathOf(Pods), { query });
+    return (items ?? []).map(trimPod);
+  }
+
+  private add(pod: Pod): void {
+    const node = pod.spec?.nodeName;
+    if (node) this.byNode.set(node, (this.byNode.get(node) ?? new Map<string, Pod>()).set(podKey(pod), pod));
+  }
+
+  private remove(pod: Pod): void {
+    const node = pod.spec?.nodeName ?? '';
+    const pods = this.byNode.get(node);
+    pods?.delete(podKey(pod));
+    if (pods?.size === 0) this.byNode.delete(node);
+  }
+}

@@ -1,0 +1,70 @@
+/** Nodes and Pods are most of a cluster's bytes. The caches keep only the fields that the controller reads. */
+import type { Condition, KubeObject, Node, ObjectMeta, Pod, PodDisruptionBudget } from '../../shared/api/kubernetes.js';
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
+import { GROUP } from '../../shared/api/names.js';
+import { MIRROR_POD_ANNOTATION } from '../../shared/rollout/drain.js';
+
+export const APP_LABEL = 'k8s-app';
+const NODE_CONDITIONS = ['Ready', 'DiskPressure', 'NetworkUnavailable'];
+
+function identity({ name, namespace, uid, resourceVersion }: ObjectMeta): ObjectMeta {
+  return { name, namespace, uid, resourceVersion };
+}
+
+function entries(all: Record<string, string> | undefined, keep: (key: string) => boolean): typeof all {
+  const kept = Object.entries(all ?? {}).filter(([key]) => keep(key));
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+function statuses(conditions: Condition[] | undefined, types: string[]): Condition[] | undefined {
+  return conditions?.filter(({ type }) => types.includes(type)).map(({ type, status }) => ({ type, status }));
+}
+
+export function trimNode({ apiVersion, kind, metadata, spec, status }: Node): Node {
+  return {
+    apiVersion,
+    kind,
+    metadata: {
+      ...identity(metadata),
+      creationTimestamp: metadata.creationTimestamp,
+      labels: metadata.labels,
+      annotations: entries(metadata.annotations, (key) => key.startsWith(`${GROUP}/`)),
+    },
+    spec: { unschedulable: spec?.unschedulable, taints: spec?.taints },
+    status: { conditions: statuses(status?.conditions, NODE_CONDITIONS) },
+  };
+}
+
+export function trimPod({ metadata, spec, status }: Pod): Pod {
+  const daemonSet = metadata.ownerReferences?.find(({ kind }) => kind === 'DaemonSet');
+  return {
+    metadata: {
+      name: metadata.name,
+      namespace: metadata.namespace,
+      uid: metadata.uid,
+      resourceVersion: metadata.resourceVersion,
+      deletionTimestamp: metadata.deletionTimestamp,
+      labels: entries(metadata.labels, (key) => key === APP_LABEL),
+      annotations: entries(metadata.annotations, (key) => key === MIRROR_POD_ANNOTATION),
+      ownerReferences: daemonSet && [daemonSet],
+    },
+    spec: { nodeName: spec?.nodeName },
+    status: { phase: status?.phase, conditions: statuses(status?.conditions, ['Ready']) },
+  };
+}
+
+export function trimMachineConfigNode({ metadata, spec, status }: MachineConfigNode): MachineConfigNode {
+  return {
+    metadata: { ...identity(metadata), ownerReferences: metadata.ownerReferences },
+    spec,
+    status: { conditions: status?.conditions?.filter(({ type }) => type === 'Ready') },
+  };
+}
+
+export function trimBudget({ metadata, status }: PodDisruptionBudget): PodDisruptionBudget {
+  return { metadata: identity(metadata), status: { disruptionsAllowed: status?.disruptionsAllowed } };
+}
+
+export function trimToName({ metadata }: KubeObject): KubeObject {
+  return { metadata: identity(metadata) };
+}

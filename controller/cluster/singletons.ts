@@ -1,0 +1,41 @@
+/** The status of the two objects that configure the whole cluster. */
+import { ControllerConfigs, MachineConfigurations } from '../../shared/api/resources.js';
+import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
+import { upgradeStatus } from '../../shared/status/upgrade-status.js';
+import { effectivePolicy } from '../../shared/update/policy.js';
+import { type Context, configurationOf, controllerConfigOf } from '../context.js';
+import { isSameJson } from '../requests.js';
+
+export async function syncUpgradeGate(context: Context): Promise<undefined> {
+  const { client, caches, events } = context;
+  const config = controllerConfigOf(context);
+  if (!config) return;
+  const status = upgradeStatus(config, caches.pools.list(), new Date());
+  if (isSameJson(status, config.status)) return;
+  const written = await client.replace(ControllerConfigs, { ...config, status }, { subresource: 'status' });
+  caches.controllerConfigs.observe(written);
+
+  const { release, held } = releaseToRender(written, caches.pools.list());
+  const before = config.status?.acceptedRelease;
+  if (held) {
+    const message = `The upgrade to ${held.version || 'the new release'} is held while a pool is Degraded`;
+    events.once(config, 'Warning', 'UpgradeHeld', message, `${release.version} ${held.version}`);
+  } else if (before && before.version !== release.version) {
+    events.emit(config, 'Normal', 'UpgradeAccepted', `Pools now render with release ${release.version}`);
+  }
+}
+
+/** Publishes the disruption policy that is in force: the defaults together with the user's entries. */
+export async function syncDisruptionPolicy(context: Context): Promise<undefined> {
+  const { client, caches } = context;
+  const configuration = configurationOf(context);
+  if (!configuration) return;
+  const status = {
+    ...configuration.status,
+    observedGeneration: configuration.metadata.generation,
+    nodeDisruptionPolicyStatus: { clusterPolicies: effectivePolicy(configuration.spec?.nodeDisruptionPolicy) },
+  };
+  if (isSameJson(status, configuration.status)) return;
+  const written = await client.replace(MachineConfigurations, { ...configuration, status }, { subresource: 'status' });
+  caches.configurations.observe(written);
+}

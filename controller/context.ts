@@ -1,0 +1,42 @@
+import { CONTROLLER_CONFIG_NAME, type ControllerConfig } from '../shared/api/controller-config.js';
+import { MACHINE_CONFIGURATION_NAME, type MachineConfiguration } from '../shared/api/machine-configuration.js';
+import type { MachineConfigPool } from '../shared/api/pool.js';
+import type { KubeClient } from '../shared/runtime/client.js';
+import type { Logger } from '../shared/runtime/log.js';
+import type { Caches } from './cache/caches.js';
+import type { NodeIndex } from './cache/node-index.js';
+import type { PodIndex } from './cache/pod-index.js';
+import type { EventLog } from './events.js';
+import type { NodeWriter } from './node/writer.js';
+
+/** What every part of the controller works with. */
+export interface Context {
+  client: KubeClient;
+  log: Logger;
+  caches: Caches;
+  nodes: NodeIndex;
+  pods: PodIndex;
+  writer: NodeWriter;
+  events: EventLog;
+}
+
+/** What a sync returns: when, in epoch milliseconds, it must run again even if nothing has changed. */
+export type WakeAt = number | undefined;
+
+export function controllerConfigOf({ caches }: Context): ControllerConfig | undefined {
+  return caches.controllerConfigs.get(CONTROLLER_CONFIG_NAME);
+}
+
+export function configurationOf({ caches }: Context): MachineConfiguration | undefined {
+  return caches.configurations.get(MACHINE_CONFIGURATION_NAME);
+}
+
+export function poolOf({ caches, nodes }: Context, node: string): MachineConfigPool | undefined {
+  return caches.pools.get(nodes.get(node)?.pool ?? '');
+}
+
+/** `key` is `namespace/name`. */
+export function daemonSetExists({ caches }: Context, key: string): boolean {
+  const [namespace, name = ''] = String(key).split('/');
+  return caches.daemonSets.get(name, namespace) !== undefined;
+}

@@ -1,0 +1,54 @@
+import { setMaxListeners } from 'node:events';
+import type { KubeClient } from '../shared/runtime/client.js';
+import type { Logger } from '../shared/runtime/log.js';
+import { fillCaches } from './cache/caches.js';
+import { NodeIndex } from './cache/node-index.js';
+import { PodIndex } from './cache/pod-index.js';
+import type { Context } from './context.js';
+import { Drainer } from './drain/drainer.js';
+import { EventLog } from './events.js';
+import { NodeWriter } from './node/writer.js';
+import { startQueues } from './queues.js';
+import type { ControllerReport } from './report.js';
+import { Triggers } from './triggers.js';
+import { startUserData, type UserDataOptions } from './user-data/user-data.js';
+
+export interface ControllerOptions {
+  client: KubeClient;
+  log: Logger;
+  signal: AbortSignal;
+  /** Called once the caches are filled and the work begins. */
+  onSynced?: () => void;
+  /** Called with the whole picture at the start, and at most once a second while it changes. */
+  onReport?: (report: ControllerReport) => void;
+  /** Where the config server runs, each pool also gets a Secret that points new nodes to it. */
+  userData?: UserDataOptions;
+}
+
+/** Runs until the signal aborts, and resolves once it has stopped. The caller sees to it that only one runs. */
+export async function runController(options: ControllerOptions): Promise<void> {
+  const { client, log, signal, onSynced, userData } = options;
+  setMaxListeners(0, signal);
+  const caches = await fillCaches(client, { signal, log });
+  if (signal.aborted) return;
+
+  const context: Context = {
+    client,
+    log,
+    caches,
+    nodes: new NodeIndex(caches),
+    pods: new PodIndex(client, caches.pods),
+    writer: new NodeWriter(client, caches.nodes),
+    events: new EventLog(client, log),
+  };
+  const drainer = new Drainer(context);
+  const queues = startQueues(context, drainer, options);
+  new Triggers(context, queues).start(drainer.evictor);
+  log.info({ pools: caches.pools.list().length, nodes: caches.nodes.list().length }, 'controller started');
+  onSynced?.();
+
+  await Promise.all([
+    ...Object.values(queues).map((queue) => queue.stopped()),
+    userData && startUserData({ client, log, signal, pools: caches.pools, ...userData }),
+  ]);
+}

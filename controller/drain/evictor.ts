@@ -1,0 +1,90 @@
+import type { Pod } from '../../shared/api/kubernetes.js';
+import type { DrainBlock } from '../../shared/api/node-protocol.js';
+import { Pods } from '../../shared/api/resources.js';
+import { isPodReady } from '../../shared/rollout/health.js';
+import { retryDelay } from '../../shared/runtime/backoff.js';
+import { ApiError, hasStatus, pathOf } from '../../shared/runtime/client.js';
+import { podKey } from '../cache/pod-index.js';
+import type { Context } from '../context.js';
+
+// A refusal is tried again when its budget or pod changes. These only bound the wait for a change that was missed.
+const FIRST_BACKSTOP_STEP = 4;
+const MAX_BACKSTOP_MS = 60_000;
+
+export interface Refusal {
+  block: DrainBlock;
+  retryAt: number;
+  count: number;
+  /** What the pod and its namespace's budgets were like when it was refused. */
+  podVersion?: string;
+  budgetChanges: number;
+}
+
+function describeRefusal(pod: Pod, error: ApiError): DrainBlock {
+  const cause = error.details?.causes?.find(({ reason }) => reason === 'DisruptionBudget')?.message ?? '';
+  const [, name, detail] = /^The disruption budget (\S+) (.+?)\.?$/.exec(cause) ?? [];
+  const budget = name && `${pod.metadata.namespace}/${name}`;
+  const why = budget ? `the disruption budget ${budget} ${detail}` : error.message;
+  return { version: 1, pod: podKey(pod), budget, message: `cannot evict pod ${podKey(pod)}: ${why}` };
+}
+
+/** Evicts each pod once, and asks again after a refusal only when the answer could differ. */
+export class Evictor {
+  private readonly context: Context;
+  /** By node, then by the pod's uid. */
+  private readonly outcomes = new Map<string, Map<string | undefined, Refusal | 'evicted'>>();
+  private readonly budgetChanges = new Map<string | undefined, number>();
+
+  constructor(context: Context) {
+    this.context = context;
+  }
+
+  /** Returns the nodes whose drain may be waiting for a budget in that namespace. */
+  noteBudgetChange(namespace: string | undefined): string[] {
+    this.budgetChanges.set(namespace, (this.budgetChanges.get(namespace) ?? 0) + 1);
+    const hasPodThere = (node: string): boolean =>
+      this.context.pods.on(node).some(({ metadata }) => metadata.namespace === namespace);
+    return [...this.outcomes.keys()].filter(hasPodThere);
+  }
+
+  forget(node: string): void {
+    this.outcomes.delete(node);
+  }
+
+  /** Resolves with the refusal that stands, if the pod is not on its way out. */
+  async evict(node: string, pod: Pod): Promise<Refusal | undefined> {
+    const outcomes = this.outcomes.get(node) ?? new Map<string | undefined, Refusal | 'evicted'>();
+    this.outcomes.set(node, outcomes);
+    const last = outcomes.get(pod.metadata.uid);
+    if (last === 'evicted' || pod.metadata.deletionTimestamp) return undefined;
+    if (last && !this.isWorthRetrying(pod, last)) return last;
+    const refusal = await this.ask(pod, (last?.count ?? 0) + 1);
+    outcomes.set(pod.metadata.uid, refusal ?? 'evicted');
+    return refusal;
+  }
+
+  private isWorthRetrying(pod: Pod, { block, retryAt, podVersion, budgetChanges }: Refusal): boolean {
+    const { namespace, resourceVersion } = pod.metadata;
+    if (retryAt <= Date.now() || podVersion !== resourceVersion) return true;
+    const budget = this.context.caches.budgets.get(block.budget?.split('/')[1] ?? '', namespace);
+    const stillSpent = budget?.status?.disruptionsAllowed === 0 && isPodReady(pod);
+    return !stillSpent && budgetChanges !== (this.budgetChanges.get(namespace) ?? 0);
+  }
+
+  private async ask(pod: Pod, count: number): Promise<Refusal | undefined> {
+    const { name, namespace, uid, resourceVersion } = pod.metadata;
+    const budgetChanges = this.budgetChanges.get(namespace) ?? 0;
+    const deleteOptions = { preconditions: { uid } };
+    const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace }, deleteOptions };
+    try {
+      await this.context.client.request('POST', pathOf(Pods, name, { namespace, subresource: 'eviction' }), { body });
+      return undefined;
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      // A conflict is a lost race for the budget, or a namesake pod. Neither is a block worth telling of.
+      if (!(error instanceof ApiError) || error.status === 409) throw error;
+      const retryAt = Date.now() + retryDelay(FIRST_BACKSTOP_STEP + count, MAX_BACKSTOP_MS);
+      return { block: describeRefusal(pod, error), retryAt, count, podVersion: resourceVersion, budgetChanges };
+    }
+  }
+}

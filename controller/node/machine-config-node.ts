@@ -1,0 +1,30 @@
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
+import { MachineConfigNodes } from '../../shared/api/resources.js';
+import { isOwnedBy } from '../../shared/rollout/prune.js';
+import type { Context } from '../context.js';
+
+const NOT_SET = 'not-yet-set';
+
+/** The garbage collector would do this too, but not every control plane runs one. */
+async function removeOrphan({ client }: Context, { metadata }: MachineConfigNode): Promise<void> {
+  const wasOwned = metadata.ownerReferences?.some(({ kind, name }) => kind === 'Node' && name === metadata.name);
+  if (wasOwned) await client.delete(MachineConfigNodes, metadata.name, { uid: metadata.uid });
+}
+
+/** Gives each node in a pool a MachineConfigNode and keeps its spec. Its status is the daemon's. */
+export async function syncMachineConfigNode(context: Context, name: string): Promise<void> {
+  const { client, caches, nodes } = context;
+  const [node, stored, entry] = [caches.nodes.get(name), caches.machines.get(name), nodes.get(name)];
+  if (!node) return stored && removeOrphan(context, stored);
+  if (!entry?.pool) return;
+
+  const desired = entry.facts.desired || NOT_SET;
+  const spec = { node: { name }, pool: { name: entry.pool }, configVersion: { desired } };
+  const ownerReferences = [{ apiVersion: 'v1', kind: 'Node', name, uid: node.metadata.uid ?? '' }];
+  const wanted = { metadata: { name, ownerReferences }, spec };
+  if (!stored) return caches.machines.observe(await client.create(MachineConfigNodes, wanted));
+
+  const owned = isOwnedBy(stored, 'Node', node);
+  if (owned && stored.spec.pool.name === entry.pool && stored.spec.configVersion.desired === desired) return;
+  caches.machines.observe(await client.patch(MachineConfigNodes, name, owned ? { spec } : wanted));
+}

@@ -1,0 +1,60 @@
+import { WorkQueue } from '../shared/runtime/work-queue.js';
+import { prune } from './cluster/prune.js';
+import { syncDisruptionPolicy, syncUpgradeGate } from './cluster/singletons.js';
+import type { Context, WakeAt } from './context.js';
+import type { Drainer } from './drain/drainer.js';
+import { syncHealth } from './node/health.js';
+import { syncUpkeep } from './node/upkeep.js';
+import { PoolSync } from './pool/pool-sync.js';
+import { ConfigChecker } from './render/diagnostics.js';
+import { buildReport, type ControllerReport } from './report.js';
+
+/** Keys of the pools' queue that are not pools. No object's name has a space in it. */
+export const UPGRADE_GATE = 'upgrade gate';
+export const PRUNE = 'prune objects';
+
+export type Chore = 'policy' | 'diagnostics' | 'report';
+
+export interface Queues {
+  /** One at a time, so that no two decisions count the same node, and nothing is pruned halfway through a render. */
+  pools: WorkQueue;
+  drains: WorkQueue;
+  health: WorkQueue;
+  /** Taints and MachineConfigNodes. No update waits for them, so few are written at once. */
+  upkeep: WorkQueue;
+  chores: WorkQueue;
+}
+
+export function startQueues(
+  context: Context,
+  drainer: Drainer,
+  { signal, onReport }: { signal: AbortSignal; onReport?: (report: ControllerReport) => void },
+): Queues {
+  const start = (name: string, concurrency: number, sync: (key: string) => Promise<WakeAt> | WakeAt): WorkQueue => {
+    const work = async (key: string): Promise<void> => {
+      const wakeAt = await sync(key);
+      if (wakeAt !== undefined) queue.addAfter(key, wakeAt - Date.now());
+    };
+    const queue = new WorkQueue(work, { signal, log: context.log, name, concurrency });
+    return queue;
+  };
+  const poolSync = new PoolSync(context);
+  const checker = new ConfigChecker(context);
+  const chores: Record<Chore, () => Promise<WakeAt> | WakeAt> = {
+    policy: () => syncDisruptionPolicy(context),
+    diagnostics: () => checker.sync(),
+    report: () => void onReport?.(buildReport(context)),
+  };
+  return {
+    pools: start('pools', 1, async (key) => {
+      if (key === PRUNE) return prune(context);
+      // Before each pool too, so that a release and a source that change together are rendered together.
+      await syncUpgradeGate(context);
+      return key === UPGRADE_GATE ? undefined : poolSync.sync(key);
+    }),
+    drains: start('drains', 32, (node) => drainer.sync(node)),
+    health: start('health', 16, (node) => syncHealth(context, node)),
+    upkeep: start('upkeep', 4, (node) => syncUpkeep(context, node)),
+    chores: start('chores', 1, (key) => chores[key as Chore]()),
+  };
+}

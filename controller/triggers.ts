@@ -1,0 +1,164 @@
+/** Which change calls for which work. Nothing here does any. */
+import { isDeepStrictEqual } from 'node:util';
+import type { Node, Pod } from '../shared/api/kubernetes.js';
+import type { MachineConfigNode } from '../shared/api/machine-config-node.js';
+import { annotationOf } from '../shared/api/node-state.js';
+import type { MachineConfigPool } from '../shared/api/pool.js';
+import { isRenderedConfig } from '../shared/render/sources.js';
+import { quorumPartner } from '../shared/rollout/budget.js';
+import { isResumed } from '../shared/rollout/halt.js';
+import { type Context, poolOf } from './context.js';
+import type { Evictor } from './drain/evictor.js';
+import { type Chore, PRUNE, type Queues, UPGRADE_GATE } from './queues.js';
+
+// A pass costs time in proportion to its pool, so a pool of 1,000 gathers its nodes' events for 25 ms.
+const NODES_A_MILLISECOND = 40;
+// Work over the whole cluster that nothing waits for.
+const HOUSEKEEPING_BATCH_MS = 1000;
+
+function differs<T>(now: T | undefined, before: T | undefined, part: (object: T) => unknown): boolean {
+  return !now || !before || !isDeepStrictEqual(part(now), part(before));
+}
+
+const exceptVersion = ({ metadata, spec, status }: Node): unknown => [
+  { ...metadata, resourceVersion: '' },
+  spec,
+  status,
+];
+
+/** What a pool's nodes read of it. */
+const orders = (pool: MachineConfigPool): unknown => [pool.metadata.generation, pool.status?.halt, isResumed(pool)];
+
+export class Triggers {
+  private readonly context: Context;
+  private readonly queues: Queues;
+
+  constructor(context: Context, queues: Queues) {
+    this.context = context;
+    this.queues = queues;
+  }
+
+  /** Queues all the work there is, and from then on what each change calls for. */
+  start(evictor: Evictor): void {
+    const { caches } = this.context;
+    caches.nodes.onChange((now, before) => this.nodeChanged(now, before));
+    caches.pools.onChange((now, before) => this.poolChanged(now, before));
+    caches.pods.onChange((now, before) => this.podChanged(now ?? before));
+    caches.machines.onChange((now, before) => this.machineChanged(now, before));
+    caches.configs.onChange((now, before) => {
+      this.allPools();
+      if ([now, before].some((config) => config && !isRenderedConfig(config))) this.chore('diagnostics');
+    });
+    caches.configurations.onChange(() => {
+      this.chore('policy');
+      this.allPools();
+    });
+    caches.controllerConfigs.onChange((now, before) => {
+      this.allPools();
+      if (differs(now, before, ({ spec }) => spec?.infra)) this.allNodes();
+    });
+    caches.budgets.onChange((now, before) => {
+      for (const node of evictor.noteBudgetChange((now ?? before)?.metadata.namespace)) this.queues.drains.add(node);
+    });
+    caches.daemonSets.onChange((now) => {
+      if (now) return;
+      this.allPools();
+      this.allNodes();
+    });
+
+    this.allPools();
+    this.allNodes();
+    for (const { metadata } of caches.machines.list()) this.queues.upkeep.add(metadata.name);
+    for (const chore of ['policy', 'diagnostics', 'report'] as const) this.chore(chore);
+  }
+
+  private nodeChanged(now: Node | undefined, before: Node | undefined): void {
+    const name = (now ?? before)?.metadata.name;
+    // A heartbeat changes only fields that the cache does not keep.
+    if (!name || !differs(now, before, exceptVersion)) return;
+    const pools = this.context.nodes.refresh(name);
+    for (const pool of pools) this.pool(pool);
+    this.node(name);
+    this.housekeeping();
+    if (now && before) this.announceMasterChange(now, before);
+  }
+
+  private poolChanged(now: MachineConfigPool | undefined, before: MachineConfigPool | undefined): void {
+    const name = (now ?? before)?.metadata.name ?? '';
+    this.queues.pools.add(name);
+    this.housekeeping();
+    if (differs(now, before, ({ spec }) => spec.machineConfigSelector)) this.chore('diagnostics');
+    if (differs(now, before, ({ spec }) => spec.nodeSelector)) {
+      this.context.nodes.refreshAll();
+      this.allPools();
+      this.allNodes();
+    } else if (differs(now, before, orders)) {
+      for (const node of this.context.nodes.namesIn(name)) this.node(node);
+    }
+  }
+
+  private podChanged(pod: Pod | undefined): void {
+    const facts = this.context.nodes.get(pod?.spec?.nodeName ?? '')?.facts;
+    if (!facts) return;
+    if (facts.drain === 'requested') this.queues.drains.add(facts.name);
+    if (facts.check && facts.check.verdict !== 'Healthy') this.queues.health.add(facts.name);
+    const pool = poolOf(this.context, facts.name);
+    const isCanary = facts.done && facts.daemonSets && facts.desired === pool?.status?.canary?.config;
+    if (isCanary && pod?.metadata.ownerReferences) this.pool(pool.metadata.name);
+  }
+
+  private machineChanged(now: MachineConfigNode | undefined, before: MachineConfigNode | undefined): void {
+    const name = (now ?? before)?.metadata.name ?? '';
+    const pool = this.context.nodes.get(name)?.pool;
+    if (differs(now, before, ({ metadata, spec }) => [metadata.ownerReferences, spec])) this.queues.upkeep.add(name);
+    if (!pool) this.housekeeping();
+    else if (differs(now, before, ({ status }) => status)) this.pool(pool);
+  }
+
+  private announceMasterChange(now: Node, before: Node): void {
+    const pool = poolOf(this.context, now.metadata.name);
+    if (pool?.metadata.name !== 'master') return;
+    for (const annotation of ['currentConfig', 'desiredConfig', 'state'] as const) {
+      const value = annotationOf(now, annotation);
+      if (value === annotationOf(before, annotation)) continue;
+      this.context.events.emit(
+        pool,
+        'Normal',
+        'AnnotationChange',
+        `Node ${now.metadata.name} now has ${annotation}=${value}`,
+      );
+    }
+  }
+
+  private pool(name: string): void {
+    const { caches, nodes } = this.context;
+    const size = caches.pools.get(name)?.status?.machineCount ?? 0;
+    if (size < NODES_A_MILLISECOND) this.queues.pools.add(name);
+    else this.queues.pools.addAfter(name, size / NODES_A_MILLISECOND);
+    const partner = quorumPartner(name);
+    if (partner && nodes.namesIn(partner).length > 0) this.queues.pools.add(partner);
+  }
+
+  private allPools(): void {
+    this.queues.pools.add(UPGRADE_GATE);
+    for (const { metadata } of this.context.caches.pools.list()) this.queues.pools.add(metadata.name);
+    this.housekeeping();
+  }
+
+  private node(name: string): void {
+    for (const queue of [this.queues.drains, this.queues.health, this.queues.upkeep]) queue.add(name);
+  }
+
+  private allNodes(): void {
+    for (const { metadata } of this.context.caches.nodes.list()) this.node(metadata.name);
+  }
+
+  private chore(chore: Chore): void {
+    this.queues.chores.add(chore);
+  }
+
+  private housekeeping(): void {
+    this.queues.pools.addAfter(PRUNE, HOUSEKEEPING_BATCH_MS);
+    this.queues.chores.addAfter('report' satisfies Chore, HOUSEKEEPING_BATCH_MS);
+  }
+}

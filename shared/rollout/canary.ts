@@ -1,0 +1,60 @@
+import type { Canary, MachineConfigPool } from '../api/pool.js';
+import { nodeCount } from './budget.js';
+import type { NodeFacts } from './node-facts.js';
+import { completedConfig, rolloutTime } from './policy.js';
+
+/** How many nodes, in all, have the new config at each step. A step that adds no node, or all the rest, is dropped. */
+export function stepSizes(pool: MachineConfigPool, machineCount: number): number[] {
+  const sizes: number[] = [];
+  for (const step of pool.spec.rollout?.steps ?? []) {
+    const size = nodeCount(step, machineCount);
+    if (size > (sizes.at(-1) ?? 0) && size < machineCount) sizes.push(size);
+  }
+  return sizes;
+}
+
+export interface CanaryInput {
+  pool: MachineConfigPool;
+  target: string;
+  nodes: NodeFacts[];
+  problemOf: (node: NodeFacts) => string | undefined;
+  now: Date;
+}
+
+export interface CanaryStep {
+  /** To be stored. Unset when the rollout has no steps. */
+  canary?: Canary;
+  /** How many more nodes may be aimed at the target. */
+  room: number;
+  soakEnds?: number;
+  /** An updated node that has lost its health, and when that halts the pool. */
+  unhealthy?: { node: string; check: string; haltsAt?: number };
+}
+
+/** A step is passed once it is full, and all of its nodes have been Done and healthy for the soak time. */
+export function advanceCanary({ pool, target, nodes, problemOf, now }: CanaryInput): CanaryStep {
+  const sizes = stepSizes(pool, nodes.length);
+  // A config that the whole pool has just been running needs no canary.
+  if (sizes.length === 0 || completedConfig(pool) === target) return { room: Number.POSITIVE_INFINITY };
+  const stored = pool.status?.canary?.config === target ? pool.status.canary : undefined;
+  const canary = { config: target, passedSteps: stored?.passedSteps ?? 0 };
+  const size = sizes[canary.passedSteps];
+  if (size === undefined) return { canary, room: Number.POSITIVE_INFINITY };
+
+  const aimed = nodes.filter((node) => node.desired === target);
+  for (const node of aimed) {
+    const check = node.done ? problemOf(node) : undefined;
+    if (!check) continue;
+    const unhealthySince = stored?.unhealthySince ?? now.toISOString();
+    const timeout = rolloutTime(pool, 'healthTimeout');
+    const haltsAt = timeout > 0 ? Date.parse(unhealthySince) + timeout : undefined;
+    return { canary: { ...canary, unhealthySince }, room: 0, unhealthy: { node: node.name, check, haltsAt } };
+  }
+  if (aimed.length < size || !aimed.every((node) => node.done)) return { canary, room: size - aimed.length };
+
+  const healthySince = stored?.healthySince ?? now.toISOString();
+  const soakEnds = Date.parse(healthySince) + rolloutTime(pool, 'soak');
+  if (now.getTime() < soakEnds) return { canary: { ...canary, healthySince }, room: 0, soakEnds };
+  const passedSteps = sizes.filter((each) => each <= aimed.length).length;
+  return { canary: { ...canary, passedSteps }, room: (sizes[passedSteps] ?? Number.POSITIVE_INFINITY) - aimed.length };
+}

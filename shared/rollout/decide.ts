@@ -1,0 +1,116 @@
+/** One pool's next moves, and what holds the other nodes back. */
+import { PoolAnnotation } from '../api/names.js';
+import type { Canary, Halt, MachineConfigPool } from '../api/pool.js';
+import { unavailableLimit } from './budget.js';
+import { advanceCanary, type CanaryInput } from './canary.js';
+import { currentHalt, failedHealthCheck, type HaltInput, haltAt, isResumed, wayBack } from './halt.js';
+import { isDown, type NodeFacts } from './node-facts.js';
+import { completedConfig, rolloutTime } from './policy.js';
+import { type Rules, type Schedule, schedule } from './schedule.js';
+import { closedUntil } from './windows.js';
+
+export interface RolloutInput extends HaltInput, CanaryInput {
+  targetExists: boolean;
+  /** The sources have come back to a config that they rendered to before. */
+  rollback: boolean;
+  sourcesChangedAt?: string;
+  /** The nodes of the pool that shares a quorum with this one. */
+  partners: NodeFacts[];
+  /** Whether going from that config to the target drains or reboots. */
+  disrupts: (from: string) => boolean;
+  goesLast: (node: NodeFacts) => boolean;
+}
+
+/** What keeps nodes waiting, beside the budget. Times are in epoch milliseconds. */
+export interface Holds {
+  settleEnds?: number;
+  soakEnds?: number;
+  windowOpens?: number;
+  unhealthyCanary?: { node: string; check: string };
+  /** A node of the pool that shares the quorum. */
+  partner?: string;
+}
+
+export interface Decision extends Schedule {
+  halt?: Halt;
+  canary?: Canary;
+  holds: Holds;
+  /** When time alone could change this decision. */
+  wakeAt?: number;
+}
+
+function baseRules({ pool, nodes, partners, goesLast, rollback }: RolloutInput, windowOpen: boolean): Rules {
+  return {
+    limit: partners.some(isDown) ? 0 : unavailableLimit(pool, nodes.length),
+    room: Number.POSITIVE_INFINITY,
+    paused: pool.spec.paused === true,
+    completed: completedConfig(pool),
+    rollback: rollback || isPinned(pool),
+    goalOf: () => undefined,
+    mayStart: () => true,
+    windowOpen,
+    goesLast,
+  };
+}
+
+const isPinned = (pool: MachineConfigPool): boolean =>
+  Boolean(pool.metadata.annotations?.[PoolAnnotation.pinnedConfig]);
+
+/** Going back is part of the update that failed, so it waits for no window or step. */
+function whileHalted(input: RolloutInput, halt: Halt, windowOpens: number | undefined): Decision {
+  const { pool, target, nodes } = input;
+  const stored = pool.status?.canary;
+  const canary = stored?.config === target ? { config: target, passedSteps: stored.passedSteps } : undefined;
+  const state = { halt, canary, holds: {}, wakeAt: windowOpens };
+  if (isResumed(pool) && halt.since === pool.status?.halt?.since) {
+    return { ...state, aims: failedHealthCheck(nodes, target).map((node) => ({ node, config: target })), grants: [] };
+  }
+  const goalOf = (node: NodeFacts): string | undefined => wayBack(node, halt, completedConfig(pool));
+  return { ...state, ...schedule(nodes, { ...baseRules(input, windowOpens === undefined), goalOf, rollback: true }) };
+}
+
+function settleEndsAt({ pool, sourcesChangedAt, now }: RolloutInput): number | undefined {
+  const settle = rolloutTime(pool, 'settle');
+  const ends = Date.parse(sourcesChangedAt ?? '') + settle;
+  return settle > 0 && !isPinned(pool) && ends > now.getTime() ? ends : undefined;
+}
+
+export function earliest(...times: (number | undefined)[]): number | undefined {
+  const first = Math.min(...times.filter((time) => time !== undefined));
+  return Number.isFinite(first) ? first : undefined;
+}
+
+export function decideRollout(input: RolloutInput): Decision {
+  const { pool, target, targetExists, nodes, partners, disrupts, now } = input;
+  const halt = currentHalt(input);
+  if (pool.metadata.deletionTimestamp) return { aims: [], grants: [], halt, holds: {} };
+  const windowOpens = closedUntil(pool.spec.rollout?.maintenanceWindows, now);
+  if (halt?.config === target) return whileHalted(input, halt, windowOpens);
+
+  const { canary, room, soakEnds, unhealthy } = advanceCanary(input);
+  if (unhealthy?.haltsAt !== undefined && unhealthy.haltsAt <= now.getTime()) {
+    return whileHalted(input, haltAt(unhealthy.node, unhealthy.check, input), windowOpens);
+  }
+  const settleEnds = settleEndsAt(input);
+  const waitsForWindow = (node: NodeFacts): boolean => windowOpens !== undefined && disrupts(node.current);
+  const scheduled = schedule(nodes, {
+    ...baseRules(input, windowOpens === undefined),
+    room,
+    goalOf: (node) => (targetExists && node.desired !== target ? target : undefined),
+    mayStart: (node) => settleEnds === undefined && !waitsForWindow(node),
+  });
+  const windowMatters = nodes.some((node) => node.desired !== target && waitsForWindow(node));
+  return {
+    ...scheduled,
+    halt,
+    canary,
+    holds: {
+      settleEnds,
+      soakEnds,
+      windowOpens: windowMatters ? windowOpens : undefined,
+      unhealthyCanary: unhealthy,
+      partner: partners.find(isDown)?.name,
+    },
+    wakeAt: earliest(settleEnds, soakEnds, windowOpens, unhealthy?.haltsAt),
+  };
+}

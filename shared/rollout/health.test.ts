@@ -1,0 +1,55 @@
+import { describe, expect, it } from 'vitest';
+import { healthProblem, judgeHealth } from './health.js';
+import { check, NOW, secondsLater } from './testing/objects.js';
+
+const pod = (ready) => ({
+  metadata: { name: 'cni-x', namespace: 'net', ownerReferences: [{ kind: 'DaemonSet', name: 'cni' }] },
+  status: { conditions: [{ type: 'Ready', status: ready }] },
+});
+
+it.each([
+  [[pod('True')], true, undefined],
+  [[pod('False')], true, 'pod cni-x of DaemonSet net/cni is not ready'],
+  [[pod('False'), pod('True')], true, undefined],
+  [[], true, 'DaemonSet net/cni has no pod on the node'],
+  [[], false, undefined],
+])('wants a ready pod of each DaemonSet that had one and still exists (%#)', (pods, exists, expected) => {
+  expect(healthProblem({ daemonSets: ['net/cni'] }, pods, () => exists)).toBe(expected);
+});
+
+it('does not blame an update for a pod that was broken before it', () => {
+  expect(healthProblem({ daemonSets: [] }, [pod('False')], () => true)).toBeUndefined();
+});
+
+describe('the verdict', () => {
+  const started = check({ startedAt: NOW.toISOString() });
+  const judge = (facts) => judgeHealth({ check: started, mayRecover: false, now: NOW, ...facts });
+
+  it('does not count the drain against the timeout', () => {
+    expect(judge({ check: check(), now: secondsLater(9999) })).toEqual(check());
+    expect(judge({ check: check(), stage: 'Activating' })).toEqual(started);
+  });
+
+  it('is not Healthy on the word of a kubelet from before the reboot', () => {
+    expect(judge({ stage: 'Activating', now: secondsLater(59) })).toBe(started);
+    expect(judge({ stage: 'Activating', now: secondsLater(60) }).verdict).toBe('Failed');
+  });
+
+  it('names the check that failed', () => {
+    expect(judge({ stage: 'AwaitingHealth', problem: 'no CNI', now: secondsLater(60) }).failedCheck).toBe('no CNI');
+  });
+
+  it('passes a healthy node however late the controller looks', () => {
+    expect(judge({ stage: 'AwaitingHealth', now: secondsLater(9999) }).verdict).toBe('Healthy');
+  });
+
+  it('fails at once when the guard has fired', () => {
+    expect(judge({ stage: 'Reverted' }).verdict).toBe('Failed');
+  });
+
+  it('lets a failed node recover only when allowed', () => {
+    const failed = { check: check({ verdict: 'Failed' }), stage: 'AwaitingHealth' };
+    expect(judge(failed).verdict).toBe('Failed');
+    expect(judge({ ...failed, mayRecover: true }).verdict).toBe('Healthy');
+  });
+});

@@ -1,0 +1,58 @@
+import { findCondition, type Pod } from '../api/kubernetes.js';
+import type { HealthCheck, UpdateProgress } from '../api/node-protocol.js';
+
+export function isPodReady(pod: Pod): boolean {
+  return !pod.metadata.deletionTimestamp && findCondition(pod, 'Ready')?.status === 'True';
+}
+
+/** `namespace/name` of the DaemonSet that runs the pod. */
+export function daemonSetOf({ metadata }: Pod): string | undefined {
+  const owner = metadata.ownerReferences?.find(({ kind }) => kind === 'DaemonSet');
+  return owner && `${metadata.namespace}/${owner.name}`;
+}
+
+export function readyDaemonSets(pods: Pod[]): string[] {
+  return [...new Set(pods.filter(isPodReady).flatMap((pod) => daemonSetOf(pod) ?? []))].sort();
+}
+
+/** The first check that an updated node fails. `pods` are the node's own. */
+export function healthProblem(
+  { kubeletProblem, daemonSets = [] }: { kubeletProblem?: string; daemonSets?: string[] },
+  pods: Pod[],
+  daemonSetExists: (key: string) => boolean,
+): string | undefined {
+  if (kubeletProblem) return `the node's condition ${kubeletProblem}`;
+  const ready = readyDaemonSets(pods);
+  for (const key of daemonSets.filter((each) => !ready.includes(each))) {
+    const pod = pods.find((each) => daemonSetOf(each) === key);
+    if (pod) return `pod ${pod.metadata.name} of DaemonSet ${key} is not ready`;
+    if (daemonSetExists(key)) return `DaemonSet ${key} has no pod on the node`;
+  }
+  return undefined;
+}
+
+export interface HealthFacts {
+  check: HealthCheck;
+  stage?: UpdateProgress['stage'];
+  problem?: string;
+  /** Whether a node that failed may still pass. Not before the pool has recorded its halt, or that would be lost. */
+  mayRecover: boolean;
+  now: Date;
+}
+
+export function healthDeadline({ startedAt, timeoutSeconds, verdict }: HealthCheck): number | undefined {
+  return startedAt && !verdict ? Date.parse(startedAt) + timeoutSeconds * 1000 : undefined;
+}
+
+/** The check as it should stand now: the same object if nothing has changed. */
+export function judgeHealth({ check, stage, problem, mayRecover, now }: HealthFacts): HealthCheck {
+  const passes = stage === 'AwaitingHealth' && problem === undefined;
+  if (check.verdict === 'Healthy' || (check.verdict === 'Failed' && !(passes && mayRecover))) return check;
+  // Health comes before the clock, so that a controller which was away fails no node that is fine.
+  if (passes) return { ...check, verdict: 'Healthy', failedCheck: undefined };
+  const fail = (failedCheck: string): HealthCheck => ({ ...check, verdict: 'Failed', failedCheck });
+  if (stage === 'Reverted') return fail('health was never confirmed, so the guard on the host undid the update');
+  const deadline = healthDeadline(check);
+  if (deadline === undefined) return stage ? { ...check, startedAt: now.toISOString() } : check;
+  return now.getTime() < deadline ? check : fail(problem ?? 'the daemon did not report back from the update');
+}

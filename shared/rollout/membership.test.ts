@@ -1,0 +1,45 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { owedPoolLabels, poolOfNode } from './membership.js';
+import { node, pool, SEEDED } from './testing/objects.js';
+
+const ROLES = ['master', 'worker', 'infra', 'gpu'];
+const pools = ROLES.map((name) => pool({ name }));
+
+it.each([
+  [[], undefined],
+  [['worker'], 'worker'],
+  [['master', 'worker'], 'master'],
+  [['infra'], 'infra'],
+  [['infra', 'worker'], 'infra'],
+  [['infra', 'master'], 'master'],
+  [['infra', 'gpu', 'master'], undefined],
+])('puts a node with the roles %j in %s', (roles, expected) => {
+  expect(poolOfNode(node('n', { roles }), pools).pool?.metadata.name).toBe(expected);
+});
+
+it('names the custom pools that contest a node', () => {
+  expect(poolOfNode(node('n', { roles: ['worker', 'infra', 'gpu'] }), pools)).toEqual({ conflict: ['gpu', 'infra'] });
+});
+
+it('gives no pool to a Windows node, and no node to an empty selector', () => {
+  expect(poolOfNode(node('n', { labels: { 'kubernetes.io/os': 'windows' } }), pools)).toEqual({});
+  expect(poolOfNode(node('n'), [pool({ nodeSelector: {} })])).toEqual({});
+});
+
+it('does not depend on the order of the pools', () => {
+  const shuffled = fc.shuffledSubarray(pools, { minLength: pools.length });
+  const sameAnswer = (roles, order) => {
+    expect(poolOfNode(node('n', { roles }), order)).toEqual(poolOfNode(node('n', { roles }), pools));
+  };
+  fc.assert(fc.property(fc.subarray(ROLES), shuffled, sameAnswer), SEEDED);
+});
+
+it("owes a custom pool's labels, once, to a new node that booted from its config", () => {
+  const on = `rendered-infra-${'0'.repeat(32)}`;
+  const owed = (options) => owedPoolLabels(node('n', { on, firstPivotConfig: on, ...options }), pools);
+  expect(owed()).toEqual({ 'node-role.kubernetes.io/infra': '' });
+  expect(owed({ customPoolLabelsApplied: 'true' })).toBeUndefined();
+  expect(owed({ desiredConfig: 'later' })).toBeUndefined();
+  expect(owed({ roles: ['worker', 'gpu'] })).toBeUndefined();
+});

@@ -1,0 +1,81 @@
+import { NodeAnnotation } from '../../api/names.js';
+import { decideRollout } from '../decide.js';
+import { factsOf } from '../node-facts.js';
+
+export const SEEDED = { seed: 20_240_601, numRuns: 300 };
+export const NOW = new Date('2026-03-04T12:00:00Z');
+export const secondsLater = (seconds) => new Date(NOW.getTime() + seconds * 1000);
+
+/** A Ready node that is Done on `on`. Other options are annotations, by their short names. */
+export function node(name, { on = 'A', roles = ['worker'], labels, ready = true, cordoned, created, ...rest } = {}) {
+  const annotations = Object.entries({ currentConfig: on, desiredConfig: on, state: 'Done', ...rest })
+    .filter(([, value]) => value)
+    .map(([key, value]) => [NodeAnnotation[key], typeof value === 'string' ? value : JSON.stringify(value)]);
+  return {
+    metadata: {
+      name,
+      uid: `uid-${name}`,
+      creationTimestamp: created,
+      labels: { ...Object.fromEntries(roles.map((role) => [`node-role.kubernetes.io/${role}`, ''])), ...labels },
+      annotations: Object.fromEntries(annotations),
+    },
+    spec: { unschedulable: cordoned },
+    status: { conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }] },
+  };
+}
+
+export const nodes = (count, options, from = 0) =>
+  Array.from({ length: count }, (_, index) => node(`n${from + index}`, options));
+
+/** A pool that has completed A and is aimed at B. */
+export function pool({ name = 'worker', target = 'B', annotations, status, ...spec } = {}) {
+  return {
+    metadata: { name, uid: `uid-${name}`, generation: 1, annotations },
+    spec: {
+      nodeSelector: { matchLabels: { [`node-role.kubernetes.io/${name}`]: '' } },
+      configuration: { name: target },
+      ...spec,
+    },
+    status: { configuration: { name: 'A' }, ...status },
+  };
+}
+
+export const check = (fields) => ({
+  version: 1,
+  config: 'B',
+  previous: 'A',
+  attempt: 'first',
+  timeoutSeconds: 60,
+  guard: false,
+  daemonSets: [],
+  ...fields,
+});
+
+export const draining = (config = 'B') => ({
+  desiredConfig: config,
+  state: 'Working',
+  desiredDrain: `drain-${config}`,
+  cordoned: true,
+});
+export const drained = (config = 'B') => ({ ...draining(config), lastAppliedDrain: `drain-${config}` });
+
+export function decide(thePool, theNodes, overrides) {
+  const target = thePool.spec.configuration.name;
+  return decideRollout({
+    pool: thePool,
+    target,
+    latest: target,
+    targetExists: true,
+    rollback: false,
+    nodes: theNodes.map(factsOf),
+    partners: [],
+    disrupts: () => true,
+    problemOf: (facts) => facts.kubeletProblem,
+    goesLast: () => false,
+    now: NOW,
+    ...overrides,
+  });
+}
+
+/** A decision's aims, as `node>config`. */
+export const aimsOf = (...args) => decide(...args).aims.map((aim) => `${aim.node.name}>${aim.config}`);

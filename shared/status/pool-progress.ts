@@ -1,0 +1,131 @@
+/** A pool's InProgress condition: what is happening, or what blocks it. */
+import type { Condition, Severity } from '../api/kubernetes.js';
+import { PoolAnnotation } from '../api/names.js';
+import type { Halt } from '../api/pool.js';
+import { unavailableLimit } from '../rollout/budget.js';
+import { hasDrainFailed } from '../rollout/drain.js';
+import { hasDaemon, type NodeFacts, usesBudget } from '../rollout/node-facts.js';
+import { timestamp } from './conditions.js';
+import { failureCauses, type Groups, type PoolFacts, someOf } from './pool-facts.js';
+import type { ProgressReason } from './pool-reasons.js';
+
+interface Progress {
+  reason: ProgressReason;
+  message: string;
+  severity?: Severity;
+  /** Nothing moves until someone acts. */
+  stopped?: boolean;
+}
+
+const namesOf = (nodes: NodeFacts[]): string => someOf(nodes.map(({ name }) => name));
+const timeOf = (milliseconds: number): string => timestamp(new Date(milliseconds));
+
+export function describeHalt({ node, config, check, revertedTo }: Halt, pool: string): string {
+  return [
+    `Node ${node} failed its health check on ${config}: ${check}.`,
+    ...(revertedTo ? [`Nodes that took it are sent back to ${revertedTo}.`] : []),
+    `Change the sources, or try again with: mcfg rollout resume mcp/${pool}`,
+  ].join(' ');
+}
+
+function trouble(facts: PoolFacts, { failed, updating }: Groups): Progress | undefined {
+  const { pool, target, decision, now } = facts;
+  if (decision.halt && decision.halt.config === target.name) {
+    const message = describeHalt(decision.halt, pool.metadata.name);
+    return { reason: 'Halted', message, severity: 'Error', stopped: true };
+  }
+  const [worst] = failureCauses(failed, facts);
+  const blocked = [...failed, ...updating].filter(({ drainBlock }) => drainBlock);
+  const blocks = blocked.map(({ name, drainBlock }) => `The drain of ${name} is blocked: ${drainBlock?.message}`);
+  if (worst) {
+    const message = [...blocks.slice(0, 1), `Node ${worst.node}: ${worst.message}`].join('. ');
+    const stopped = facts.nodes.every(({ desired, inFlight }) => desired === target.name && !inFlight);
+    return { reason: 'NodeFailed', message, severity: worst.severity, stopped };
+  }
+  if (blocked.length === 0) return undefined;
+  const severity = blocked.some(({ drainBlock }) => hasDrainFailed(drainBlock, now)) ? 'Error' : 'Warning';
+  return { reason: 'DrainBlocked', message: someOf(blocks, '. '), severity };
+}
+
+function activity(facts: PoolFacts, { updated, updating, waiting }: Groups): Progress | undefined {
+  const { pool, target, nodes, decision, readyOf } = facts;
+  if (pool.spec.paused) {
+    const finishing = updating.length > 0 ? `; already started: ${namesOf(updating)}` : '';
+    const message = `Pool is paused, with ${waiting.length} of ${nodes.length} nodes waiting${finishing}`;
+    return { reason: 'Paused', message, severity: 'Info', stopped: updating.length === 0 };
+  }
+  const first = updating[0] ?? decision.aims[0]?.node;
+  if (!first) return undefined;
+  const ready = readyOf(first.name);
+  const doing = ready?.status === 'False' && ready.message ? `: ${ready.message}` : ' is updating';
+  const message = `${updated.length} of ${nodes.length} nodes are on ${target.name}. Node ${first.name}${doing}`;
+  return { reason: 'Updating', message, severity: 'Info' };
+}
+
+function hold({ decision: { holds, canary }, target }: PoolFacts): Progress | undefined {
+  const { settleEnds, soakEnds, windowOpens, unhealthyCanary, partner } = holds;
+  const wait = (reason: ProgressReason, message: string): Progress => ({ reason, message, severity: 'Info' });
+  if (settleEnds) return wait('Settling', `Nodes start at ${timeOf(settleEnds)}, unless the sources change again`);
+  if (unhealthyCanary) {
+    const message = `Node ${unhealthyCanary.node} is not healthy on ${target.name}: ${unhealthyCanary.check}`;
+    return { reason: 'CanaryUnhealthy', message, severity: 'Warning' };
+  }
+  if (soakEnds) return wait('Soaking', `Step ${(canary?.passedSteps ?? 0) + 1} soaks until ${timeOf(soakEnds)}`);
+  if (windowOpens === Number.POSITIVE_INFINITY) {
+    const message = 'No maintenance window will open: the controller does not know their time zones';
+    return { reason: 'OutsideWindow', message, severity: 'Error', stopped: true };
+  }
+  if (windowOpens) return wait('OutsideWindow', `The next maintenance window opens at ${timeOf(windowOpens)}`);
+  return partner ? wait('NodesUnavailable', `Node ${partner} shares this quorum, and is out of service`) : undefined;
+}
+
+function whyUnavailable({ name, cordoned, kubeletProblem }: NodeFacts): string {
+  return `${name} (${kubeletProblem ?? (cordoned ? 'cordoned' : 'not Done')})`;
+}
+
+function shortage({ pool, nodes }: PoolFacts, { waiting }: Groups): Progress {
+  const out = nodes.filter(usesBudget);
+  if (out.length === 0 || !waiting.some(hasDaemon)) {
+    return { reason: 'WaitingForDaemon', message: `No daemon has reported from ${namesOf(waiting)}`, severity: 'Info' };
+  }
+  const limit = unavailableLimit(pool, nodes.length);
+  const message = `Out of service, where ${limit} may be: ${someOf(out.map(whyUnavailable))}. Nodes waiting: ${waiting.length}`;
+  return { reason: 'NodesUnavailable', message, severity: 'Warning' };
+}
+
+function standstill(facts: PoolFacts, groups: Groups): Progress {
+  const { pool, target, targetExists, failure, nodes } = facts;
+  const behind = groups.waiting.length > 0;
+  if (failure && !(behind && target.name)) {
+    return { reason: 'RenderFailed', message: failure.message, severity: 'Error', stopped: true };
+  }
+  if (behind && !targetExists) {
+    const message = `${target.name} is not in the cluster, and is made again only once the sources render`;
+    return { reason: 'TargetMissing', message, severity: 'Error', stopped: true };
+  }
+  if (behind) return hold(facts) ?? shortage(facts, groups);
+  if (pool.metadata.annotations?.[PoolAnnotation.pinnedConfig]) {
+    const message = `Pool is pinned to ${target.name}, whatever its sources say`;
+    return { reason: 'Pinned', message, severity: 'Info', stopped: true };
+  }
+  const out = nodes.filter(usesBudget).map(whyUnavailable);
+  const aside = out.length > 0 ? `. Out of service: ${someOf(out)}` : '';
+  return { reason: 'Idle', message: `All nodes are on ${target.name}${aside}`, stopped: true };
+}
+
+/** A conflict is told whatever else is going on, since the node is in no count. */
+function withConflicts(progress: Progress, { conflicts }: PoolFacts): Progress {
+  if (conflicts.length === 0) return progress;
+  const each = conflicts.map(({ node, pools }) => `Node ${node} is selected by pools ${pools.join(' and ')}`);
+  const told = `${someOf(each, '. ')}. Such a node is left alone until only one custom pool selects it`;
+  if (progress.reason !== 'Idle' && progress.reason !== 'Pinned') {
+    return { ...progress, message: `${told}. ${progress.message}` };
+  }
+  return { reason: 'NodeInSeveralPools', message: told, severity: 'Error', stopped: true };
+}
+
+export function progressCondition(facts: PoolFacts, groups: Groups): Condition {
+  const progress = trouble(facts, groups) ?? activity(facts, groups) ?? standstill(facts, groups);
+  const { stopped, ...rest } = withConflicts(progress, facts);
+  return { type: 'InProgress', status: stopped ? 'False' : 'True', ...rest };
+}

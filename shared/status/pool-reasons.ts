@@ -1,0 +1,45 @@
+/** Every reason that the controller gives, with what it means. */
+
+/** InProgress is True while the rollout moves, or will by itself. The first reason that applies is the one given. */
+export const PROGRESS_REASONS = {
+  Halted: 'An updated node failed its health check, so no other node takes the config.',
+  NodeFailed: 'A node is Degraded.',
+  DrainBlocked: 'A pod cannot be evicted, or does not end.',
+  Paused: 'The pool is paused.',
+  Updating: 'Nodes are being updated or repaired.',
+  RenderFailed: 'The sources do not render, so there is nothing new to roll out.',
+  TargetMissing: 'The target is not in the cluster, and cannot be made again.',
+  Settling: 'The sources changed less than the settle time ago.',
+  CanaryUnhealthy: 'A node that was updated in this step has lost its health.',
+  Soaking: 'The nodes of this step are healthy, and the soak time is running.',
+  OutsideWindow: 'The update drains or reboots, and no maintenance window is open.',
+  NodesUnavailable: 'Nodes that are cordoned or not ready use up the budget, or are the only ones left.',
+  WaitingForDaemon: 'No daemon has reported from the nodes that are left.',
+  NodeInSeveralPools: 'Two custom pools select a node, so it belongs to neither.',
+  Pinned: 'The nodes are on the config that the pool is pinned to.',
+  Idle: 'There is nothing to do.',
+} as const;
+
+export const RENDER_REASONS = {
+  InvalidConfig: 'A source is not valid, or the sources do not merge into a config that can be stored.',
+  Irreconcilable: 'The change cannot be made on a running node.',
+  SelectingAll: 'The machineConfigSelector is empty.',
+  WriteRefused: 'The API server refused the rendered config.',
+  PinnedConfigMissing: 'The pool is pinned to something that is not one of its rendered configs.',
+} as const;
+
+export const DEGRADED_REASONS = {
+  Halted: PROGRESS_REASONS.Halted,
+  NodeDegraded: 'The NodeDegraded condition is True.',
+  RenderDegraded: 'The RenderDegraded condition is True.',
+} as const;
+
+export const UPGRADEABLE_REASONS = {
+  AsExpected: 'No pool is Degraded.',
+  DegradedPool: 'A pool is Degraded, so a move to another minor or major release is held.',
+} as const;
+
+export type ProgressReason = keyof typeof PROGRESS_REASONS;
+export type RenderReason = keyof typeof RENDER_REASONS;
+export type DegradedReason = keyof typeof DEGRADED_REASONS;
+export type UpgradeableReason = keyof typeof UPGRADEABLE_REASONS;
