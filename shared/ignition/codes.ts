@@ -49,7 +49,6 @@ export const HINTS = {
   // One config among others.
   'missing-name': 'set metadata.name',
   'missing-role': 'add the label machineconfiguration.openshift.io/role, such as worker',
-  'duplicate-name': 'rename one of them',
   'unselected-config': 'correct its role label, or create a pool that selects it',
   'shadowed-config': 'delete it, or rename it so that it sorts later',
   'overridden-entry': 'remove one of the two entries, or rename a config to change the order',

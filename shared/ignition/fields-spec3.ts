@@ -9,8 +9,9 @@ const httpHeaders = since(
   1,
   listOf(object({ name: identity, value: text }), { ...keyedBy('name'), removes: ({ value }) => value === undefined }),
 );
-const contents = object({ compression: text, httpHeaders, source: text, verification });
-const reference = object({ compression: since(1, text, ''), httpHeaders, source: text, verification });
+const resource = { compression: text, httpHeaders, source: text, verification };
+const contents = object({ ...resource, compression: { ...text, describes: 'source' } });
+const reference = object({ ...resource, compression: since(1, text, '') });
 const references = listOf(reference, keyedBy('source'));
 
 const owner = object({ id: integer, name: text });
@@ -57,7 +58,7 @@ const luks = object({
   }),
   device: text,
   discard: since(4, flag, false),
-  keyFile: contents,
+  keyFile: object(resource),
   label: text,
   name: identity,
   openOptions: since(4, textSet),

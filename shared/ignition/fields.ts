@@ -20,6 +20,8 @@ export interface Field {
   implied?: { value: unknown; until?: number };
   /** `""`, `0` and `false` mean the same as leaving it out. */
   zeroIsUnset?: boolean;
+  /** The sibling that this field describes. A config that replaces the sibling also decides this one. */
+  describes?: string;
   /** The value that asks for nothing, so that a version without the field loses nothing. */
   neutral?: unknown;
 }

@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
-
-export const UNIT_DIRECTORY = '/etc/systemd/system';
+import { SYSTEMD_DIRECTORY } from '../disk/paths.js';
 
 const UNCLEAN = /\/\/|\/\.\.?(?:\/|$)|.\/$/s;
 
@@ -10,7 +9,7 @@ export function cleanPath(path: string): string {
 }
 
 export function unitPath(unit: string, dropin?: string): string {
-  return dropin === undefined ? `${UNIT_DIRECTORY}/${unit}` : `${UNIT_DIRECTORY}/${unit}.d/${dropin}`;
+  return dropin === undefined ? `${SYSTEMD_DIRECTORY}/${unit}` : `${SYSTEMD_DIRECTORY}/${unit}.d/${dropin}`;
 }
 
 /** The nearest directory above `path` that is in `paths`. */

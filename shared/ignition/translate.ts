@@ -30,12 +30,16 @@ export function toSpec3(parsed: ParsedIgnition): { config?: Spec3Config; diagnos
   return findings.failed ? { diagnostics } : { config, diagnostics };
 }
 
-/** As `toSpec3`, but the result is only a best effort if an error was reported. */
-export function translate(parsed: ParsedIgnition, root: Place): Spec3Config {
+/**
+ * As `toSpec3`, but the result is only a best effort if an error was reported. If parsing failed, checking the result
+ * against spec 3.5 would only repeat those errors.
+ */
+export function translate(parsed: ParsedIgnition, root: Place, { wellFormed = true } = {}): Spec3Config {
   const config = parsed.major === 2 ? fromSpec2(parsed.config, root) : withVersion(parsed.config, RENDERED_VERSION);
   const newer = parsed.version > RENDERED_VERSION.name;
   if (newer) refuseSpecialModes(config, root, RENDERED_VERSION);
-  if (newer || parsed.major === 2) recheck(config, RENDERED_VERSION, placeInSource(parsed, config, root));
+  if (wellFormed && (newer || parsed.major === 2))
+    recheck(config, RENDERED_VERSION, placeInSource(parsed, config, root));
   return config;
 }
 

@@ -41,7 +41,7 @@ export function checkNodes(parsed: ParsedIgnition, root: Place, context: RuleCon
   const directoryPaths = new Set(directories?.map(pathOf));
   checkEach(files, storage.at('files'), (file, place) => checkSpec3File(file, place, context), pathOf);
   checkEach(links, storage.at('links'), (link, place) => checkLink(link, place, directoryPaths), pathOf);
-  checkCrossings(parsed.config, root);
+  checkCrossings(parsed.config, root, context);
 }
 
 function checkNode(node: AnyNode, place: Place, context: RuleContext): void {
@@ -94,7 +94,8 @@ function checkLink({ path, target, hard }: Spec3Link, place: Place, directories:
 }
 
 /** Nothing may be written through a link of the same config, or where one of its units goes. */
-function checkCrossings(config: Spec3Config, root: Place): void {
+function checkCrossings(config: Spec3Config, root: Place, { originOf }: RuleContext): void {
+  const named = (name: string, path = name): string => `${quote(name)}${originOf?.(path) ?? ''}`;
   const links = new Set(config.storage?.links?.map(pathOf));
   const units = new Map<string, string>();
   for (const { name, contents, dropins = [] } of config.systemd?.units ?? []) {
@@ -103,10 +104,11 @@ function checkCrossings(config: Spec3Config, root: Place): void {
   }
   checkEachNode(config, root, ({ path }, place) => {
     const unit = units.get(path);
-    if (unit !== undefined) place.at('path').error('path-conflict', `the unit ${quote(unit)} writes the same path`);
+    if (unit !== undefined)
+      place.at('path').error('path-conflict', `the unit ${named(unit, path)} writes the same path`);
     const link = links.size > 0 && path.length <= CONFIG_LIMITS.pathBytes ? findAncestor(path, links) : undefined;
     if (link !== undefined) {
-      place.at('path').error('path-conflict', `the path is under the link ${quote(link)}`, "use the link's target");
+      place.at('path').error('path-conflict', `the path is under the link ${named(link)}`, "use the link's target");
     }
   });
 }

@@ -1,0 +1,89 @@
+import type { MachineConfig, MachineConfigSpec } from '../api/machine-config.js';
+import { API_VERSION, ConfigAnnotation } from '../api/names.js';
+import type { MachineConfigPool } from '../api/pool.js';
+import type { Diagnostic } from '../diagnostic.js';
+import { compact } from '../ignition/json.js';
+import { CONFIG_LIMITS } from '../limits.js';
+import { readLayer } from './layer.js';
+import { mergeIgnition } from './merge-ignition.js';
+import { mergeOsSettings, type ReleaseDefaults, settersOf } from './merge-os.js';
+import { renderedName } from './name.js';
+import { Provenance } from './provenance.js';
+import { checkSize } from './size.js';
+import { selectSources } from './sources.js';
+import { Stack } from './stack.js';
+
+export interface RenderRequest {
+  pool: MachineConfigPool;
+  /** All of them: the pool selects its own. None is modified. */
+  configs: readonly MachineConfig[];
+  defaults: ReleaseDefaults;
+  /** The controller's version, for the annotation that `kubectl get mc` shows. */
+  generatedBy?: string;
+  /** The largest rendered config to accept, as JSON. By default, what etcd takes. */
+  maxBytes?: number;
+}
+
+export interface RenderResult {
+  /** Absent if any diagnostic is an error. */
+  rendered?: MachineConfig;
+  /** In merge order. */
+  sources: MachineConfig[];
+  provenance: Provenance;
+  diagnostics: Diagnostic[];
+}
+
+/** Merges the configs that a pool selects into its rendered config. */
+export function renderPool({ configs, ...request }: RenderRequest): RenderResult {
+  const sources = selectSources(request.pool, configs);
+  const layers = sources.map(readLayer);
+  const valid = layers.filter(({ findings }) => !findings.failed);
+  const stack = new Stack(request.pool.metadata.name, valid);
+  const rendered = valid.length === layers.length ? renderStack(stack, request) : undefined;
+  const ofSources = layers.flatMap(({ findings, name, source }) => findings.diagnostics(name, source));
+  return {
+    ...(rendered && !stack.failed ? { rendered } : {}),
+    sources,
+    provenance: new Provenance(stack),
+    diagnostics: withoutSuperseded(ofSources, stack.diagnostics()),
+  };
+}
+
+/** Problems are left in the stack. */
+export function renderStack(stack: Stack, request: Omit<RenderRequest, 'configs'>): MachineConfig {
+  const { pool, defaults, generatedBy, maxBytes = CONFIG_LIMITS.renderedBytes } = request;
+  const spec: MachineConfigSpec = { ...mergeOsSettings(stack, defaults), config: mergeIgnition(stack) };
+  const overridden = spec.osImageURL !== defaults.osImage;
+  if (overridden && pool.spec.osImageStream?.name) {
+    const place = stack.placeOf(settersOf('osImageURL', stack.layers).at(-1)).at('spec').at('osImageURL');
+    place.error('os-image-conflict', `the config sets the OS image, and so does osImageStream of pool ${stack.pool}`);
+  }
+  const { name, uid } = pool.metadata;
+  const owner = {
+    apiVersion: API_VERSION,
+    kind: 'MachineConfigPool',
+    name,
+    controller: true,
+    blockOwnerDeletion: true,
+  };
+  const annotations = compact({
+    [ConfigAnnotation.generatedBy]: generatedBy,
+    [ConfigAnnotation.releaseVersion]: defaults.releaseVersion,
+    [ConfigAnnotation.osImageOverridden]: overridden ? 'true' : undefined,
+  }) as Record<string, string>;
+  const metadata = compact({
+    name: renderedName(name, spec),
+    annotations,
+    ownerReferences: uid ? [{ ...owner, uid }] : [],
+  });
+  const rendered = { apiVersion: API_VERSION, kind: 'MachineConfig', metadata, spec };
+  checkSize(rendered, stack, maxBytes);
+  return rendered;
+}
+
+/** A warning about a source gives way to the error that it became in the merge. */
+function withoutSuperseded(ofSources: Diagnostic[], ofMerge: Diagnostic[]): Diagnostic[] {
+  const identify = ({ config, path, code }: Diagnostic): string => `${config} ${path} ${code}`;
+  const merged = new Set(ofMerge.map(identify));
+  return [...ofSources.filter((diagnostic) => !merged.has(identify(diagnostic))), ...ofMerge];
+}

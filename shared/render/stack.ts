@@ -1,0 +1,89 @@
+import type { Diagnostic } from '../diagnostic.js';
+import { type Finding, Findings, Place, type Step } from '../ignition/findings.js';
+import { MergeNode, type Part, stepsOf } from '../ignition/merge.js';
+import { stepsInSource } from '../ignition/source-path.js';
+import type { Layer } from './layer.js';
+
+/** The sources of one pool in merge order, with their merge, and the problems that only show once they are merged. */
+export class Stack {
+  readonly tree: MergeNode;
+  private readonly findings = new Map<Layer | undefined, Findings>();
+
+  constructor(
+    readonly pool: string,
+    readonly layers: readonly Layer[],
+  ) {
+    this.tree = MergeNode.of(layers.map(({ config }) => config));
+  }
+
+  /** Files, directories and links, by path. */
+  get paths(): Map<string, MergeNode> {
+    return this.tree.child('storage').entries('files');
+  }
+
+  get units(): Map<string, MergeNode> {
+    return this.tree.child('systemd').entries('units');
+  }
+
+  get failed(): boolean {
+    return [...this.findings.values()].some(({ failed }) => failed);
+  }
+
+  layerOf({ layer }: Part): Layer {
+    return this.layers[layer] as Layer;
+  }
+
+  /** The top of a source, or without one, of the pool. */
+  placeOf(layer?: Layer): Place {
+    const findings = this.findings.get(layer) ?? new Findings();
+    this.findings.set(layer, findings);
+    return findings.root;
+  }
+
+  /** Where the author of a part wrote it, from the top of their MachineConfig. */
+  sourceSteps(part: Part, below: Step[] = []): Step[] {
+    const { parsed, config } = this.layerOf(part);
+    const steps = [...stepsOf(part), ...below];
+    return ['spec', 'config', ...(parsed ? stepsInSource(parsed, config, steps) : steps)];
+  }
+
+  placeOfPart(part: Part): Place {
+    const source = this.placeOf(this.layerOf(part));
+    return Place.root((finding) => source.report({ ...finding, steps: this.sourceSteps(part, finding.steps) }));
+  }
+
+  /** The top of the merged Ignition config. A finding there goes to the last source that set the field. */
+  readonly merged = Place.root((finding) => this.blame(finding));
+
+  diagnostics(): Diagnostic[] {
+    return [...this.findings].flatMap(([layer, findings]) =>
+      findings.diagnostics(layer?.name ?? this.pool, layer?.source),
+    );
+  }
+
+  private blame(finding: Finding): void {
+    const { node, entry, depth } = this.descend(finding.steps);
+    const part = node.parts.at(-1);
+    if (!part) return;
+    const others = (entry?.parts ?? [])
+      .filter(({ layer }) => layer !== part.layer)
+      .map((other) => this.layerOf(other).name);
+    const message = others.length > 0 ? `${finding.message}, once merged with ${others.join(', ')}` : finding.message;
+    this.placeOfPart(part).report({ ...finding, message, steps: finding.steps.slice(depth) });
+  }
+
+  /** Follows a path as far as some source has set it. `entry` is the outermost list entry on the way. */
+  private descend(steps: Step[]): { node: MergeNode; entry?: MergeNode; depth: number } {
+    let [node, depth] = [this.tree, 0];
+    let entry: MergeNode | undefined;
+    while (depth < steps.length) {
+      const [name, index] = [String(steps[depth]), steps[depth + 1]];
+      const isItem = typeof index === 'number';
+      const next = isItem ? node.items(name)[index] : node.child(name);
+      if (!next?.parts.length) break;
+      if (isItem) entry ??= next;
+      [node, depth] = [next, depth + (isItem ? 2 : 1)];
+    }
+    return { node, entry, depth };
+  }
+}
