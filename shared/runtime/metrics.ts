@@ -1,0 +1,25 @@
+import { Counter, Gauge, Registry } from 'prom-client';
+
+export type Sample = [value: number, labels?: Record<string, string>];
+
+/** A metric that is worked out at each scrape, so no series outlives its node, pool or state. */
+export interface Metric {
+  name: string;
+  help: string;
+  type?: 'counter';
+  labels?: string[];
+  samples: () => Sample[];
+}
+
+export function registryOf(metrics: Metric[]): Registry {
+  const registry = new Registry();
+  for (const { name, help, type, labels: labelNames = [], samples } of metrics) {
+    const collect = (): void => {
+      metric.reset();
+      for (const [value, labels = {}] of samples()) metric.inc(labels, value);
+    };
+    const options = { name, help, labelNames, collect, registers: [registry] };
+    const metric = type === 'counter' ? new Counter(options) : new Gauge(options);
+  }
+  return registry;
+}
