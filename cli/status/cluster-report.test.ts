@@ -1,0 +1,73 @@
+import { expect, it } from 'vitest';
+import { failedMachine, node, pool, source } from '../../shared/status/testing/cluster-objects.js';
+import { suggestFor } from '../cluster/suggest.js';
+import { clusterView } from '../views/status-cluster.js';
+import { nodeView } from '../views/status-node.js';
+import { clusterReport, singleNodeReport, singlePoolReport } from './cluster-report.js';
+
+const [base, ntp] = [source('00-base'), source('50-ntp', { path: '/etc/chrony.conf' })];
+const history = { old: [base, ntp], new: [base, ntp] };
+
+function context(nodes, { pools = [pool('worker', history)], machineConfigNodes = [], ...more } = {}) {
+  return { state: { configs: [base, ntp], pools, nodes, machineConfigNodes, ...more }, suggest: suggestFor({}) };
+}
+
+it('puts the worst first, and folds nodes whose messages differ only in their own name', () => {
+  const failed = (name) =>
+    node(name, 'old', { desiredConfig: 'new', state: 'Degraded', reason: `${name} has no space` });
+  const nodes = [node('n1', 'new'), node('n10', 'old'), node('n2', 'old'), failed('n3'), failed('n4')];
+  expect(clusterView(clusterReport(context(nodes)))).toEqual([
+    'mcp/worker  Degraded  1 of 5 nodes on new',
+    '├─ 2 nodes (n3, n4)  Failed  on old, going to new',
+    '│    Degraded (Error): n3 has no space',
+    '│    Next: mcfg rollout undo mcp/worker',
+    '├─ 2 nodes (n2, n10)  Waiting  on old',
+    '└─ node/n1  Updated',
+  ]);
+});
+
+it.each([
+  ['Cordoned', node('n', 'new', { spec: { unschedulable: true } }), 'kubectl uncordon n'],
+  [
+    'NodeNotReady',
+    node('n', 'new', { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } }),
+    'kubectl describe node n',
+  ],
+  [
+    'NoDaemon',
+    node('n', '', { state: '' }),
+    'kubectl get pods -n openshift-machine-config-operator --field-selector spec.nodeName=n',
+  ],
+  ['Draining', node('n', 'old', { desiredConfig: 'new', desiredDrain: 'drain-new' }), undefined],
+])('knows %s from the Node alone, and what to run next', (reason, subject, next) => {
+  const { problem } = singleNodeReport('n', context([subject]));
+  expect([problem.reason, problem.next]).toEqual([reason, next]);
+});
+
+it('says how many nodes wait for a drifted one, but only while it fills the budget', () => {
+  const drifted = node('n', 'old', { state: 'Degraded', reason: 'unexpected on-disk state' });
+  const nodes = [drifted, node('a', 'old'), node('b', 'old')];
+  const machineConfigNodes = [failedMachine('n', 'old', { reason: 'Drift', drifted: ['/etc/chrony.conf'] })];
+  expect(nodeView(singleNodeReport('n', context(nodes, { machineConfigNodes }))).slice(-3)).toEqual([
+    '1 of 74 managed paths differs from old. 2 nodes wait for this one.',
+    '  /etc/chrony.conf   content   set by 50-ntp',
+    'Next: mcfg repair node/n',
+  ]);
+  const pools = [pool('worker', history, { spec: { maxUnavailable: 2 } })];
+  expect(singleNodeReport('n', context(nodes, { machineConfigNodes, pools })).holdsUp).toBe(0);
+});
+
+it('shows a node that two pools claim under both', () => {
+  const pools = ['gpu', 'infra'].map((name) => pool(name, history));
+  for (const name of ['gpu', 'infra']) {
+    const report = singlePoolReport(name, context([node('n', 'old', { roles: ['gpu', 'infra'] })], { pools }));
+    expect(report.nodesInNoPool).toMatchObject([
+      { name: 'n', problem: { reason: 'MultiplePools', severity: 'Error' } },
+    ]);
+  }
+});
+
+it('does not call a pool Updated when the controller has not seen its sources', () => {
+  const [worker] = clusterReport(context([node('n', 'new')], { configs: [base, ntp, source('60-unseen')] })).pools;
+  expect(worker).toMatchObject({ state: 'Updating', problems: [{ reason: 'NotObserved' }] });
+});

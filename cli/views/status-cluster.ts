@@ -1,0 +1,62 @@
+import { colour } from '../output/colour.js';
+import { count, someOf } from '../output/text.js';
+import type { ClusterReport } from '../status/cluster-report.js';
+import { foldNodes } from '../status/fold.js';
+import type { NodeReport } from '../status/node-report.js';
+import type { PoolReport } from '../status/pool-report.js';
+import {
+  driftHeadline,
+  driftTable,
+  nextLines,
+  problemBranch,
+  problemLine,
+  shortConfig,
+  stateText,
+} from './status-parts.js';
+import { type Branch, drawTree } from './tree.js';
+
+const MAX_DRIFT_ROWS = 5;
+
+function whereabouts({ state, currentConfig, desiredConfig }: NodeReport): string {
+  if (state === 'Updated') return '';
+  const on = currentConfig ? `on ${shortConfig(currentConfig)}` : 'no config yet';
+  return colour.dim(desiredConfig === currentConfig ? `  ${on}` : `  ${on}, going to ${shortConfig(desiredConfig)}`);
+}
+
+function nodeDetails({ state, problem, drift, currentConfig }: NodeReport): string[] {
+  if (!problem) return [];
+  if (state !== 'Drifted' || !drift) return [problemLine(problem)];
+  const message = `unexpected on-disk state: ${driftHeadline(drift, shortConfig(currentConfig))}`;
+  return [problemLine({ ...problem, message }), ...driftTable(drift, MAX_DRIFT_ROWS)];
+}
+
+function groupBranch(group: [NodeReport, ...NodeReport[]]): Branch {
+  const [first, ...others] = group;
+  const names = someOf(group.map(({ name }) => name));
+  const subject = others.length === 0 ? `node/${first.name}` : `${count(group.length, 'node')} (${names})`;
+  const likewise =
+    others.length > 0 && first.problem?.next?.includes(first.name) ? '  # and likewise for the others' : '';
+  return {
+    label: `${subject}  ${stateText(first.state)}${whereabouts(first)}`,
+    details: [...nodeDetails(first), ...nextLines(first.problem).map((line) => line + likewise)],
+  };
+}
+
+function poolBranch({ name, state, target, machineCount, updatedMachineCount, problems, nodes }: PoolReport): Branch {
+  const progress = target
+    ? `${updatedMachineCount} of ${count(machineCount, 'node')} on ${shortConfig(target)}`
+    : `${count(machineCount, 'node')}, nothing rendered yet`;
+  return {
+    label: `${colour.bold(`mcp/${name}`)}  ${stateText(state)}  ${progress}`,
+    children: [...problems.map(problemBranch), ...foldNodes(nodes).map(groupBranch)],
+  };
+}
+
+export function clusterView({ pools, nodesInNoPool, upgrade }: ClusterReport): string[] {
+  const branches = pools.map(poolBranch);
+  if (pools.length === 0) branches.push({ label: 'There are no pools.' });
+  if (nodesInNoPool.length > 0)
+    branches.push({ label: colour.bold('In no pool'), children: foldNodes(nodesInNoPool).map(groupBranch) });
+  if (upgrade) branches.push({ label: colour.bold('Upgrades'), children: [problemBranch(upgrade)] });
+  return branches.flatMap(drawTree);
+}

@@ -1,0 +1,101 @@
+/** Where one node stands with one source config. */
+import { findCondition, type Node } from '../api/kubernetes.js';
+import type { MachineConfig } from '../api/machine-config.js';
+import type { MachineConfigNode } from '../api/machine-config-node.js';
+import { drainBlockOf, healthCheckOf, updateProgressOf } from '../api/node-protocol.js';
+import { annotationOf, isDegraded, isDone } from '../api/node-state.js';
+import { readDisk } from '../disk/read.js';
+import type { Holding } from './config-holding.js';
+
+export const INSTALL_STATES = ['installed', 'installing', 'waiting', 'failed', 'removing'] as const;
+
+export interface NodeProgress {
+  name: string;
+  state: (typeof INSTALL_STATES)[number];
+  detail?: string;
+  /** The node's own daemon confirms the failure, so it is not left over from an earlier target. */
+  confirmed?: boolean;
+}
+
+export interface NodeQuestion {
+  node: Node;
+  machine: MachineConfigNode | undefined;
+  /** The config, if the node's pool selects it. Otherwise the question is whether it has gone. */
+  wanted: MachineConfig | undefined;
+  target: string;
+  holding(rendered: string): Holding;
+}
+
+type Verdict = Omit<NodeProgress, 'name'>;
+
+function retryPending(node: Node): boolean {
+  const check = healthCheckOf(node);
+  const progress = updateProgressOf(node);
+  if (annotationOf(node, 'repairRequested')) return true;
+  return check !== undefined && progress !== undefined && progress.attempt !== check.attempt;
+}
+
+/** A node that was re-aimed says Degraded about its last target until its daemon takes up the new one. */
+function failureOf({ node, machine, target }: NodeQuestion): Verdict | undefined {
+  const desired = annotationOf(node, 'desiredConfig');
+  if (!isDegraded(node) || desired !== target || retryPending(node)) return undefined;
+  const detail = annotationOf(node, 'reason');
+  if (!findCondition(machine, 'Ready')) return { state: 'failed', detail };
+  const degraded = findCondition(machine, 'NodeDegraded');
+  if (machine?.status?.configVersion?.desired !== desired || degraded?.status !== 'True') return undefined;
+  return { state: 'failed', detail: degraded.message || detail, confirmed: true };
+}
+
+/** Whether the node's drift is known to lie wholly in what other configs set. */
+function driftIsElsewhere(config: MachineConfig, machine: MachineConfigNode | undefined): boolean {
+  const drift = machine?.status?.drift;
+  if (!drift || drift.paths.length < drift.count) return false;
+  const { entries, units, accounts, os } = readDisk(config);
+  const setsOs = os.image !== '' || os.kernelType !== 'default' || os.kernelArguments.length + os.extensions.length > 0;
+  return drift.paths.every(({ path, kind }) => {
+    if (kind === 'sshKeys' || kind === 'password') return accounts.size === 0;
+    if (entries.has(path) || units.has(path.slice(path.lastIndexOf('/') + 1))) return false;
+    return path.startsWith('/') || kind === 'enabled' || !setsOs;
+  });
+}
+
+function underWay({ node, machine }: NodeQuestion): string | undefined {
+  const ready = findCondition(machine, 'Ready');
+  return drainBlockOf(node)?.message ?? (ready?.severity === 'Info' ? ready.reason : undefined);
+}
+
+function installation(question: NodeQuestion, config: MachineConfig): Verdict {
+  const { node, machine, holding } = question;
+  const current = annotationOf(node, 'currentConfig');
+  const desired = annotationOf(node, 'desiredConfig');
+  if (holding(desired) !== 'this') {
+    return { state: 'waiting', ...(holding(current) === 'other' && { detail: 'has another version of it' }) };
+  }
+  // A node on its way between two configs that both hold it has it throughout.
+  const inPlace =
+    current !== desired || isDone(node) || (holding(current) === 'this' && driftIsElsewhere(config, machine));
+  if (holding(current) === 'this' && inPlace) return { state: 'installed' };
+  return failureOf(question) ?? { state: 'installing', detail: underWay(question) };
+}
+
+function removal(question: NodeQuestion, countUnknown: boolean): Verdict | undefined {
+  const { node, machine, holding } = question;
+  const current = annotationOf(node, 'currentConfig');
+  const desired = annotationOf(node, 'desiredConfig');
+  const holds = (rendered: string): boolean =>
+    holding(rendered) === 'unknown' ? countUnknown : holding(rendered) !== 'none';
+  // A node called back from an update may hold parts of it until it says Done.
+  const calledBack = countUnknown && current !== '' && current === desired && !isDone(node) && !machine?.status?.drift;
+  if (!holds(current) && !holds(desired) && !calledBack) return undefined;
+  if (holding(current) === 'unknown' && current === desired) {
+    return { state: 'removing', detail: `may have it: the sources of ${current} are not recorded` };
+  }
+  if (holds(desired)) return { state: 'removing', detail: 'not started' };
+  return failureOf(question) ?? { state: 'removing', detail: underWay(question) };
+}
+
+/** Undefined for a node that neither has the config nor should. With `countUnknown`, one that may have it counts. */
+export function nodeProgress(question: NodeQuestion, countUnknown: boolean): NodeProgress | undefined {
+  const verdict = question.wanted ? installation(question, question.wanted) : removal(question, countUnknown);
+  return verdict && { name: question.node.metadata.name, ...verdict };
+}
