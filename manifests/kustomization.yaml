@@ -1,0 +1,22 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+# `mcfg uninstall` removes what has this label, and so never an object of upstream's that has the same name.
+labels:
+  - pairs:
+      app.kubernetes.io/part-of: mcfg
+    includeTemplates: true
+
+resources:
+  - namespace.yaml
+  - crds/controllerconfigs.yaml
+  - crds/machineconfignodes.yaml
+  - crds/machineconfigpools.yaml
+  - crds/machineconfigs.yaml
+  - crds/machineconfigurations.yaml
+  - rbac/controller.yaml
+  - rbac/daemon.yaml
+  - rbac/leader-election.yaml
+  - admission-policy.yaml
+  - controller.yaml
+  - daemon.yaml
