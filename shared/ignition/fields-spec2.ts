@@ -61,7 +61,7 @@ const user = object({
   ...Object.fromEntries(Object.entries(ACCOUNT_FIELDS).map(([name, field]) => [name, since(1, field)])),
   create: object(ACCOUNT_FIELDS),
   name: identity,
-  passwordHash: { ...text, implied: { value: '', until: 0 } },
+  passwordHash: text,
   sshAuthorizedKeys: textList,
 });
 

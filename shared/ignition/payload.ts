@@ -8,7 +8,10 @@ const STRING_OR_DECIMAL = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\d.])\d+[.eE][\d.eE+-]*
 export function decodeIgnitionPayload(payload: Buffer): unknown {
   const text = payload.toString('latin1');
   const bytes = BASE64_OF_GZIP.test(text) ? Buffer.from(text, 'base64') : payload;
-  const json = (bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzipBounded(bytes) : bytes).toString();
+  return parseIgnitionJson((bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzipBounded(bytes) : bytes).toString());
+}
+
+export function parseIgnitionJson(json: string): unknown {
   try {
     JSON.parse(json);
     // Ignition refuses 420.0 where it wants a whole number, and JSON.parse would hide the difference.

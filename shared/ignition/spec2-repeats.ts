@@ -62,8 +62,7 @@ export function foldUsers(users: User[], list: Place, emptyHashIsUnset: boolean)
   for (const [index, user] of users.entries()) reportUserLosses(user, last, list.at(index, user.name));
   const hashed = users.findLast(({ passwordHash }) => (emptyHashIsUnset ? passwordHash : passwordHash !== undefined));
   const keys = new Set(users.toReversed().flatMap((user) => user.sshAuthorizedKeys ?? []));
-  const { passwordHash } = hashed ?? last;
-  return [compact({ ...last, create: undefined, passwordHash, sshAuthorizedKeys: [...keys] })];
+  return [compact({ ...last, create: undefined, passwordHash: hashed?.passwordHash, sshAuthorizedKeys: [...keys] })];
 }
 
 function reportUserLosses(user: User, last: User, place: Place): void {
