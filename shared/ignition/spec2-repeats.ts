@@ -55,14 +55,15 @@ function lastDropins(dropins: Dropin[], list: Place, refuseRepeats: boolean): It
   return byName.values();
 }
 
-/** One `core` entry: the last, with the keys of all and the last password that was set. */
+/** One `core` entry: the last, with the keys of all and the last password. An earlier, empty one is none. */
 export function foldUsers(users: User[], list: Place, emptyHashIsUnset: boolean): User[] {
   const last = users.at(-1);
   if (!last) return [];
   for (const [index, user] of users.entries()) reportUserLosses(user, last, list.at(index, user.name));
   const hashed = users.findLast(({ passwordHash }) => (emptyHashIsUnset ? passwordHash : passwordHash !== undefined));
+  const passwordHash = hashed === last ? last.passwordHash : hashed?.passwordHash || undefined;
   const keys = new Set(users.toReversed().flatMap((user) => user.sshAuthorizedKeys ?? []));
-  return [compact({ ...last, create: undefined, passwordHash: hashed?.passwordHash, sshAuthorizedKeys: [...keys] })];
+  return [compact({ ...last, create: undefined, passwordHash, sshAuthorizedKeys: [...keys] })];
 }
 
 function reportUserLosses(user: User, last: User, place: Place): void {
