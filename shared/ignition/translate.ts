@@ -104,10 +104,12 @@ function translateNode<T extends Spec2Node>({ filesystem: _, ...node }: T): Omit
 }
 
 /** Spec 2 overwrites unless told otherwise, and cannot tell an empty source from none. */
-function translateFile({ append, contents, ...node }: Spec2File): Spec3File {
-  const file: Spec3File = translateNode(node);
+function translateFile({ path, mode, user, group, overwrite = true, append, contents }: Spec2File): Spec3File {
+  const file: Spec3File = { path: cleanPath(path), overwrite: overwrite && !append };
+  if (mode !== undefined) file.mode = mode;
+  if (user) file.user = user;
+  if (group) file.group = group;
   const resource = contents?.source === undefined ? { ...contents, source: '' } : contents;
-  file.overwrite = !append && (node.overwrite ?? true);
   if (append) file.append = [resource];
   else file.contents = resource;
   return file;
