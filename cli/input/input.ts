@@ -75,6 +75,7 @@ export function collectInput(entries: Entry[], diagnostics: Diagnostic[] = []): 
   const byName = new Map<string | undefined, KubeObject>(
     [...pools, ...configs].map((object) => [object.metadata.name, object]),
   );
+  const onlyFragment = configs.filter(({ metadata }) => !metadata.name).length === 1 ? '' : undefined;
   return {
     configs,
     pools,
@@ -88,11 +89,12 @@ export function collectInput(entries: Entry[], diagnostics: Diagnostic[] = []): 
     entries,
     redacted: new Set(entries.filter(({ redacted }) => redacted).map(({ object }) => object)),
     diagnostics,
-    locate: (diagnostic, object = byName.get(diagnostic.config)) => locateAt(object && origins.get(object), diagnostic),
+    locate: (diagnostic, object = byName.get(diagnostic.config ?? (diagnostic.path && onlyFragment))) =>
+      locateAt(object && origins.get(object), diagnostic),
   };
 }
 
-export function placeOf({ file, line }: Diagnostic): string | undefined {
+export function placeOf({ file, line }: Pick<Diagnostic, 'file' | 'line'>): string | undefined {
   return file && line ? `${file}:${line}` : file;
 }
 

@@ -3,7 +3,8 @@
  * rest of the config can still be read, and whatever holds a placeholder is unknown.
  */
 import type { MachineConfig } from '../../shared/api/machine-config.js';
-import type { DiskEntry } from '../../shared/disk/model.js';
+import type { Disk, DiskEntry } from '../../shared/disk/model.js';
+import type { ShownChange } from '../views/changes.js';
 import { isMapping, type Mapping } from './shape.js';
 
 const PLACEHOLDER = '# redacted in the dump\n';
@@ -47,4 +48,25 @@ export function fillRedactions({ spec }: MachineConfig, { isDump }: { isDump: bo
   if (spec && isBlank(spec.config)) delete spec.config;
   visit(spec?.config, 'config');
   return found;
+}
+
+export function asUnknown({ kind, path }: Pick<ShownChange, 'kind' | 'path'>, why: string): ShownChange {
+  return { kind, path, change: 'unknown', details: [`unknown: ${why}`] };
+}
+
+/** A path that both disks have, with a placeholder in either, may or may not differ. */
+export function withUnknowns<T extends ShownChange>(changes: T[], from: Disk, to: Disk): (T | ShownChange)[] {
+  const unknown = [...to.entries.values()].filter((entry) => {
+    const before = from.entries.get(entry.path);
+    return before?.kind === entry.kind && (isPlaceholder(before) || isPlaceholder(entry));
+  });
+  const paths = new Set(unknown.map(({ path }) => path));
+  const known = changes
+    .filter(({ path }) => !paths.has(path))
+    .map((change) =>
+      isPlaceholder(from.entries.get(change.path) ?? to.entries.get(change.path))
+        ? { ...change, diff: undefined }
+        : change,
+    );
+  return [...known, ...unknown.map((entry) => asUnknown(entry, 'its contents are redacted'))];
 }

@@ -1,8 +1,10 @@
 /** The sections that only Ignition applies, when a node is installed. They are no part of a Disk. */
 import { isDeepStrictEqual } from 'node:util';
+import type { MachineConfig } from '../api/machine-config.js';
 import type { Diagnostic } from '../diagnostic.js';
+import { parseIgnition } from '../ignition/parse.js';
 import { toSpec3 } from '../ignition/translate.js';
-import type { ParsedIgnition, Spec3Config } from '../ignition/types.js';
+import type { ParsedIgnition, Spec2File, Spec3Config, Spec3File } from '../ignition/types.js';
 
 interface Section {
   path: [keyof Spec3Config, string];
@@ -82,4 +84,30 @@ export function checkFirstBootSections(
       ? { severity: 'warning', code: 'new-nodes-only', path, message, hint: 'nodes that exist keep what they have' }
       : { severity: 'error', code: 'irreconcilable', path, message, hint: hintFor(section) };
   });
+}
+
+function userSettings({ config }: ParsedIgnition): unknown {
+  const users = (config.passwd?.users ?? []).map(({ name, sshAuthorizedKeys, passwordHash, ...rest }) => [
+    name,
+    essence(rest),
+  ]);
+  return Object.fromEntries(users.filter(([name, settings]) => settings || name !== 'core'));
+}
+
+function appendedParts({ config }: ParsedIgnition): unknown {
+  const files: (Spec2File | Spec3File)[] = config.storage?.files ?? [];
+  return files.flatMap(({ path, append, contents }) =>
+    [append === true ? contents : append || []].flat().map((part) => [path, part?.source]),
+  );
+}
+
+/** The fields in which two valid configs differ although their disks need not. */
+export function firstBootDifferences(from: MachineConfig, to: MachineConfig): string[] {
+  const [before, after] = [from, to].map(({ spec }) => parseIgnition(spec?.config).config);
+  if (!before || !after) return [];
+  const others = { 'passwd.users': userSettings, 'storage.files.append': appendedParts };
+  return [
+    ...SECTIONS.filter((section) => differs(before, after, section)).map(({ path }) => path.join('.')),
+    ...Object.entries(others).flatMap(([path, read]) => (isDeepStrictEqual(read(before), read(after)) ? [] : path)),
+  ];
 }

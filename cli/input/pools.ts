@@ -1,0 +1,77 @@
+/** Rendering for the offline commands: which pools there are, and with what defaults. */
+import type { Release } from '../../shared/api/controller-config.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { UserError } from '../../shared/errors.js';
+import { type RenderResult, renderPool } from '../../shared/render/render.js';
+import { inferPools } from '../../shared/render/sources.js';
+import { requestedRelease } from '../../shared/rollout/upgrade-gate.js';
+import type { InputOptions } from '../definitions/options.js';
+import { someOf } from '../output/text.js';
+import type { Input } from './input.js';
+
+export interface PoolOptions extends InputOptions {
+  pool?: string;
+  osImage?: string;
+}
+
+export function poolsOf(input: Input): MachineConfigPool[] {
+  return input.pools.length > 0 ? input.pools : inferPools(input.configs);
+}
+
+/** The pool of that name, or all of them. */
+export function choosePools(input: Input, name: string | undefined): MachineConfigPool[] {
+  const pools = poolsOf(input);
+  if (pools.length === 0) {
+    throw new UserError(
+      `the input has no ${input.configs.length > 0 ? 'pool, and no source config with a role' : 'MachineConfig'}`,
+      'a config joins a pool by a label, such as machineconfiguration.openshift.io/role: worker',
+    );
+  }
+  if (name === undefined) return pools;
+  // A repository often holds its custom pools, but not the built-in ones.
+  const pool = [...pools, ...inferPools(input.configs)].find(({ metadata }) => metadata.name === name);
+  if (pool) return [pool];
+  throw new UserError(`the input has no pool named ${name}`, `it has ${namesOf(pools)}`);
+}
+
+export function choosePool(input: Input, name: string | undefined): MachineConfigPool {
+  const pools = choosePools(input, name);
+  if (pools.length > 1 || !pools[0]) throw new UserError('give --pool', `the input has ${namesOf(pools)}`);
+  return pools[0];
+}
+
+function namesOf(pools: MachineConfigPool[]): string {
+  return someOf(
+    pools.map(({ metadata }) => metadata.name),
+    10,
+  );
+}
+
+/** The release that the controller has accepted, if the input shows one; otherwise the one that it asks for. */
+export function releaseOf({ controllerConfig }: Input): Release {
+  return controllerConfig?.status?.acceptedRelease ?? requestedRelease(controllerConfig);
+}
+
+export function renderIn(
+  input: Input,
+  pool: MachineConfigPool,
+  osImage = '',
+  release = releaseOf(input),
+): RenderResult {
+  const defaults = {
+    osImage: release.baseOSContainerImage || osImage,
+    extensionsImage: release.baseOSExtensionsContainerImage,
+    releaseVersion: release.version || undefined,
+  };
+  return renderPool({ pool, configs: input.configs, defaults });
+}
+
+/** For a result that would be wrong if it were made of placeholders. */
+export function refuseRedacted(input: Input, configs: Input['configs']): void {
+  const redacted = configs.filter((config) => input.redacted.has(config)).map(({ metadata }) => metadata.name);
+  if (redacted.length === 0) return;
+  throw new UserError(
+    `the result is unknown: the input has redacted parts of ${someOf(redacted)}`,
+    'use a dump that is not redacted',
+  );
+}

@@ -1,0 +1,71 @@
+/** Foresees which evictions the API server will refuse, however long the drain waits. */
+import { findCondition, type Node, type Pod, type PodDisruptionBudget } from '../../shared/api/kubernetes.js';
+import { matchesSelector } from '../../shared/api/selector.js';
+import { podsInTheWay } from '../../shared/rollout/drain.js';
+import type { Input } from '../input/input.js';
+import { count } from '../output/text.js';
+import type { BlockedDrain } from './model.js';
+
+type Budget = PodDisruptionBudget & { spec?: { unhealthyPodEvictionPolicy?: string } };
+
+const nameOf = ({ metadata }: Pod | Budget): string => `${metadata.namespace ?? 'default'}/${metadata.name}`;
+const isReady = (pod: Pod): boolean => (findCondition(pod, 'Ready')?.status ?? 'True') === 'True';
+
+/** A pod that is pending, finished or already going is evicted whatever its budget says. */
+function isGuarded({ metadata, status }: Pod): boolean {
+  return !metadata.deletionTimestamp && !['Pending', 'Succeeded', 'Failed'].includes(status?.phase ?? '');
+}
+
+function covers({ metadata, spec }: Budget, pod: Pod): boolean {
+  return (
+    (metadata.namespace ?? 'default') === (pod.metadata.namespace ?? 'default') &&
+    matchesSelector(spec?.selector, pod.metadata.labels)
+  );
+}
+
+/** Kubernetes rounds a percentage up, in either field. */
+function scaled(value: number | string, total: number): number {
+  return typeof value === 'number' ? value : Math.ceil((Number.parseInt(value, 10) * total) / 100);
+}
+
+/** From the budget's status, or for one that has none yet, from its spec and its pods. */
+function healthOf({ spec = {}, status }: Budget, pods: Pod[]): { healthy: number; desired: number; allowed: number } {
+  const expected = status?.expectedPods || pods.length;
+  const healthy = status?.currentHealthy ?? pods.filter((pod) => isGuarded(pod) && isReady(pod)).length;
+  const wanted =
+    spec.maxUnavailable === undefined
+      ? scaled(spec.minAvailable ?? 0, expected)
+      : expected - scaled(spec.maxUnavailable, expected);
+  const desired = status?.desiredHealthy ?? wanted;
+  return { healthy, desired, allowed: status?.disruptionsAllowed ?? healthy - desired };
+}
+
+function refusal(budget: Budget, members: Pod[], pod: Pod): string | undefined {
+  const { healthy, desired, allowed } = healthOf(budget, members);
+  const sparesUnready =
+    budget.spec?.unhealthyPodEvictionPolicy === 'AlwaysAllow' || (desired > 0 && healthy >= desired);
+  if (allowed > 0 || (!isReady(pod) && sparesUnready)) return undefined;
+  return `it needs ${count(desired, 'healthy pod')} and has ${healthy}`;
+}
+
+export function findBlockedDrains({ pods, budgets }: Input, drained: Node[]): BlockedDrain[] {
+  const nodes = new Map(drained.map((node) => [node.metadata.name, node]));
+  const members = new Map(budgets.map((budget) => [budget, pods.filter((pod) => covers(budget, pod))]));
+  const blocked = new Map<string, BlockedDrain>();
+  for (const pod of pods.filter(isGuarded)) {
+    const node = nodes.get(pod.spec?.nodeName ?? '');
+    if (!node || podsInTheWay(node, [pod], new Date()).length === 0) continue;
+    const [first, ...others] = budgets.filter((budget) => covers(budget, pod));
+    if (!first) continue;
+    const reason =
+      others.length > 0
+        ? `${others.map(nameOf).join(', ')} also covers it, and a pod with two budgets cannot be evicted`
+        : refusal(first, members.get(first) ?? [], pod);
+    if (!reason) continue;
+    const block = blocked.get(nameOf(first) + reason) ?? { budget: nameOf(first), reason, pods: [], nodes: [] };
+    block.pods.push(nameOf(pod));
+    if (!block.nodes.includes(node.metadata.name)) block.nodes.push(node.metadata.name);
+    blocked.set(nameOf(first) + reason, block);
+  }
+  return [...blocked.values()];
+}
