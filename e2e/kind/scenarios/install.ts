@@ -1,4 +1,3 @@
-import type { MachineConfig } from '../../../shared/api/machine-config.js';
 import { NodeAnnotation } from '../../../shared/api/names.js';
 import type { KindCluster } from '../cluster.js';
 import { file, workerConfig } from '../objects.js';
@@ -50,8 +49,8 @@ export const install: KindScenario = {
       return (await cluster.pool('master')).status?.readyMachineCount === 1;
     });
 
-    const { spec } = await cluster.get<MachineConfig>('mc', target);
-    expectSame('the spec version', (spec?.config as { ignition?: { version?: string } }).ignition?.version, '3.5.0');
+    const specVersion = await cluster.kubectl('get', 'mc', target, '--output=jsonpath={.spec.config.ignition.version}');
+    expectSame('the spec version', specVersion, '3.5.0');
     const before = new Set(etc.flatMap((list) => list.split('\n')));
     const after = new Set((await listEtc()).flatMap((list) => list.split('\n')));
     const changed = [...before, ...after].filter((entry) => before.has(entry) !== after.has(entry));

@@ -1,0 +1,64 @@
+import type { KubeClient } from '../../shared/runtime/client.js';
+import { withCluster } from '../cluster/access.js';
+import { printResult } from '../cluster/print-result.js';
+import type { ConnectionOptions } from '../definitions/options.js';
+import { printMessages } from '../output/print.js';
+import { findInstallation, type Installation } from '../uninstall/find.js';
+import { releaseOf, warningFor } from '../uninstall/release-node.js';
+import { deleteAll, deleteEvents, releaseNode, untilPodsStop } from '../uninstall/remove.js';
+import { type UninstallResult, uninstallView } from '../views/uninstall.js';
+
+export interface UninstallOptions extends ConnectionOptions {
+  confirm?: boolean;
+  purge?: boolean;
+  timeout: number;
+  output: string;
+}
+
+const NOTHING: Installation = { workloads: [], bindings: [], nodes: [], rest: [], kept: [] };
+
+function describe(
+  { workloads, bindings, nodes, rest, kept }: Installation,
+  options: UninstallOptions,
+): UninstallResult {
+  const releases = nodes.flatMap((node) => releaseOf(node, options) ?? []);
+  return {
+    dryRun: !options.confirm,
+    objects: [...workloads, ...bindings, ...rest].map(({ resource: { kind }, object: { metadata } }) => {
+      return { kind, name: metadata.name, namespace: metadata.namespace };
+    }),
+    nodes: releases.map(({ name, uncordon }) => ({ name, uncordon })),
+    kept,
+    warnings: nodes.flatMap((node) => warningFor(node) ?? []),
+  };
+}
+
+async function remove(
+  client: KubeClient,
+  { workloads, bindings }: Installation,
+  options: UninstallOptions,
+): Promise<UninstallResult> {
+  if (workloads.length > 0) printMessages(['Stopping the controller and the daemons...']);
+  await deleteAll(client, workloads);
+  const unanswered = await untilPodsStop(client, options.timeout);
+  await deleteAll(client, bindings);
+
+  // They were writing until now, so what they made is looked for again.
+  const left = (await findInstallation(client, options)) ?? NOTHING;
+  const result = describe({ ...left, workloads, bindings }, options);
+  for (const { name } of result.nodes) await releaseNode(client, name, options);
+  await deleteEvents(client);
+  await deleteAll(client, left.rest);
+  result.warnings.push(
+    ...unanswered.map((node) => `a pod on ${node} did not stop in time; it has lost its access to the cluster`),
+  );
+  return result;
+}
+
+export async function uninstall(options: UninstallOptions): Promise<void> {
+  const result = await withCluster(options, async (client) => {
+    const found = await findInstallation(client, options);
+    return found && options.confirm ? remove(client, found, options) : describe(found ?? NOTHING, options);
+  });
+  printResult(options.output, result, uninstallView);
+}

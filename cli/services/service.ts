@@ -1,0 +1,55 @@
+import type { KubeClient } from '../../shared/runtime/client.js';
+import { connect } from '../../shared/runtime/connection.js';
+import { createLogger, type Logger } from '../../shared/runtime/log.js';
+import { type Metric, registryOf } from '../../shared/runtime/metrics.js';
+import { serveProbes } from '../../shared/runtime/probes.js';
+import type { ConnectionOptions } from '../definitions/options.js';
+import { stopSignal } from './stop-signal.js';
+
+export interface ServiceOptions extends ConnectionOptions {
+  metricsPort?: number;
+  metricsAddress?: string;
+  logLevel: string;
+}
+
+export interface Service {
+  client: KubeClient;
+  log: Logger;
+  signal: AbortSignal;
+  /** Turns the readiness probe on. */
+  onSynced: () => void;
+}
+
+function processMetrics(): Metric[] {
+  const cpuSeconds = ({ user, system } = process.cpuUsage()): number => (user + system) / 1e6;
+  return [
+    { name: 'process_resident_memory_bytes', help: 'Resident memory.', samples: () => [[process.memoryUsage.rss()]] },
+    { name: 'process_cpu_seconds_total', help: 'CPU time used.', type: 'counter', samples: () => [[cpuSeconds()]] },
+  ];
+}
+
+/** What the controller and the daemon share: a client, a log, probes, metrics, and a signal to stop on. */
+export async function runService(
+  { kubeconfig, context, logLevel, metricsPort: port, metricsAddress: address }: ServiceOptions,
+  metrics: Metric[],
+  work: (service: Service) => Promise<void>,
+): Promise<void> {
+  const signal = stopSignal();
+  const client = connect({ kubeconfig, context });
+  const log = createLogger({ level: logLevel });
+  let synced = false;
+  const isReady = (): boolean => synced && !signal.aborted;
+  const onSynced = (): void => {
+    synced = true;
+  };
+  const registry = registryOf([...metrics, ...processMetrics()]);
+  const probes = port === undefined ? undefined : await serveProbes({ port, address, registry, isReady });
+  log.info({ server: client.server, metricsPort: probes?.port }, 'started');
+  try {
+    await work({ client, log, signal, onSynced });
+    log.info('stopped');
+  } finally {
+    probes?.close();
+    client.close();
+  }
+}

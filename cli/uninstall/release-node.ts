@@ -1,0 +1,55 @@
+import type { Node } from '../../shared/api/kubernetes.js';
+import { NodeAnnotation, UPDATE_TAINT } from '../../shared/api/names.js';
+import { healthCheckOf, updateProgressOf } from '../../shared/api/node-protocol.js';
+import { annotationOf } from '../../shared/api/node-state.js';
+import { hasUpdateTaint } from '../../shared/rollout/prune.js';
+
+/** These say what is on the disk, and upstream reads them if it is given the node back. */
+const DESCRIBING_THE_DISK = [
+  'currentConfig',
+  'desiredConfig',
+  'state',
+  'reason',
+  'currentImage',
+  'desiredImage',
+  'firstPivotConfig',
+];
+
+export interface NodeRelease {
+  name: string;
+  uncordon: boolean;
+  /** A merge patch, guarded by the Node's resourceVersion. */
+  patch: object;
+}
+
+function isCordonedByUs(node: Node): boolean {
+  if (!node.spec?.unschedulable) return false;
+  const cordonedBy = annotationOf(node, 'cordonedBy');
+  return cordonedBy ? cordonedBy === 'controller' : annotationOf(node, 'lastAppliedDrain').startsWith('drain-');
+}
+
+/** How to take mcfg's marks off a Node. Undefined if it has none. */
+export function releaseOf(node: Node, { purge = false }): NodeRelease | undefined {
+  const { name, resourceVersion, annotations = {} } = node.metadata;
+  const removed = Object.entries(NodeAnnotation)
+    .filter(([short, key]) => key in annotations && (purge || !DESCRIBING_THE_DISK.includes(short)))
+    .map(([, key]) => [key, null]);
+  const uncordon = isCordonedByUs(node);
+  const spec = {
+    ...(uncordon && { unschedulable: null }),
+    ...(hasUpdateTaint(node) && { taints: node.spec?.taints?.filter(({ key }) => key !== UPDATE_TAINT) }),
+  };
+  if (removed.length === 0 && Object.keys(spec).length === 0) return undefined;
+  return { name, uncordon, patch: { metadata: { resourceVersion, annotations: Object.fromEntries(removed) }, spec } };
+}
+
+/** What an administrator should know about a node whose update the uninstall cuts short. */
+export function warningFor(node: Node): string | undefined {
+  const { name } = node.metadata;
+  const progress = updateProgressOf(node);
+  if (healthCheckOf(node)?.guard && progress && progress.stage !== 'Reverted') {
+    return `${name} has its guard armed, so it will undo ${progress.config} and reboot by itself`;
+  }
+  if (annotationOf(node, 'state') !== 'Working') return undefined;
+  return `${name} is in the middle of an update to ${annotationOf(node, 'desiredConfig')}, and stays as far as it got`;
+}
