@@ -25,6 +25,7 @@ export async function installFromConda({ tool, staging, env, signal }: CondaInst
         MAMBA_ROOT_PREFIX: join(staging, 'root'),
         CONDA_PKGS_DIRS: join(staging, 'packages'),
         CONDA_REGISTER_ENVS: 'false',
+        MAMBA_REGISTER_ENVS: 'false',
         XDG_CACHE_HOME: join(staging, 'cache'),
       },
     },

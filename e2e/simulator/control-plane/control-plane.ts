@@ -51,6 +51,7 @@ export class ControlPlane {
   private readonly secrets: ServerSecrets;
   private readonly running = new Map<Program, OwnedProcess>();
   private client: KubeClient | undefined;
+  private restarts: Promise<void> = Promise.resolve();
   private stopped = false;
 
   constructor(workdir: string, binaries: Binaries, ports: Ports) {
@@ -98,10 +99,13 @@ export class ControlPlane {
   }
 
   /** Kills the API server, and starts it again at the same address with the same data. */
-  async restart({ downMs = 0, signal }: { downMs?: number; signal?: AbortSignal } = {}): Promise<void> {
-    await this.kill('apiServer');
-    await sleep(downMs, signal);
-    await this.startApiServer(signal);
+  restart({ downMs = 0, signal }: { downMs?: number; signal?: AbortSignal } = {}): Promise<void> {
+    this.restarts = this.restarts.then(async () => {
+      await this.kill('apiServer');
+      await sleep(downMs, signal);
+      await this.startApiServer(signal);
+    });
+    return this.restarts;
   }
 
   async stop(): Promise<void> {

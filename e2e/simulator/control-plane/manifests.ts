@@ -9,6 +9,8 @@ import { packagePath } from '../../../shared/runtime/package.js';
 
 /** Everything shipped but the pools, which a dump brings with it, and the workloads, which run in this process. */
 const INSTALLED = ['namespace.yaml', 'crds', 'rbac', 'admission-policy.yaml'];
+/** As the kustomization stamps it. `mcfg uninstall` goes by it. */
+const PART_OF = { 'app.kubernetes.io/part-of': 'mcfg' };
 const ESTABLISHED_POLL_MS = 50;
 
 /** The objects in a file or folder of the package's manifests. */
@@ -38,6 +40,9 @@ async function untilEstablished(admin: KubeClient, definition: KubeObject): Prom
 /** Installs the shipped namespace, CRDs, RBAC and admission policy. */
 export async function installManifests(admin: KubeClient): Promise<void> {
   const objects = INSTALLED.flatMap(readManifests);
-  for (const object of objects) await admin.create(resourceOf(object), object);
+  for (const object of objects) {
+    const metadata = { ...object.metadata, labels: { ...object.metadata.labels, ...PART_OF } };
+    await admin.create(resourceOf(object), { ...object, metadata });
+  }
   for (const object of objects) if (object.kind === 'CustomResourceDefinition') await untilEstablished(admin, object);
 }

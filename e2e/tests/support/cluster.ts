@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe } from 'vitest';
 import { findBinaries, NoControlPlaneError } from '../../simulator/control-plane/binaries.js';
 import { type ControlPlaneOptions, startControlPlane } from '../../simulator/control-plane/control-plane.js';
 import { scratchDirectory } from '../../simulator/control-plane/processes.js';
+import type { SandboxOptions } from '../../simulator/sandbox.js';
 
 const unavailable = await findBinaries({ onProgress: (message) => process.stderr.write(`${message}\n`) }).then(
   () => undefined,
@@ -41,6 +42,14 @@ function forTheseTests<T extends { stop(): Promise<void> }>(start: (workdir: str
 /** One control plane for the enclosing tests, with the shipped CRDs, RBAC and policy, and no controller or pools. */
 export function useControlPlane(options: Omit<ControlPlaneOptions, 'workdir'> = {}) {
   return forTheseTests((workdir) => startControlPlane({ controllerManager: false, ...options, workdir }));
+}
+
+/** One simulated cluster for the enclosing tests, settled before the first of them. */
+export function useSandbox(options: Omit<SandboxOptions, 'workdir'> = {}) {
+  return forTheseTests(async (workdir) => {
+    const { startSandbox } = await import('../../simulator/sandbox.js');
+    return startSandbox({ controllerManager: false, ...options, workdir });
+  });
 }
 
 /** Runs real kubectl as the administrator. A non-zero exit is a result, not an exception. */

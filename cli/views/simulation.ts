@@ -1,0 +1,107 @@
+import { RULES } from '../../e2e/simulator/checker/violation.js';
+import type { SimulatedNode } from '../../e2e/simulator/node.js';
+import { PHASES, type Phase } from '../../e2e/simulator/phase.js';
+import type { Sandbox } from '../../e2e/simulator/sandbox.js';
+import type { Checkpoint, RunResult } from '../../e2e/simulator/summary.js';
+import { findCondition } from '../../shared/api/kubernetes.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { poolOfNode } from '../../shared/rollout/membership.js';
+import { type Colours, colour } from '../output/colour.js';
+import { table } from '../output/table.js';
+import { count, printable, someOf } from '../output/text.js';
+
+const BAR_CELLS = 30;
+const SHOWN_PROBLEMS = 10;
+const TROUBLE: Phase[] = ['blocked', 'degraded', 'not-ready'];
+
+function livePool(
+  { metadata, status }: MachineConfigPool,
+  nodes: SimulatedNode[],
+  { green, yellow, red, dim }: Colours,
+): string[] {
+  const updated = Math.min(status?.updatedMachineCount ?? 0, nodes.length);
+  const filled = Math.round((BAR_CELLS * updated) / nodes.length);
+  const bar = green('█'.repeat(filled)) + dim('░'.repeat(BAR_CELLS - filled));
+  const busy = PHASES.filter((phase) => phase !== 'idle').flatMap((phase) => {
+    const names = nodes.filter((node) => node.phase === phase).map(({ name }) => name);
+    return names.length > 0
+      ? `     ${(TROUBLE.includes(phase) ? red : yellow)(phase.padEnd(10))} ${someOf(names, 5)}`
+      : [];
+  });
+  const reason = findCondition({ status }, 'InProgress')?.reason ?? '';
+  return [`   ${metadata.name.padEnd(12)} ${bar} ${updated}/${nodes.length} ${dim(reason)}`, ...busy];
+}
+
+export function liveLines({ pools, nodes, history }: Sandbox, colours: Colours): string[] {
+  const poolOf = new Map(nodes.map((node) => [node, poolOfNode(node.object, pools).pool]));
+  const lines = pools.flatMap((pool) => {
+    const members = nodes.filter((node) => poolOf.get(node) === pool);
+    return members.length > 0 ? livePool(pool, members, colours) : [];
+  });
+  return [...lines, colours.dim(`   ${Math.floor(history.now() / 1000)} s`)];
+}
+
+function capped(lines: string[], indent: string): string[] {
+  const more = lines.length > SHOWN_PROBLEMS ? [`and ${lines.length - SHOWN_PROBLEMS} more`] : [];
+  return [...lines.slice(0, SHOWN_PROBLEMS), ...more].map((line) => indent + printable(line));
+}
+
+export const titleLine = (title: string): string => colour.bold(printable(title));
+
+export function checkpointLines({
+  converged,
+  problems,
+  unmet,
+  touched,
+  drains,
+  reboots,
+  serviceActions,
+}: Checkpoint): string[] {
+  const services = serviceActions > 0 ? `, ${count(serviceActions, 'service action')}` : '';
+  const counts = `${count(touched, 'node')} aimed at another config, ${count(drains, 'drain')}, ${count(reboots, 'reboot')}${services}`;
+  const state = converged ? 'converged' : unmet.length > 0 ? 'stopped' : 'stopped, as expected';
+  const mark = unmet.length > 0 ? colour.red('FAIL') : colour.green('ok  ');
+  return [`  ${mark} ${state}: ${counts}`, ...capped([...problems, ...unmet], '       ')];
+}
+
+export function verdictLines({ violations }: RunResult): string[] {
+  return Object.entries(RULES).flatMap(([rule, promise]) => {
+    const broken = violations.filter((violation) => violation.rule === rule).map(({ message }) => message);
+    return [
+      `  ${broken.length > 0 ? colour.red('FAIL') : colour.green('ok  ')} ${promise}`,
+      ...capped(broken, '       '),
+    ];
+  });
+}
+
+export function resultLines(result: RunResult): string[] {
+  const { pools, passed, converged, reboots, rolloutSeconds } = result;
+  const rows = pools
+    .filter(({ nodes }) => nodes > 0)
+    .map((pool) => [
+      pool.name,
+      `${pool.updated}/${pool.nodes}`,
+      String(pool.reboots),
+      printable(pool.from) || '(none)',
+      pool.to,
+    ]);
+  const took = rolloutSeconds > 0 ? `; the last rollout took ${rolloutSeconds.toFixed(1)} s` : '';
+  return [
+    '',
+    ...table([['POOL', 'UPDATED', 'REBOOTS', 'FROM', 'TO'], ...rows]),
+    '',
+    ...verdictLines(result),
+    '',
+    `${passed ? colour.green('Passed') : colour.red('Failed')}: ${converged ? 'converged' : 'did not converge'}, with ${count(reboots, 'reboot')}${took}.`,
+  ];
+}
+
+export function chaosLines(result: RunResult): string[] {
+  const { seed, passed, reboots, checkpoints } = result;
+  if (passed) return [`${colour.green('ok  ')} seed ${seed}: converged, with ${count(reboots, 'reboot')}`];
+  return [
+    `${colour.red('FAIL')} seed ${seed}`,
+    ...checkpoints.slice(-1).flatMap(checkpointLines),
+    ...verdictLines(result),
+  ];
+}

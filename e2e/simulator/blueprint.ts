@@ -1,0 +1,199 @@
+/** Turns a description of a cluster into the objects and machines that it starts with. */
+import type { KubeObject, Node } from '../../shared/api/kubernetes.js';
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import { API_VERSION, NodeAnnotation } from '../../shared/api/names.js';
+import { annotationOf, type DaemonState } from '../../shared/api/node-state.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { ControllerConfigs, MachineConfigs, Nodes, Pools } from '../../shared/api/resources.js';
+import { UserError } from '../../shared/errors.js';
+import { renderPool } from '../../shared/render/render.js';
+import { inferPools } from '../../shared/render/sources.js';
+import { poolOfNode } from '../../shared/rollout/membership.js';
+import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
+import { packageVersion } from '../../shared/runtime/package.js';
+import { baseObjects } from './base-objects.js';
+import type { Workload } from './cluster/workloads.js';
+import type { MachineOptions } from './machine/contract.js';
+import { CONFIG_RESOURCES, ofKind } from './objects.js';
+
+const DEFAULT_WORKERS = 3;
+const NODE_NAME = /^(?=.{1,253}$)[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/;
+
+/** How one node differs from a healthy member of its pool. */
+export interface MachineSetup extends Pick<MachineOptions, 'osTool'> {
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  /** False: it has no annotations, and no config on its disk. */
+  managed?: boolean;
+  currentConfig?: string;
+  desiredConfig?: string;
+  state?: DaemonState;
+  /** The config that its disk holds, if that is not its current one. */
+  disk?: string;
+  cordoned?: boolean;
+}
+
+export interface ClusterSpec {
+  /** A saved cluster's objects, in place of the default pools, ControllerConfig and base configs. */
+  from?: KubeObject[];
+  /** More objects that are there from the start. Each replaces any of the same kind and name. */
+  objects?: KubeObject[];
+  /** The size of the `worker` pool. Without it, a dump keeps its own nodes, and any other cluster has three. */
+  nodes?: number;
+  masters?: number;
+  /** By name. A name that is not in the cluster yet adds a worker. */
+  machines?: Record<string, MachineSetup>;
+  /** Fields for each pool's spec, by its name. */
+  pools?: Record<string, Partial<MachineConfigPool['spec']>>;
+  /** For every pool but `master`, whatever else says. */
+  maxUnavailable?: number | string;
+  workloads?: Workload[];
+  /** Names of DaemonSets in the `default` namespace. */
+  daemonSets?: string[];
+}
+
+export interface PlannedMachine extends Pick<MachineOptions, 'config' | 'osTool'> {
+  node: Node;
+}
+
+export interface Blueprint {
+  /** Pools, configs, and the ControllerConfig and MachineConfiguration. */
+  objects: KubeObject[];
+  machines: PlannedMachine[];
+  warnings: string[];
+}
+
+const roleLabel = (role: string): string => `node-role.kubernetes.io/${role}`;
+
+function newNode(name: string, role: string): Node {
+  const labels = { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux', [roleLabel(role)]: '' };
+  return { apiVersion: 'v1', kind: 'Node', metadata: { name, labels } };
+}
+
+export function withBudget(object: KubeObject, maxUnavailable: ClusterSpec['maxUnavailable']): KubeObject {
+  const [pool] = ofKind(Pools, [object]);
+  if (!pool || maxUnavailable === undefined || pool.metadata.name === 'master') return object;
+  const limited: MachineConfigPool = { ...pool, spec: { ...pool.spec, maxUnavailable } };
+  return limited;
+}
+
+function startingObjects(spec: ClusterSpec): KubeObject[] {
+  const given = [...(spec.from ?? baseObjects()), ...(spec.objects ?? [])];
+  const objects = structuredClone([
+    ...new Map(given.map((object) => [`${object.kind}/${object.metadata.name}`, object])).values(),
+  ]);
+  if (ofKind(Pools, objects).length === 0) objects.push(...inferPools(ofKind(MachineConfigs, objects)));
+  for (const [name, fields] of Object.entries(spec.pools ?? {})) {
+    const pool = ofKind(Pools, objects).find(({ metadata }) => metadata.name === name);
+    if (!pool) throw new UserError(`the cluster has no pool named ${name}`);
+    Object.assign(pool.spec, fields);
+  }
+  return objects.map((object) => withBudget(object, spec.maxUnavailable));
+}
+
+class Planner {
+  readonly objects: KubeObject[];
+  readonly warnings: string[] = [];
+  private readonly spec: ClusterSpec;
+  private readonly pools: MachineConfigPool[];
+  private readonly configs: Map<string, MachineConfig>;
+  private readonly saved: Set<Node>;
+  private readonly poolConfigs = new Map<MachineConfigPool, string | undefined>();
+
+  constructor(spec: ClusterSpec) {
+    this.spec = spec;
+    this.objects = startingObjects(spec);
+    this.pools = ofKind(Pools, this.objects);
+    this.configs = new Map(ofKind(MachineConfigs, this.objects).map((config) => [config.metadata.name, config]));
+    this.saved = new Set(ofKind(Nodes, this.objects));
+  }
+
+  nodes(): Node[] {
+    const { nodes: workers = this.saved.size > 0 ? undefined : DEFAULT_WORKERS, masters, machines = {} } = this.spec;
+    const nodes = this.resized(this.resized([...this.saved], 'master', masters), 'worker', workers);
+    const names = new Set(nodes.map(({ metadata }) => metadata.name));
+    return [...nodes, ...Object.keys(machines).flatMap((name) => (names.has(name) ? [] : newNode(name, 'worker')))];
+  }
+
+  machine(node: Node): PlannedMachine {
+    const { metadata } = node;
+    if (!NODE_NAME.test(metadata.name))
+      throw new UserError(`${JSON.stringify(metadata.name)} cannot be the name of a node`);
+    const setup = this.spec.machines?.[metadata.name] ?? {};
+    metadata.labels = { ...metadata.labels, ...setup.labels };
+    metadata.annotations = { ...this.annotations(node, setup), ...setup.annotations };
+    if (setup.cordoned) node.spec = { ...node.spec, unschedulable: true };
+    const disk = setup.disk ?? annotationOf(node, 'currentConfig');
+    const config = this.configs.get(disk);
+    if (disk && !config)
+      this.warnings.push(
+        `${metadata.name} is on ${disk}, which is not in the input, so its disk starts with no config`,
+      );
+    return { node, config, osTool: setup.osTool };
+  }
+
+  private annotations(
+    node: Node,
+    { managed = true, currentConfig, desiredConfig, state }: MachineSetup,
+  ): Record<string, string> {
+    if (!managed) return {};
+    const kept = this.saved.has(node);
+    const current = currentConfig ?? (kept ? undefined : this.configOf(poolOfNode(node, this.pools).pool));
+    const wanted = {
+      [NodeAnnotation.currentConfig]: current,
+      [NodeAnnotation.desiredConfig]: desiredConfig ?? current,
+      [NodeAnnotation.state]: state ?? (current && 'Done'),
+    };
+    const given = Object.entries(wanted).filter((entry): entry is [string, string] => entry[1] !== undefined);
+    return { ...node.metadata.annotations, ...Object.fromEntries(given) };
+  }
+
+  private resized(nodes: Node[], pool: string, size: number | undefined): Node[] {
+    if (size === undefined) return nodes;
+    const labels = this.pools.find(({ metadata }) => metadata.name === pool)?.spec.nodeSelector?.matchLabels;
+    const fresh = Array.from({ length: size }, (_, index) => newNode(`${pool}-${index}`, pool));
+    for (const { metadata } of fresh) metadata.labels = { ...metadata.labels, ...labels };
+    const names = new Set(fresh.map(({ metadata }) => metadata.name));
+    const others = nodes.filter(
+      (node) => poolOfNode(node, this.pools).pool?.metadata.name !== pool && !names.has(node.metadata.name),
+    );
+    return [...others, ...fresh];
+  }
+
+  /** The config that a pool's new nodes are on: the one that the pool says, or else what its sources render to. */
+  private configOf(pool: MachineConfigPool | undefined): string | undefined {
+    if (!pool) return undefined;
+    if (!this.poolConfigs.has(pool)) {
+      const stated = [pool.status?.configuration?.name, pool.spec.configuration?.name].find((name) =>
+        this.configs.has(name ?? ''),
+      );
+      this.poolConfigs.set(pool, stated ?? this.render(pool));
+    }
+    return this.poolConfigs.get(pool);
+  }
+
+  private render(pool: MachineConfigPool): string | undefined {
+    const { release } = releaseToRender(ofKind(ControllerConfigs, this.objects)[0], this.pools);
+    const defaults = {
+      osImage: release.baseOSContainerImage,
+      extensionsImage: release.baseOSExtensionsContainerImage,
+      releaseVersion: release.version,
+    };
+    const generatedBy = `mcfg-${packageVersion()}`;
+    const { rendered } = renderPool({ pool, configs: [...this.configs.values()], defaults, generatedBy });
+    if (!rendered || this.configs.has(rendered.metadata.name)) return rendered?.metadata.name;
+    rendered.metadata.ownerReferences = [
+      { apiVersion: API_VERSION, kind: Pools.kind, name: pool.metadata.name, uid: '', controller: true },
+    ];
+    this.objects.push(rendered);
+    this.configs.set(rendered.metadata.name, rendered);
+    return rendered.metadata.name;
+  }
+}
+
+export function drawBlueprint(spec: ClusterSpec): Blueprint {
+  const planner = new Planner(spec);
+  const machines = planner.nodes().map((node) => planner.machine(node));
+  const objects = CONFIG_RESOURCES.flatMap((resource) => ofKind(resource, planner.objects));
+  return { objects, machines, warnings: planner.warnings };
+}

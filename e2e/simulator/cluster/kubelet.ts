@@ -1,0 +1,64 @@
+import type { ConditionStatus, Node } from '../../../shared/api/kubernetes.js';
+import { Nodes } from '../../../shared/api/resources.js';
+import { hasStatus } from '../../../shared/runtime/client.js';
+import { timestamp } from '../../../shared/status/conditions.js';
+import { persist, type World } from '../world.js';
+import type { PodRunner } from './pod-runner.js';
+
+export interface KubeletState {
+  /** Unknown is what the node lifecycle controller writes for a kubelet that it no longer hears from. */
+  ready: ConditionStatus;
+  bootId: string;
+  daemonSetPodsCrash: boolean;
+}
+
+const READY_REASONS = { True: 'KubeletReady', False: 'KubeletNotReady', Unknown: 'NodeStatusUnknown' } as const;
+
+export function nodeStatus({ ready, bootId }: KubeletState): NonNullable<Node['status']> {
+  const condition = {
+    type: 'Ready',
+    status: ready,
+    reason: READY_REASONS[ready],
+    lastTransitionTime: timestamp(new Date()),
+  };
+  return { conditions: [condition], nodeInfo: { bootID: bootId } };
+}
+
+/** Reports one node's state when it changes. It sends no heartbeats, since nothing here counts them. */
+export class Kubelet {
+  private readonly world: World;
+  private readonly pods: PodRunner;
+  private readonly name: string;
+  private posted: KubeletState;
+
+  /** `registered` is the state that the Node was created with. */
+  constructor(world: World, pods: PodRunner, name: string, registered: KubeletState) {
+    this.world = world;
+    this.pods = pods;
+    this.name = name;
+    this.posted = registered;
+  }
+
+  async report(state: KubeletState): Promise<void> {
+    // A kubelet that nobody hears from cannot tell of its new boot.
+    const bootId = state.ready === 'Unknown' ? this.posted.bootId : state.bootId;
+    if (state.ready !== this.posted.ready || bootId !== this.posted.bootId) await this.post({ ...state, bootId });
+    const podsReady = state.ready === 'True';
+    const daemonSetPodsReady = podsReady && !state.daemonSetPodsCrash;
+    await this.pods.setHosting(this.name, { reachable: state.ready !== 'Unknown', podsReady, daemonSetPodsReady });
+  }
+
+  stopPods(): Promise<void> {
+    return this.pods.setHosting(this.name, { reachable: false, podsReady: false, daemonSetPodsReady: false });
+  }
+
+  private async post(state: KubeletState): Promise<void> {
+    const { admin } = this.world;
+    await persist(this.world, () =>
+      admin.patch(Nodes, this.name, { status: nodeStatus(state) }, { subresource: 'status' }),
+    ).catch((error) => {
+      if (!hasStatus(error, 404)) throw error;
+    });
+    this.posted = state;
+  }
+}

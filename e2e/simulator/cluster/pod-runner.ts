@@ -1,0 +1,113 @@
+import type { Node } from '../../../shared/api/kubernetes.js';
+import { isHealthy } from '../../../shared/api/node-state.js';
+import { matchesSelector } from '../../../shared/api/selector.js';
+import { hasStatus, pathOf } from '../../../shared/runtime/client.js';
+import { WorkQueue } from '../../../shared/runtime/work-queue.js';
+import { timestamp } from '../../../shared/status/conditions.js';
+import type { RebootEvent } from '../history.js';
+import { versionOf, WholePods } from '../observer.js';
+import { persist, type World } from '../world.js';
+import {
+  isEvictable,
+  isFinished,
+  isOfDaemonSet,
+  isReady,
+  isTerminating,
+  keyOf,
+  splitKey,
+  type WholePod,
+} from './pod.js';
+
+/** What a node's kubelet can do for its pods just now. */
+export interface PodHosting {
+  /** It hears from the API server, so it finishes deleting a pod. */
+  reachable: boolean;
+  podsReady: boolean;
+  daemonSetPodsReady: boolean;
+}
+
+/** The scheduler, and every kubelet's handling of pods, from one shared watch. */
+export class PodRunner {
+  private readonly world: World;
+  private readonly hosting = new Map<string, PodHosting>();
+  /** By node, the resourceVersion at which each pod was first seen there. Unplaced pods are under the empty name. */
+  private readonly placed = new Map<string, Map<string, number>>();
+  private readonly queue: WorkQueue;
+
+  constructor(world: World) {
+    const { observer, signal, log } = world;
+    this.world = world;
+    this.queue = new WorkQueue((key) => this.reconcile(key), { signal, log, name: 'pods', concurrency: 8 });
+    observer.pods.onChange((now, before) => {
+      const wasOn = before && (before.spec?.nodeName ?? '');
+      const isOn = now && (now.spec?.nodeName ?? '');
+      if (before && wasOn !== isOn) this.on(wasOn).delete(keyOf(before));
+      if (now && wasOn !== isOn) this.on(isOn).set(keyOf(now), versionOf(now));
+      if (now) this.queue.add(keyOf(now));
+    });
+    observer.nodes.onChange((now, before) => {
+      if (!now) for (const key of this.on(before?.metadata.name).keys()) this.queue.add(key);
+      else if (isHealthy(now)) for (const key of this.on('').keys()) this.queue.add(key);
+    });
+  }
+
+  /** Resolves once the node's pods show it, so that nobody judges a node by pods that are out of date. */
+  async setHosting(node: string, hosting: PodHosting): Promise<void> {
+    this.hosting.set(node, hosting);
+    for (const key of [...this.on(node).keys()]) await persist(this.world, () => this.reconcile(key));
+  }
+
+  evictableOn(node: string): RebootEvent['pods'] {
+    return [...this.on(node)].flatMap(([name, placedAt]) => {
+      const pod = this.world.observer.pods.get(...splitKey(name));
+      return pod && isEvictable(pod) ? { name, placedAt } : [];
+    });
+  }
+
+  private on(node = ''): Map<string, number> {
+    const pods = this.placed.get(node) ?? new Map<string, number>();
+    this.placed.set(node, pods);
+    return pods;
+  }
+
+  private async reconcile(key: string): Promise<void> {
+    const pod = this.world.observer.pods.get(...splitKey(key));
+    try {
+      if (pod) await (pod.spec?.nodeName ? this.run(pod, pod.spec.nodeName) : this.schedule(pod));
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+    }
+  }
+
+  private async run(pod: WholePod, node: string): Promise<void> {
+    const { admin, observer } = this.world;
+    const { name, namespace, uid, resourceVersion } = pod.metadata;
+    const hosting = this.hosting.get(node);
+    if (!hosting) return;
+    if (!observer.nodes.get(node) || (isTerminating(pod) && hosting.reachable)) {
+      await admin.delete(WholePods, name, { namespace, uid, gracePeriodSeconds: 0 });
+      return;
+    }
+    const ready = isOfDaemonSet(pod) ? hosting.daemonSetPodsReady : hosting.podsReady;
+    if (isFinished(pod) || isTerminating(pod) || ready === isReady(pod)) return;
+    const condition = { type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: timestamp(new Date()) };
+    const patch = { metadata: { resourceVersion }, status: { phase: 'Running', conditions: [condition] } };
+    observer.pods.observe(await admin.patch(WholePods, name, patch, { namespace, subresource: 'status' }));
+  }
+
+  /** Places the pod on the emptiest node in service that its nodeSelector allows. */
+  private async schedule(pod: WholePod): Promise<void> {
+    const { admin, observer } = this.world;
+    const { name, namespace } = pod.metadata;
+    const fits = (node: Node): boolean =>
+      isHealthy(node) && matchesSelector({ matchLabels: pod.spec?.nodeSelector }, node.metadata.labels);
+    const load = (node: Node): number => this.on(node.metadata.name).size;
+    const [target] = observer.nodes
+      .list()
+      .filter(fits)
+      .sort((a, b) => load(a) - load(b));
+    if (!target || isTerminating(pod)) return;
+    const body = { metadata: { name }, target: { kind: 'Node', name: target.metadata.name } };
+    await admin.request('POST', pathOf(WholePods, name, { namespace, subresource: 'binding' }), { body });
+  }
+}

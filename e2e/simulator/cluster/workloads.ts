@@ -1,0 +1,86 @@
+import { Budgets } from '../../../shared/api/resources.js';
+import { WorkQueue } from '../../../shared/runtime/work-queue.js';
+import { WholePods } from '../observer.js';
+import { persist, type World } from '../world.js';
+import { isTerminating, PLACEHOLDER_CONTAINERS } from './pod.js';
+
+const NAMESPACE = 'default';
+const WORKLOAD_LABEL = 'app';
+
+/** Pods in the `default` namespace that are replaced when they are evicted. */
+export interface Workload {
+  name: string;
+  replicas: number;
+  /** Gives the workload a disruption budget of the same name. */
+  minAvailable?: number;
+  /** Where the first replicas start. The others are spread over the nodes. */
+  nodes?: string[];
+}
+
+/** Stands in for a ReplicaSet's controller, which runs only where there is a kube-controller-manager. */
+export class Workloads {
+  private readonly world: World;
+  private readonly workloads = new Map<string, Workload & { created: number }>();
+  private readonly queue: WorkQueue;
+
+  constructor(world: World) {
+    this.world = world;
+    this.queue = new WorkQueue((name) => this.reconcile(name), { ...world, name: 'workloads' });
+    world.observer.pods.onChange((now, before) => {
+      const name = (now ?? before)?.metadata.labels?.[WORKLOAD_LABEL] ?? '';
+      if (this.workloads.has(name)) this.queue.add(name);
+    });
+  }
+
+  /** Resolves once the pods exist, and the budget has a status that the Eviction API goes by. */
+  async add(workload: Workload): Promise<void> {
+    const { admin, observer } = this.world;
+    const { name, minAvailable } = workload;
+    if (minAvailable !== undefined) {
+      const spec = { minAvailable, selector: { matchLabels: { [WORKLOAD_LABEL]: name } } };
+      const budget = { metadata: { name, namespace: NAMESPACE }, spec };
+      await persist(this.world, () =>
+        admin.patch(
+          Budgets,
+          name,
+          { apiVersion: Budgets.apiVersion, kind: Budgets.kind, ...budget },
+          { namespace: NAMESPACE, type: 'apply' },
+        ),
+      );
+    }
+    const tracked = { ...workload, created: 0 };
+    this.workloads.set(name, tracked);
+    this.queue.add(name);
+    await observer.pods.until(() => tracked.created >= workload.replicas && this.living(name) >= workload.replicas);
+    if (minAvailable !== undefined)
+      await observer.budgets.until(() => observer.budgets.get(name, NAMESPACE)?.status?.observedGeneration);
+  }
+
+  /** Deletes the budget and stops replacing the pods, which stay until they are evicted. */
+  async release(name: string): Promise<void> {
+    this.workloads.delete(name);
+    await persist(this.world, () => this.world.admin.delete(Budgets, name, { namespace: NAMESPACE }));
+  }
+
+  private living(name: string): number {
+    return this.world.observer.pods
+      .list()
+      .filter(
+        (pod) =>
+          pod.metadata.namespace === NAMESPACE && pod.metadata.labels?.[WORKLOAD_LABEL] === name && !isTerminating(pod),
+      ).length;
+  }
+
+  private async reconcile(name: string): Promise<void> {
+    const { admin, observer } = this.world;
+    const workload = this.workloads.get(name);
+    if (!workload) return;
+    for (let missing = workload.replicas - this.living(name); missing > 0; missing--) {
+      // A name is never used again: a budget remembers evicted pods by name.
+      const index = workload.created++;
+      const metadata = { name: `${name}-${index}`, namespace: NAMESPACE, labels: { [WORKLOAD_LABEL]: name } };
+      const spec = { containers: PLACEHOLDER_CONTAINERS, nodeName: workload.nodes?.[index] };
+      observer.pods.observe(await admin.create(WholePods, { metadata, spec }));
+    }
+  }
+}

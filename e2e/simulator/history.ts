@@ -1,0 +1,85 @@
+/** What happened in a simulated cluster, as plain data. The checker and the report read nothing else of the run. */
+import type { LabelSelector } from '../../shared/api/kubernetes.js';
+import type { PoolStatus } from '../../shared/api/pool.js';
+
+export interface NodeFacts {
+  labels: Record<string, string>;
+  current: string;
+  desired: string;
+  state: string;
+  reason: string;
+  ready: boolean;
+  cordoned: boolean;
+  desiredDrain: string;
+  lastAppliedDrain: string;
+  drainBlocked: boolean;
+  /** The pool has let the node leave service for a repair. */
+  repairGranted: boolean;
+  awaitingHealth: boolean;
+  singleReplica: boolean;
+}
+
+export interface PoolFacts {
+  nodeSelector?: LabelSelector;
+  maxUnavailable?: number | string;
+  paused: boolean;
+  generation: number;
+  target: string;
+  status: PoolStatus;
+}
+
+/** `version` is the resourceVersion, which orders events of every kind. No `facts` means that the object was deleted. */
+export type NodeEvent = { type: 'node'; node: string; version: number; facts?: NodeFacts };
+export type PoolEvent = { type: 'pool'; pool: string; version: number; facts?: PoolFacts };
+
+export interface RebootEvent {
+  type: 'reboot';
+  node: string;
+  by: 'daemon' | 'guard' | 'power-cut';
+  cordoned: boolean;
+  /** The pods on the node that a drain would evict, and the resourceVersion at which each was placed there. */
+  pods: { name: string; placedAt: number }[];
+}
+
+export type Happening =
+  | NodeEvent
+  | PoolEvent
+  | RebootEvent
+  | { type: 'boot'; node: string }
+  | { type: 'service'; node: string; action: 'restart' | 'reload' | 'daemon-reload'; unit?: string }
+  | { type: 'change'; description: string }
+  | { type: 'fault'; description: string; node?: string }
+  | { type: 'crash'; component: string; message: string };
+
+/** `at` is in milliseconds since the history began. */
+export type HistoryEvent = Happening & { at: number };
+export type EventOf<Type extends HistoryEvent['type']> = Extract<HistoryEvent, { type: Type }>;
+
+export function eventsOf<Type extends HistoryEvent['type']>(
+  events: readonly HistoryEvent[],
+  type: Type,
+): EventOf<Type>[] {
+  return events.filter((event): event is EventOf<Type> => event.type === type);
+}
+
+export class History {
+  readonly events: HistoryEvent[] = [];
+  private readonly began = performance.now();
+  private readonly listeners = new Set<(event: HistoryEvent) => void>();
+
+  now(): number {
+    return Math.round(performance.now() - this.began);
+  }
+
+  record(happening: Happening): void {
+    const event = { at: this.now(), ...happening };
+    this.events.push(event);
+    for (const listener of this.listeners) listener(event);
+  }
+
+  /** Returns the way to stop listening. */
+  onEvent(listener: (event: HistoryEvent) => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+}

@@ -1,0 +1,43 @@
+import { lstatSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
+import { errorCode, UserError } from '../../shared/errors.js';
+
+const MAX_LINKS = 40;
+
+export function statIfThere(file: string): Stats | undefined {
+  try {
+    return lstatSync(file, { throwIfNoEntry: false });
+  } catch (error) {
+    if (errorCode(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+/**
+ * Where a node's path is on this machine, with links followed as the node would follow them. It is written apart from
+ * the daemon's own resolver, so that the checker does not inherit a mistake in it.
+ */
+export function locate(root: string, path: string, { followLast = true } = {}): string {
+  const pending = path.split('/').reverse();
+  let reached: string[] = [];
+  for (let links = 0; pending.length > 0; ) {
+    const name = pending.pop() ?? '';
+    if (name === '..') reached.pop();
+    if (name === '' || name === '.' || name === '..') continue;
+    const file = join(root, ...reached, name);
+    if (!statIfThere(file)?.isSymbolicLink() || (pending.length === 0 && !followLast)) {
+      reached.push(name);
+      continue;
+    }
+    if (++links > MAX_LINKS) throw new UserError(`${path} leads through too many links`);
+    const target = readlinkSync(file);
+    if (target.startsWith('/')) reached = [];
+    pending.push(...target.split('/').reverse());
+  }
+  return join(root, ...reached);
+}
+
+export function readOnNode(root: string, path: string): Buffer | undefined {
+  const file = locate(root, path);
+  return statIfThere(file)?.isFile() ? readFileSync(file) : undefined;
+}

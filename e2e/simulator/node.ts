@@ -1,0 +1,257 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { runDaemon } from '../../daemon/daemon.js';
+import type { ConditionStatus, Node } from '../../shared/api/kubernetes.js';
+import { healthCheckOf } from '../../shared/api/node-protocol.js';
+import { annotationOf } from '../../shared/api/node-state.js';
+import { Nodes } from '../../shared/api/resources.js';
+import { messageOf, UserError } from '../../shared/errors.js';
+import { sleep } from '../../shared/runtime/backoff.js';
+import type { Logger } from '../../shared/runtime/log.js';
+import { Kubelet, type KubeletState } from './cluster/kubelet.js';
+import { isEvictable, keyOf } from './cluster/pod.js';
+import type { PodRunner } from './cluster/pod-runner.js';
+import { Component } from './component.js';
+import { editByHand, type HandEdit } from './hand-edit.js';
+import type { RebootEvent } from './history.js';
+import type { Machine } from './machine/contract.js';
+import type { Link } from './network.js';
+import { readOnNode } from './node-path.js';
+import { nodeFacts, WholePods } from './observer.js';
+import { type Phase, phaseOf } from './phase.js';
+import { persist, type World } from './world.js';
+
+/** Time for the guard's undo to run, once it is due. */
+const GUARD_SLACK_MS = 20_000;
+
+export interface NodeParts {
+  name: string;
+  machine: Machine;
+  pods: PodRunner;
+  link: () => Link;
+  daemonLog: Logger;
+  bootMs: number;
+  driftIntervalMs?: number;
+  /** The kubelet is NotReady until the machine reboots. */
+  notReady: boolean;
+}
+
+export interface BootFault {
+  /** How long the boot takes. */
+  delayMs?: number;
+  /** The new OS deployment does not come up, and the machine boots the one that it had. */
+  fails?: boolean;
+}
+
+/** What the kubelet of a running machine reports, given the faults among its kernel arguments. */
+export function kubeletState(machine: Machine, notReady: boolean): KubeletState {
+  const has = (fault: string): boolean => machine.bootedKernelArguments().includes(`sim.fault=${fault}`);
+  const heard: ConditionStatus = notReady || has('not-ready') ? 'False' : 'True';
+  const bootId = readFileSync(join(machine.root, 'proc/sys/kernel/random/boot_id'), 'utf8').trim();
+  return { ready: has('no-network') ? 'Unknown' : heard, bootId, daemonSetPodsCrash: has('crashing-pod') };
+}
+
+/** One machine, with its kubelet and its real daemon. Each fault resolves once the node is over it. */
+export class SimulatedNode {
+  readonly name: string;
+  /** The directory that is the node's `/`. */
+  readonly root: string;
+  readonly machine: Machine;
+  /** Reboots that the daemon or the guard asked for. Power cuts do not count. */
+  reboots = 0;
+  /** Set by `edit`, until `settle` has seen the daemon notice. */
+  editedByHand = false;
+  private readonly world: World;
+  private readonly parts: NodeParts;
+  private readonly kubelet: Kubelet;
+  private readonly daemon: Component;
+  private booted: KubeletState;
+  private poweredOff = false;
+  private partitions = 0;
+  private nextBoot: BootFault = {};
+  private guardDueAt = 0;
+  private transitions: Promise<void> = Promise.resolve();
+  private unfinished = 0;
+
+  constructor(world: World, parts: NodeParts) {
+    const { name, machine, link, daemonLog: log, driftIntervalMs } = parts;
+    this.name = name;
+    this.root = machine.root;
+    this.machine = machine;
+    this.world = world;
+    this.parts = parts;
+    this.booted = kubeletState(machine, parts.notReady);
+    this.kubelet = new Kubelet(world, parts.pods, name, this.booted);
+    this.daemon = new Component({
+      name: `the daemon of ${name}`,
+      history: world.history,
+      link,
+      launch: (launch) => {
+        const { host, kill } = machine.connect();
+        return { ended: runDaemon({ ...launch, host, nodeName: name, log, driftIntervalMs }), kill };
+      },
+    });
+  }
+
+  /** The Node, as last seen. */
+  get object(): Node {
+    const node = this.world.observer.nodes.get(this.name);
+    if (!node) throw new UserError(`the Node ${this.name} was deleted`);
+    return node;
+  }
+
+  get currentConfig(): string {
+    return annotationOf(this.object, 'currentConfig');
+  }
+
+  get phase(): Phase {
+    return phaseOf(nodeFacts(this.object), this.poweredOff);
+  }
+
+  /** Whether its daemon can reach the API server. */
+  get online(): boolean {
+    return !this.poweredOff && this.partitions === 0 && this.booted.ready !== 'Unknown';
+  }
+
+  /** Something is about to happen on the machine that the cluster cannot see: a boot, a fault's end, the guard's undo. */
+  get changing(): boolean {
+    return this.unfinished > 0 || (!this.online && Date.now() < this.guardDueAt);
+  }
+
+  /** The text of a file on the node, or undefined if there is none. */
+  read(path: string): string | undefined {
+    return readOnNode(this.root, path)?.toString();
+  }
+
+  /** Changes a file behind the daemon's back. */
+  edit(path: string, edit: HandEdit): void {
+    editByHand(this.root, path, edit);
+    this.editedByHand = true;
+    this.fault(`${path} edited by hand`);
+  }
+
+  cutPower({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
+    return this.inTurn(() => {
+      this.fault('power cut');
+      return this.powerCycle('power-cut', { delayMs: downMs });
+    });
+  }
+
+  killDaemon({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
+    return this.inTurn(async () => {
+      this.fault('daemon killed');
+      await this.daemon.kill();
+      await sleep(downMs, this.world.signal);
+      this.startDaemon();
+    });
+  }
+
+  /** Cuts the node off from the API server until the returned function is called. */
+  partition(): () => Promise<void> {
+    const shift = (by: number): Promise<void> => {
+      this.partitions += by;
+      this.daemon.setConnected(this.partitions === 0);
+      return this.inTurn(() => this.resume());
+    };
+    this.fault('partitioned');
+    void shift(1);
+    let healed: Promise<void> | undefined;
+    return () => (healed ??= shift(-1));
+  }
+
+  /** Applies to the next reboot that the daemon or the guard asks for. */
+  spoilNextBoot(fault: BootFault): void {
+    this.nextBoot = { ...this.nextBoot, ...fault };
+  }
+
+  /** The machine's own request. */
+  reboot(by: 'daemon' | 'guard'): void {
+    void this.inTurn(() => {
+      const { delayMs, fails } = this.nextBoot;
+      if (fails || delayMs) this.fault(fails ? 'failed boot' : 'slow boot');
+      this.nextBoot = {};
+      this.reboots++;
+      return this.powerCycle(by, { delayMs: delayMs ?? this.parts.bootMs, fails });
+    });
+  }
+
+  /** Resolves once the daemon has heard from the API server. */
+  async start(): Promise<void> {
+    await this.inTurn(() => this.resume());
+    if (this.online) await this.daemon.start();
+  }
+
+  async stop(): Promise<void> {
+    await this.daemon.kill();
+    await this.transitions;
+    await this.machine.cutPower();
+  }
+
+  private fault(description: string): void {
+    this.world.history.record({ type: 'fault', node: this.name, description });
+  }
+
+  /** A machine does one thing at a time. */
+  private inTurn(transition: () => Promise<void>): Promise<void> {
+    const { history, signal } = this.world;
+    this.unfinished++;
+    this.transitions = this.transitions
+      .then(() => (signal.aborted ? undefined : transition()))
+      .catch((error) => {
+        if (!signal.aborted)
+          history.record({ type: 'crash', component: `the machine ${this.name}`, message: messageOf(error) });
+      })
+      .finally(() => this.unfinished--);
+    return this.transitions;
+  }
+
+  private async powerCycle(by: RebootEvent['by'], { delayMs = 0, fails }: BootFault): Promise<void> {
+    const { history, observer, signal } = this.world;
+    this.poweredOff = true;
+    const killed = this.daemon.kill();
+    await (by === 'power-cut' || fails ? this.machine.cutPower() : this.machine.shutDown());
+    await killed;
+    history.record({ type: 'reboot', node: this.name, by, ...(await this.drainState(by)) });
+    // A boot that takes no time is over before anyone misses the kubelet.
+    await (delayMs > 0 ? this.kubelet.report({ ...this.booted, ready: 'Unknown' }) : this.kubelet.stopPods());
+    await sleep(delayMs, signal);
+    signal.throwIfAborted();
+
+    await this.machine.boot();
+    this.booted = kubeletState(this.machine, false);
+    this.poweredOff = false;
+    history.record({ type: 'boot', node: this.name });
+    const seen = observer.nodes.get(this.name);
+    const check = seen && by !== 'guard' ? healthCheckOf(seen) : undefined;
+    this.guardDueAt = check?.guard ? Date.now() + check.timeoutSeconds * 1000 + GUARD_SLACK_MS : 0;
+    await this.resume();
+  }
+
+  /** The shared watch may be behind the daemon's own, so a node that looks undrained is read afresh. */
+  private async drainState(by: RebootEvent['by']): Promise<Pick<RebootEvent, 'cordoned' | 'pods'>> {
+    const { admin, observer } = this.world;
+    const seen = {
+      cordoned: observer.nodes.get(this.name)?.spec?.unschedulable === true,
+      pods: this.parts.pods.evictableOn(this.name),
+    };
+    if (by !== 'daemon' || (seen.cordoned && seen.pods.length === 0)) return seen;
+    const [node, { items }] = await persist(this.world, () =>
+      Promise.all([
+        admin.get(Nodes, this.name),
+        admin.list(WholePods, { fieldSelector: `spec.nodeName=${this.name}` }),
+      ]),
+    );
+    const remaining = new Set(items.filter(isEvictable).map(keyOf));
+    return { cordoned: node?.spec?.unschedulable === true, pods: seen.pods.filter(({ name }) => remaining.has(name)) };
+  }
+
+  private async resume(): Promise<void> {
+    await this.kubelet.report(this.partitions > 0 ? { ...this.booted, ready: 'Unknown' } : this.booted);
+    this.startDaemon();
+  }
+
+  /** As on a real node, the daemon's pod starts only when the kubelet can reach the API server. */
+  private startDaemon(): void {
+    if (this.online && !this.world.signal.aborted) void this.daemon.start();
+  }
+}

@@ -1,0 +1,93 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ControllerConfig } from '../../shared/api/controller-config.js';
+import { findCondition, type KubeObject, type Node, type PodDisruptionBudget } from '../../shared/api/kubernetes.js';
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import { updateProgressOf } from '../../shared/api/node-protocol.js';
+import { annotationOf } from '../../shared/api/node-state.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { Budgets, ControllerConfigs, MachineConfigs, Nodes, Pools, resource } from '../../shared/api/resources.js';
+import type { KubeClient } from '../../shared/runtime/client.js';
+import { Informer } from '../../shared/runtime/informer.js';
+import type { Logger } from '../../shared/runtime/log.js';
+import type { WholePod } from './cluster/pod.js';
+import type { History, NodeFacts, PoolFacts } from './history.js';
+
+export const WholePods = resource<WholePod>('v1', 'Pod');
+
+export const versionOf = (object: KubeObject | undefined): number => Number(object?.metadata.resourceVersion ?? 0);
+
+export function nodeFacts(node: Node): NodeFacts {
+  return {
+    labels: node.metadata.labels ?? {},
+    current: annotationOf(node, 'currentConfig'),
+    desired: annotationOf(node, 'desiredConfig'),
+    state: annotationOf(node, 'state'),
+    reason: annotationOf(node, 'reason'),
+    ready: (findCondition(node, 'Ready')?.status ?? 'True') === 'True',
+    cordoned: node.spec?.unschedulable === true,
+    desiredDrain: annotationOf(node, 'desiredDrain'),
+    lastAppliedDrain: annotationOf(node, 'lastAppliedDrain'),
+    drainBlocked: annotationOf(node, 'drainBlockedBy') !== '',
+    repairGranted:
+      annotationOf(node, 'disruptionGranted') !== '' &&
+      annotationOf(node, 'disruptionGranted') === annotationOf(node, 'disruptionRequested'),
+    awaitingHealth: updateProgressOf(node)?.stage === 'AwaitingHealth',
+    singleReplica: annotationOf(node, 'controlPlaneTopology') === 'SingleReplica',
+  };
+}
+
+function poolFacts({ metadata, spec, status = {} }: MachineConfigPool): PoolFacts {
+  const { observedSources: _sources, revisions: _revisions, configuration, ...summary } = status;
+  return {
+    nodeSelector: spec.nodeSelector,
+    maxUnavailable: spec.maxUnavailable,
+    paused: spec.paused === true,
+    generation: metadata.generation ?? 0,
+    target: spec.configuration?.name ?? '',
+    status: { ...summary, configuration: { name: configuration?.name } },
+  };
+}
+
+/** The simulator's one watch of each kind. It feeds the history, and every model reads from it. */
+export class Observer {
+  readonly nodes: Informer<Node>;
+  readonly pools: Informer<MachineConfigPool>;
+  readonly configs: Informer<MachineConfig>;
+  readonly controllerConfigs: Informer<ControllerConfig>;
+  readonly pods: Informer<WholePod>;
+  readonly budgets: Informer<PodDisruptionBudget>;
+  readonly synced: Promise<unknown>;
+  /** The last version of every config seen, even one that was deleted since. */
+  readonly archive = new Map<string, MachineConfig>();
+  /** Counts every change seen, so that a quiet cluster can be told from a busy one. */
+  changes = 0;
+
+  constructor(client: KubeClient, history: History, options: { signal: AbortSignal; log: Logger }) {
+    this.nodes = new Informer(client, Nodes, options);
+    this.pools = new Informer(client, Pools, options);
+    this.configs = new Informer(client, MachineConfigs, options);
+    this.controllerConfigs = new Informer(client, ControllerConfigs, options);
+    this.pods = new Informer(client, WholePods, options);
+    this.budgets = new Informer(client, Budgets, options);
+    const informers = [this.nodes, this.pools, this.configs, this.controllerConfigs, this.pods, this.budgets];
+    for (const informer of informers) informer.onChange(() => this.changes++);
+    this.synced = Promise.all(informers.map(({ synced }) => synced));
+
+    let newest = 0;
+    // A deletion comes with no version of its own, and happened after all that was seen before it.
+    const stamp = (object: KubeObject | undefined): number => {
+      newest = Math.max(newest, versionOf(object));
+      return versionOf(object) || newest;
+    };
+    this.configs.onChange((now) => now && this.archive.set(now.metadata.name, now));
+    this.nodes.onChange((now, before) => {
+      const facts = now && nodeFacts(now);
+      if (isDeepStrictEqual(facts, before && nodeFacts(before))) return;
+      history.record({ type: 'node', node: (now ?? before)?.metadata.name ?? '', version: stamp(now), facts });
+    });
+    this.pools.onChange((now, before) => {
+      const pool = (now ?? before)?.metadata.name ?? '';
+      history.record({ type: 'pool', pool, version: stamp(now), facts: now && poolFacts(now) });
+    });
+  }
+}

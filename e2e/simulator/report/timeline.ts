@@ -1,0 +1,100 @@
+/** The history as spans and levels over time, ready to draw. */
+import { findCondition } from '../../../shared/api/kubernetes.js';
+import { isOutOfService, isTaken } from '../checker/budget.js';
+import { Replay, saysDone } from '../checker/replay.js';
+import type { HistoryEvent, NodeFacts } from '../history.js';
+import { type Phase, phaseOf } from '../phase.js';
+
+export type Activity = Phase | 'soaking';
+
+export interface Span {
+  activity: Activity;
+  from: number;
+  to: number;
+}
+
+/** From `at` until the next level. */
+export interface Level {
+  at: number;
+  /** Nodes that the rollout has taken. */
+  taken: number;
+  /** Those, and any that are down or cordoned for another reason. */
+  unavailable: number;
+  budget: number;
+}
+
+export interface PoolTimeline {
+  name: string;
+  nodes: { name: string; spans: Span[] }[];
+  levels: Level[];
+}
+
+class TimelineBuilder {
+  readonly replay = new Replay();
+  readonly spans = new Map<string, Span[]>();
+  readonly levels = new Map<string, Level[]>();
+  private readonly poweredOff = new Set<string>();
+  private readonly end: number;
+
+  constructor(end: number) {
+    this.end = end;
+  }
+
+  add(event: HistoryEvent): void {
+    if (event.type === 'node' || event.type === 'pool') this.replay.advance(event);
+    if (event.type === 'reboot') this.poweredOff.add(event.node);
+    if (event.type === 'boot') this.poweredOff.delete(event.node);
+    const node = 'node' in event ? event.node : undefined;
+    const pool = event.type === 'pool' ? event.pool : this.replay.poolOf(node ?? '');
+    if (!pool) return;
+    const members = this.replay.members(pool);
+    for (const [name, facts] of members)
+      if (!node || name === node) this.enter(name, this.activity(name, facts, pool), event.at);
+    this.level(pool, members, event.at);
+  }
+
+  private activity(node: string, facts: NodeFacts, poolName: string): Activity {
+    const pool = this.replay.pools.get(poolName);
+    const soaks =
+      findCondition(pool, 'InProgress')?.reason === 'Soaking' && saysDone(facts) && facts.current === pool?.target;
+    const phase = phaseOf(facts, this.poweredOff.has(node));
+    return phase === 'idle' && soaks ? 'soaking' : phase;
+  }
+
+  private enter(node: string, activity: Activity, at: number): void {
+    const spans = this.spans.get(node) ?? [];
+    this.spans.set(node, spans);
+    const last = spans.at(-1);
+    if (last?.activity === activity) return;
+    if (last) last.to = at;
+    spans.push({ activity, from: at, to: this.end });
+  }
+
+  private level(pool: string, members: [string, NodeFacts][], at: number): void {
+    const levels = this.levels.get(pool) ?? [];
+    this.levels.set(pool, levels);
+    const taken = members.filter(([, facts]) => isTaken(facts)).length;
+    const unavailable = members.filter(([, facts]) => isTaken(facts) || isOutOfService(facts)).length;
+    const budget = this.replay.budget(pool, members.length);
+    const last = levels.at(-1);
+    if (last?.taken !== taken || last.unavailable !== unavailable || last.budget !== budget)
+      levels.push({ at, taken, unavailable, budget });
+  }
+}
+
+export function poolTimelines(events: readonly HistoryEvent[], end: number): PoolTimeline[] {
+  const builder = new TimelineBuilder(end);
+  for (const event of events) builder.add(event);
+  const { replay, spans, levels } = builder;
+  return [...replay.pools.keys()]
+    .sort()
+    .map((name) => ({
+      name,
+      levels: levels.get(name) ?? [],
+      nodes: replay
+        .members(name)
+        .map(([node]) => ({ name: node, spans: spans.get(node)?.filter(({ activity }) => activity !== 'idle') ?? [] }))
+        .sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true })),
+    }))
+    .filter(({ nodes }) => nodes.length > 0);
+}

@@ -1,0 +1,286 @@
+import { setMaxListeners } from 'node:events';
+import { runController } from '../../controller/controller.js';
+import type { KubeObject } from '../../shared/api/kubernetes.js';
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { MachineConfigNodes, Nodes, Pools } from '../../shared/api/resources.js';
+import { UserError } from '../../shared/errors.js';
+import { sleep } from '../../shared/runtime/backoff.js';
+import type { KubeClient } from '../../shared/runtime/client.js';
+import { type Blueprint, type ClusterSpec, drawBlueprint } from './blueprint.js';
+import { check } from './checker/check.js';
+import type { Violation } from './checker/violation.js';
+import { keepBudgetStatus } from './cluster/budgets.js';
+import { createDaemonSet, keepDaemonSetPods } from './cluster/daemon-sets.js';
+import { PodRunner } from './cluster/pod-runner.js';
+import { Workloads } from './cluster/workloads.js';
+import { Component } from './component.js';
+import { type ControlPlane, startControlPlane } from './control-plane/control-plane.js';
+import { History } from './history.js';
+import { type Logs, openLogs } from './logs.js';
+import { Network, type RequestCounts } from './network.js';
+import type { SimulatedNode } from './node.js';
+import { Observer } from './observer.js';
+import { provision } from './provision.js';
+import { diskOf, type Outcome, type SettleOptions, settle } from './settle.js';
+import { Store } from './store.js';
+import { claimWorkdir, type Workdir } from './workdir.js';
+import { inParallel, persist, type World } from './world.js';
+
+const PARALLEL_STARTS = 16;
+
+export interface SandboxOptions extends ClusterSpec {
+  /** Kept afterwards. Without it, a temporary directory is used and removed. */
+  workdir?: string;
+  /** How long a boot takes. */
+  bootMs?: number;
+  driftIntervalMs?: number;
+  /** False leaves kube-controller-manager out, and with it garbage collection, Deployments and ReplicaSets. */
+  controllerManager?: boolean;
+  /** False runs no controller, for one that you start yourself. A function runs in place of the real one. */
+  controller?: false | typeof runController;
+  /** False returns as soon as everything runs. */
+  settle?: boolean;
+  /** Interrupts the start, and any wait later on. `stop` must still be called. */
+  signal?: AbortSignal;
+  /** Told of slow steps, and of anything in the input that cannot be simulated. */
+  onProgress?: (message: string) => void;
+}
+
+/** A simulated cluster: a real control plane, the real controller, and a real daemon on each modelled machine. */
+export class Sandbox {
+  readonly history = new History();
+  readonly controlPlane: ControlPlane;
+  readonly admin: KubeClient;
+  /** Paths. */
+  readonly workdir: string;
+  readonly kubeconfig: string;
+  readonly kubectl: string;
+  /** Aborts when the sandbox stops, is interrupted, or loses its control plane. */
+  readonly signal: AbortSignal;
+  private readonly stopping = new AbortController();
+  private readonly directory: Workdir;
+  private readonly logs: Logs;
+  private readonly network: Network;
+  private readonly world: World;
+  private readonly store: Store;
+  private readonly workloads: Workloads;
+  private readonly machines = new Map<string, SimulatedNode>();
+  private readonly faults = new Set<Promise<void>>();
+  private controller: Component | undefined;
+  private stopped: Promise<void> | undefined;
+
+  /** Use `startSandbox`. */
+  constructor(directory: Workdir, plane: ControlPlane, interrupt?: AbortSignal) {
+    this.directory = directory;
+    this.controlPlane = plane;
+    this.workdir = directory.path;
+    this.admin = plane.admin;
+    this.kubeconfig = plane.kubeconfig;
+    this.kubectl = plane.kubectl;
+    this.signal = this.stopping.signal;
+    setMaxListeners(0, this.signal);
+    for (const cause of [plane.lost, interrupt])
+      cause?.addEventListener('abort', () => this.stopping.abort(cause.reason));
+    if (interrupt?.aborted) this.stopping.abort(interrupt.reason);
+    this.logs = openLogs(this.workdir);
+    this.network = new Network(plane.server, plane.ca);
+    const context = { signal: this.signal, log: this.logs.simulator };
+    this.world = {
+      ...context,
+      admin: this.admin,
+      history: this.history,
+      observer: new Observer(this.admin, this.history, context),
+    };
+    this.store = new Store(this.world);
+    this.workloads = new Workloads(this.world);
+  }
+
+  get nodes(): SimulatedNode[] {
+    return [...this.machines.values()];
+  }
+
+  /** As last seen, and up to date after `settle`. */
+  get pools(): MachineConfigPool[] {
+    return this.world.observer.pools.list();
+  }
+
+  node(name: string): SimulatedNode {
+    const node = this.machines.get(name);
+    if (!node) throw new UserError(`the cluster has no node named ${name}`);
+    return node;
+  }
+
+  pool(name: string): MachineConfigPool {
+    const pool = this.world.observer.pools.get(name);
+    if (!pool) throw new UserError(`the cluster has no pool named ${name}`);
+    return pool;
+  }
+
+  /** A source or a rendered config, as last seen, even if it has been deleted since. */
+  config(name: string): MachineConfig | undefined {
+    return this.world.observer.archive.get(name);
+  }
+
+  /** Creates or updates objects. Several arrive together, so that no rollout starts from only some of them. */
+  async apply(...objects: KubeObject[]): Promise<void> {
+    const held = objects.length > 1 && this.controller?.running;
+    if (held) await this.stopController();
+    try {
+      for (const object of objects) await this.store.apply(object);
+      this.changed(`apply ${objects.map(({ metadata }) => metadata.name).join(', ')}`);
+    } finally {
+      if (held) await this.startController();
+    }
+  }
+
+  /** Deletes a MachineConfig. */
+  async delete(name: string): Promise<void> {
+    await this.store.deleteConfig(name);
+    this.changed(`delete ${name}`);
+  }
+
+  /** A merge patch of the pool's spec: null removes a field. */
+  async patchPool(name: string, spec: object): Promise<void> {
+    await this.store.patch(Pools, name, { spec });
+    this.changed(`change pool ${name}`);
+  }
+
+  /** A merge patch, for a node's labels, annotations or `spec.unschedulable`. */
+  patchNode(name: string, patch: object): Promise<void> {
+    return this.store.patch(Nodes, name, patch);
+  }
+
+  /** Resolves once nothing more will happen without a person. A cluster that is stuck is an outcome, not an error. */
+  settle(options?: SettleOptions): Promise<Outcome> {
+    return settle(this.world, this.machines, () => this.faults.size > 0, options);
+  }
+
+  /** The promises that were broken so far. Call it on a settled cluster. */
+  async judge(): Promise<Violation[]> {
+    const { items } = await persist(this.world, () => this.admin.list(MachineConfigNodes));
+    return check({
+      stored: await this.store.stored(),
+      events: this.history.events,
+      configs: this.world.observer.archive,
+      disks: new Map(this.nodes.filter(({ online }) => online).map((node) => [node.name, diskOf(node)])),
+      machines: items.filter(({ metadata }) => this.machines.get(metadata.name)?.online),
+    });
+  }
+
+  /** What the controller and the daemons have asked of the API server, in all or since an earlier answer. */
+  requests(since?: RequestCounts): RequestCounts {
+    return this.network.requests(since);
+  }
+
+  /** Puts a pod on the node under a budget that allows no eviction, until the returned function is called. */
+  async blockDrain(node: string): Promise<() => Promise<void>> {
+    const name = `singleton-${this.history.events.length}`;
+    this.history.record({ type: 'fault', node: this.node(node).name, description: 'drain blocked' });
+    await this.workloads.add({ name, replicas: 1, minAvailable: 1, nodes: [node] });
+    return () => this.workloads.release(name);
+  }
+
+  /** Makes `settle` wait for something that the cluster cannot show, such as the end of a fault. */
+  during(fault: Promise<void>): Promise<void> {
+    const forget = (): boolean => this.faults.delete(fault);
+    this.faults.add(fault);
+    fault.then(forget, forget);
+    return fault;
+  }
+
+  async stopController(): Promise<void> {
+    await this.controller?.kill();
+  }
+
+  async startController(): Promise<void> {
+    if (!this.signal.aborted) await this.controller?.start();
+  }
+
+  killController({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
+    this.history.record({ type: 'fault', description: 'controller killed' });
+    const outage = this.stopController().then(() => sleep(downMs, this.signal));
+    return this.during(outage.then(() => this.startController()));
+  }
+
+  restartApiServer({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
+    this.history.record({ type: 'fault', description: 'API server restarted' });
+    return this.during(this.controlPlane.restart({ downMs, signal: this.signal }));
+  }
+
+  /** Ends every process. It may be called more than once. */
+  stop(): Promise<void> {
+    this.stopped ??= this.tearDown();
+    return this.stopped;
+  }
+
+  /** Use `startSandbox`. */
+  async populate({ objects, machines }: Blueprint, options: SandboxOptions): Promise<void> {
+    const { world, controlPlane: plane, network, workdir } = this;
+    const { bootMs = 0, driftIntervalMs, controller = runController } = options;
+    const pods = new PodRunner(world);
+    keepDaemonSetPods(world);
+    if (!plane.hasControllerManager) keepBudgetStatus(world);
+    await world.observer.synced;
+    for (const object of objects) await this.store.restore(object);
+    const site = { world, plane, network, pods, workdir, daemonLog: this.logs.daemons, bootMs, driftIntervalMs };
+    await inParallel(machines, PARALLEL_STARTS, async (planned) => {
+      this.signal.throwIfAborted();
+      this.machines.set(planned.node.metadata.name, await provision(site, planned));
+    });
+    await world.observer.nodes.until(() => world.observer.nodes.list().length >= machines.length);
+    for (const name of options.daemonSets ?? []) await createDaemonSet(world, name);
+    for (const workload of options.workloads ?? []) await this.workloads.add(workload);
+    if (controller) await this.launchController(controller);
+    await inParallel(this.nodes, PARALLEL_STARTS, (node) => node.start());
+  }
+
+  private async launchController(run: typeof runController): Promise<void> {
+    const token = await this.controlPlane.tokenFor('machine-config-controller');
+    this.controller = new Component({
+      name: 'the controller',
+      history: this.history,
+      link: () => this.network.link('controller', token),
+      launch: (launch) => ({ ended: run({ ...launch, log: this.logs.controller }) }),
+    });
+    this.changed('start the controller');
+    await this.startController();
+  }
+
+  private changed(description: string): void {
+    this.history.record({ type: 'change', description });
+  }
+
+  private async tearDown(): Promise<void> {
+    this.stopping.abort(new UserError('the sandbox was stopped'));
+    await Promise.allSettled([
+      this.stopController(),
+      this.controlPlane.stop(),
+      ...this.nodes.map((node) => node.stop()),
+    ]);
+    this.network.close();
+    this.logs.close();
+    await this.directory.release();
+  }
+}
+
+/** Starts a simulated cluster, and waits for it to settle. Throws NoControlPlaneError where none can be had. */
+export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  const { controllerManager, signal, onProgress } = options;
+  const blueprint = drawBlueprint(options);
+  for (const warning of blueprint.warnings) onProgress?.(`warning: ${warning}`);
+  const directory = claimWorkdir(options.workdir);
+  let plane: ControlPlane | undefined;
+  let sandbox: Sandbox | undefined;
+  try {
+    plane = await startControlPlane({ workdir: directory.path, controllerManager, signal, onProgress });
+    sandbox = new Sandbox(directory, plane, signal);
+    await sandbox.populate(blueprint, options);
+    if (options.settle ?? options.controller !== false) await sandbox.settle();
+    return sandbox;
+  } catch (error) {
+    await (sandbox ?? plane)?.stop();
+    if (!sandbox) await directory.release();
+    throw error;
+  }
+}

@@ -1,0 +1,137 @@
+import type { SchemaObject } from 'ajv';
+import { CONFIG_RESOURCES } from '../objects.js';
+import { PHASES } from '../phase.js';
+import { CLUSTER_FAULTS, NODE_FAULTS, SCENARIO_VERSION } from './scenario.js';
+
+export const MAX_NODES = 5000;
+
+const text = { type: 'string' };
+const flag = { type: 'boolean' };
+const count = { type: 'integer', minimum: 0 };
+const nodeCount = { ...count, maximum: MAX_NODES };
+const duration = { type: 'string', format: 'duration' };
+const anyObject = { type: 'object' };
+const oneOf = (values: readonly unknown[]): SchemaObject => ({ enum: values });
+const listOf = (items: SchemaObject): SchemaObject => ({ type: 'array', items });
+const mapOf = (values: SchemaObject): SchemaObject => ({ type: 'object', additionalProperties: values });
+const record = (properties: Record<string, SchemaObject>, ...required: string[]): SchemaObject => ({
+  type: 'object',
+  properties,
+  required,
+  additionalProperties: false,
+});
+
+const wholeObject = {
+  type: 'object',
+  properties: {
+    apiVersion: oneOf([...new Set(CONFIG_RESOURCES.map(({ apiVersion }) => apiVersion))]),
+    kind: oneOf(CONFIG_RESOURCES.map(({ kind }) => kind)),
+    metadata: {
+      type: 'object',
+      properties: { name: text, labels: mapOf(text), annotations: mapOf(text) },
+      required: ['name'],
+    },
+    spec: anyObject,
+  },
+  required: ['apiVersion', 'kind', 'metadata', 'spec'],
+};
+const sketch = record(
+  {
+    name: text,
+    role: text,
+    files: mapOf(text),
+    units: listOf(anyObject),
+    kernelArguments: listOf(text),
+    extensions: listOf(text),
+    kernelType: text,
+    osImageURL: text,
+  },
+  'name',
+);
+const manifests = listOf({
+  type: 'object',
+  if: { anyOf: [{ required: ['kind'] }, { required: ['metadata'] }] },
+  // biome-ignore lint/suspicious/noThenProperty: JSON Schema's keyword
+  then: wholeObject,
+  else: sketch,
+});
+
+const machine = record({
+  labels: mapOf(text),
+  annotations: mapOf(text),
+  managed: flag,
+  currentConfig: text,
+  desiredConfig: text,
+  state: oneOf(['Done', 'Working', 'Degraded', 'Unreconcilable']),
+  disk: text,
+  cordoned: flag,
+  osTool: oneOf(['rpm-ostree', 'bootc', 'none']),
+});
+
+const cluster = record({
+  nodes: nodeCount,
+  masters: nodeCount,
+  bootTime: duration,
+  objects: manifests,
+  pools: mapOf(anyObject),
+  machines: mapOf(machine),
+  workloads: listOf(
+    record({ name: text, replicas: nodeCount, minAvailable: count, nodes: listOf(text) }, 'name', 'replicas'),
+  ),
+  daemonSets: listOf(text),
+});
+
+const expectation = record({
+  converged: flag,
+  problem: text,
+  reboots: count,
+  serviceActions: count,
+  touched: count,
+  pools: mapOf(record({ updated: count, degraded: flag, says: listOf(text), specVersion: text })),
+  nodes: mapOf(
+    record({
+      phase: oneOf(PHASES),
+      config: oneOf(['initial', 'target']),
+      cordoned: flag,
+      files: mapOf({ type: ['string', 'null'] }),
+      kernelArguments: mapOf(flag),
+    }),
+  ),
+});
+
+const fault = record(
+  {
+    type: oneOf([...NODE_FAULTS, ...CLUSTER_FAULTS]),
+    node: text,
+    for: duration,
+    path: text,
+    contents: text,
+    mode: { ...count, maximum: 0o7777 },
+    remove: flag,
+  },
+  'type',
+);
+
+export const ACTIONS = {
+  apply: { ...manifests, minItems: 1 },
+  delete: text,
+  patchPool: record({ name: text, spec: anyObject }, 'name', 'spec'),
+  cordon: text,
+  uncordon: text,
+  repair: text,
+  fault,
+  endFaults: oneOf([true]),
+  expect: expectation,
+};
+
+const step = record({
+  title: text,
+  after: duration,
+  when: record({ phase: oneOf(PHASES), node: text }, 'phase'),
+  ...ACTIONS,
+});
+
+export const SCENARIO_SCHEMA = record(
+  { version: oneOf([SCENARIO_VERSION]), description: text, cluster, steps: listOf(step) },
+  'version',
+);

@@ -1,0 +1,142 @@
+import { findCondition, type KubeObject, type Node } from '../../shared/api/kubernetes.js';
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
+import { annotationOf, isDegraded, isDone } from '../../shared/api/node-state.js';
+import {
+  ControllerConfigs,
+  MachineConfigNodes,
+  MachineConfigs,
+  Nodes,
+  Pools,
+  type Resource,
+} from '../../shared/api/resources.js';
+import { readDisk } from '../../shared/disk/read.js';
+import { sleep } from '../../shared/runtime/backoff.js';
+import type { Informer } from '../../shared/runtime/informer.js';
+import { type Assessment, assess } from './assess.js';
+import { diskDifferences, type NodeDisk } from './checker/disk.js';
+import type { SimulatedNode } from './node.js';
+import { versionOf } from './observer.js';
+import { persist, type World } from './world.js';
+
+// Quiet is counted in looks, not on the clock, so that it stretches when the machine is loaded.
+const LOOK_MS = 100;
+const QUIET_LOOKS = { converged: 2, stuck: 20 };
+/** Beyond the pools' own timers, how long nothing at all may happen before the run is given up. */
+const PATIENCE_MS = 75_000;
+const SHOWN_WAITS = 5;
+
+export interface Outcome {
+  /** Every node of every pool is Done on its pool's target, and Ready. */
+  converged: boolean;
+  /** Why not, such as a halt or a blocked drain. */
+  problems: string[];
+}
+
+export interface SettleOptions {
+  timeoutMs?: number;
+  /** Ends the wait with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+type Machines = ReadonlyMap<string, SimulatedNode>;
+
+export function diskOf({ root, machine }: SimulatedNode): NodeDisk {
+  return { root, bootedKernelArguments: machine.bootedKernelArguments(), bootedImage: machine.bootedImage() };
+}
+
+/** Nothing in the cluster shows an edit by hand until the node's daemon has noticed it. */
+function unnoticedEdits({ observer }: World, machines: Machines): string[] {
+  return [...machines.values()].flatMap((machine) => {
+    const node = machine.editedByHand ? observer.nodes.get(machine.name) : undefined;
+    if (!node || !machine.online) return [];
+    const config = observer.archive.get(annotationOf(node, 'currentConfig'));
+    machine.editedByHand =
+      isDone(node) && config !== undefined && diskDifferences(diskOf(machine), readDisk(config)).length > 0;
+    return machine.editedByHand ? `${machine.name} has not noticed an edit` : [];
+  });
+}
+
+async function isCurrent<T extends KubeObject>(
+  world: World,
+  resource: Resource<T>,
+  cache: Informer<T>,
+): Promise<boolean> {
+  const { items } = await persist(world, () => world.admin.list(resource));
+  return (
+    items.length === cache.list().length &&
+    items.every((item) => versionOf(item) <= versionOf(cache.get(item.metadata.name)))
+  );
+}
+
+/** Whether the daemon has validated the disk, or failed, for the config that the node is aimed at now. */
+function hasReported(node: Node, report: MachineConfigNode | undefined): boolean {
+  const desired = annotationOf(node, 'desiredConfig');
+  if (!desired) return true;
+  if (report?.status?.configVersion?.desired !== desired) return false;
+  if (isDone(node)) return findCondition(report, 'Ready')?.status === 'True';
+  return isDegraded(node) === (findCondition(report, 'NodeDegraded')?.status === 'True');
+}
+
+/** Asks the API server what the shared watches cannot tell: whether they are up to date, and what the daemons report. */
+async function unconfirmed(world: World, machines: Machines, members: Node[]): Promise<string[]> {
+  const { admin, observer } = world;
+  const { items } = await persist(world, () => admin.list(MachineConfigNodes));
+  const reports = new Map(items.map((report) => [report.metadata.name, report]));
+  const silent = members.filter(
+    (node) => machines.get(node.metadata.name)?.online && !hasReported(node, reports.get(node.metadata.name)),
+  );
+  if (silent.length > 0) return silent.map(({ metadata }) => `the MachineConfigNode ${metadata.name} is out of date`);
+  const current = await Promise.all([
+    isCurrent(world, MachineConfigs, observer.configs),
+    isCurrent(world, ControllerConfigs, observer.controllerConfigs),
+    isCurrent(world, Pools, observer.pools),
+    isCurrent(world, Nodes, observer.nodes),
+  ]);
+  return current.every(Boolean) ? [] : ["the simulator's watches are behind"];
+}
+
+function givenUp(why: string, { problems, pending }: Assessment): Outcome {
+  const more = pending.length > SHOWN_WAITS ? ` and ${pending.length - SHOWN_WAITS} more` : '';
+  return {
+    converged: false,
+    problems: [
+      ...problems,
+      `${why}, while ${pending.slice(0, SHOWN_WAITS).join('; ') || 'the cluster kept changing'}${more}`,
+    ],
+  };
+}
+
+/** Waits until nothing more will happen without a person. `isBusy` tells of a fault that is yet to end. */
+export async function settle(
+  world: World,
+  machines: Machines,
+  isBusy: () => boolean,
+  options: SettleOptions = {},
+): Promise<Outcome> {
+  const { observer, history, signal } = world;
+  const { timeoutMs = Number.POSITIVE_INFINITY } = options;
+  const activity = (): number => observer.changes + history.events.length;
+  const began = Date.now();
+  for (let quiet = 0, seen = -1, activeAt = began; ; ) {
+    await sleep(LOOK_MS, signal);
+    signal.throwIfAborted();
+    options.signal?.throwIfAborted();
+    const active = activity() !== seen || isBusy() || [...machines.values()].some(({ changing }) => changing);
+    [quiet, seen, activeAt] = active ? [0, activity(), Date.now()] : [quiet + 1, seen, activeAt];
+    const timedOut = Date.now() - began > timeoutMs;
+    if (quiet < QUIET_LOOKS.converged && !timedOut) continue;
+
+    const state = assess(observer, machines);
+    const converged = state.problems.length === 0;
+    state.pending.push(...unnoticedEdits(world, machines));
+    if (state.pending.length === 0 && quiet >= QUIET_LOOKS[converged ? 'converged' : 'stuck']) {
+      state.pending.push(...(await unconfirmed(world, machines, state.members)));
+      if (state.pending.length === 0 && activity() === seen) return { converged, problems: state.problems };
+      quiet = 0;
+    }
+    if (timedOut) return givenUp(`timed out after ${timeoutMs / 1000} s`, state);
+    const idleMs = Date.now() - activeAt;
+    if (idleMs > PATIENCE_MS + state.timersMs && state.pending.length > 0)
+      return givenUp(`nothing happened for ${Math.round(idleMs / 1000)} s`, state);
+  }
+}

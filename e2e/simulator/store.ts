@@ -1,0 +1,101 @@
+import type { KubeObject, OwnerReference } from '../../shared/api/kubernetes.js';
+import { MachineConfigs, Pools, type Resource } from '../../shared/api/resources.js';
+import { UserError } from '../../shared/errors.js';
+import { isRenderedConfig } from '../../shared/render/sources.js';
+import { ApiError } from '../../shared/runtime/client.js';
+import type { StoredConfig } from './checker/check.js';
+import { resourceOf } from './control-plane/manifests.js';
+import { portableMetadata } from './objects.js';
+import { persist, type World } from './world.js';
+
+/** The API server would not store an object that the user gave. */
+export class RefusedError extends UserError {}
+
+type WithStatus = KubeObject & { spec?: object; status?: object };
+
+/** The user's writes to a simulated cluster. It remembers each config's version, for the checker. */
+export class Store {
+  private readonly world: World;
+  private readonly written = new Map<string, Omit<StoredConfig, 'found'>>();
+  private readonly poolUids = new Map<string, string>();
+
+  constructor(world: World) {
+    this.world = world;
+  }
+
+  /** Creates an object as another cluster held it, status and all. A pool must come before the configs that it owns. */
+  async restore(object: WithStatus): Promise<void> {
+    const { admin } = this.world;
+    const { name } = object.metadata;
+    const ownerReferences = object.metadata.ownerReferences?.flatMap((owner) => this.ownerHere(owner));
+    const resource = resourceOf(object);
+    const created = await this.write(object, () =>
+      admin.create(resource, { ...object, metadata: { ...portableMetadata(object.metadata), ownerReferences } }),
+    );
+    if (object.kind === Pools.kind) this.poolUids.set(name, created.metadata.uid ?? '');
+    if (!object.status || object.kind === MachineConfigs.kind) return;
+    // Generations and uids start afresh here, so what the status says of them no longer holds.
+    const status = { ...object.status, observedGeneration: undefined, observedSources: undefined };
+    await this.write(object, () => admin.patch(resource, name, { status }, { subresource: 'status' }));
+  }
+
+  /** Creates the object, or replaces a MachineConfig, or merges into anything else. */
+  async apply({ status: _status, ...object }: WithStatus): Promise<void> {
+    const { admin } = this.world;
+    const resource = resourceOf(object);
+    const metadata = portableMetadata(object.metadata);
+    const { name, namespace } = metadata;
+    if (!name) throw new RefusedError(`a ${object.kind} has no name, so it cannot be applied`);
+    // The target is the controller's to choose, even if the pool was exported with one.
+    const spec = object.kind === Pools.kind ? { ...object.spec, configuration: undefined } : object.spec;
+    const wanted = { ...object, metadata, spec };
+    await this.write(object, async () => {
+      const stored = await admin.get(resource, name, { namespace });
+      if (!stored) return admin.create(resource, wanted);
+      if (object.kind !== MachineConfigs.kind) return admin.patch(resource, name, wanted, { namespace });
+      return admin.replace(resource, {
+        ...wanted,
+        metadata: { ...stored.metadata, labels: metadata.labels, annotations: metadata.annotations },
+      });
+    });
+  }
+
+  async patch(resource: Resource, name: string, patch: object): Promise<void> {
+    await this.write({ kind: resource.kind, metadata: { name } }, () => this.world.admin.patch(resource, name, patch));
+  }
+
+  async deleteConfig(name: string): Promise<void> {
+    const found = await persist(this.world, () => this.world.admin.delete(MachineConfigs, name));
+    if (!found && !this.written.has(name)) throw new UserError(`there is no MachineConfig named ${name} to delete`);
+    this.written.delete(name);
+  }
+
+  /** Every config written through here, with the version that the API server holds now. */
+  async stored(): Promise<StoredConfig[]> {
+    const { items } = await persist(this.world, () => this.world.admin.list(MachineConfigs));
+    const found = new Map(items.map(({ metadata }) => [metadata.name, metadata.resourceVersion]));
+    return [...this.written.values()].map((config) => ({ ...config, found: found.get(config.name) }));
+  }
+
+  /** Any other owner is missing here, and the garbage collector would delete what it owns. */
+  private ownerHere(owner: OwnerReference): OwnerReference[] {
+    const uid = owner.kind === Pools.kind ? this.poolUids.get(owner.name) : undefined;
+    return uid ? [{ ...owner, uid }] : [];
+  }
+
+  private async write(
+    { kind, metadata: { name } }: KubeObject,
+    request: () => Promise<KubeObject>,
+  ): Promise<KubeObject> {
+    try {
+      const result = await persist(this.world, request);
+      const written = result.metadata.resourceVersion ?? '';
+      if (kind === MachineConfigs.kind) this.written.set(name, { name, written, rendered: isRenderedConfig(result) });
+      return result;
+    } catch (error) {
+      throw error instanceof ApiError
+        ? new RefusedError(`the API server refused ${kind} ${name}: ${error.message}`)
+        : error;
+    }
+  }
+}

@@ -1,0 +1,117 @@
+import { poolOfNode } from '../../shared/rollout/membership.js';
+import type { Violation } from './checker/violation.js';
+import { eventsOf, type HistoryEvent } from './history.js';
+import type { RequestCounts } from './network.js';
+import type { Sandbox } from './sandbox.js';
+import type { Outcome } from './settle.js';
+import { nodeChanges, type Tally, tally } from './tally.js';
+
+/** The cluster at rest, with what happened since it last was. */
+export interface Checkpoint extends Outcome, Tally {
+  at: number;
+  /** The scenario's expectations that did not hold. */
+  unmet: string[];
+}
+
+export interface PoolResult {
+  name: string;
+  /** The config that most of its nodes started on. */
+  from: string;
+  to: string;
+  nodes: number;
+  updated: number;
+  drains: number;
+  reboots: number;
+  /** What its nodes were seen to do, by the names of a disruption policy's actions. */
+  actions: string[];
+}
+
+/** What `mcfg simulate -o json` prints. */
+export interface RunResult extends Outcome {
+  scenario: string;
+  seed: number;
+  /** Every expectation was met, and no promise was broken. */
+  passed: boolean;
+  sourcesUnchanged: boolean;
+  reboots: number;
+  violations: Violation[];
+  /** From the last change applied to the last node Done. */
+  rolloutSeconds: number;
+  pools: PoolResult[];
+  checkpoints: Checkpoint[];
+  /** Since the cluster first settled, or since its start if nothing was done to it after that. */
+  requests: RequestCounts;
+}
+
+interface Run extends Pick<RunResult, 'scenario' | 'seed' | 'checkpoints'> {
+  firstEvent: number;
+  outcome: Outcome;
+  requestsAtRest?: RequestCounts;
+}
+
+const ACTION_NAMES = { restart: 'Restart', reload: 'Reload', 'daemon-reload': 'DaemonReload' } as const;
+
+function commonest(names: string[]): string | undefined {
+  const counts = new Map<string, number>();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
+}
+
+function actionsSeen(events: HistoryEvent[], { reboots, drains }: Tally): string[] {
+  const services = new Set(eventsOf(events, 'service').map(({ action }) => ACTION_NAMES[action]));
+  const actions = [...(drains > 0 && reboots === 0 ? ['Drain'] : []), ...services, ...(reboots > 0 ? ['Reboot'] : [])];
+  return actions.length > 0 ? actions : ['None'];
+}
+
+function poolResults({ pools, nodes, history }: Sandbox): PoolResult[] {
+  const poolOf = new Map(nodes.map((node) => [node.name, poolOfNode(node.object, pools).pool]));
+  return pools.map((pool) => {
+    const { name } = pool.metadata;
+    const events = history.events.filter((event) => 'node' in event && poolOf.get(event.node ?? '') === pool);
+    const startedOn = new Map(
+      eventsOf(events, 'node')
+        .reverse()
+        .map(({ node, facts }) => [node, facts?.current ?? '']),
+    );
+    const firstTarget = eventsOf(history.events, 'pool').find((event) => event.pool === name && event.facts?.target)
+      ?.facts?.target;
+    const counts = tally(events);
+    return {
+      name,
+      from: commonest([...startedOn.values()]) ?? firstTarget ?? '',
+      to: pool.spec.configuration?.name ?? '',
+      nodes: startedOn.size,
+      updated: pool.status?.updatedMachineCount ?? 0,
+      drains: counts.drains,
+      reboots: counts.reboots,
+      actions: actionsSeen(events, counts),
+    };
+  });
+}
+
+function rolloutSeconds(events: readonly HistoryEvent[]): number {
+  const changedAt = eventsOf(events, 'change').at(-1)?.at ?? 0;
+  const arrivals = nodeChanges(events).filter(
+    ({ before, now }) => now.state === 'Done' && now.current !== before.current,
+  );
+  return Math.max(0, (arrivals.at(-1)?.at ?? 0) - changedAt) / 1000;
+}
+
+export async function summarize(sandbox: Sandbox, run: Run): Promise<RunResult> {
+  const { scenario, seed, checkpoints, outcome } = run;
+  const { events } = sandbox.history;
+  const violations = await sandbox.judge();
+  return {
+    scenario,
+    seed,
+    passed: violations.length === 0 && checkpoints.every(({ unmet }) => unmet.length === 0),
+    ...outcome,
+    sourcesUnchanged: violations.every(({ rule }) => rule !== 'sources'),
+    reboots: tally(events, run.firstEvent).reboots,
+    violations,
+    rolloutSeconds: rolloutSeconds(events),
+    pools: poolResults(sandbox).sort((a, b) => a.name.localeCompare(b.name)),
+    checkpoints,
+    requests: sandbox.requests(run.requestsAtRest),
+  };
+}

@@ -1,0 +1,57 @@
+import { messageOf } from '../../shared/errors.js';
+import { retryDelay, sleep } from '../../shared/runtime/backoff.js';
+import { ConnectionError, hasStatus, type KubeClient } from '../../shared/runtime/client.js';
+import type { Logger } from '../../shared/runtime/log.js';
+import type { History } from './history.js';
+import type { Observer } from './observer.js';
+
+const MAX_RETRY_MS = 1000;
+
+/** What every model of the simulated cluster is given. */
+export interface World {
+  admin: KubeClient;
+  observer: Observer;
+  history: History;
+  log: Logger;
+  /** Aborts when the sandbox stops. */
+  signal: AbortSignal;
+}
+
+function isPassing(error: unknown): boolean {
+  // A server that has just started refuses writes until its admission plugins have their caches.
+  const isStarting = hasStatus(error, 403) && error.message.includes('not yet ready');
+  return isStarting || error instanceof ConnectionError || hasStatus(error, 409, 429, 503, 504);
+}
+
+/** Repeats a request through conflicts and API server restarts. Any other refusal is thrown. */
+export async function persist<T>(
+  { log, signal }: Pick<World, 'log' | 'signal'>,
+  request: () => Promise<T>,
+): Promise<T> {
+  for (let failures = 1; ; failures++) {
+    signal.throwIfAborted();
+    try {
+      return await request();
+    } catch (error) {
+      if (!isPassing(error)) throw error;
+      log.debug({ error: messageOf(error) }, 'will retry');
+      await sleep(retryDelay(failures, MAX_RETRY_MS), signal);
+    }
+  }
+}
+
+/** Runs `work` on each item, at most `limit` at once. After a failure it starts no more, and throws once all have ended. */
+export async function inParallel<T>(
+  items: Iterable<T>,
+  limit: number,
+  work: (item: T) => Promise<unknown>,
+): Promise<void> {
+  const waiting = [...items].reverse();
+  const failures: unknown[] = [];
+  const worker = async (): Promise<void> => {
+    while (waiting.length > 0 && failures.length === 0)
+      await work(waiting.pop() as T).catch((error) => failures.push(error));
+  };
+  await Promise.all(Array.from({ length: limit }, worker));
+  if (failures.length > 0) throw failures[0];
+}

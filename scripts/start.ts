@@ -1,0 +1,28 @@
+/** `npm start`: the default scenario, or, where no control plane can be had, the parts of it that need none. */
+import { execa } from 'execa';
+import { Exit } from '../cli/exit.js';
+import { stopSignal } from '../cli/services/stop-signal.js';
+import { runWithoutCluster } from '../e2e/simulator/without-cluster.js';
+import { messageOf } from '../shared/errors.js';
+import { packagePath } from '../shared/runtime/package.js';
+
+const bin = process.env.MCFG_BIN ?? packagePath('dist', 'mcfg.js');
+const flags = process.argv.slice(2);
+const signal = stopSignal();
+
+const { exitCode = Exit.couldNotRun } = await execa(process.execPath, [bin, 'simulate', ...flags], {
+  stdio: 'inherit',
+  reject: false,
+  cancelSignal: signal,
+});
+process.exitCode = exitCode;
+
+if (exitCode === Exit.couldNotRun && flags.length === 0 && !signal.aborted) {
+  try {
+    await runWithoutCluster(bin);
+    process.exitCode = Exit.ok;
+  } catch (error) {
+    console.error(`error: ${messageOf(error)}`);
+    process.exitCode = Exit.finding;
+  }
+}
