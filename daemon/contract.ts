@@ -12,6 +12,8 @@ export interface Finding {
   message: string;
   /** The short form, for a table beside the path: `mode 0644, not 0755`. */
   detail: string;
+  /** Whose keys or password. */
+  user?: string;
 }
 
 export interface Validation {
@@ -40,6 +42,8 @@ export interface PrepareOptions {
   configuration?: MachineConfigurationSpec;
   /** As the force file asks: rewrite everything, drain and reboot. The file goes only when the update is made. */
   force?: boolean;
+  /** A person asks, so a target that was given up on is tried again. */
+  retry?: boolean;
 }
 
 /** An update that has been checked against the node and has changed nothing yet. */
@@ -49,6 +53,10 @@ export interface PreparedUpdate {
   warnings: string[];
   /** Whatever the plan mends that was edited by hand. The edited copies are kept. */
   repairs: Finding[];
+  /** Where on the node each edited file is kept. */
+  keptCopies: { path: string; copy: string }[];
+  /** What `prepare` was given. `apply` plans once more with it, since a drain can take hours. */
+  options: PrepareOptions & { id: string };
 }
 
 export interface RunOptions {
@@ -56,9 +64,14 @@ export interface RunOptions {
   guard?: { attempt: string; timeoutSeconds: number };
   /** Awaited when the disk is written and the reboot or service actions come next. If it throws, the update stays pending. */
   beforeActivation?: (plan: UpdatePlan) => Promise<void>;
+  /** Leaves the reboot to the caller. */
+  skipReboot?: boolean;
 }
 
-/** `complete` means validated and recorded as current. After `rebooting`, the next start finds it pending. */
+/**
+ * `complete` means validated and recorded as current. After `rebooting`, the next start finds it pending. A config that
+ * is in force but was edited since is recorded as current too, and throws an UpdateError with the reason `Drift`.
+ */
 export type RunResult = 'complete' | 'rebooting';
 
 /** An update that the journal shows as begun and not complete. */

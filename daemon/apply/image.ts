@@ -1,0 +1,70 @@
+import { UpdateError } from '../contract.js';
+import type { Attributes, Ownership, Tree } from '../host/host.js';
+
+/** All that there is to say about one path. */
+export type Image =
+  | { kind: 'absent' }
+  | ({ kind: 'file'; contents: Buffer } & Attributes)
+  | ({ kind: 'directory' } & Attributes)
+  | ({ kind: 'link'; target: string } & Ownership)
+  | { kind: 'hardLink'; target: string };
+
+/** A path, named without links, and the state that it should end in. Putting it there twice does no harm. */
+export interface Write {
+  path: string;
+  image: Image;
+}
+
+export interface Step {
+  path: string;
+  before: Image;
+  after: Image;
+}
+
+export const ABSENT: Image = { kind: 'absent' };
+export const ROOT: Ownership = { uid: 0, gid: 0 };
+export const PLAIN_DIRECTORY: Attributes = { ...ROOT, mode: 0o755 };
+export const PRIVATE_DIRECTORY: Attributes = { ...ROOT, mode: 0o700 };
+
+/** What a file held goes into the journal, by way of memory. */
+const MAX_FILE_MIB = 256;
+
+export function fileImage(contents: Buffer | string, mode: number, owner = ROOT): Image {
+  const { uid, gid } = owner;
+  return { kind: 'file', contents: typeof contents === 'string' ? Buffer.from(contents) : contents, mode, uid, gid };
+}
+
+export function imageAt(tree: Tree, path: string): Image {
+  const stat = tree.stat(path);
+  if (!stat) return ABSENT;
+  const { kind, mode, uid, gid, size, target = '' } = stat;
+  if (kind === 'directory') return { kind, mode, uid, gid };
+  if (kind === 'link') return { kind, target, uid, gid };
+  if (kind === 'file' && size <= MAX_FILE_MIB * 2 ** 20) return fileImage(tree.read(path) ?? '', mode, stat);
+  const what = kind === 'file' ? `is larger than ${MAX_FILE_MIB} MiB` : 'is a device, a socket or a pipe';
+  throw new UpdateError('PathConflict', `${path} ${what}, which could not be put back later`, {
+    hint: 'Move it away on the node, or choose another path.',
+  });
+}
+
+/** `anyOwner` is for a process that cannot give files away. */
+export function sameImage(a: Image, b: Image, anyOwner: boolean): boolean {
+  if (a.kind !== b.kind) return false;
+  if ('uid' in a && 'uid' in b && !anyOwner && (a.uid !== b.uid || a.gid !== b.gid)) return false;
+  if ('mode' in a && 'mode' in b && a.mode !== b.mode) return false;
+  if ('target' in a && 'target' in b) return a.target === b.target;
+  return a.kind !== 'file' || b.kind !== 'file' || a.contents.equals(b.contents);
+}
+
+export const forwards = (steps: Step[]): Write[] => steps.map(({ path, after }) => ({ path, image: after }));
+export const backwards = (steps: Step[]): Write[] => steps.map(({ path, before }) => ({ path, image: before }));
+
+/** Removals from the leaves up, the rest from the root down, and hard links once their targets are there. */
+export function inWritingOrder(writes: Write[]): Write[] {
+  const sorted = writes.toSorted((a, b) => (a.path < b.path ? -1 : 1));
+  return [
+    ...sorted.filter(({ image }) => image.kind === 'absent').reverse(),
+    ...sorted.filter(({ image }) => image.kind !== 'absent' && image.kind !== 'hardLink'),
+    ...sorted.filter(({ image }) => image.kind === 'hardLink'),
+  ];
+}

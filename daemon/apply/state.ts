@@ -1,0 +1,92 @@
+/** What the daemon remembers about a node between updates. */
+import type { OsSettings } from '../../shared/disk/model.js';
+import { UpdateError } from '../contract.js';
+import type { Files, Tree } from '../host/host.js';
+import { STATE } from '../paths.js';
+import { fileImage } from './image.js';
+import { writeOwn } from './write.js';
+
+export const FORMAT_VERSION = 1;
+
+/** How often one config may disrupt a node without coming into force. */
+export const MAX_TRIES = 3;
+
+export interface AccountRecord {
+  user: string;
+  /** Keys in the older authorized_keys that no config put there. */
+  ownKeys: string[];
+  wroteKeys?: boolean;
+  /** How the account was locked before a config gave it a password. Never a usable hash. */
+  lockedAs?: string;
+}
+
+/** What removal needs to know, beside the originals of files. */
+export interface Ledger {
+  /** The config of our last update. Any other current config was written by someone else. */
+  config?: string;
+  /** Directories made to hold something, which go once they are empty. */
+  created: string[];
+  /** The certificates that we added. Those that upstream left are never removed. */
+  certificates: string[];
+  /** Each link that was changed to enable, disable or unmask a unit, with its target before, or null. */
+  unitLinks: Record<string, string | null>;
+  accounts: AccountRecord[];
+}
+
+/** Written just before the reboot or service actions of the journal with this id. */
+export interface Activation {
+  journal: string;
+  boot: string;
+  tries: number;
+}
+
+export interface State {
+  ledger: Ledger;
+  activation?: Activation;
+  /** The id of a journal that is complete, and is kept for the guard. */
+  completed?: string;
+  lastReboot?: { config: string; cause: string };
+  reverted?: { config: string; attempt: string };
+  /** Disruptive tries at one config that had to be undone. */
+  failures?: { config: string; count: number; reason: string; message: string };
+  /** The settings of an undone update that the booted OS still has. */
+  bootedOs?: OsSettings;
+  /** The last update was made on a root that was not running, so its OS settings were not applied. */
+  osOnlyReported?: boolean;
+}
+
+export function unreadable(path: string, remedy: string): UpdateError {
+  return new UpdateError('StateUnreadable', `${path} is damaged`, { hint: remedy, retryable: false });
+}
+
+/** The parser's own message is left out, since it quotes the text. */
+export function parseVersioned<T>(text: string, path: string): T {
+  let stored: { version?: unknown } | null = null;
+  try {
+    stored = JSON.parse(text);
+  } catch {
+    // Reported below, as a file with no version is.
+  }
+  if (typeof stored?.version !== 'number') throw unreadable(path, 'Move it away; docs/daemon.md says what is lost.');
+  const { version, ...value } = stored;
+  if (version === FORMAT_VERSION) return value as T;
+  throw new UpdateError('StateUnreadable', `${path} has format ${version}, and this mcfg reads ${FORMAT_VERSION}`, {
+    hint: 'Run the newer mcfg that wrote it.',
+    retryable: false,
+  });
+}
+
+export function readState(tree: Tree): State {
+  const bytes = tree.read(STATE);
+  if (bytes) return parseVersioned(bytes.toString(), STATE);
+  return { ledger: { created: [], certificates: [], unitLinks: {}, accounts: [] } };
+}
+
+export function writeState(files: Files, state: State): Promise<void> {
+  const text = `${JSON.stringify({ version: FORMAT_VERSION, ...state })}\n`;
+  return writeOwn(files, [{ path: STATE, image: fileImage(text, 0o600) }]);
+}
+
+export function activationOf({ activation }: State, journal: { id: string }): Activation | undefined {
+  return activation?.journal === journal.id ? activation : undefined;
+}

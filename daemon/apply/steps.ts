@@ -1,0 +1,41 @@
+/** A journal's steps on the disk, in either direction. */
+import type { NodeContext } from '../context.js';
+import { setPasswords } from '../os/passwords.js';
+import { relabel } from '../os/services.js';
+import { EDITED_COPIES } from '../paths.js';
+import { copyPath } from '../plan/repairs.js';
+import { backwards, fileImage, forwards, type Image, PRIVATE_DIRECTORY, type Write } from './image.js';
+import type { Journal } from './journal.js';
+import { writeAll, writeOwn } from './write.js';
+
+/** A file that matches neither side of its step was edited while the update lay unfinished. */
+export async function keepLaterEdits({ files, log }: NodeContext, { id, steps }: Journal): Promise<void> {
+  const copies = steps.flatMap(({ path, before, after }): Write[] => {
+    const contents = files.resolve(path, true) === path ? files.read(path) : undefined;
+    const explains = (image: Image): boolean =>
+      image.kind === 'hardLink' || (image.kind === 'file' && contents?.equals(image.contents) === true);
+    if (!contents?.length || explains(before) || explains(after)) return [];
+    return [{ path: copyPath(`${id}-unfinished`, path), image: fileImage(contents, 0o600) }];
+  });
+  if (copies.length === 0) return;
+  await writeOwn(files, [{ path: EDITED_COPIES, image: { kind: 'directory', ...PRIVATE_DIRECTORY } }, ...copies]);
+  log.warn({ copies: copies.map(({ path }) => path) }, 'kept files that were edited during an unfinished update');
+}
+
+async function write(node: NodeContext, writes: Write[]): Promise<void> {
+  await writeAll(node.files, writes);
+  await relabel(
+    node,
+    writes.filter(({ image }) => image.kind !== 'absent').map(({ path }) => path),
+  );
+}
+
+export async function writeForwards(node: NodeContext, { steps, passwords }: Journal): Promise<void> {
+  await write(node, forwards(steps));
+  await setPasswords(node, passwords, 'after');
+}
+
+export async function writeBackwards(node: NodeContext, { steps, record, passwords }: Journal): Promise<void> {
+  await write(node, backwards([...steps, record]));
+  await setPasswords(node, passwords, 'before');
+}

@@ -1,0 +1,107 @@
+/** Brings paths to their end states: each atomically, and all durably. */
+import { posix } from 'node:path';
+import { errorCode } from '../../shared/errors.js';
+import type { Files } from '../host/host.js';
+import { parentsOf } from '../host/resolve.js';
+import { TEMPORARY_NAME } from '../paths.js';
+import { type Image, imageAt, inWritingOrder, PLAIN_DIRECTORY, sameImage, type Write } from './image.js';
+
+/** A directory that holds others' files, or is mounted on, stays. */
+const DIRECTORY_IN_USE = new Set(['ENOTEMPTY', 'EEXIST', 'EBUSY']);
+
+const temporaryIn = (directory: string): string => posix.join(directory, TEMPORARY_NAME);
+const isDirect = (files: Files, directory: string): boolean => files.resolve(directory, true) === directory;
+
+function holds(files: Files, { path, image }: Write): boolean {
+  if (image.kind === 'hardLink') return files.sameFile(path, image.target);
+  const stat = files.stat(path);
+  if (stat?.kind !== image.kind || (image.kind === 'file' && stat.size !== image.contents.length)) return false;
+  return sameImage(imageAt(files, path), image, files.unprivileged !== undefined);
+}
+
+export function removeUnlessInUse(files: Files, path: string): void {
+  try {
+    files.remove(path);
+  } catch (error) {
+    if (files.stat(path)?.kind !== 'directory' || !DIRECTORY_IN_USE.has(errorCode(error) ?? '')) throw error;
+  }
+}
+
+/** A user other than root cannot open a file whose mode shuts its owner out. */
+async function syncIfAllowed(files: Files, path: string): Promise<void> {
+  await files.sync(path).catch((error) => {
+    if (!files.unprivileged || errorCode(error) !== 'EACCES') throw error;
+  });
+}
+
+async function replace(files: Files, path: string, image: Image): Promise<void> {
+  const temporary = temporaryIn(posix.dirname(path));
+  if (image.kind === 'link') files.symlink(temporary, image.target, image);
+  if (image.kind === 'hardLink') files.hardLink(temporary, image.target);
+  if (image.kind === 'file') {
+    files.create(temporary, image.contents, image);
+    // Before the rename, or a power cut could leave the node an empty file to boot with.
+    if (image.contents.length > 0) await syncIfAllowed(files, temporary);
+  }
+  if (files.stat(path)?.kind === 'directory') files.remove(path);
+  try {
+    files.rename(temporary, path);
+  } catch (error) {
+    if (image.kind !== 'file' || errorCode(error) !== 'EBUSY') throw error;
+    // A bind mount cannot be replaced. A crash may tear it, and the journal then mends it.
+    files.remove(temporary);
+    files.overwrite(path, image.contents);
+    files.setAttributes(path, image);
+    await syncIfAllowed(files, path);
+  }
+}
+
+function makeParents(files: Files, path: string, unsynced: Set<string>): void {
+  if (files.stat(posix.dirname(path))) return;
+  for (const parent of parentsOf(path).filter((each) => !files.stat(each))) {
+    files.makeDirectory(parent, PLAIN_DIRECTORY);
+    unsynced.add(posix.dirname(parent));
+  }
+}
+
+async function put(files: Files, write: Write, unsynced: Set<string>): Promise<void> {
+  const { path, image } = write;
+  // A link on the way means that this path does not exist, and what the link leads to is not ours to touch.
+  if (!isDirect(files, posix.dirname(path))) {
+    if (image.kind === 'absent') return;
+    throw new Error(`a directory above ${path} has become a link`);
+  }
+  if (image.kind === 'absent') return removeUnlessInUse(files, path);
+  if (holds(files, write)) {
+    // It may have been written in place by a daemon that died before its sync.
+    if (image.kind === 'file') await syncIfAllowed(files, path);
+    return;
+  }
+  makeParents(files, path, unsynced);
+  if (image.kind !== 'directory') return replace(files, path, image);
+  if (files.stat(path)?.kind === 'directory') return files.setAttributes(path, image);
+  files.remove(path);
+  files.makeDirectory(path, image);
+}
+
+export async function writeAll(files: Files, writes: Write[]): Promise<void> {
+  const unsynced = new Set(writes.map(({ path }) => posix.dirname(path)));
+  for (const directory of unsynced) {
+    if (isDirect(files, directory) && files.stat(temporaryIn(directory))) files.remove(temporaryIn(directory));
+  }
+  for (const write of inWritingOrder(writes)) {
+    await put(files, write, unsynced);
+    if (write.image.kind === 'directory') unsynced.add(write.path);
+  }
+  for (const directory of unsynced) {
+    if (files.stat(directory)?.kind === 'directory') await syncIfAllowed(files, directory);
+  }
+}
+
+/** For the daemon's own files, whose directories may lie behind links. */
+export function writeOwn(files: Files, writes: Write[]): Promise<void> {
+  return writeAll(
+    files,
+    writes.map(({ path, image }) => ({ path: files.resolve(path), image })),
+  );
+}

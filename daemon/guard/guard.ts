@@ -1,0 +1,103 @@
+/** A timer on the host that undoes an update, unless the daemon comes back to say that the node is healthy. */
+import { posix } from 'node:path';
+import { ABSENT, fileImage, PRIVATE_DIRECTORY, ROOT, type Write } from '../apply/image.js';
+import type { Journal } from '../apply/journal.js';
+import { FORMAT_VERSION, parseVersioned } from '../apply/state.js';
+import { writeOwn } from '../apply/write.js';
+import type { NodeContext } from '../context.js';
+import { type RunOptions, UpdateError } from '../contract.js';
+import type { Tree } from '../host/host.js';
+import { mustRun } from '../os/command.js';
+import { relabel } from '../os/services.js';
+import { GUARD_DIRECTORY, GUARD_SCRIPT } from '../paths.js';
+import { undoScript } from './script.js';
+import { GUARD_LINKS, GUARD_SERVICE, GUARD_TIMER, guardUnits, RESTORE_SERVICE } from './units.js';
+
+/** One file, which the script renames as it goes. In this order, a rename between two looks is not missed. */
+const STAGES = ['armed', 'firing', 'fired'] as const;
+const ARMED = `${GUARD_DIRECTORY}/armed`;
+const COPIES = `${GUARD_DIRECTORY}/files`;
+
+export interface Guard {
+  stage: (typeof STAGES)[number];
+  config: string;
+  attempt: string;
+}
+
+export function readGuard(tree: Tree): Guard | undefined {
+  if (!tree.stat(GUARD_DIRECTORY)) return undefined;
+  for (const stage of STAGES) {
+    const path = `${GUARD_DIRECTORY}/${stage}`;
+    const bytes = tree.read(path);
+    if (bytes) return { ...parseVersioned<Guard>(bytes.toString(), path), stage };
+  }
+  return undefined;
+}
+
+export function guardRunning(): UpdateError {
+  return new UpdateError('GuardRunning', 'the guard on the host is undoing the update, and will reboot the node');
+}
+
+export async function armGuard(
+  node: NodeContext,
+  journal: Journal,
+  wish: NonNullable<RunOptions['guard']>,
+): Promise<void> {
+  const { files, osTool } = node;
+  const guard = readGuard(files);
+  if (guard && (guard.stage !== 'armed' || guard.attempt === wish.attempt)) return;
+  const { script, copies } = undoScript(journal, files.resolve(GUARD_DIRECTORY), osTool?.name);
+  const units = guardUnits(Math.max(1, Math.ceil(wish.timeoutSeconds)), journal.os !== undefined);
+  // The directory comes first and goes last, so that it tells of anything that a crash left.
+  await writeOwn(files, [
+    { path: GUARD_DIRECTORY, image: { kind: 'directory', ...PRIVATE_DIRECTORY } },
+    { path: GUARD_SCRIPT, image: fileImage(script, 0o700) },
+    ...[...copies].map(([index, image]) => ({ path: `${COPIES}/${index}`, image })),
+  ]);
+  await writeOwn(files, [
+    ...[...units].map(([path, text]) => ({ path, image: fileImage(text, 0o644) })),
+    ...[...GUARD_LINKS]
+      .filter(([unit]) => units.has(unit))
+      .map(([target, path]): Write => ({ path, image: { kind: 'link', target, ...ROOT } })),
+  ]);
+  await relabel(node, [...units.keys()]);
+  const record = { version: FORMAT_VERSION, config: journal.target, attempt: wish.attempt };
+  await writeOwn(files, [{ path: ARMED, image: fileImage(JSON.stringify(record), 0o600) }]);
+}
+
+/** For an update with no reboot. After a boot, systemd starts the timer by itself. */
+export async function startGuardTimer({ files, run }: NodeContext): Promise<void> {
+  if (!run || readGuard(files)?.stage !== 'armed') return;
+  await mustRun(run, 'ServiceActionFailed', ['systemctl', 'daemon-reload']);
+  await mustRun(run, 'ServiceActionFailed', ['systemctl', 'restart', '--', posix.basename(GUARD_TIMER)]);
+}
+
+/** For an undo that a power cut interrupted. It does nothing while the guard is still at work. */
+export async function finishFiring({ run }: NodeContext): Promise<void> {
+  await run?.(['systemctl', 'start', '--no-block', '--', posix.basename(GUARD_SERVICE)]);
+}
+
+/** Throws if the guard got there first. */
+export async function disarmGuard(node: NodeContext): Promise<void> {
+  if (!node.files.stat(GUARD_DIRECTORY)) return;
+  const disarmed = node.files.remove(ARMED);
+  if (!disarmed && readGuard(node.files)) throw guardRunning();
+  await node.files.sync(GUARD_DIRECTORY);
+  await removeGuard(node);
+}
+
+export async function removeGuard({ files, run }: NodeContext): Promise<void> {
+  if (!files.stat(GUARD_DIRECTORY)) return;
+  const absent = (paths: string[]): Promise<void> =>
+    writeOwn(
+      files,
+      paths.map((path) => ({ path, image: ABSENT })),
+    );
+  const within = (directory: string): string[] => files.list(directory).map((name) => `${directory}/${name}`);
+  await absent(STAGES.map((stage) => `${GUARD_DIRECTORY}/${stage}`));
+  // With none of those files the script does nothing, so a timer that fails to stop is harmless.
+  await run?.(['systemctl', 'stop', '--', posix.basename(GUARD_TIMER)]);
+  const links = [...GUARD_LINKS.values()];
+  await absent([GUARD_TIMER, GUARD_SERVICE, RESTORE_SERVICE, ...links, ...links.map((link) => posix.dirname(link))]);
+  await absent([...within(COPIES), ...within(GUARD_DIRECTORY), GUARD_DIRECTORY]);
+}

@@ -1,0 +1,131 @@
+/** The guard's undo: POSIX shell that needs no Node.js, container or network, only file tools and the OS's own. */
+import { backwards, type Image, inWritingOrder, type Write } from '../apply/image.js';
+import type { Journal } from '../apply/journal.js';
+import type { OsTool } from '../os/os-tool.js';
+import { GUARD_FIRED_THIS_BOOT, TEMPORARY_NAME } from '../paths.js';
+
+/** Within single quotes nothing is special, so a path stays text. */
+const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+
+// Nothing stops at an error: as much as can be put back, is.
+const FUNCTIONS = `
+# A link above a path would lead somewhere else.
+direct() {
+  above=\${1%/*}
+  while [ -n "$above" ]; do
+    if [ -L "$root$above" ]; then return 1; fi
+    above=\${above%/*}
+  done
+}
+is_directory() { [ -d "$1" ] && [ ! -L "$1" ]; }
+put_absent() {
+  direct "$1" || return
+  if is_directory "$root$1"; then rmdir "$root$1"; else rm -f "$root$1"; fi
+}
+begin() {
+  path=$root$1
+  temporary=\${path%/*}/${TEMPORARY_NAME}
+  direct "$1" && mkdir -p "\${path%/*}/" && rm -f "$temporary"
+}
+swap() {
+  if [ -d "$path" ]; then put_absent "$1" || return; fi
+  mv -f "$temporary" "$path"
+}
+label() { if [ -e "$root/sys/fs/selinux/enforce" ]; then restorecon "$path"; fi; }
+put_file() {
+  begin "$1" || return
+  cp -p "$guard/files/$2" "$temporary" && sync "$temporary" && swap "$1" ||
+    # A bind mount cannot be replaced, and a full disk has no room for a second copy.
+    { rm -f "$temporary"; [ -f "$path" ] && [ ! -L "$path" ] && cp -p "$guard/files/$2" "$path"; }
+  label
+}
+put_link() { begin "$1" && ln -s -- "$2" "$temporary" && { chown -h "$3" "$temporary"; swap "$1" || rm -f "$temporary"; }; }
+put_hard_link() { direct "$2" && begin "$1" && put_absent "$1" && ln "$root$2" "$path"; }
+put_directory() {
+  begin "$1" || return
+  is_directory "$path" || { rm -f "$path" && mkdir "$path"; } || return
+  chown "$3" "$path"
+  chmod "$2" "$path"
+  label
+}
+`;
+
+function commandFor({ path, image }: Write, index: number): string {
+  const owner = 'uid' in image ? `${image.uid}:${image.gid}` : '';
+  switch (image.kind) {
+    case 'absent':
+      return `put_absent ${quoted(path)}`;
+    case 'file':
+      return `put_file ${quoted(path)} ${index}`;
+    case 'link':
+      return `put_link ${quoted(path)} ${quoted(image.target)} ${owner}`;
+    case 'hardLink':
+      return `put_hard_link ${quoted(path)} ${quoted(image.target)}`;
+    case 'directory':
+      // With fewer than five digits, chmod keeps a directory's setgid bit.
+      return `put_directory ${quoted(path)} ${image.mode.toString(8).padStart(5, '0')} ${owner}`;
+  }
+}
+
+/** A rollback is right only if the new deployment has booted. Otherwise it would go one further back. */
+function osCommands({ os }: Journal, tool: OsTool['name'] | undefined): string {
+  if (!os || !tool) return '';
+  const commands = {
+    'rpm-ostree': {
+      status: 'rpm-ostree status --booted --json',
+      discard: 'rpm-ostree cleanup --pending',
+      rollBack: 'rpm-ostree rollback || { rpm-ostree cleanup --pending && rpm-ostree rollback; }',
+    },
+    bootc: {
+      status: 'bootc status --booted --format=json',
+      discard: `case $(bootc status --format=json) in *'"staged":{'*) ostree admin undeploy 0 ;; esac`,
+      rollBack: 'bootc rollback',
+    },
+  }[tool];
+  return `case $(${commands.status}) in
+  '') echo 'mcfg guard: cannot tell which deployment has booted, so none is rolled back' >&2 ;;
+  *${quoted(JSON.stringify(os.previous))}*) ${commands.discard} ;;
+  *) ${commands.rollBack} ;;
+esac
+`;
+}
+
+/** The script, and the files that it expects in `files/` beside it. */
+export function undoScript(
+  journal: Journal,
+  directory: string,
+  tool: OsTool['name'] | undefined,
+): { script: string; copies: Map<number, Image> } {
+  const writes = inWritingOrder(backwards([...journal.steps, journal.record]));
+  const copies = new Map(writes.flatMap(({ image }, index) => (image.kind === 'file' ? [[index, image]] : [])));
+  const script = `#!/bin/sh
+# Written by mcfg. Puts a node back as it was before an update that was not confirmed healthy.
+if [ ! -d "$1" ]; then echo 'usage: undo.sh ROOT [after-rollback]' >&2; exit 2; fi
+root=\${1%/}
+guard=$root${quoted(directory)}
+umask 022
+${FUNCTIONS}
+restore() {
+${writes.map((write, index) => `  ${commandFor(write, index)}`).join('\n')}
+}
+
+# The deployment that was rolled back to has an /etc of its own, and the update was written there too.
+if [ "$2" = after-rollback ]; then
+  if [ ! -e "$guard/fired" ] || [ -e "$guard/restored" ]; then exit 0; fi
+  restore
+  : >"$guard/restored"
+  systemctl daemon-reload
+  exec systemctl start --no-block default.target
+fi
+
+# The daemon disarms by removing this same file, so only one of the two goes ahead.
+mv "$guard/armed" "$guard/firing" 2>/dev/null || [ -e "$guard/firing" ] || exit 0
+: >"$root${GUARD_FIRED_THIS_BOOT}"
+sync "$guard"
+echo 'mcfg guard: the node was not confirmed healthy in time, so the update is undone' >&2
+restore
+${osCommands(journal, tool)}# Recorded before the reboot, so that there is never a second one.
+mv "$guard/firing" "$guard/fired" && sync "$guard" && systemctl reboot
+`;
+  return { script, copies };
+}

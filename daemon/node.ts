@@ -1,0 +1,121 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { MachineConfig } from '../shared/api/machine-config.js';
+import { FORCE_FILE } from '../shared/disk/paths.js';
+import { describeAction } from '../shared/update/actions.js';
+import type { UpdatePlan } from '../shared/update/model.js';
+import { recover } from './apply/recover.js';
+import { readState } from './apply/state.js';
+import { undo } from './apply/undo.js';
+import { beginUpdate, describePending, isUnstarted, resumeUpdate } from './apply/update.js';
+import type { NodeContext } from './context.js';
+import {
+  type ManagedNode,
+  type NodeRecord,
+  type PreparedUpdate,
+  type RunOptions,
+  type RunResult,
+  UpdateError,
+  type Validation,
+} from './contract.js';
+import { disarmGuard, readGuard } from './guard/guard.js';
+import type { Files, Host } from './host/host.js';
+import { knownConfig } from './known-config.js';
+import { findOsTool } from './os/find-tool.js';
+import { reboots } from './os/services.js';
+import { newUpdateId, prepare } from './plan/prepare.js';
+import { adopt, readBootstrapAnnotations, readCurrent } from './takeover.js';
+import { validateDisk } from './validate/validate.js';
+import { watchedPaths } from './validate/watched-paths.js';
+
+const LOCK_TRIES = 4;
+
+/** Two that start together may each give way, so each tries again after a pause of its own. */
+async function lock(files: Files): Promise<() => void> {
+  for (let tries = 1; ; tries++) {
+    const outcome = files.lock();
+    if ('release' in outcome) return outcome.release;
+    if (tries === LOCK_TRIES) {
+      throw new UpdateError('Locked', `process ${outcome.heldBy} is already managing this root`, {
+        hint: 'Wait for it to end, or stop it. The lock goes with its process.',
+      });
+    }
+    await sleep(10 + Math.random() * 60);
+  }
+}
+
+async function inspect(node: NodeContext): Promise<NodeRecord> {
+  const { files } = node;
+  const journal = await recover(node);
+  const { reverted, lastReboot } = readState(files);
+  return {
+    current: readCurrent(files)?.config,
+    pending: journal && (await describePending(node, journal)),
+    forceFile: files.stat(FORCE_FILE) !== undefined,
+    guardArmed: readGuard(files)?.attempt,
+    reverted: journal ? undefined : reverted,
+    bootstrapAnnotations: readBootstrapAnnotations(files),
+    lastReboot,
+  };
+}
+
+async function requireNothingPending(node: NodeContext): Promise<void> {
+  const journal = await recover(node);
+  if (journal) throw new Error(`the update to ${journal.target} must be resumed or abandoned first`);
+}
+
+/** Whether a node that was readied for one plan is ready for the other. */
+function covers(approved: UpdatePlan, needed: UpdatePlan): boolean {
+  const actions = new Set(['None', ...approved.actions.map(describeAction)]);
+  const hasActions = reboots(approved) || needed.actions.every((action) => actions.has(describeAction(action)));
+  return hasActions && (approved.drain || !needed.drain);
+}
+
+async function apply(node: NodeContext, update: PreparedUpdate, options: RunOptions): Promise<RunResult> {
+  await disarmGuard(node);
+  await requireNothingPending(node);
+  const { journal } = await prepare(node, knownConfig(update.target), update.options);
+  if (!covers(update.plan, journal.plan)) {
+    throw new UpdateError('NodeChanged', `the node changed after the update was planned: ${journal.plan.causes[0]}`);
+  }
+  return beginUpdate(node, journal, options);
+}
+
+async function abandon(node: NodeContext): Promise<boolean> {
+  const journal = await recover(node);
+  if (journal && !isUnstarted(node, journal)) return false;
+  if (journal) await undo(node, journal);
+  return true;
+}
+
+/** Reads and nothing else, so it takes no lock. */
+export function verifyNode(host: Host, config: MachineConfig): Promise<Validation> {
+  return validateDisk({ ...host, osTool: findOsTool(host) }, knownConfig(config).disk);
+}
+
+export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): Promise<ManagedNode> {
+  const { files } = host;
+  const node: NodeContext = { ...host, log, osTool: findOsTool(host) };
+  const release = await lock(files);
+  return {
+    inspect: () => inspect(node),
+    adopt: async (config) => adopt(node, knownConfig(config)),
+    validate: async (config) => validateDisk(node, knownConfig(config).disk),
+    async prepare(target, options = {}) {
+      await requireNothingPending(node);
+      return (await prepare(node, knownConfig(target), { ...options, id: newUpdateId() })).update;
+    },
+    apply: (update, options = {}) => apply(node, update, options),
+    async resume(options = {}) {
+      const journal = await recover(node);
+      if (!journal) throw new UpdateError('NodeChanged', 'the pending update has been undone');
+      return resumeUpdate(node, journal, options);
+    },
+    abandon: () => abandon(node),
+    async disarmGuard() {
+      await disarmGuard(node);
+      await recover(node);
+    },
+    watch: (config, onChange) => files.watch(() => watchedPaths(files, knownConfig(config).disk), onChange),
+    close: async () => release(),
+  };
+}

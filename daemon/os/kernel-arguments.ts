@@ -1,0 +1,27 @@
+import type { OsChange } from './os-tool.js';
+
+type ArgumentChange = NonNullable<OsChange['kernelArguments']>;
+
+/** Each repeat counts. */
+function without(items: string[], unwanted: string[]): string[] {
+  const left = [...items];
+  for (const item of unwanted) if (left.includes(item)) left.splice(left.lastIndexOf(item), 1);
+  return left;
+}
+
+export function planArguments(booted: string[], from: string[], to: string[]): ArgumentChange {
+  const named = [...new Set([...from, ...to])];
+  return { named, foreign: without(booted, from).filter((argument) => named.includes(argument)) };
+}
+
+/** Those among `present` that a config put there. */
+export function ourArguments(present: string[], { named, foreign }: ArgumentChange): string[] {
+  return without(present, foreign).filter((argument) => named.includes(argument));
+}
+
+/** Whether ours are exactly `wanted`, and in that order. */
+export function hasArguments(present: string[], wanted: string[], change: ArgumentChange): boolean {
+  let found = 0;
+  for (const argument of present) if (argument === wanted[found]) found++;
+  return found === wanted.length && ourArguments(present, change).length === wanted.length;
+}

@@ -1,0 +1,117 @@
+/** SSH keys and passwords. */
+import { posix } from 'node:path';
+import type { Disk } from '../../shared/disk/model.js';
+import { SHADOW_FILE } from '../../shared/disk/paths.js';
+import { fileImage } from '../apply/image.js';
+import type { AccountRecord, Ledger } from '../apply/state.js';
+import { UpdateError } from '../contract.js';
+import type { Tree } from '../host/host.js';
+import { isLockMark, LOCKED, type PasswordChange, passwordHashOf, withPasswordHash } from '../os/passwords.js';
+import { isKey, keyFilesOf, keysIn } from '../os/ssh-keys.js';
+import type { Users } from '../os/users.js';
+import { KEY_FILE_MODE } from '../validate/accounts.js';
+import type { Draft } from './draft.js';
+import { restoreOriginal, saveOriginal } from './originals.js';
+import type { Planning } from './planning.js';
+
+const keysOf = (disk: Disk, user: string): string[] => disk.accounts.get(user)?.sshKeys ?? [];
+
+/** Takes note of the keys that are somebody's own, for each user whose keys are not managed yet. */
+export function recordAccounts(
+  tree: Tree,
+  users: Users,
+  ledger: Ledger,
+  current: Disk,
+  names: string[],
+): AccountRecord[] {
+  return names.map((user) => {
+    const record = ledger.accounts.find((each) => each.user === user);
+    const managed = keysOf(current, user);
+    if (record && managed.length > 0) return { ...record };
+    const older = keysIn(tree, keyFilesOf(users.findOrAssume(user)).older);
+    return { ...record, user, ownKeys: older.filter((key) => !managed.includes(key)) };
+  });
+}
+
+/** Keys that someone else wrote, and that are right, are left where they are. */
+function needsKeyWork({ node, users, from, to, drift }: Planning, { user, wroteKeys }: AccountRecord): boolean {
+  if (node.run && !users.find(user)) return false;
+  const [before, after] = [keysOf(from, user), keysOf(to, user)].map((keys) => keys.toSorted().join('\n'));
+  return wroteKeys || before !== after || drift.some((finding) => finding.user === user && finding.kind !== 'password');
+}
+
+/** The daemon is root, and must not be led out of a directory that the user controls. */
+function refuseLinks({ draft, to }: Planning, keyFile: string): void {
+  const directories = [posix.dirname(posix.dirname(keyFile)), posix.dirname(keyFile)];
+  const link = directories.find((path) => draft.stat(path)?.kind === 'link' && !to.entries.has(path));
+  if (link) throw new UpdateError('PathConflict', `${link} is a link`, { hint: 'Make it a directory on the node.' });
+}
+
+/** A revoked key must not live on in the older file, and an sshd that reads only that file must get the new keys. */
+function updateOlderFile({ draft, from, to }: Planning, { user, ownKeys }: AccountRecord, path: string): void {
+  const image = draft.stat(path)?.kind === 'file' ? draft.image(path) : undefined;
+  if (image?.kind !== 'file') return;
+  const [present, wanted] = [keysIn(draft, path), keysOf(to, user)];
+  const isStale = (line: string): boolean => isKey(line) && !ownKeys.includes(line) && !wanted.includes(line);
+  const inUse = present.some((key) => keysOf(from, user).includes(key) && !ownKeys.includes(key));
+  const added = inUse ? wanted.filter((key) => isKey(key) && !present.includes(key)) : [];
+  if (added.length === 0 && !present.some(isStale)) return;
+  const lines = image.contents.toString().trimEnd().split('\n');
+  const kept = [...lines.filter((line) => !isStale(line.trim())), ...added];
+  draft.set(path, fileImage(kept.map((line) => `${line}\n`).join(''), image.mode, image));
+}
+
+export function releaseKeys(planning: Planning): AccountRecord[] {
+  const { from, users, draft, ledger } = planning;
+  const records = ledger.accounts.filter((record) => needsKeyWork(planning, record));
+  for (const record of records.filter(({ user }) => keysOf(from, user).length > 0)) {
+    const { managed, older } = keyFilesOf(users.findOrAssume(record.user));
+    refuseLinks(planning, managed);
+    restoreOriginal(draft, managed);
+    updateOlderFile(planning, record, older);
+    record.wroteKeys = false;
+  }
+  return records;
+}
+
+export function claimKeys(planning: Planning, records: AccountRecord[]): void {
+  const { to, users, draft } = planning;
+  for (const record of records.filter(({ user }) => keysOf(to, user).length > 0)) {
+    const user = users.findOrAssume(record.user);
+    const { managed } = keyFilesOf(user);
+    refuseLinks(planning, managed);
+    if (to.entries.has(managed)) {
+      throw new UpdateError('PathConflict', `${managed} is both a file of the config and where its SSH keys go`);
+    }
+    saveOriginal(draft, managed);
+    const text = `${keysOf(to, record.user).join('\n')}\n`;
+    draft.makeParents(user.home);
+    draft.set(managed, fileImage(text, KEY_FILE_MODE, user), { uid: user.uid, gid: user.gid, mode: 0o700 });
+    record.wroteKeys = true;
+  }
+}
+
+/** Puts a password change into a draft: for real on a root that is not running, and otherwise to check the result. */
+export function editShadow(draft: Draft, { user, after }: PasswordChange): void {
+  const path = draft.resolve(SHADOW_FILE, true);
+  const image = draft.image(path);
+  if (image.kind !== 'file') return;
+  draft.set(path, fileImage(withPasswordHash(image.contents.toString(), user, after), image.mode, image));
+}
+
+export function planPasswords({ from, to, draft, ledger }: Planning): PasswordChange[] {
+  return ledger.accounts.flatMap((record) => {
+    const { user } = record;
+    const [had, wanted] = [from, to].map((disk) => disk.accounts.get(user)?.passwordHash);
+    if (wanted && /[:\p{Cc}]/u.test(wanted)) {
+      throw new UpdateError('InvalidConfig', `the passwordHash of ${user} holds a colon or a line break`, {
+        hint: 'Give the hash alone, as mkpasswd prints it.',
+      });
+    }
+    const before = had || wanted ? passwordHashOf(draft, user) : undefined;
+    if (before === undefined) return [];
+    if (!had) record.lockedAs = isLockMark(before) ? before : undefined;
+    const after = wanted ?? record.lockedAs ?? LOCKED;
+    return before === after ? [] : [{ user, before, after }];
+  });
+}

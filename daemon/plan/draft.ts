@@ -1,0 +1,156 @@
+import { posix } from 'node:path';
+import { ABSENT, type Image, imageAt, type Step, sameImage } from '../apply/image.js';
+import { UpdateError } from '../contract.js';
+import type { Attributes, Files, Stat, Tree } from '../host/host.js';
+import { parentsOf, resolveLinks } from '../host/resolve.js';
+
+/** The disk as an update would leave it. Planning edits a draft freely, and the steps are what differs in the end. */
+export class Draft implements Tree {
+  /** Directories that were made only to hold something. */
+  readonly created: Set<string>;
+  private readonly files: Files;
+  private readonly parentAttributes: Attributes;
+  private readonly edits = new Map<string, Step>();
+  private readonly editsWithin = new Map<string, Set<string>>();
+  private readonly stats = new Map<string, Stat | undefined>();
+  /** Directories that went for being empty. Needed again, they come back as they were. */
+  private readonly pruned = new Map<string, Image>();
+
+  constructor(files: Files, parentAttributes: Attributes, created: string[] = []) {
+    this.files = files;
+    this.parentAttributes = parentAttributes;
+    this.created = new Set(created);
+  }
+
+  resolve(path: string, followLast = false): string {
+    return resolveLinks(path, followLast, (resolved) => this.statOf(resolved)?.target);
+  }
+
+  stat(path: string): Stat | undefined {
+    return this.statOf(this.resolve(path));
+  }
+
+  read(path: string): Buffer | undefined {
+    const real = this.resolve(path, true);
+    const image = this.edits.get(real)?.after;
+    if (image?.kind === 'hardLink') return this.read(image.target);
+    if (image) return image.kind === 'file' ? image.contents : undefined;
+    return this.statOf(real) && this.files.read(real);
+  }
+
+  list(path: string): string[] {
+    const real = this.resolve(path, true);
+    if (this.statOf(real)?.kind !== 'directory') return [];
+    const onDisk = this.isCutOff(`${real}/.`) ? [] : this.files.list(real);
+    const names = new Set([...onDisk, ...(this.editsWithin.get(real) ?? [])]);
+    return [...names].filter((name) => this.edits.get(posix.join(real, name))?.after.kind !== 'absent');
+  }
+
+  sameFile(path: string, other: string): boolean {
+    const [a, b] = [this.resolve(path), this.resolve(other)];
+    const image = this.edits.get(a)?.after;
+    if (image?.kind === 'hardLink') return image.target === b;
+    return !this.isChanged(a) && !this.isChanged(b) && this.files.sameFile(a, b);
+  }
+
+  image(path: string): Image {
+    const real = this.resolve(path);
+    return this.edits.get(real)?.after ?? (this.statOf(real) ? imageAt(this.files, real) : ABSENT);
+  }
+
+  /** Makes the directories above it too. Throws if a file or others' files are in the way. */
+  set(path: string, image: Image, parents?: Attributes): void {
+    const real = this.resolve(path);
+    if (image.kind !== 'absent') this.makeParents(path, parents);
+    if (image.kind !== 'directory' && this.holdsFiles(real)) {
+      throw new UpdateError('PathConflict', `${path} is a directory that holds other files`, {
+        hint: 'Empty it on the node, or choose another path.',
+      });
+    }
+    this.edit(real).after = image;
+  }
+
+  makeParents(path: string, attributes = this.parentAttributes): void {
+    for (const parent of parentsOf(this.resolve(path))) this.needDirectory(parent, path, attributes);
+  }
+
+  /** Says that a path is a hard link now, which its stat does not show. */
+  noteHardLink(path: string, target: string): void {
+    const image: Image = { kind: 'hardLink', target: this.resolve(target) };
+    if (this.files.sameFile(path, target))
+      Object.assign(this.edit(this.resolve(path)), { before: image, after: image });
+  }
+
+  holdsFiles(path: string): boolean {
+    return this.stat(path)?.kind === 'directory' && this.list(path).length > 0;
+  }
+
+  /** Removes the created directories that are now empty, unless they are to be kept. */
+  prune(keep: Set<string>, below = ''): void {
+    const candidates = [...this.created].filter((path) => path.startsWith(`${below}/`));
+    for (const path of candidates.sort().reverse()) {
+      const isThere = this.resolve(path) === path && this.statOf(path)?.kind === 'directory';
+      if (isThere && (keep.has(path) || this.holdsFiles(path))) continue;
+      this.created.delete(path);
+      if (!isThere) continue;
+      this.pruned.set(path, this.image(path));
+      this.set(path, ABSENT);
+    }
+  }
+
+  steps(): Step[] {
+    return [...this.edits.values()].filter(({ path }) => this.isChanged(path));
+  }
+
+  private isChanged(real: string): boolean {
+    const step = this.edits.get(real);
+    if (!step) return false;
+    // A file that is written anew is another inode, and its hard links must follow it.
+    if (step.after.kind === 'hardLink' && this.isChanged(step.after.target)) return true;
+    return !sameImage(step.before, step.after, this.files.unprivileged !== undefined);
+  }
+
+  private needDirectory(real: string, child: string, attributes: Attributes): void {
+    const stat = this.statOf(real);
+    if (stat?.kind === 'directory') return;
+    if (stat) {
+      throw new UpdateError('PathConflict', `cannot write ${child}: ${real} is a file, not a directory`, {
+        hint: `Choose another path, or move ${real} away on the node.`,
+      });
+    }
+    this.edit(real).after = this.pruned.get(real) ?? { kind: 'directory', ...attributes };
+    this.created.add(real);
+  }
+
+  private edit(real: string): Step {
+    let step = this.edits.get(real);
+    if (!step) {
+      const before = this.image(real);
+      step = { path: real, before, after: before };
+      this.edits.set(real, step);
+      const { dir, base } = posix.parse(real);
+      this.editsWithin.set(dir, (this.editsWithin.get(dir) ?? new Set<string>()).add(base));
+    }
+    return step;
+  }
+
+  /** Whether the disk has nothing to say about a path, because a directory above it is new or gone. */
+  private isCutOff(real: string): boolean {
+    return parentsOf(real).some((parent) => {
+      const step = this.edits.get(parent);
+      return step && (step.before.kind !== 'directory' || step.after.kind !== 'directory');
+    });
+  }
+
+  private statOf(real: string): Stat | undefined {
+    const image = this.edits.get(real)?.after;
+    if (!image) {
+      if (this.isCutOff(real)) return undefined;
+      if (!this.stats.has(real)) this.stats.set(real, this.files.stat(real));
+      return this.stats.get(real);
+    }
+    if (image.kind === 'absent') return undefined;
+    if (image.kind === 'hardLink') return this.statOf(image.target) ?? this.files.stat(real);
+    return { mode: 0o777, ...image, size: image.kind === 'file' ? image.contents.length : 0 };
+  }
+}

@@ -1,0 +1,117 @@
+/** Files, directories and links, among them unit files, drop-ins and masks. */
+import type { DiskEntry } from '../../shared/disk/model.js';
+import { diffDisks, ownerName } from '../../shared/update/diff.js';
+import { fileImage, type Image } from '../apply/image.js';
+import { UpdateError } from '../contract.js';
+import type { Ownership } from '../host/host.js';
+import { CLOUD_CA, KUBELET_CA } from '../paths.js';
+import { hardLinkTarget, isExempt } from '../validate/entries.js';
+import { restoreOriginal, saveOriginal } from './originals.js';
+import type { Planning } from './planning.js';
+import { refuseReserved } from './reserved.js';
+
+const USER_CA = '/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt';
+
+const isCertificate = (path: string): boolean =>
+  [KUBELET_CA, CLOUD_CA, USER_CA].includes(path) || path.startsWith('/etc/docker/certs.d/');
+
+/** Upstream moved these out of its configs and never deletes them. They go only if it was we who added them. */
+function isInheritedCertificate({ from, ledger }: Pick<Planning, 'from' | 'ledger'>, path: string): boolean {
+  return isCertificate(path) && from.entries.has(path) && !ledger.certificates.includes(path);
+}
+
+/** Whatever may lead to another path comes before it. */
+function inOrder(entries: Iterable<DiskEntry>): DiskEntry[] {
+  const rank = (entry: DiskEntry): number => (entry.kind === 'file' ? 1 : entry.kind === 'link' && entry.hard ? 2 : 0);
+  return [...entries].sort((a, b) => rank(a) - rank(b) || (a.path < b.path ? -1 : 1));
+}
+
+/** The paths that can be left alone: the same in both configs, not edited, and not moved by a link or directory. */
+export function settledPaths({ from, to, drift, node }: Planning): Set<string> {
+  const changes = diffDisks(from, to);
+  const unsettled = new Set([...changes, ...drift].map(({ path }) => path));
+  const isStructure = (entry?: DiskEntry): boolean => entry !== undefined && entry.kind !== 'file' && !entry.unit;
+  const moves = [...unsettled].some((path) => isStructure(from.entries.get(path)) || isStructure(to.entries.get(path)));
+
+  const isSettled = (entry: DiskEntry): boolean => {
+    const before = from.entries.get(entry.path);
+    if (!before || unsettled.has(entry.path) || (entry.kind === 'link' && entry.hard)) return false;
+    if (isExempt(from, entry.path)) return isExempt(to, entry.path) && node.files.stat(entry.path) !== undefined;
+    const mayBeAbsent = before.kind === 'file' && before.mayBeAbsent;
+    if (mayBeAbsent && !node.files.stat(entry.path)) return entry.kind === 'file' && entry.mayBeAbsent === true;
+    return !moves;
+  };
+  return new Set([...to.entries.values()].filter(isSettled).map(({ path }) => path));
+}
+
+export function releaseEntries({ from, to, draft, ledger, warnings }: Planning, settled: Set<string>): void {
+  const entries = inOrder(from.entries.values()).filter(({ path }) => !settled.has(path));
+  const keptDirectories = [...settled].filter((path) => to.entries.get(path)?.kind === 'directory');
+  const keep = new Set(keptDirectories.map((path) => draft.resolve(path)));
+  for (const entry of entries) {
+    if (entry.kind === 'link' && entry.hard) draft.noteHardLink(entry.path, hardLinkTarget(entry));
+  }
+  for (const { path, kind } of entries.reverse()) {
+    const leaves = !to.entries.has(path);
+    if (isInheritedCertificate({ from, ledger }, path)) {
+      if (leaves) warnings.push(`${path} stays: the node may depend on it, and mcfg did not add it`);
+      continue;
+    }
+    ledger.certificates = ledger.certificates.filter((other) => other !== path);
+    if (kind === 'directory') draft.prune(keep, draft.resolve(path));
+    if (!restoreOriginal(draft, path) && leaves) warnings.push(`${path} stays, as it holds other files`);
+  }
+  draft.prune(keep);
+}
+
+function ownerOf({ users }: Planning, entry: DiskEntry): Ownership {
+  const [uid, gid] = [users.idOf('user', entry.user), users.idOf('group', entry.group)];
+  if (uid !== undefined && gid !== undefined) return { uid, gid };
+  const [kind, owner, file] = uid === undefined ? ['user', entry.user, 'passwd'] : ['group', entry.group, 'group'];
+  throw new UpdateError('UnknownOwner', `${entry.path}: the node has no ${kind} ${JSON.stringify(ownerName(owner))}`, {
+    hint: `Give a name from the node's /etc/${file}, or a numeric id.`,
+  });
+}
+
+function imageOf(planning: Planning, entry: DiskEntry): Image {
+  if (entry.kind === 'file') return fileImage(entry.contents, entry.mode, ownerOf(planning, entry));
+  if (entry.kind === 'directory') return { kind: 'directory', mode: entry.mode, ...ownerOf(planning, entry) };
+  if (!entry.hard) return { kind: 'link', target: entry.target, ...ownerOf(planning, entry) };
+  const target = planning.draft.resolve(hardLinkTarget(entry));
+  if (planning.draft.stat(target)?.kind === 'file' && target !== planning.draft.resolve(entry.path)) {
+    const other = planning.draft.image(target);
+    return other.kind === 'hardLink' ? other : { kind: 'hardLink', target };
+  }
+  throw new UpdateError('PathConflict', `${entry.path}: the hard link's target ${entry.target} is not another file`);
+}
+
+/** Such as /opt on CoreOS. Replacing the link would hide all that lies behind it. */
+function refuseLinkedDirectory({ draft }: Planning, { path, kind }: DiskEntry): void {
+  if (kind !== 'directory' || draft.stat(path)?.kind !== 'link') return;
+  const real = draft.resolve(path, true);
+  if (draft.stat(real)?.kind !== 'directory') return;
+  throw new UpdateError('PathConflict', `${path} is a link to the directory ${real}`, {
+    hint: `Name ${real} instead.`,
+  });
+}
+
+export function claimEntries(planning: Planning, settled: Set<string>): void {
+  const { to, draft, ledger, edited } = planning;
+  const claims = new Map<string, string>();
+  for (const entry of inOrder(to.entries.values())) {
+    const { path } = entry;
+    const real = draft.resolve(path);
+    if (claims.has(real)) {
+      throw new UpdateError('PathConflict', `${claims.get(real)} and ${path} are one path on the node, ${real}`);
+    }
+    claims.set(real, path);
+    if (settled.has(path)) continue;
+    refuseReserved(draft, entry);
+    refuseLinkedDirectory(planning, entry);
+    if (!isInheritedCertificate(planning, path)) {
+      if (!saveOriginal(draft, path)) edited.add(path);
+      if (isCertificate(path)) ledger.certificates.push(path);
+    }
+    draft.set(path, imageOf(planning, entry));
+  }
+}

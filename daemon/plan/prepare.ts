@@ -1,0 +1,148 @@
+/** From a node as it is, and a target, to the journal that leads there. Nothing here changes the node. */
+import { randomBytes } from 'node:crypto';
+import { errorCode, messageOf } from '../../shared/errors.js';
+import { planUpdate } from '../../shared/update/plan.js';
+import { ABSENT, fileImage, PLAIN_DIRECTORY, type Step } from '../apply/image.js';
+import type { Journal } from '../apply/journal.js';
+import { MAX_TRIES, readState, type State } from '../apply/state.js';
+import type { NodeContext } from '../context.js';
+import { type PreparedUpdate, type PrepareOptions, UpdateError } from '../contract.js';
+import { type KnownConfig, NO_CONFIG } from '../known-config.js';
+import { bootOf } from '../os/boot.js';
+import type { PasswordChange } from '../os/passwords.js';
+import { Users } from '../os/users.js';
+import { CURRENT_CONFIG, IGNITION_PRESET, STATE_DIRECTORY } from '../paths.js';
+import { readCurrent } from '../takeover.js';
+import { inspectFiles } from '../validate/validate.js';
+import { claimKeys, editShadow, planPasswords, recordAccounts, releaseKeys } from './accounts.js';
+import { Draft } from './draft.js';
+import { claimEntries, releaseEntries, settledPaths } from './entries.js';
+import { planOs } from './os.js';
+import type { Planning } from './planning.js';
+import { checkWritable } from './preflight.js';
+import { refuseIrreconcilable } from './reconcilable.js';
+import { changesFor, keepEditedCopies } from './repairs.js';
+import { claimUnits, releaseUnits } from './units.js';
+
+/** Sorts by time, since it also names the directory of edited copies. */
+export function newUpdateId(): string {
+  return `${new Date().toISOString().replace(/[-:]|\.\d+/g, '')}-${randomBytes(3).toString('hex')}`;
+}
+
+function refuseGivenUp({ failures }: State, target: KnownConfig, { force, retry }: PrepareOptions): void {
+  if (force || retry || failures?.config !== target.name || failures.count < MAX_TRIES) return;
+  throw new UpdateError(failures.reason, `gave up on ${target.name} after ${MAX_TRIES} tries: ${failures.message}`, {
+    hint: 'Change the config, or mend the cause and run mcfg repair on the node.',
+    retryable: false,
+  });
+}
+
+function startPlanning(node: NodeContext, state: State, current: KnownConfig, target: KnownConfig): Planning {
+  const [from, to] = [current.disk, target.disk];
+  const users = new Users(node.files);
+  const names = [...new Set([...from.accounts.keys(), ...to.accounts.keys()])];
+  const ledger = {
+    ...structuredClone(state.ledger),
+    accounts: recordAccounts(node.files, users, state.ledger, from, names),
+  };
+  const drift = inspectFiles(node, from, { users, state: { ...state, ledger } }).findings;
+  return {
+    ...{ node, users, from, to, drift, ledger },
+    inherited: current !== NO_CONFIG && ledger.config !== current.name,
+    draft: new Draft(node.files, { ...PLAIN_DIRECTORY, ...users.root }, ledger.created),
+    edited: new Set(drift.filter(({ kind }) => kind !== 'password').map(({ path }) => path)),
+    warnings: [],
+  };
+}
+
+/** Letting go of everything first makes the result the same whichever configs came before. */
+function draftDisk(planning: Planning): void {
+  const settled = settledPaths(planning);
+  // It repeats the node's first config, and would go on excusing units that are no longer as the config says.
+  if (planning.inherited && !planning.to.entries.has(IGNITION_PRESET)) planning.draft.set(IGNITION_PRESET, ABSENT);
+  releaseUnits(planning);
+  const keyAccounts = releaseKeys(planning);
+  releaseEntries(planning, settled);
+  claimEntries(planning, settled);
+  claimKeys(planning, keyAccounts);
+  claimUnits(planning);
+}
+
+/** A running node's passwords go through chpasswd, which takes the locks; the draft is edited only after that. */
+function stepsOf({ node, draft }: Planning, passwords: PasswordChange[]): Step[] {
+  const snapshot = (): Step[] => draft.steps().map((step) => ({ ...step }));
+  const withoutShadow = snapshot();
+  for (const change of passwords) editShadow(draft, change);
+  return node.run ? withoutShadow : snapshot();
+}
+
+/** A config may contradict itself only on this node, as when a link makes two of its paths one. */
+function checkOutcome({ node, users, to, draft, ledger, warnings }: Planning): void {
+  const outcome = inspectFiles(node, to, { tree: draft, users, state: { ledger } });
+  warnings.push(...outcome.warnings);
+  if (outcome.findings.length === 0) return;
+  const found = outcome.findings.map(({ message }) => message).join('; ');
+  throw new UpdateError('PathConflict', `parts of the config undo each other on this node: ${found}`);
+}
+
+function planFiles(
+  planning: Planning,
+  target: KnownConfig,
+  id: string,
+): Pick<Journal, 'steps' | 'record' | 'passwords'> & Pick<PreparedUpdate, 'keptCopies'> {
+  const { node, draft, ledger, to } = planning;
+  draftDisk(planning);
+  const passwords = planPasswords(planning);
+  const keptCopies = keepEditedCopies(planning, id);
+  draft.makeParents(CURRENT_CONFIG);
+  const path = draft.resolve(CURRENT_CONFIG);
+  const record = { path, before: draft.image(path), after: fileImage(target.bytes, 0o600) };
+  const steps = stepsOf(planning, passwords);
+
+  const ownDirectory = `${draft.resolve(STATE_DIRECTORY, true)}/`;
+  ledger.config = target.name;
+  ledger.created = [...draft.created].filter((each) => !`${each}/`.startsWith(ownDirectory));
+  ledger.accounts = ledger.accounts.filter(({ user }) => to.accounts.has(user));
+  checkOutcome(planning);
+  checkWritable(node.files, [...steps, record]);
+  return { steps, record, passwords: node.run ? passwords : [], keptCopies };
+}
+
+async function plan(node: NodeContext, target: KnownConfig, options: PreparedUpdate['options']): Promise<Prepared> {
+  const { id, configuration, force = false } = options;
+  const state = readState(node.files);
+  const current = readCurrent(node.files) ?? NO_CONFIG;
+  refuseGivenUp(state, target, options);
+  const planning = startPlanning(node, state, current, target);
+  const { from, to, drift, warnings, ledger } = planning;
+  warnings.push(...refuseIrreconcilable(current, target, configuration?.irreconcilableValidationOverrides));
+  const os = await planOs(node, state.bootedOs ?? from.os, to.os);
+  const { keptCopies, ...files } = planFiles(planning, target, id);
+
+  const extraChanges = [...changesFor(from, drift), ...os.needed];
+  const plan = planUpdate({ ...from, os: os.from }, to, {
+    policy: configuration?.nodeDisruptionPolicy,
+    force,
+    extraChanges,
+  });
+  return {
+    update: { target: target.config, plan, warnings, repairs: drift, keptCopies, options },
+    journal: {
+      ...{ id, target: target.name, boot: bootOf(node.files), plan, force, os: os.change, ...files },
+      ledger: { before: state.ledger, after: ledger },
+    },
+  };
+}
+
+export interface Prepared {
+  update: PreparedUpdate;
+  journal: Journal;
+}
+
+const PATH_ERRORS = new Set(['ELOOP', 'ENAMETOOLONG']);
+
+export function prepare(node: NodeContext, target: KnownConfig, options: PreparedUpdate['options']): Promise<Prepared> {
+  return plan(node, target, options).catch((error) => {
+    throw PATH_ERRORS.has(errorCode(error) ?? '') ? new UpdateError('PathConflict', messageOf(error)) : error;
+  });
+}

@@ -1,0 +1,89 @@
+/** Enabling, disabling and unmasking, as changes to links. The ledger holds what each link was before. */
+import { MASK_TARGET, SYSTEMD_DIRECTORY } from '../../shared/disk/paths.js';
+import { ABSENT } from '../apply/image.js';
+import { findUnitFile, installationOf, isPackaged, type UnitFile } from '../os/unit-files.js';
+import { enablingLinks, systemPresets } from '../os/unit-links.js';
+import type { Planning } from './planning.js';
+
+type UnitPlanning = Pick<Planning, 'to' | 'draft' | 'ledger' | 'users'>;
+
+function putLink({ draft, users }: UnitPlanning, path: string, target: string | null): void {
+  const stat = draft.stat(path);
+  if ((stat && stat.kind !== 'link') || (stat?.target ?? null) === target) return;
+  draft.set(path, target === null ? ABSENT : { kind: 'link', target, ...users.root });
+}
+
+function changeLink(planning: UnitPlanning, path: string, target: string | null): void {
+  const { to, draft, ledger } = planning;
+  if (to.entries.has(path)) return;
+  if (!(path in ledger.unitLinks)) ledger.unitLinks[path] = draft.stat(path)?.target ?? null;
+  putLink(planning, path, target);
+}
+
+/** A unit, and those that its Also= takes along, unless the config speaks of them itself. */
+function withCompanions(planning: UnitPlanning, name: string, found = new Map<string, UnitFile>()): UnitFile[] {
+  const unit = findUnitFile(planning.draft, name);
+  if (!unit || unit.masked || found.has(unit.name)) return [];
+  found.set(unit.name, unit);
+  for (const other of installationOf(planning.draft, unit).also) {
+    if (planning.to.units.get(other)?.enabled === undefined) withCompanions(planning, other, found);
+  }
+  return [...found.values()];
+}
+
+/** Nobody recorded what came before, so the OS's presets stand in for it, as they do upstream. */
+function inheritLinks(planning: Planning): void {
+  const { from, draft, ledger } = planning;
+  const declared = [...from.units].filter(([, { enabled }]) => enabled !== undefined);
+  if (declared.length === 0) return;
+  const [linksOf, preset] = [enablingLinks(draft), systemPresets(draft)];
+  for (const [name, { enabled }] of declared) {
+    for (const unit of withCompanions(planning, name)) {
+      const wasEnabled = isPackaged(draft, unit.name) && (preset(unit.name) ?? enabled);
+      if (wasEnabled === enabled) continue;
+      const links = enabled ? linksOf(unit.name) : installationOf(draft, unit).links;
+      for (const link of links.filter((path) => !(path in ledger.unitLinks) && !from.entries.has(path))) {
+        ledger.unitLinks[link] = enabled ? null : unit.path;
+      }
+    }
+  }
+}
+
+export function releaseUnits(planning: Planning): void {
+  if (planning.inherited) inheritLinks(planning);
+  for (const [path, target] of Object.entries(planning.ledger.unitLinks)) putLink(planning, path, target);
+  planning.ledger.unitLinks = {};
+}
+
+function enable(planning: UnitPlanning, name: string): void {
+  for (const unit of withCompanions(planning, name)) {
+    for (const link of installationOf(planning.draft, unit).links) {
+      if (!planning.draft.stat(link)) changeLink(planning, link, unit.path);
+    }
+  }
+}
+
+function disable(planning: UnitPlanning, names: string[]): void {
+  if (names.length === 0) return;
+  const linksOf = enablingLinks(planning.draft);
+  for (const name of names) {
+    const units = new Set([name, ...withCompanions(planning, name).map((unit) => unit.name)]);
+    for (const link of [...units].flatMap(linksOf)) changeLink(planning, link, null);
+  }
+}
+
+export function claimUnits(planning: UnitPlanning): void {
+  const { to, draft } = planning;
+  const names = [...to.units.keys()].sort();
+  for (const name of names.filter((each) => to.units.get(each)?.masked === false)) {
+    const path = `${SYSTEMD_DIRECTORY}/${name}`;
+    if (draft.stat(path)?.target === MASK_TARGET) changeLink(planning, path, null);
+  }
+  const wanted = (enabled: boolean | undefined): string[] =>
+    names.filter((name) => to.units.get(name)?.enabled === enabled);
+  disable(planning, wanted(false));
+
+  const undecided = wanted(undefined).filter((name) => to.entries.has(`${SYSTEMD_DIRECTORY}/${name}`));
+  const byPreset = undecided.length > 0 ? undecided.filter(systemPresets(draft)) : [];
+  for (const name of [...wanted(true), ...byPreset]) enable(planning, name);
+}

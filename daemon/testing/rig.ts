@@ -1,0 +1,62 @@
+/** A modelled machine, and the least that a daemon does to drive the engine on it. */
+import { onTestFinished } from 'vitest';
+import { createMachine } from '../../e2e/simulator/machine/machine.js';
+import { openNode } from '../node.js';
+import { log, scratch } from './roots.js';
+
+export async function createRig({ root = scratch(), wrap = (host) => host, ...options } = {}) {
+  const rig = { root, reboots: [], services: [], commands: [], rebootAsked: false, wrap };
+  const machine = await createMachine({
+    root,
+    onReboot: (by) => {
+      rig.reboots.push(by);
+      rig.rebootAsked = true;
+    },
+    onServiceAction: (action, unit) => rig.services.push([action, unit].filter(Boolean).join(' ')),
+    ...options,
+  });
+  onTestFinished(() => machine.cutPower());
+  let connection;
+
+  /** Kills the daemon, if there is one, and starts another. */
+  async function start() {
+    connection?.kill();
+    connection = machine.connect();
+    const { files, run } = connection.host;
+    const recorded = (argv, stdin) => {
+      rig.commands.push(argv.join(' '));
+      return run(argv, stdin);
+    };
+    return openNode(rig.wrap({ files, run: recorded }), { log });
+  }
+
+  async function reboot({ clean = true } = {}) {
+    rig.rebootAsked = false;
+    await (clean ? machine.shutDown() : machine.cutPower());
+    await machine.boot();
+  }
+
+  /** One daemon's life: it ends when the node is on `target`, or asks for a reboot. */
+  async function step(target, { guard, ...prepareOptions } = {}) {
+    const node = await start();
+    const { pending } = await node.inspect();
+    if (pending && (pending.target === target.metadata.name || !(await node.abandon()))) {
+      const result = await node.resume({ guard });
+      if (result === 'rebooting' || pending.target === target.metadata.name) return result;
+    }
+    return node.apply(await node.prepare(target, prepareOptions), { guard });
+  }
+
+  async function converge(target, options = {}) {
+    while ((await step(target, options)) === 'rebooting') await reboot();
+  }
+
+  return Object.assign(rig, { machine, start, reboot, step, converge });
+}
+
+/** For `wrap`: the commands that match get this answer instead of the model's. */
+export const answering = (pattern, answer) => (host) => ({
+  ...host,
+  run: async (argv, stdin) =>
+    pattern.test(argv.join(' ')) ? { exitCode: 0, stdout: '', stderr: '', ...answer } : host.run(argv, stdin),
+});

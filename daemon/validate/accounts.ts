@@ -1,0 +1,66 @@
+import type { Account, Disk } from '../../shared/disk/model.js';
+import { SHADOW_FILE } from '../../shared/disk/paths.js';
+import type { Finding } from '../contract.js';
+import { passwordHashOf } from '../os/passwords.js';
+import { isKey, keyFilesOf, keysIn } from '../os/ssh-keys.js';
+import { mismatch } from './entries.js';
+import { type Inspection, octal } from './inspection.js';
+
+export const KEY_FILE_MODE = 0o600;
+
+function checkKeyFile({ tree, users, findings }: Inspection, name: string, path: string): void {
+  const stat = tree.stat(path);
+  if (stat?.kind !== 'file') return;
+  if (stat.mode !== KEY_FILE_MODE) {
+    findings.push(mismatch('mode', 'file', path, `mode ${octal(stat.mode)}, not ${octal(KEY_FILE_MODE)}`));
+  }
+  if (!users.owns(users.findOrAssume(name), stat)) {
+    findings.push(mismatch('owner', 'file', path, `owner ${stat.uid}:${stat.gid}, not ${name}`));
+  }
+}
+
+function checkKeys(inspection: Inspection, name: string, wanted: string[]): void {
+  const { tree, users, state, findings } = inspection;
+  const record = state.ledger.accounts.find(({ user }) => user === name);
+  const { managed, older } = keyFilesOf(users.findOrAssume(name));
+  const [managedKeys, olderKeys] = [keysIn(tree, managed), keysIn(tree, older)];
+  // With no record of whose they are: upstream stopped minding the older file when it began to write the other.
+  const ownKeys = record?.ownKeys ?? (tree.stat(managed) ? olderKeys : []);
+
+  const lacking = wanted.filter((key) => !managedKeys.includes(key) && !olderKeys.includes(key));
+  const unknown = (keys: string[]): string[] => keys.filter((key) => !wanted.includes(key));
+  const report = (path: string, count: number, what: string): void => {
+    const detail = `${count} ${count === 1 ? 'key' : 'keys'} of ${name} ${what}`;
+    if (count > 0) findings.push(mismatch('sshKeys', 'file', path, detail));
+  };
+  report(managed, lacking.length, 'missing');
+  report(managed, unknown(managedKeys).length, 'not in the config');
+  report(older, unknown(olderKeys).filter((key) => !ownKeys.includes(key)).length, 'not in the config');
+  if (record?.wroteKeys) checkKeyFile(inspection, name, managed);
+}
+
+function checkPassword({ tree, findings, warnings }: Inspection, name: string, wanted: string): void {
+  const hash = passwordHashOf(tree, name);
+  if (hash === undefined) warnings.push(`the password of ${name} is left out: ${SHADOW_FILE} shows no such user`);
+  else if (hash !== wanted) findings.push(mismatch('password', 'file', SHADOW_FILE, `another password for ${name}`));
+}
+
+function checkAccount(inspection: Inspection, name: string, { sshKeys, passwordHash }: Account): void {
+  const { node, users, warnings } = inspection;
+  if (passwordHash) checkPassword(inspection, name, passwordHash);
+  if (sshKeys.length === 0) return;
+  if (!users.find(name)) {
+    const outcome = node.run ? 'are left out' : 'belong to root';
+    warnings.push(`the SSH keys of ${name} ${outcome}: /etc/passwd has no such user`);
+    if (node.run) return;
+  }
+  checkKeys(inspection, name, sshKeys.filter(isKey));
+}
+
+export function checkAccounts(inspection: Inspection, disk: Disk): void {
+  for (const [user, account] of disk.accounts) {
+    const findings: Finding[] = [];
+    checkAccount({ ...inspection, findings }, user, account);
+    inspection.findings.push(...findings.map((finding) => ({ ...finding, user })));
+  }
+}

@@ -1,0 +1,94 @@
+import type { Disk, DiskEntry, FileEntry, LinkEntry } from '../../shared/disk/model.js';
+import { MASK_TARGET } from '../../shared/disk/paths.js';
+import { errorCode } from '../../shared/errors.js';
+import { ownerName } from '../../shared/update/diff.js';
+import type { Finding } from '../contract.js';
+import type { Stat } from '../host/host.js';
+import { CLOUD_CA, KUBELET_CA } from '../paths.js';
+import { type Inspection, octal, quote } from './inspection.js';
+
+/** Other agents rotate these in place, so upstream does not check them in spec 3. */
+const EXEMPT = new Set([KUBELET_CA, CLOUD_CA, '/etc/mco/internal-registry-pull-secret.json']);
+
+const NOUNS = { file: 'a file', directory: 'a directory', link: 'a link', special: 'a special file' };
+
+const isMask = (entry: DiskEntry): boolean => entry.kind === 'link' && !!entry.unit && entry.target === MASK_TARGET;
+
+/** People search for upstream's words, such as `content mismatch for file`, so each message starts with them. */
+export function mismatch(kind: string, noun: string, path: string, detail: string): Finding {
+  const subject = `${kind} mismatch for ${noun}${kind === 'mode' ? ':' : ''} ${quote(path)}`;
+  return { path, kind, detail, message: detail === kind ? subject : `${subject}; ${detail}` };
+}
+
+function missing({ path }: DiskEntry, why = 'no such file or directory', detail = 'missing'): Finding {
+  return { path, kind: 'missing', detail, message: `could not stat file ${quote(path)}: ${why}` };
+}
+
+function checkOwner({ users }: Inspection, entry: DiskEntry, stat: Stat): Finding[] {
+  const [uid, gid] = [users.idOf('user', entry.user), users.idOf('group', entry.group)];
+  if (uid !== undefined && gid !== undefined && users.owns({ uid, gid }, stat)) return [];
+  const wanted = `${ownerName(entry.user)}:${ownerName(entry.group)}`;
+  const known = uid === undefined || gid === undefined ? 'unknown on the node' : `${uid}:${gid}`;
+  return [mismatch('owner', entry.kind, entry.path, `owner ${stat.uid}:${stat.gid}, not ${wanted} (${known})`)];
+}
+
+function hasContents({ tree, node, warnings }: Inspection, { path, contents }: FileEntry, stat: Stat): boolean {
+  if (stat.size !== contents.length) return false;
+  try {
+    return tree.read(path)?.equals(contents) ?? false;
+  } catch (error) {
+    if (errorCode(error) !== 'EACCES' || stat.uid !== node.files.unprivileged?.uid) throw error;
+    warnings.push(`only the size of ${path} was checked, as its mode lets only root read it`);
+    return true;
+  }
+}
+
+function checkLink(inspection: Inspection, entry: LinkEntry, stat: Stat): Finding[] {
+  const { path, target, hard } = entry;
+  if (hard) {
+    const linked = inspection.tree.sameFile(path, hardLinkTarget(entry));
+    return linked ? [] : [mismatch('link', 'link', path, `not a hard link to ${target}`)];
+  }
+  if (stat.target === target) return checkOwner(inspection, entry, stat);
+  return [mismatch('link', 'link', path, `leads to ${stat.target}, not ${target}`)];
+}
+
+/** A relative target starts from the link's directory. */
+export function hardLinkTarget({ path, target }: LinkEntry): string {
+  return target.startsWith('/') ? target : `${path.slice(0, path.lastIndexOf('/'))}/${target}`;
+}
+
+function checkEntry(inspection: Inspection, entry: DiskEntry): Finding[] {
+  const { path, kind } = entry;
+  const stat = inspection.tree.stat(path);
+  if (isMask(entry)) {
+    return stat?.target === MASK_TARGET
+      ? []
+      : [mismatch('mask', 'unit', path, `not masked (a link to ${MASK_TARGET})`)];
+  }
+  if (!stat) return kind === 'file' && entry.mayBeAbsent ? [] : [missing(entry)];
+  const wanted = kind === 'link' && entry.hard ? 'file' : kind;
+  if (stat.kind !== wanted) return [mismatch('type', kind, path, `${NOUNS[stat.kind]}, not ${NOUNS[wanted]}`)];
+  if (kind === 'link') return checkLink(inspection, entry, stat);
+
+  const found: Finding[] = [];
+  if (kind === 'file' && !hasContents(inspection, entry, stat)) found.push(mismatch('content', kind, path, 'content'));
+  if (stat.mode !== entry.mode) {
+    found.push(mismatch('mode', kind, path, `mode ${octal(stat.mode)}, not ${octal(entry.mode)}`));
+  }
+  return [...found, ...checkOwner(inspection, entry, stat)];
+}
+
+export const isExempt = (disk: Disk, path: string): boolean => EXEMPT.has(path) && disk.specVersion.startsWith('3');
+
+export function checkEntries(inspection: Inspection, disk: Disk): void {
+  for (const entry of disk.entries.values()) {
+    if (isExempt(disk, entry.path)) continue;
+    try {
+      inspection.findings.push(...checkEntry(inspection, entry));
+    } catch (error) {
+      if (errorCode(error) !== 'ELOOP') throw error;
+      inspection.findings.push(missing(entry, 'too many levels of symbolic links', 'behind a loop of links'));
+    }
+  }
+}

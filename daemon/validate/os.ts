@@ -1,0 +1,59 @@
+/** The booted OS is believed, never the daemon's notes or what is staged. */
+import type { OsSettings } from '../../shared/disk/model.js';
+import type { ChangeKind } from '../../shared/update/model.js';
+import type { Finding } from '../contract.js';
+import { bootedKernelArguments, isFipsEnabled } from '../os/boot.js';
+import { type Deployment, isSameImage } from '../os/os-tool.js';
+import { extensionPackages, KERNEL_PACKAGES } from '../os/packages.js';
+import { type Inspection, quote } from './inspection.js';
+
+function finding(kind: ChangeKind, detail: string, message = detail): Finding {
+  return { kind, path: kind === 'osImage' ? 'osImageURL' : kind, detail, message };
+}
+
+function checkArguments({ state }: Inspection, wanted: string[], booted: string[]): Finding[] {
+  const lacking = wanted.filter((argument) => !booted.includes(argument)).join(' ');
+  const undone = state.bootedOs?.kernelArguments ?? [];
+  const left = undone.filter((argument) => booted.includes(argument) && !wanted.includes(argument)).join(' ');
+  if (lacking)
+    return [finding('kernelArguments', `missing ${lacking}`, `missing expected kernel arguments: [${lacking}]`)];
+  return left ? [finding('kernelArguments', `still ${left}`, `kernel arguments of an undone update: [${left}]`)] : [];
+}
+
+export function checkDeployment(os: OsSettings, booted: Deployment): Finding[] {
+  const found: Finding[] = [];
+  // One package is enough, as their names vary with the release that installed them.
+  const lacks = (packages: string[]): boolean => !packages.some((name) => booted.packages.includes(name));
+  if (os.image && !isSameImage(os.image, booted.image)) {
+    const message = `expected target osImageURL ${quote(os.image)}, have ${quote(booted.image)}`;
+    found.push(finding('osImage', `booted ${booted.image || 'no image'}`, message));
+  }
+  const lacking = os.extensions.filter((extension) => lacks(extensionPackages(extension))).join(' ');
+  if (lacking) found.push(finding('extensions', `missing ${lacking}`, `missing expected extensions: [${lacking}]`));
+  if (os.kernelType !== 'default' && lacks(KERNEL_PACKAGES[os.kernelType])) {
+    found.push(finding('kernelType', `the ${os.kernelType} kernel is not installed`));
+  }
+  return found;
+}
+
+export async function checkOs(inspection: Inspection, os: OsSettings): Promise<void> {
+  const { node, tree, state, findings, warnings } = inspection;
+  const showsBoot = node.run !== undefined || !state.osOnlyReported;
+  const booted = showsBoot ? bootedKernelArguments(tree) : undefined;
+  if (booted) findings.push(...checkArguments(inspection, os.kernelArguments, booted));
+  if (os.fips && showsBoot && isFipsEnabled(tree) === false) findings.push(finding('fips', 'FIPS mode is off'));
+
+  const deployed = Object.entries({
+    osImageURL: os.image !== '',
+    extensions: os.extensions.length > 0,
+    kernelType: os.kernelType !== 'default',
+  }).flatMap(([field, isSet]) => (isSet ? [field] : []));
+  if (node.osTool && deployed.length > 0) findings.push(...checkDeployment(os, await node.osTool.booted()));
+
+  const unchecked = [
+    ...(!booted && os.kernelArguments.length > 0 ? ['kernelArguments'] : []),
+    ...(node.osTool ? [] : deployed),
+  ];
+  const why = node.run ? 'the node has neither rpm-ostree nor bootc' : 'this root is not running';
+  if (unchecked.length > 0) warnings.push(`not checked, as ${why}: ${unchecked.join(', ')}`);
+}

@@ -1,0 +1,107 @@
+/** A machine's first disk: a very small OS, and on it a config as Ignition and upstream's daemon leave one. */
+import { type Image, inWritingOrder, PLAIN_DIRECTORY, PRIVATE_DIRECTORY } from '../../../daemon/apply/image.js';
+import type { Attributes, Files, Ownership } from '../../../daemon/host/host.js';
+import { parentsOf } from '../../../daemon/host/resolve.js';
+import type { KnownConfig } from '../../../daemon/known-config.js';
+import { findUnitFile, installationOf } from '../../../daemon/os/unit-files.js';
+import { Users } from '../../../daemon/os/users.js';
+import { CURRENT_CONFIG } from '../../../daemon/paths.js';
+import { hardLinkTarget } from '../../../daemon/validate/entries.js';
+import type { Disk, DiskEntry } from '../../../shared/disk/model.js';
+import { SHADOW_FILE, sshKeysPath } from '../../../shared/disk/paths.js';
+
+const ACCOUNTS = { root: 0, chrony: 994, openvswitch: 800, core: 1000, nobody: 65534 };
+const PACKAGED_UNITS = ['chronyd', 'crio', 'kubelet', 'sshd'];
+const PACKAGED_UNIT = '[Service]\nExecStart=/usr/bin/true\n\n[Install]\nWantedBy=multi-user.target\n';
+
+export function place(files: Files, path: string, image: Image, parents: Attributes = PLAIN_DIRECTORY): void {
+  for (const parent of parentsOf(files.resolve(path))) if (!files.stat(parent)) files.makeDirectory(parent, parents);
+  if (image.kind === 'directory' && files.stat(path)) {
+    files.setAttributes(files.resolve(path, true), image);
+    return;
+  }
+  files.remove(path);
+  if (image.kind === 'file') files.create(path, image.contents, image);
+  if (image.kind === 'directory') files.makeDirectory(path, image);
+  if (image.kind === 'link') files.symlink(path, image.target, image);
+  if (image.kind === 'hardLink') files.hardLink(path, image.target);
+}
+
+export function placeText(files: Files, path: string, text: string, mode = 0o644): void {
+  place(files, path, { kind: 'file', contents: Buffer.from(text), mode, uid: 0, gid: 0 });
+}
+
+/** Every name that the config uses exists. Without root, they all mean the user who runs the simulator. */
+function installAccounts(files: Files, { entries, accounts }: Disk): void {
+  const ids = new Map(Object.entries(ACCOUNTS));
+  const owners = [...entries.values()].flatMap(({ user, group }) => [user.name, group.name]);
+  for (const name of [...owners, ...accounts.keys()]) if (name && !ids.has(name)) ids.set(name, 1000 + ids.size);
+  const lines = (line: (name: string, ids: Ownership) => string): string =>
+    [...ids].map(([name, id]) => `${name}:${line(name, files.unprivileged ?? { uid: id, gid: id })}\n`).join('');
+
+  const homeOf = (name: string): string => (name === 'root' ? '/root' : `/home/${name}`);
+  placeText(
+    files,
+    '/etc/passwd',
+    lines((name, { uid, gid }) => `x:${uid}:${gid}::${homeOf(name)}:/bin/sh`),
+  );
+  placeText(
+    files,
+    '/etc/group',
+    lines((_name, { gid }) => `x:${gid}:`),
+  );
+  placeText(
+    files,
+    SHADOW_FILE,
+    lines((name) => `${accounts.get(name)?.passwordHash ?? '*'}:20000:0:99999:7:::`),
+    0o600,
+  );
+  place(files, '/home/core', { kind: 'directory', mode: 0o700, uid: ACCOUNTS.core, gid: ACCOUNTS.core });
+}
+
+export function installOs(files: Files, disk: Disk, tool: string | undefined): void {
+  installAccounts(files, disk);
+  place(files, '/var/lib', { kind: 'directory', ...PLAIN_DIRECTORY });
+  for (const name of PACKAGED_UNITS) placeText(files, `/usr/lib/systemd/system/${name}.service`, PACKAGED_UNIT);
+  if (tool) placeText(files, `/usr/bin/${tool}`, '');
+  if (disk.os.fips) placeText(files, '/proc/sys/crypto/fips_enabled', '1\n');
+}
+
+function imageOf(users: Users, entry: DiskEntry): Image {
+  const owner = { uid: users.idOf('user', entry.user) ?? 0, gid: users.idOf('group', entry.group) ?? 0 };
+  if (entry.kind !== 'link') return { ...entry, ...owner };
+  return entry.hard ? { kind: 'hardLink', target: hardLinkTarget(entry) } : { ...entry, ...owner };
+}
+
+function enableUnits(files: Files, { units }: Disk): void {
+  for (const [name, { enabled }] of units) {
+    const unit = enabled && findUnitFile(files, name);
+    if (!unit || unit.masked) continue;
+    for (const link of installationOf(files, unit).links.filter((path) => !files.stat(path))) {
+      place(files, link, { kind: 'link', target: unit.path, uid: 0, gid: 0 });
+    }
+  }
+}
+
+export function installConfig(files: Files, { disk, bytes }: KnownConfig): void {
+  const users = new Users(files);
+  const entries = [...disk.entries.values()].filter((entry) => entry.kind !== 'file' || !entry.mayBeAbsent);
+  for (const { path, image } of inWritingOrder(
+    entries.map((entry) => ({ path: entry.path, image: imageOf(users, entry) })),
+  )) {
+    place(files, path, image);
+  }
+  enableUnits(files, disk);
+  for (const [name, { sshKeys }] of disk.accounts) {
+    if (sshKeys.length === 0) continue;
+    const { uid, gid } = users.findOrAssume(name);
+    const contents = Buffer.from(sshKeys.map((key) => `${key}\n`).join(''));
+    place(
+      files,
+      sshKeysPath(name),
+      { kind: 'file', contents, mode: 0o600, uid, gid },
+      { ...PRIVATE_DIRECTORY, uid, gid },
+    );
+  }
+  placeText(files, CURRENT_CONFIG, bytes.toString());
+}

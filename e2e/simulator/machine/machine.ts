@@ -1,0 +1,170 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { Write } from '../../../daemon/apply/image.js';
+import { GUARD_TIMER } from '../../../daemon/guard/units.js';
+import type { CommandResult, Host } from '../../../daemon/host/host.js';
+import { RootFiles } from '../../../daemon/host/root-files.js';
+import { knownConfig, NO_CONFIG } from '../../../daemon/known-config.js';
+import { packagesOf, STOCK_KERNEL } from '../../../daemon/os/packages.js';
+import { GUARD_SCRIPT } from '../../../daemon/paths.js';
+import type { OsSettings } from '../../../shared/disk/model.js';
+import { bootc, ostree } from './bootc.js';
+import { type Command, runModel } from './commands.js';
+import { connectTo } from './connection.js';
+import type { Machine, MachineOptions } from './contract.js';
+import { type Deployment, Deployments } from './deployments.js';
+import { returnToEtc, saveEtc } from './etc.js';
+import { runGuardProcess } from './guard-process.js';
+import { installConfig, installOs, placeText } from './install.js';
+import { rpmOstree } from './rpm-ostree.js';
+import { chpasswd, podman, rm } from './small-commands.js';
+import { Systemd } from './systemd.js';
+
+const STOCK_IMAGE = 'registry.example/os:stock';
+const STOCK_ARGUMENTS = ['root=LABEL=root', 'rw'];
+
+function firstDeployments(os: OsSettings): Deployments {
+  return new Deployments({
+    image: os.image || STOCK_IMAGE,
+    kernelArguments: [...STOCK_ARGUMENTS, ...os.kernelArguments],
+    packages: packagesOf(os),
+    removedPackages: os.kernelType === 'default' ? [] : STOCK_KERNEL,
+  });
+}
+
+function osCommands(tool: MachineOptions['osTool'], deployments: Deployments): Record<string, Command> {
+  if (tool === 'bootc') return { bootc: bootc(deployments), ostree: ostree(deployments) };
+  return tool === 'none' ? {} : { 'rpm-ostree': rpmOstree(deployments), podman: podman(), rm };
+}
+
+/** All that ends with one boot. */
+interface Boot {
+  systemd: Systemd;
+  commands: Map<string, Command>;
+  power: AbortController;
+  kills: Set<() => void>;
+}
+
+class ModelledMachine implements Machine {
+  readonly root: string;
+  private readonly options: MachineOptions;
+  private readonly files: RootFiles;
+  private readonly deployments: Deployments;
+  private running: Boot | undefined;
+  private caller: 'daemon' | 'guard' = 'daemon';
+  /** Only a script that a daemon wrote is run, never one that came with a dump or a hand edit. */
+  private guardScript: Buffer | undefined;
+  /** Kept only while a guard may roll back to it. */
+  private formerEtc: { of: Deployment; saved: Write[] } | undefined;
+
+  constructor(options: MachineOptions) {
+    const { root, config, osTool = 'rpm-ostree' } = options;
+    const known = config ? knownConfig(config) : NO_CONFIG;
+    mkdirSync(root, { recursive: true });
+    this.root = resolve(root);
+    this.options = options;
+    this.files = new RootFiles(root);
+    this.deployments = firstDeployments(known.disk.os);
+    installOs(this.files, known.disk, osTool === 'none' ? undefined : osTool);
+    if (config) installConfig(this.files, known);
+  }
+
+  connect(): { host: Host; kill(): void } {
+    const { files, running } = this;
+    const run = async (argv: string[], stdin?: string): Promise<CommandResult> =>
+      runModel(running?.commands ?? new Map(), argv, stdin);
+    const { host, kill } = connectTo(files, run, (path) => {
+      if (path.endsWith('/undo.sh')) this.guardScript = files.read(GUARD_SCRIPT);
+    });
+    if (!running) kill();
+    running?.kills.add(kill);
+    return { host, kill: () => void (running?.kills.delete(kill) && kill()) };
+  }
+
+  async shutDown(): Promise<void> {
+    if (!this.running) return;
+    await this.cutPower();
+    const { deployments, files } = this;
+    if (!deployments.staged) return;
+    this.formerEtc = files.stat(GUARD_TIMER) && { of: deployments.booted, saved: saveEtc(files) };
+    deployments.finalize();
+  }
+
+  async cutPower(): Promise<void> {
+    const { running } = this;
+    this.running = undefined;
+    for (const kill of running?.kills ?? []) kill();
+    running?.power.abort();
+    await running?.systemd.halt();
+  }
+
+  async boot(): Promise<void> {
+    await this.cutPower();
+    const { deployments, files, formerEtc } = this;
+    const before = deployments.booted;
+    deployments.boot();
+    if (deployments.booted !== before && deployments.booted === formerEtc?.of) returnToEtc(files, formerEtc.saved);
+
+    const run = files.resolve('/run', true);
+    for (const name of files.list(run)) rmSync(join(this.root, run, name), { recursive: true, force: true });
+    if (this.options.osTool !== 'none') placeText(files, '/run/ostree-booted', '');
+    this.show('/proc/cmdline', this.bootedKernelArguments().join(' '));
+    this.show('/proc/sys/kernel/random/boot_id', randomUUID());
+    this.running = this.newBoot();
+    await this.running.systemd.startUp();
+  }
+
+  bootedKernelArguments(): string[] {
+    return [...this.deployments.booted.kernelArguments];
+  }
+
+  bootedImage(): string {
+    return this.deployments.booted.image;
+  }
+
+  /** In place, so that nobody finds the file missing. */
+  private show(path: string, line: string): void {
+    if (this.files.stat(path)?.kind === 'file') this.files.overwrite(path, Buffer.from(`${line}\n`));
+    else placeText(this.files, path, `${line}\n`);
+  }
+
+  private newBoot(): Boot {
+    const { osTool, onReboot, onServiceAction } = this.options;
+    const systemd = new Systemd(this.files, {
+      onServiceAction,
+      reboot: () => onReboot(this.caller),
+      runGuard: (args) => this.runGuard(boot, args),
+    });
+    const commands = {
+      systemctl: systemd.systemctl,
+      chpasswd: chpasswd(this.files),
+      ...osCommands(osTool, this.deployments),
+    };
+    const boot: Boot = {
+      systemd,
+      commands: new Map(Object.entries(commands)),
+      power: new AbortController(),
+      kills: new Set(),
+    };
+    return boot;
+  }
+
+  private async runGuard({ commands, power }: Boot, args: string[]): Promise<void> {
+    if (!this.guardScript || !this.files.read(GUARD_SCRIPT)?.equals(this.guardScript)) return;
+    const answer = (argv: string[]): CommandResult => {
+      this.caller = 'guard';
+      const result = runModel(commands, argv);
+      this.caller = 'daemon';
+      return result;
+    };
+    const script = join(this.root, this.files.resolve(GUARD_SCRIPT, true));
+    await runGuardProcess({ args: [script, this.root, ...args], answer, signal: power.signal });
+  }
+}
+
+export async function createMachine(options: MachineOptions): Promise<Machine> {
+  const machine = new ModelledMachine(options);
+  await machine.boot();
+  return machine;
+}

@@ -1,0 +1,98 @@
+import { type Command, FLAG, LIST, parse, subcommands } from './commands.js';
+import { checksumOf, type Deployment, type Deployments } from './deployments.js';
+
+const TRANSPORT = 'ostree-unverified-registry:';
+const ANY = Number.POSITIVE_INFINITY;
+
+function status(deployments: Deployments, args: string[]): string {
+  const { values } = parse(args, { json: FLAG, booted: FLAG });
+  if (!values.json) throw new Error('only --json is modelled');
+  const { booted, staged, entries } = deployments;
+  const describe = (deployment: Deployment): object => ({
+    id: `mcfg-${checksumOf(deployment)}.0`,
+    checksum: checksumOf(deployment),
+    booted: deployment === booted,
+    staged: deployment === staged,
+    'container-image-reference': TRANSPORT + deployment.image,
+    'requested-packages': deployment.packages,
+    'requested-base-removals': deployment.removedPackages,
+  });
+  const listed = values.booted ? [booted] : [...(staged ? [staged] : []), ...entries];
+  return JSON.stringify({ deployments: listed.map(describe), transaction: null });
+}
+
+function kargs(deployments: Deployments, args: string[]): string {
+  const { values } = parse(args, { delete: LIST, append: LIST });
+  const kernelArguments = [...deployments.next.kernelArguments];
+  if (args.length === 0) return `${kernelArguments.join(' ')}\n`;
+  for (const argument of values.delete ?? []) {
+    if (!kernelArguments.includes(argument)) throw new Error(`No karg '${argument}' found`);
+    kernelArguments.splice(kernelArguments.indexOf(argument), 1);
+  }
+  deployments.stage({ kernelArguments: [...kernelArguments, ...(values.append ?? [])] });
+  return '';
+}
+
+function rebase(deployments: Deployments, args: string[]): string {
+  const [reference = ''] = parse(args, { experimental: FLAG }, 1).positionals;
+  if (!reference.startsWith(TRANSPORT)) throw new Error(`Invalid refspec ${reference}`);
+  if (reference === TRANSPORT + deployments.next.image) throw new Error(`Old and new refs are equal: ${reference}`);
+  deployments.stage({ image: reference.slice(TRANSPORT.length) });
+  return '';
+}
+
+function adding(present: string[], names: string[] = []): string[] {
+  const repeated = names.find((name) => present.includes(name));
+  if (repeated) throw new Error(`Package/capability '${repeated}' is already requested`);
+  return [...present, ...names];
+}
+
+function removing(present: string[], names: string[] = []): string[] {
+  const unknown = names.find((name) => !present.includes(name));
+  if (unknown) throw new Error(`Package/capability '${unknown}' is not currently requested`);
+  return present.filter((name) => !names.includes(name));
+}
+
+export function rpmOstree(deployments: Deployments): Command {
+  const staging =
+    (change: (args: string[], next: Deployment) => Partial<Deployment>): Command =>
+    (args) => {
+      deployments.stage(change(args, deployments.next));
+      return '';
+    };
+  return subcommands({
+    status: (args) => status(deployments, args),
+    kargs: (args) => kargs(deployments, args),
+    rebase: (args) => rebase(deployments, args),
+    install: staging((args, next) => ({ packages: adding(next.packages, parse(args, {}, 1, ANY).positionals) })),
+    uninstall: staging((args, next) => ({ packages: removing(next.packages, parse(args, {}, 1, ANY).positionals) })),
+    override: subcommands({
+      remove: staging((args, next) => {
+        const { values, positionals } = parse(args, { install: LIST }, 1, ANY);
+        return {
+          packages: adding(next.packages, values.install),
+          removedPackages: adding(next.removedPackages, positionals),
+        };
+      }),
+      reset: staging((args, next) => {
+        const { values, positionals } = parse(args, { uninstall: LIST }, 1, ANY);
+        return {
+          packages: removing(next.packages, values.uninstall),
+          removedPackages: removing(next.removedPackages, positionals),
+        };
+      }),
+    }),
+    cleanup: (args) => {
+      if (!parse(args, { pending: FLAG }).values.pending)
+        throw new Error('At least one cleanup option must be specified');
+      deployments.dropPending();
+      return '';
+    },
+    rollback: (args) => {
+      parse(args, {});
+      if (deployments.staged) throw new Error('Staged deployment (remove with cleanup -p)');
+      deployments.rollBack();
+      return '';
+    },
+  });
+}
