@@ -4,6 +4,7 @@ import { syncDisruptionPolicy, syncUpgradeGate } from './cluster/singletons.js';
 import type { Context, WakeAt } from './context.js';
 import type { Drainer } from './drain/drainer.js';
 import { syncHealth } from './node/health.js';
+import { syncMachineConfigNode } from './node/machine-config-node.js';
 import { syncUpkeep } from './node/upkeep.js';
 import { PoolSync } from './pool/pool-sync.js';
 import { ConfigChecker } from './render/diagnostics.js';
@@ -20,7 +21,8 @@ export interface Queues {
   pools: WorkQueue;
   drains: WorkQueue;
   health: WorkQueue;
-  /** Taints and MachineConfigNodes. No update waits for them, so few are written at once. */
+  machines: WorkQueue;
+  /** Taints and the like. No update waits for them, so few are written at once. */
   upkeep: WorkQueue;
   chores: WorkQueue;
 }
@@ -54,6 +56,7 @@ export function startQueues(
     }),
     drains: start('drains', 32, (node) => drainer.sync(node)),
     health: start('health', 16, (node) => syncHealth(context, node)),
+    machines: start('machines', 16, (node) => syncMachineConfigNode(context, node)),
     upkeep: start('upkeep', 4, (node) => syncUpkeep(context, node)),
     chores: start('chores', 1, (key) => chores[key as Chore]()),
   };

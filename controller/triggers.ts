@@ -68,7 +68,7 @@ export class Triggers {
 
     this.allPools();
     this.allNodes();
-    for (const { metadata } of caches.machines.list()) this.queues.upkeep.add(metadata.name);
+    for (const { metadata } of caches.machines.list()) this.queues.machines.add(metadata.name);
     for (const chore of ['policy', 'diagnostics', 'report'] as const) this.chore(chore);
   }
 
@@ -110,7 +110,7 @@ export class Triggers {
   private machineChanged(now: MachineConfigNode | undefined, before: MachineConfigNode | undefined): void {
     const name = (now ?? before)?.metadata.name ?? '';
     const pool = this.context.nodes.get(name)?.pool;
-    if (differs(now, before, ({ metadata, spec }) => [metadata.ownerReferences, spec])) this.queues.upkeep.add(name);
+    if (differs(now, before, ({ metadata, spec }) => [metadata.ownerReferences, spec])) this.queues.machines.add(name);
     if (!pool) this.housekeeping();
     else if (differs(now, before, ({ status }) => status)) this.pool(pool);
   }
@@ -146,7 +146,8 @@ export class Triggers {
   }
 
   private node(name: string): void {
-    for (const queue of [this.queues.drains, this.queues.health, this.queues.upkeep]) queue.add(name);
+    const { drains, health, machines, upkeep } = this.queues;
+    for (const queue of [drains, health, machines, upkeep]) queue.add(name);
   }
 
   private allNodes(): void {

@@ -12,19 +12,20 @@ async function removeOrphan({ client }: Context, { metadata }: MachineConfigNode
 }
 
 /** Gives each node in a pool a MachineConfigNode and keeps its spec. Its status is the daemon's. */
-export async function syncMachineConfigNode(context: Context, name: string): Promise<void> {
+export async function syncMachineConfigNode(context: Context, name: string): Promise<undefined> {
   const { client, caches, nodes } = context;
   const [node, stored, entry] = [caches.nodes.get(name), caches.machines.get(name), nodes.get(name)];
-  if (!node) return stored && removeOrphan(context, stored);
-  if (!entry?.pool) return;
+  if (!node && stored) await removeOrphan(context, stored);
+  if (!node || !entry?.pool) return;
 
   const desired = entry.facts.desired || NOT_SET;
   const spec = { node: { name }, pool: { name: entry.pool }, configVersion: { desired } };
   const ownerReferences = [{ apiVersion: 'v1', kind: 'Node', name, uid: node.metadata.uid ?? '' }];
   const wanted = { metadata: { name, ownerReferences }, spec };
-  if (!stored) return caches.machines.observe(await client.create(MachineConfigNodes, wanted));
-
-  const owned = isOwnedBy(stored, 'Node', node);
+  const owned = stored && isOwnedBy(stored, 'Node', node);
   if (owned && stored.spec.pool.name === entry.pool && stored.spec.configVersion.desired === desired) return;
-  caches.machines.observe(await client.patch(MachineConfigNodes, name, owned ? { spec } : wanted));
+  const write = stored
+    ? client.patch(MachineConfigNodes, name, owned ? { spec } : wanted)
+    : client.create(MachineConfigNodes, wanted);
+  caches.machines.observe(await write);
 }

@@ -7,7 +7,6 @@ import { owedPoolLabels } from '../../shared/rollout/membership.js';
 import { isHalted } from '../../shared/rollout/policy.js';
 import { hasUpdateTaint } from '../../shared/rollout/prune.js';
 import { type Context, controllerConfigOf, poolOf } from '../context.js';
-import { syncMachineConfigNode } from './machine-config-node.js';
 import type { NodeChange } from './writer.js';
 
 const DEFAULT_TOPOLOGY = 'HighlyAvailable';
@@ -50,6 +49,5 @@ function upkeepOf(context: Context, node: Node): NodeChange {
 }
 
 export async function syncUpkeep(context: Context, name: string): Promise<undefined> {
-  await syncMachineConfigNode(context, name);
   await context.writer.update(name, (node) => upkeepOf(context, node));
 }

@@ -1,13 +1,25 @@
 /** The controller alone. The tests play the daemons and kubelets, and so can stop anywhere in an update. */
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterEach, beforeEach, expect, it } from 'vitest';
 import { runController } from '../../controller/controller.js';
 import { NodeAnnotation } from '../../shared/api/names.js';
 import { drainBlockOf } from '../../shared/api/node-protocol.js';
 import { annotationOf } from '../../shared/api/node-state.js';
-import { Budgets, MachineConfigNodes, Nodes, Pods, Pools } from '../../shared/api/resources.js';
+import {
+  Budgets,
+  ControllerConfigs,
+  MachineConfigNodes,
+  MachineConfigs,
+  Nodes,
+  Pods,
+  Pools,
+} from '../../shared/api/resources.js';
 import { ConnectionError } from '../../shared/runtime/client.js';
 import { connect } from '../../shared/runtime/connection.js';
 import { createLogger } from '../../shared/runtime/log.js';
+import { parseYaml } from '../../shared/yaml/parse.js';
+import { corpus } from './support/cli.js';
 import { describeCluster, eventually, useControlPlane } from './support/cluster.js';
 import { customPool, poolCondition, roleLabel } from './support/pools.js';
 
@@ -84,7 +96,7 @@ describeCluster('the controller and a Node', () => {
   afterEach(async () => {
     await stop();
     client.close();
-    for (const resource of [Pools, Nodes, MachineConfigNodes, Budgets, Pods]) {
+    for (const resource of [Pools, Nodes, MachineConfigNodes, MachineConfigs, ControllerConfigs, Budgets, Pods]) {
       for (const { metadata } of (await plane.admin.list(resource)).items) {
         await plane.admin.delete(resource, metadata.name, { namespace: metadata.namespace, gracePeriodSeconds: 0 });
       }
@@ -228,5 +240,23 @@ describeCluster('the controller and a Node', () => {
     await eventually(async () => expect(await plane.admin.get(MachineConfigNodes, 'a')).toBeDefined());
     await plane.admin.delete(Nodes, 'a');
     await eventually(async () => expect(await plane.admin.get(MachineConfigNodes, 'a')).toBeUndefined());
+  });
+
+  it.skipIf(!corpus)('takes a cluster over from upstream without a write to any Node or MachineConfig', async () => {
+    const [{ items }] = parseYaml(readFileSync(join(corpus, 'current-cluster.yaml'), 'utf8'));
+    for (const resource of [ControllerConfigs, MachineConfigs, Pools, Nodes]) {
+      for (const { metadata, ...object } of items.filter(({ kind }) => kind === resource.kind)) {
+        await plane.admin.create(resource, { ...object, metadata: { ...metadata, resourceVersion: undefined } });
+      }
+    }
+    async function versions() {
+      const lists = await Promise.all([Nodes, MachineConfigs].map((resource) => plane.admin.list(resource)));
+      return lists.flatMap((list) => list.items.map(({ metadata }) => [metadata.name, metadata.resourceVersion]));
+    }
+    const before = await versions();
+    await start();
+    for (const pool of ['master', 'worker', 'kata-oc']) await poolCondition(plane, pool, 'Updated', { status: 'True' });
+    await eventually(() => expect(reports.at(-1).pools.map((pool) => pool.updatedMachineCount)).toEqual([2, 3, 4]));
+    expect(await versions()).toEqual(before);
   });
 });

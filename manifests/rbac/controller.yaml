@@ -62,7 +62,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: machine-config-controller-events
+  name: mcfg-controller-events
   namespace: default
 rules:
   - apiGroups: [""]
@@ -72,8 +72,8 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: machine-config-controller-events
+  name: mcfg-controller-events
   namespace: default
-roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-config-controller-events }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: mcfg-controller-events }
 subjects:
   - { kind: ServiceAccount, name: machine-config-controller, namespace: openshift-machine-config-operator }
