@@ -48,6 +48,8 @@ export interface PrepareOptions {
 
 /** An update that has been checked against the node and has changed nothing yet. */
 export interface PreparedUpdate {
+  /** The current config's name. Empty on a node that was never managed. */
+  from: string;
   target: MachineConfig;
   plan: UpdatePlan;
   warnings: string[];

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MachineConfig } from '../shared/api/machine-config.js';
 import { FORCE_FILE } from '../shared/disk/paths.js';
+import { UserError } from '../shared/errors.js';
 import { describeAction } from '../shared/update/actions.js';
 import type { UpdatePlan } from '../shared/update/model.js';
+import { readJournal } from './apply/journal.js';
 import { recover } from './apply/recover.js';
 import { readState } from './apply/state.js';
 import { undo } from './apply/undo.js';
@@ -12,6 +14,7 @@ import {
   type ManagedNode,
   type NodeRecord,
   type PreparedUpdate,
+  type PrepareOptions,
   type RunOptions,
   type RunResult,
   UpdateError,
@@ -22,6 +25,7 @@ import type { Files, Host } from './host/host.js';
 import { knownConfig } from './known-config.js';
 import { findOsTool } from './os/find-tool.js';
 import { reboots } from './os/services.js';
+import { UNDO_JOURNAL } from './paths.js';
 import { newUpdateId, prepare } from './plan/prepare.js';
 import { adopt, readBootstrapAnnotations, readCurrent } from './takeover.js';
 import { validateDisk } from './validate/validate.js';
@@ -90,6 +94,22 @@ async function abandon(node: NodeContext): Promise<boolean> {
 /** Reads and nothing else, so it takes no lock. */
 export function verifyNode(host: Host, config: MachineConfig): Promise<Validation> {
   return validateDisk({ ...host, osTool: findOsTool(host) }, knownConfig(config).disk);
+}
+
+/** What `prepare` would find, without the lock or any recovery. */
+export async function previewUpdate(
+  host: Host,
+  config: MachineConfig,
+  options: PrepareOptions,
+): Promise<PreparedUpdate> {
+  const { files } = host;
+  const journal = readJournal(files, UNDO_JOURNAL) ?? readJournal(files);
+  if (journal && (readState(files).completed !== journal.id || files.stat(UNDO_JOURNAL))) {
+    throw new UserError(`an update to ${journal.target} is unfinished, so what comes after it cannot be told`);
+  }
+  const node: NodeContext = { ...host, log: { warn: () => undefined }, osTool: findOsTool(host) };
+  const force = files.stat(FORCE_FILE) !== undefined;
+  return (await prepare(node, knownConfig(config), { ...options, force, retry: true, id: newUpdateId() })).update;
 }
 
 export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): Promise<ManagedNode> {

@@ -126,7 +126,7 @@ async function plan(node: NodeContext, target: KnownConfig, options: PreparedUpd
     extraChanges,
   });
   return {
-    update: { target: target.config, plan, warnings, repairs: drift, keptCopies, options },
+    update: { from: current.name, target: target.config, plan, warnings, repairs: drift, keptCopies, options },
     journal: {
       ...{ id, target: target.name, boot: bootOf(node.files), plan, force, os: os.change, ...files },
       ledger: { before: state.ledger, after: ledger },

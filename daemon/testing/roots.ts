@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { createRootHost } from '../host/node-host.js';
 import { openNode } from '../node.js';
 
-export const log = { info() {}, warn() {} };
+export const log = { warn() {} };
 export const isRoot = process.getuid() === 0;
 export const STATE_DIRECTORY = 'var/lib/machine-config-daemon';
 
