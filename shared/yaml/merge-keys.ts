@@ -32,7 +32,11 @@ export function mergeKeyHandler(): (state: State & { tag?: string | null }) => v
         .toReversed()
         .flatMap((source) => entriesOf(source, line));
     });
-    Object.defineProperties(mapping, Object.getOwnPropertyDescriptors(Object.fromEntries(entries)));
+    for (const [key, value] of entries) {
+      // Assigning to __proto__ would set the prototype.
+      if (key === '__proto__') Object.defineProperty(mapping, key, { value, enumerable: true, configurable: true });
+      else mapping[key] = value;
+    }
   };
   return (state) => {
     if (state.tag === 'tag:yaml.org,2002:merge' && isAtKey(state)) {

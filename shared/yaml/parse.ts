@@ -1,6 +1,7 @@
 import { loadAll, type State, YAMLException } from 'js-yaml';
 import type { Diagnostic } from '../diagnostic.js';
 import { messageOf, UserError } from '../errors.js';
+import { readBlockStyle } from './block-style.js';
 import { type Span, splitJsonStream } from './json-stream.js';
 import { checkAliasExpansion, Refusal, tooDeep, tooManyValues, YAML_LIMITS } from './limits.js';
 import { mergeKeyHandler } from './merge-keys.js';
@@ -62,7 +63,7 @@ function readYamlDocuments(text: string): YamlText {
     return lineIn(outlines[document], path);
   };
   try {
-    return { documents: load(text, { lastKeyWins: false }), diagnostics: [], lineOf };
+    return { documents: readBlockStyle(text) ?? load(text, { lastKeyWins: false }), diagnostics: [], lineOf };
   } catch (error) {
     if (!(error instanceof YAMLException) || error.reason !== 'duplicated mapping key') throw error;
   }

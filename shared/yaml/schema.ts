@@ -22,6 +22,15 @@ function readNumber(text: string): number | undefined {
   return DECIMAL.test(plain) && Number.isFinite(Number(plain)) ? Number(plain) : undefined;
 }
 
+/** The value of a scalar without quotes. NaN stands for `.inf` and `.nan`, which JSON cannot hold. */
+export function readPlainScalar(text: string): unknown {
+  if (text.length <= 'false'.length) {
+    if (NULL.test(text)) return null;
+    if (TRUE.test(text) || FALSE.test(text)) return TRUE.test(text);
+  }
+  return readNumber(text) ?? text;
+}
+
 function scalar(name: string, options: ConstructorParameters<typeof Type>[1]): Type {
   return new Type(`tag:yaml.org,2002:${name}`, { kind: 'scalar', ...options });
 }
@@ -29,8 +38,6 @@ function scalar(name: string, options: ConstructorParameters<typeof Type>[1]): T
 const numeric = {
   resolve: (text: string | null): boolean => text !== null && readNumber(text) !== undefined,
   construct: readNumber,
-  predicate: (value: unknown): boolean => typeof value === 'number',
-  represent: (value: unknown): string => JSON.stringify(value),
 };
 
 export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
@@ -38,14 +45,10 @@ export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
     scalar('null', {
       resolve: (text: string | null) => text === null || NULL.test(text),
       construct: () => null,
-      predicate: (value: unknown) => value === null,
-      represent: () => 'null',
     }),
     scalar('bool', {
       resolve: (text: string) => TRUE.test(text) || FALSE.test(text),
       construct: (text: string) => TRUE.test(text),
-      predicate: (value: unknown) => typeof value === 'boolean',
-      represent: String,
     }),
     scalar('int', numeric),
     scalar('merge', { resolve: (text: string) => text === '<<' }),
@@ -58,9 +61,4 @@ export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
     new Type('', { kind: 'sequence', multi: true }),
     new Type('', { kind: 'mapping', multi: true }),
   ],
-});
-
-/** For printing: also quotes what kubectl keeps as text but other YAML readers take for a date. */
-export const PORTABLE_SCHEMA = KUBECTL_SCHEMA.extend({
-  implicit: [scalar('timestamp', { resolve: (text: string) => /^\d{4}-\d\d?-\d\d?(?:$|[Tt ])/.test(text) })],
 });
