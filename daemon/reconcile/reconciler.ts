@@ -19,6 +19,9 @@ export interface ReconcilerOptions {
 
 // Lets an editor's several writes, or a rename, finish before the disk is read.
 const DISK_EVENT_DELAY_MS = 100;
+// Not failures: the guard is at work on the disk, or the update must be planned again.
+const WAITS = new Set(['GuardRunning', 'NodeChanged']);
+const WAIT_MS = 1000;
 
 /** Each pass starts from the machine's records and the Node's annotations, so any pass may be the first after a crash. */
 export class Reconciler {
@@ -147,6 +150,7 @@ export class Reconciler {
   private async reportFailure(error: unknown): Promise<void> {
     const { node, reporter } = this.context;
     const requestsSpent = { repairRequested: null, disruptionRequested: null };
+    if (error instanceof UpdateError && WAITS.has(error.reason)) return this.options.wake(WAIT_MS);
     if (error instanceof UpdateError && error.reason === 'Drift') {
       // The update was made, and something has edited the disk since. Mending that is a new repair, and is counted.
       this.failure = undefined;

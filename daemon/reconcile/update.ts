@@ -1,5 +1,5 @@
 import { MACHINE_CONFIGURATION_NAME } from '../../shared/api/machine-configuration.js';
-import type { HealthCheck, UpdateProgress } from '../../shared/api/node-protocol.js';
+import { type HealthCheck, type UpdateProgress, updateProgressOf } from '../../shared/api/node-protocol.js';
 import { MachineConfigurations } from '../../shared/api/resources.js';
 import type { UpdateShape } from '../../shared/status/machine-phases.js';
 import type { UpdatePlan } from '../../shared/update/model.js';
@@ -54,6 +54,13 @@ function runOptions(context: Context, target: string): RunOptions {
   };
 }
 
+/** Whether a person wants a config tried that the node may have given up on: by a repair, or by resuming the pool. */
+function isAskedAgain({ node }: Context, aim: string): boolean {
+  const check = node.openHealthCheckFor(aim);
+  const isNewAttempt = check !== undefined && check.attempt !== updateProgressOf(node.object)?.attempt;
+  return isNewAttempt || node.read('repairRequested') !== '';
+}
+
 /** Finds all that can be known beforehand, so that an update which cannot work never drains the node. */
 export async function prepareUpdate(
   context: Context,
@@ -68,7 +75,7 @@ export async function prepareUpdate(
   return context.machine.prepare(target, {
     configuration: configuration?.spec,
     force,
-    retry: context.node.read('repairRequested') !== '',
+    retry: isAskedAgain(context, aim),
   });
 }
 

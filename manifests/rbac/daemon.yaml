@@ -29,15 +29,16 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: machine-config-daemon
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: machine-config-daemon}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: machine-config-daemon }
 subjects:
-  - {kind: ServiceAccount, name: machine-config-daemon, namespace: openshift-machine-config-operator}
+  - { kind: ServiceAccount, name: machine-config-daemon, namespace: openshift-machine-config-operator }
 ---
-# Events about a Node live in the default namespace.
+# Events about a Node live in the default namespace. Upstream's binding there has another role, and that cannot be
+# changed, so this one has a name of its own.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: machine-config-daemon-events
+  name: mcfg-daemon-events
   namespace: default
 rules:
   - apiGroups: [""]
@@ -47,8 +48,8 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: machine-config-daemon-events
+  name: mcfg-daemon-events
   namespace: default
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-config-daemon-events}
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: mcfg-daemon-events }
 subjects:
-  - {kind: ServiceAccount, name: machine-config-daemon, namespace: openshift-machine-config-operator}
+  - { kind: ServiceAccount, name: machine-config-daemon, namespace: openshift-machine-config-operator }

@@ -1,8 +1,8 @@
 import type { KubeObject } from '../api/kubernetes.js';
 import type { Resource } from '../api/resources.js';
-import { ApiError, type ApiStatus, hasStatus } from './api-error.js';
+import { ApiError, type ApiStatus, ConnectionError, hasStatus } from './api-error.js';
 import { sleep } from './backoff.js';
-import { type Endpoint, Transport } from './transport.js';
+import { type Endpoint, FellSilent, Transport } from './transport.js';
 
 export { ApiError, ConnectionError, hasStatus } from './api-error.js';
 
@@ -185,8 +185,8 @@ export class KubeClient {
     }
   }
 
-  /** One watch request. It resolves when the server ends it, and throws on an error in the stream or on silence. */
-  watch<T extends KubeObject>(
+  /** One watch request. It resolves when the server ends it or it falls silent, and throws on an error in the stream. */
+  async watch<T extends KubeObject>(
     resource: Resource<T>,
     options: WatchOptions,
     onEvent: (event: WatchEvent<T>) => void,
@@ -204,7 +204,7 @@ export class KubeClient {
     const path = withQuery(pathOf(resource, undefined, { namespace }), query);
     let unfinished = '';
     this.count('WATCH');
-    return this.transport.exchange({ method: 'GET', path, signal, silenceMs }, (text) => {
+    const stream = this.transport.exchange({ method: 'GET', path, signal, silenceMs }, (text) => {
       const lines = text.split('\n');
       lines[0] = unfinished + lines[0];
       unfinished = lines.pop() ?? '';
@@ -213,6 +213,10 @@ export class KubeClient {
         if (event.type === 'ERROR') throw new ApiError(event.object);
         onEvent(event);
       }
+    });
+    await stream.catch((error) => {
+      // Not every server sends bookmarks. Whether the line is quiet or dead, the next watch tells.
+      if (!(error instanceof ConnectionError && error.cause instanceof FellSilent)) throw error;
     });
   }
 

@@ -1,5 +1,5 @@
-import type { Agent } from 'node:http';
-import type { RequestOptions } from 'node:https';
+import type { Agent, RequestOptions } from 'node:https';
+import { createSecureContext } from 'node:tls';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { UserError } from '../errors.js';
 import { KubeClient } from './client.js';
@@ -13,6 +13,13 @@ export interface ConnectOptions {
   context?: string;
   /** A bearer token to use in place of the kubeconfig's user. */
   token?: string;
+}
+
+function keptAlive({ agent, ca, cert, key }: RequestOptions): Agent {
+  const kept = Object.assign(agent as Agent, { keepAlive: true });
+  // Otherwise each new connection parses the certificates again.
+  kept.options.secureContext = createSecureContext({ ca, cert, key });
+  return kept;
 }
 
 /** The library makes an agent, and so a TLS connection, for each request. This keeps one until the certificates change. */
@@ -32,7 +39,7 @@ class KubeconfigEndpoint implements Endpoint {
     const fresh: RequestOptions = {};
     await this.config.applyToHTTPSOptions(fresh);
     const certificates = `${fresh.ca}${fresh.cert}`;
-    const agent = this.agents.get(certificates) ?? Object.assign(fresh.agent as Agent, { keepAlive: true });
+    const agent = this.agents.get(certificates) ?? keptAlive(fresh);
     this.agents.set(certificates, agent);
     const options = { agent, headers: fresh.headers, auth: fresh.auth };
     this.cached = { options, expires: Date.now() + CREDENTIALS_LIFETIME_MS };

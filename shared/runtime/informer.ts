@@ -5,7 +5,7 @@ import { retryDelay, sleep } from './backoff.js';
 import { ApiError, hasStatus, type KubeClient, type Selection, type WatchEvent } from './client.js';
 import type { Logger } from './log.js';
 
-// A healthy server sends a bookmark every minute.
+// Just over the minute between a server's bookmarks.
 const SILENCE_MS = 75_000;
 const MAX_RETRY_MS = 5000;
 const SHORT_WATCH_MS = 1000;

@@ -1,4 +1,4 @@
-import { type IncomingMessage, request as plainRequest } from 'node:http';
+import { type Agent, type IncomingMessage, request as plainRequest } from 'node:http';
 import { type RequestOptions, request as tlsRequest } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
 import { errorCode } from '../errors.js';
@@ -23,6 +23,9 @@ export interface Outgoing {
   /** The exchange fails once the server has sent nothing for this long. */
   silenceMs: number;
 }
+
+/** The cause of a ConnectionError when the server began to answer, and then sent nothing more. */
+export class FellSilent extends Error {}
 
 /** HTTP to one API server. It is plain `node:https`, which costs a tenth of the CPU of the generated client. */
 export class Transport {
@@ -76,15 +79,20 @@ export class Transport {
         ...options,
         timeout: silenceMs,
       });
-      let answered = false;
+      let answer: IncomingMessage | undefined;
       request.on('response', (response) => {
-        answered = true;
+        answer = response;
         resolve(response);
       });
-      request.on('timeout', () => request.destroy(new Error(`no answer for ${silenceMs / 1000} s`)));
+      request.on('timeout', () => {
+        if (answer) return void answer.destroy(new FellSilent(`nothing more came for ${silenceMs / 1000} s`));
+        request.destroy(new Error(`no answer for ${silenceMs / 1000} s`));
+        // The idle connections took the same route, and each would cost another full wait.
+        for (const socket of Object.values((credentials.agent as Agent).freeSockets).flat()) socket?.destroy();
+      });
       request.on('error', (error) => {
         // The server may close an idle connection just as we reuse it.
-        const stale = !answered && request.reusedSocket && errorCode(error) === 'ECONNRESET';
+        const stale = !answer && request.reusedSocket && errorCode(error) === 'ECONNRESET';
         if (stale) resolve(this.send(outgoing, credentials));
         else reject(this.unreachable(error));
       });
