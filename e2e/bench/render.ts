@@ -1,0 +1,104 @@
+import { createHash } from 'node:crypto';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { loadDump } from '../../cli/input/dump.js';
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import { ROLE_LABEL } from '../../shared/api/names.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { renderPool } from '../../shared/render/render.js';
+import { selectSources } from '../../shared/render/sources.js';
+import { packagePath } from '../../shared/runtime/package.js';
+import type { Figure } from './figure.js';
+import { cpuMsPerCall, timeProcess } from './measure.js';
+import { workload, workloadYaml } from './workload.js';
+
+const PROCESS_RUNS = 20;
+const PEER_RUNS = 3;
+const WORKER: MachineConfigPool = {
+  metadata: { name: 'worker' },
+  spec: { machineConfigSelector: { matchLabels: { [ROLE_LABEL]: 'worker' } } },
+};
+
+export function renderWorkers(configs: MachineConfig[]): MachineConfig {
+  const defaults = { osImage: '', extensionsImage: '' };
+  const { rendered } = renderPool({ pool: WORKER, configs, defaults, maxBytes: Number.POSITIVE_INFINITY });
+  if (!rendered) throw new Error('the configs did not render');
+  return rendered;
+}
+
+/** Both sides start from the same JSON text, so no call can reuse what an earlier one worked out. */
+function timeRender(label: string, configs: MachineConfig[], calls: number, timesFloor: number): Figure {
+  const text = JSON.stringify(configs);
+  const floor = cpuMsPerCall(
+    () =>
+      createHash('md5')
+        .update(JSON.stringify(JSON.parse(text)))
+        .digest(),
+    calls,
+  );
+  const value = cpuMsPerCall(() => renderWorkers(JSON.parse(text)), calls);
+  const target = { text: `${timesFloor} x floor`, limit: timesFloor * floor };
+  return {
+    work: `Render in process: ${label}`,
+    value,
+    unit: 'ms',
+    floor,
+    target,
+    note: `${(text.length / 1e6).toFixed(2)} MB`,
+  };
+}
+
+export async function renderInProcess(dump: string | undefined): Promise<Figure[]> {
+  const real = dump ? selectSources(WORKER, (await loadDump(dump)).configs) : undefined;
+  return [
+    ...(real ? [timeRender(`${real.length} real configs`, real, 200, 6)] : []),
+    timeRender('100 configs', workload(100), 60, 5),
+    timeRender('1,000 configs', workload(1000), 8, 5),
+  ];
+}
+
+function writeWorkload(folder: string, count: number): string {
+  const input = join(folder, `workload-${count}`);
+  mkdirSync(input);
+  for (const config of workload(count))
+    writeFileSync(join(input, `${config.metadata.name}.yaml`), workloadYaml(config));
+  return input;
+}
+
+/** `peer` is a shell command. The input's path reaches it as an argument, in place of `{}` or else at its end. */
+export function renderAsProcess(folder: string, dump: string | undefined, peer: string | undefined): Figure[] {
+  const node = process.execPath;
+  const bare = timeProcess([node, '-e', '0'], 2 * PROCESS_RUNS);
+  const inputs = [
+    { label: '10 configs', path: writeWorkload(folder, 10), timesNode: 5 },
+    { label: '100 configs', path: writeWorkload(folder, 100), timesNode: 10 },
+    ...(dump ? [{ label: 'a real dump', path: dump, timesNode: 9 }] : []),
+  ];
+  const figures: Figure[] = [
+    { work: 'node -e 0', value: bare.cpu, unit: 'ms', note: `${bare.wall.toFixed(0)} ms wall` },
+  ];
+  for (const { label, path, timesNode } of inputs) {
+    const floor = timeProcess([node, packagePath('e2e/bench/yaml-floor.mjs'), path], PROCESS_RUNS).cpu;
+    const figure = (name: string, { cpu, wall }: typeof bare): Figure => {
+      return {
+        work: `${name}: ${label}`,
+        value: cpu,
+        unit: 'ms',
+        floor,
+        note: `${(cpu / bare.cpu).toFixed(1)} x node; ${wall.toFixed(0)} ms wall`,
+      };
+    };
+    const ours = timeProcess(
+      [node, packagePath('dist/mcfg.js'), 'render', '-f', path, '--pool', 'worker'],
+      PROCESS_RUNS,
+    );
+    figures.push({
+      ...figure('mcfg render', ours),
+      target: { text: `${timesNode} x node`, limit: timesNode * bare.cpu },
+    });
+    if (!peer) continue;
+    const script = peer.includes('{}') ? peer.replaceAll('{}', '"$1"') : `${peer} "$1"`;
+    figures.push(figure('Peer', timeProcess(['sh', '-c', script, 'peer', path], PEER_RUNS)));
+  }
+  return figures;
+}
