@@ -4,6 +4,8 @@ export const MIB = 1024 * 1024;
 export const CONFIG_LIMITS = {
   /** Levels of objects and lists. Ignition's own schema needs nine. */
   nesting: 64,
+  /** Objects, lists and scalars. More could not fit in a rendered config. */
+  values: 500_000,
   /** One file, once decompressed. */
   fileBytes: 32 * MIB,
   /** All the compressed files of one config, source or rendered, once decompressed. */

@@ -4,6 +4,7 @@ export const HINTS = {
   'unsupported-version': 'set ignition.version',
   'wrong-type': 'correct the value',
   'too-deep': 'remove the nested value',
+  'too-many-values': 'remove what is not needed',
   'too-many-problems': 'mend those listed, then check again',
   'unknown-key': 'remove it, or check its spelling and indentation',
   'newer-key': 'raise ignition.version',

@@ -10,11 +10,6 @@ export function keyIgnoringCase(object: JsonObject, name: string): string | unde
   return Object.keys(object).findLast((key) => key.toLowerCase() === lower);
 }
 
-export function nestsDeeperThan(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levels <= 0 || Object.values(value).some((child) => nestsDeeperThan(child, levels - 1));
-}
-
 /** A copy without undefined values, empty lists and empty objects, which Ignition never writes. One level deep. */
 export function compact<T extends object>(object: T): T {
   const result: JsonObject = {};

@@ -26,6 +26,7 @@ export function fieldOf(part: Part, name: string): unknown {
 
 export class MergeNode {
   private children: Map<string, MergeNode> | undefined;
+  private ordered: Map<string, MergeNode[]> | undefined;
   private lists: Map<string, Map<string, MergeNode>> | undefined;
 
   constructor(
@@ -59,8 +60,10 @@ export class MergeNode {
 
   /** The entries of a list, in their merged order. */
   items(name: string): MergeNode[] {
-    const entries = [...this.entries(name).values()];
-    return this.shape?.get(name)?.list?.group ? entries.filter(({ list }) => list === name) : entries;
+    this.ordered ??= new Map();
+    const items = this.ordered.get(name) ?? [...this.entries(name).values()].filter(({ list }) => list === name);
+    this.ordered.set(name, items);
+    return items;
   }
 
   /** The entries of a list, and of the others in its group, by key. */

@@ -9,7 +9,7 @@ export interface Reading {
   ignoreCase?: boolean;
   /** Treat a value of the wrong type as null. Otherwise it is kept, for the schema to report. */
   dropMistyped?: boolean;
-  onUnknown?(place: Place, key: string, value: unknown, shape: Shape): void;
+  onUnknown?(place: Place, key: string, shape: Shape, value: unknown): void;
   onNewer?(place: Place, key: string, value: unknown, field: Field): void;
   onRecased?(place: Place, key: string, name: string): void;
   onImplied?(place: Place, name: string): void;
@@ -26,7 +26,7 @@ export function normalize(shape: Shape, input: JsonObject, place: Place, reading
     const name = shape.has(key) || !reading.ignoreCase ? key : nameIgnoringCase(shape, key);
     const field = shape.get(name);
     if (value === null || value === undefined) continue;
-    if (!field) reading.onUnknown?.(place.at(key), key, value, shape);
+    if (!field) reading.onUnknown?.(place.at(key), key, shape, value);
     else if ((field.since ?? 0) > reading.minor) reading.onNewer?.(place.at(key), name, value, field);
     else {
       if (name !== key) reading.onRecased?.(place.at(key), key, name);

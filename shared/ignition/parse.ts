@@ -1,4 +1,5 @@
 import type { Diagnostic } from '../diagnostic.js';
+import { checkBounds } from './bounds.js';
 import { SPEC2 } from './fields-spec2.js';
 import { SPEC3 } from './fields-spec3.js';
 import { Findings, type Place, quote } from './findings.js';
@@ -30,7 +31,7 @@ export function readIgnition(raw: unknown, place: Place): ParsedIgnition | undef
     return undefined;
   }
   const version = declaredVersion(raw, place.at('ignition').at('version'));
-  if (!version) return undefined;
+  if (!version || !checkBounds(raw, place)) return undefined;
   const shaped = readShape(TABLES[version.major], raw, place, ignitionReading(version));
   const config = { ...shaped.value, ignition: { ...(shaped.value.ignition as JsonObject), version: version.name } };
   const parsed: ParsedIgnition = { major: version.major, version: version.name, config };

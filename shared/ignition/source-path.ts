@@ -1,6 +1,6 @@
 import { Place, type Step } from './findings.js';
 import { cleanPath } from './paths.js';
-import type { ParsedIgnition, Spec2Config, Spec3Config } from './types.js';
+import type { Dropin, ParsedIgnition, Spec2Config, Spec2Unit, Spec3Config } from './types.js';
 
 /** A place for findings about `translated` that reports them where the author of `parsed` wrote the field. */
 export function placeInSource(parsed: ParsedIgnition, translated: Spec3Config, root: Place): Place {
@@ -28,17 +28,32 @@ function fileSteps(source: Spec2Config, translated: Spec3Config, index: number, 
   return rest[0] === 'append' && rest.length > 1 ? [written, 'contents', ...rest.slice(2)] : [written, ...rest];
 }
 
+const unitIndexes = new WeakMap<Spec2Config, Map<string, number[]>>();
+
+function indexUnits(source: Spec2Config): Map<string, number[]> {
+  const indexes = new Map<string, number[]>();
+  source.systemd?.units?.forEach(({ name }, index) => {
+    if (!indexes.get(name)?.push(index)) indexes.set(name, [index]);
+  });
+  unitIndexes.set(source, indexes);
+  return indexes;
+}
+
 /** A unit may be spread over several entries: find the last one that has the field. */
 function unitSteps(source: Spec2Config, translated: Spec3Config, index: number, rest: Step[]): Step[] {
   const unit = translated.systemd?.units?.[index];
   const entries = source.systemd?.units ?? [];
+  const candidates = (unitIndexes.get(source) ?? indexUnits(source)).get(unit?.name ?? '') ?? [];
+  const lastWith = (has: (entry: Spec2Unit) => unknown): number =>
+    candidates.findLast((candidate) => entries[candidate] && has(entries[candidate])) ?? candidates.at(-1) ?? index;
   const [field, dropinIndex, ...below] = rest;
   if (field === 'dropins' && typeof dropinIndex === 'number') {
-    const isDropin = ({ name }: { name: string }): boolean => name === unit?.dropins?.[dropinIndex]?.name;
-    const written = entries.findLastIndex((entry) => entry.name === unit?.name && entry.dropins?.some(isDropin));
+    const isDropin = ({ name }: Dropin): boolean => name === unit?.dropins?.[dropinIndex]?.name;
+    const written = lastWith(({ dropins }) => dropins?.some(isDropin));
     return [written, field, entries[written]?.dropins?.findLastIndex(isDropin) ?? dropinIndex, ...below];
   }
-  const named = entries.findLastIndex(({ name }) => name === unit?.name);
-  const filled = entries.findLastIndex(({ name, contents }) => name === unit?.name && contents);
-  return [field === 'contents' && filled >= 0 ? filled : named, ...rest];
+  if (field !== 'enabled')
+    return [lastWith((entry) => (field === 'contents' || field === 'mask') && entry[field]), ...rest];
+  const written = lastWith(({ enabled, enable }) => enabled !== undefined || enable);
+  return [written, entries[written]?.enabled === undefined ? 'enable' : field];
 }

@@ -1,7 +1,6 @@
-import { CONFIG_LIMITS } from '../limits.js';
 import type { Shape } from './fields.js';
 import { type Place, quote } from './findings.js';
-import { isEmpty, nestsDeeperThan } from './json.js';
+import { isEmpty } from './json.js';
 import type { Reading } from './normalize.js';
 import type { SpecVersion } from './versions.js';
 
@@ -20,15 +19,15 @@ export function ignitionReading({ major, minor, name: version }: SpecVersion): R
   return {
     minor,
     ignoreCase: true,
-    onUnknown(place, key, value, shape) {
+    onUnknown(place, key, shape, value) {
       const older = major === 3 ? SPEC2_KEYS.get(key) : undefined;
-      if (!older || !shape.has(older.beside)) reportUnknownKey(place, key, value, shape);
-      else if (!refuseIfTooDeep(place, value) && !isEmpty(value)) {
+      if (!older || !shape.has(older.beside)) reportUnknownKey(place, key, shape);
+      else if (!isEmpty(value)) {
         place.warn('spec2-key', `${key} belongs to spec 2 and is ignored in spec ${version}`, older.hint);
       }
     },
     onNewer(place, key, value, field) {
-      if (refuseIfTooDeep(place, value) || isEmpty(value)) return;
+      if (isEmpty(value)) return;
       const needed = `${major}.${field.since}.0`;
       const message = `${key} came with spec ${needed} and is ignored in spec ${version}`;
       place.warn('newer-key', message, `set ignition.version to ${needed} or newer`);
@@ -43,20 +42,12 @@ export function ignitionReading({ major, minor, name: version }: SpecVersion): R
   };
 }
 
-export function reportUnknownKey(place: Place, key: string, value: unknown, shape: Shape): void {
-  if (refuseIfTooDeep(place, value)) return;
+export function reportUnknownKey(place: Place, key: string, shape: Shape): void {
   const meant = closestName(key, shape);
   const hint = BUTANE_KEYS.has(key)
     ? 'this key belongs to Butane: run butane on the file first, or use a data URL in source'
     : meant && `did you mean ${meant}?`;
   place.warn('unknown-key', `unknown key ${quote(key.slice(0, 64))} is ignored`, hint);
-}
-
-/** Only a value that the tables do not describe can nest without end. */
-function refuseIfTooDeep(place: Place, value: unknown): boolean {
-  const tooDeep = nestsDeeperThan(value, CONFIG_LIMITS.nesting);
-  if (tooDeep) place.error('too-deep', `the value nests more than ${CONFIG_LIMITS.nesting} levels deep`);
-  return tooDeep;
 }
 
 function closestName(key: string, shape: Shape): string | undefined {
@@ -65,10 +56,13 @@ function closestName(key: string, shape: Shape): string | undefined {
   let best: string | undefined;
   let bestDistance = Math.max(2, written.length / 3) + 0.1;
   for (const name of shape.keys()) {
+    if (Math.abs(name.length - written.length) >= bestDistance) continue;
     const distance = editDistance(written, name.toLowerCase());
     if (distance < bestDistance && distance < name.length) [best, bestDistance] = [name, distance];
   }
-  return best;
+  // A shortened name, such as kernelArgs.
+  const stem = written.replace(/s$/, '');
+  return best ?? [...shape.keys()].find((name) => stem.length > 2 && name.toLowerCase().startsWith(stem));
 }
 
 function editDistance(from: string, to: string): number {

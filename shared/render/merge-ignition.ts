@@ -10,6 +10,7 @@ import { RENDERED_VERSION } from '../ignition/versions.js';
 import { ContentsChecker } from './contents-rules.js';
 import { EMPTY_CONFIG, type Layer } from './layer.js';
 import { checkLayout } from './node-rules.js';
+import { Provenance } from './provenance.js';
 import type { Stack } from './stack.js';
 
 /** The Ignition config of a pool. Sources that are each valid can still merge into one that is not. */
@@ -36,12 +37,8 @@ function withFileDefaults(config: Spec3Config, layers: readonly Layer[]): Spec3C
 }
 
 function checkMerged(config: Spec3Config, stack: Stack): void {
-  const originOf = (path: string): string => {
-    const entry = stack.paths.get(path)?.parts.at(-1);
-    const unit = [...stack.units].find(([name]) => path.endsWith(`/${name}`) || path.includes(`/${name}.d/`))?.[1];
-    const part = unit?.parts.at(-1) ?? entry;
-    return part ? ` (from ${stack.layerOf(part).name})` : '';
-  };
+  const provenance = new Provenance(stack);
+  const originOf = (target: string): string => ` (from ${provenance.ownerOf(target)})`;
   // Each source has had its warnings. An empty source was one of them, since a later config might have replaced it.
   const errors = Place.root((finding) => {
     if (finding.severity === 'error' || finding.code === 'empty-source')

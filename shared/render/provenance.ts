@@ -71,12 +71,14 @@ export class Provenance {
   private explainUnit(target: string): Explanation | undefined {
     const { units, paths } = this.#stack;
     if (units.has(target)) return this.explainEntry('unit', target, units.get(target));
-    if (paths.has(unitPath(target))) return this.explainPath(unitPath(target));
     const [, unit, dropin = ''] = /^(?:([^/]+?)(?:\.d)?\/)?([^/]+)$/.exec(target) ?? [];
-    const holders = [...units].filter(([name, node]) => name === (unit ?? name) && node.entries('dropins').has(dropin));
-    const [holder, another] = holders;
-    if (!holder || another) return undefined;
-    return this.explainEntry('dropin', unitPath(holder[0], dropin), holder[1].entries('dropins').get(dropin));
+    const [holder, another] = (unit ? [unit] : [...units.keys()]).filter((name) =>
+      units.get(name)?.entries('dropins').has(dropin),
+    );
+    if (holder === undefined || another !== undefined) {
+      return paths.has(unitPath(target)) ? this.explainPath(unitPath(target)) : undefined;
+    }
+    return this.explainEntry('dropin', unitPath(holder, dropin), units.get(holder)?.entries('dropins').get(dropin));
   }
 
   private explainEntry(kind: Explanation['kind'], target: string, entry?: MergeNode): Explanation | undefined {

@@ -28,7 +28,9 @@ export function findShadowed(stacks: Stack[]): Diagnostic[] {
     findings.set(layer, report);
     const winners = effective.has(layer) ? [] : [...new Set(pools.flatMap((stack) => overridersOf(layer, stack)))];
     if (winners.length > 0) {
-      report.root.at('spec').warn('shadowed-config', `everything in the config is overridden by ${winners.join(', ')}`);
+      report.root
+        .at('spec')
+        .warn('shadowed-config', `everything in the config is overridden or repeated by ${winners.join(', ')}`);
       continue;
     }
     const [first, ...others] = pools.map((stack) => lossesByPool.get(stack)?.get(layer));

@@ -7,8 +7,8 @@ export interface RuleContext {
   version: SpecVersion;
   /** Whether to read through data URLs and unit text. Not needed again once each source has been parsed. */
   scanText: boolean;
-  /** In a merged config, words that say where a path came from. */
-  originOf?: (path: string) => string;
+  /** In a merged config, words that say where a path, a unit or `unit.d/drop-in` came from. */
+  originOf?: (target: string) => string;
 }
 
 /** Calls `check` on each entry of a list, with its place. `subject` names the entry in messages. */

@@ -95,17 +95,18 @@ function checkLink({ path, target, hard }: Spec3Link, place: Place, directories:
 
 /** Nothing may be written through a link of the same config, or where one of its units goes. */
 function checkCrossings(config: Spec3Config, root: Place, { originOf }: RuleContext): void {
-  const named = (name: string, path = name): string => `${quote(name)}${originOf?.(path) ?? ''}`;
+  const named = (name: string): string => `${quote(name)}${originOf?.(name) ?? ''}`;
   const links = new Set(config.storage?.links?.map(pathOf));
   const units = new Map<string, string>();
   for (const { name, contents, dropins = [] } of config.systemd?.units ?? []) {
     if (contents) units.set(unitPath(name), name);
-    for (const dropin of dropins) if (dropin.contents) units.set(unitPath(name, dropin.name), name);
+    for (const dropin of dropins)
+      if (dropin.contents) units.set(unitPath(name, dropin.name), `${name}.d/${dropin.name}`);
   }
   checkEachNode(config, root, ({ path }, place) => {
     const unit = units.get(path);
     if (unit !== undefined)
-      place.at('path').error('path-conflict', `the unit ${named(unit, path)} writes the same path`);
+      place.at('path').error('path-conflict', `systemd.units has ${named(unit)} on the same path`);
     const link = links.size > 0 && path.length <= CONFIG_LIMITS.pathBytes ? findAncestor(path, links) : undefined;
     if (link !== undefined) {
       place.at('path').error('path-conflict', `the path is under the link ${named(link)}`, "use the link's target");
