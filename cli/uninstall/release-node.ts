@@ -1,3 +1,4 @@
+import { GUARD_DIRECTORY } from '../../daemon/paths.js';
 import type { Node } from '../../shared/api/kubernetes.js';
 import { NodeAnnotation, UPDATE_TAINT } from '../../shared/api/names.js';
 import { healthCheckOf, updateProgressOf } from '../../shared/api/node-protocol.js';
@@ -48,7 +49,7 @@ export function warningFor(node: Node): string | undefined {
   const { name } = node.metadata;
   const progress = updateProgressOf(node);
   if (healthCheckOf(node)?.guard && progress && progress.stage !== 'Reverted') {
-    return `${name} has its guard armed, so it will undo ${progress.config} and reboot by itself`;
+    return `${name} has its guard armed, so it will undo ${progress.config} and reboot unless you delete ${GUARD_DIRECTORY}/armed on it`;
   }
   if (annotationOf(node, 'state') !== 'Working') return undefined;
   return `${name} is in the middle of an update to ${annotationOf(node, 'desiredConfig')}, and stays as far as it got`;

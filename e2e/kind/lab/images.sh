@@ -44,7 +44,8 @@ add_iptables() {
 
 kubernetes_images() {
   add_program pause "$ROOT/bin/busybox"
-  preload pause 1 -c 'ENTRYPOINT ["busybox", "sleep", "inf"]'
+  # It has to end on SIGTERM, or each reboot waits 90 s for it.
+  preload pause 1 -c 'ENTRYPOINT ["busybox", "sh", "-c", "trap exit TERM; busybox sleep inf & wait"]'
   add_program etcd /usr/bin/etcd
   preload etcd 3.5.16-0
   for program in kube-{apiserver,controller-manager,scheduler,proxy}; do
