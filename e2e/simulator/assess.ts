@@ -8,6 +8,8 @@ import type { MachineConfigPool, SourceVersion } from '../../shared/api/pool.js'
 import { selectSources } from '../../shared/render/sources.js';
 import { poolOfNode } from '../../shared/rollout/membership.js';
 import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
+import { podsUnder } from './cluster/budgets.js';
+import { isReady, isTerminating, splitKey } from './cluster/pod.js';
 import type { SimulatedNode } from './node.js';
 import type { Observer } from './observer.js';
 
@@ -42,12 +44,23 @@ function hasSeenItsInputs(pool: MachineConfigPool, members: Node[], observer: Ob
   );
 }
 
+/** Judged by the pods themselves: a budget's status, and the controller's word on it, may both be behind. */
+function isHeldUp(node: Node, observer: Observer): boolean {
+  const block = drainBlockOf(node);
+  if (!block?.budget) return block !== undefined;
+  const budget = observer.budgets.get(...splitKey(block.budget));
+  if (!budget) return false;
+  const pods = podsUnder(budget, observer.pods.list());
+  const healthy = pods.filter((pod) => isReady(pod) && !isTerminating(pod));
+  return healthy.length <= (budget.status?.desiredHealthy ?? 0) || budget.status?.expectedPods === 0;
+}
+
 /** Whether the node's daemon, or the controller, still has something to do for it. */
-function isInMotion(node: Node, machine: SimulatedNode | undefined): boolean {
+function isInMotion(node: Node, machine: SimulatedNode | undefined, observer: Observer): boolean {
   const check = healthCheckOf(node);
   const onTheClock = check !== undefined && !check.verdict && updateProgressOf(node)?.attempt === check.attempt;
   if (machine?.changing || onTheClock) return true;
-  if (!machine?.online || drainBlockOf(node)) return false;
+  if (!machine?.online || isHeldUp(node, observer)) return false;
   const waitsForBudget = annotationOf(node, 'disruptionRequested') !== annotationOf(node, 'disruptionGranted');
   if (waitsForBudget) return false;
   const handshaking = annotationOf(node, 'desiredDrain') !== annotationOf(node, 'lastAppliedDrain');
@@ -94,7 +107,7 @@ function assessPool(
     (node) => isDone(node) && annotationOf(node, 'currentConfig') === spec.configuration?.name,
   );
   const isBehind = updated.length < members.length;
-  const moving = new Set(members.filter((node) => isInMotion(node, machines.get(node.metadata.name))));
+  const moving = new Set(members.filter((node) => isInMotion(node, machines.get(node.metadata.name), observer)));
   const stop = poolProblem(pool, isBehind);
   const troubles = members.flatMap((node) =>
     moving.has(node) ? [] : (nodeProblem(node, machines.get(node.metadata.name), isBehind) ?? []),

@@ -2,6 +2,7 @@ import { findCondition, type KubeObject, type Node } from '../../shared/api/kube
 import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { annotationOf, isDegraded, isDone } from '../../shared/api/node-state.js';
 import {
+  Budgets,
   ControllerConfigs,
   MachineConfigNodes,
   MachineConfigs,
@@ -15,7 +16,7 @@ import type { Informer } from '../../shared/runtime/informer.js';
 import { type Assessment, assess } from './assess.js';
 import { diskDifferences, type NodeDisk } from './checker/disk.js';
 import type { SimulatedNode } from './node.js';
-import { versionOf } from './observer.js';
+import { versionOf, WholePods } from './observer.js';
 import { persist, type World } from './world.js';
 
 // Quiet is counted in looks, not on the clock, so that it stretches when the machine is loaded.
@@ -64,7 +65,7 @@ async function isCurrent<T extends KubeObject>(
   const { items } = await persist(world, () => world.admin.list(resource));
   return (
     items.length === cache.list().length &&
-    items.every((item) => versionOf(item) <= versionOf(cache.get(item.metadata.name)))
+    items.every((item) => versionOf(item) <= versionOf(cache.get(item.metadata.name, item.metadata.namespace)))
   );
 }
 
@@ -91,6 +92,8 @@ async function unconfirmed(world: World, machines: Machines, members: Node[]): P
     isCurrent(world, ControllerConfigs, observer.controllerConfigs),
     isCurrent(world, Pools, observer.pools),
     isCurrent(world, Nodes, observer.nodes),
+    isCurrent(world, WholePods, observer.pods),
+    isCurrent(world, Budgets, observer.budgets),
   ]);
   return current.every(Boolean) ? [] : ["the simulator's watches are behind"];
 }

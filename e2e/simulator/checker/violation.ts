@@ -2,7 +2,7 @@
 export const RULES = {
   budget: 'No pool had more nodes out of service than its budget',
   drain: 'No daemon rebooted a node that was not drained',
-  cordon: 'No node was left cordoned, and none that an administrator cordoned was uncordoned',
+  cordon: "Every update left its node's cordon as it found it",
   sources: 'No source, and no rendered config, was written to',
   disk: 'The disk of every node that says Done equals its config',
   status: 'Status was always consistent with itself',

@@ -94,14 +94,17 @@ function poolChart({ name, nodes, levels }: PoolTimeline, faults: EventOf<'fault
   return html`<h3>Pool ${name}</h3><div class="pool ${nodes.length > MAX_LABELLED_NODES && 'crowded'}">${rows}${budgetChart(levels, clock)}</div>`;
 }
 
-function legend(): Html {
+function legend(pools: PoolTimeline[]): Html {
+  const drawn = new Set<string>(
+    pools.flatMap(({ nodes }) => nodes.flatMap(({ spans }) => spans.map(({ activity }) => activity))),
+  );
   const keys = [
-    ...Object.entries(ACTIVITY_NAMES),
+    ...Object.entries(ACTIVITY_NAMES).filter(([activity]) => drawn.has(activity)),
+    ['change', 'change'],
+    ['fault', 'fault'],
     ['taken', 'taken by the rollout'],
     ['unavailable', 'down otherwise'],
     ['budget', 'budget'],
-    ['change', 'change'],
-    ['fault', 'fault'],
   ];
   return html`<ul class="legend">${keys.map(([kind, name]) => html`<li><i class="${kind}"></i>${name}</li>`)}</ul>`;
 }
@@ -113,5 +116,6 @@ export function timelineCharts(events: readonly HistoryEvent[], clock: Clock): H
   const marks = [...eventsOf(shown, 'change'), ...faults.filter(({ node }) => !node)].map((event) =>
     mark(event, clock),
   );
-  return html`${legend()}${row('cluster', marks)}${poolTimelines(events, clock.end).map((pool) => poolChart(pool, faults, clock))}`;
+  const pools = poolTimelines(events, clock.end);
+  return html`${legend(pools)}${row('cluster', marks)}${pools.map((pool) => poolChart(pool, faults, clock))}`;
 }

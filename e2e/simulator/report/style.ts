@@ -11,12 +11,13 @@ h2 { margin: 24px 0 8px; padding-bottom: 4px; font-size: 16px; border-bottom: 1p
 h3 { margin: 12px 0 6px; font-size: 14px; }
 p, ul { margin: 4px 0; }
 ul { padding: 0; list-style: none; }
-li ul { margin-left: 22px; color: var(--muted); }
+li ul { color: var(--muted); }
 code, pre { font: 12px/1.5 ui-monospace, monospace; }
 .muted, .caption { color: var(--muted); font-weight: normal; }
 .good { color: var(--good); }
 .bad { color: var(--bad); }
-li b { display: inline-block; width: 22px; }
+#verdicts > li { padding-left: 22px; }
+li b { display: inline-block; width: 22px; margin-left: -22px; }
 .columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); gap: 0 32px; }
 .log time { display: inline-block; width: 56px; color: var(--muted); font-variant-numeric: tabular-nums; }
 
@@ -27,7 +28,8 @@ li b { display: inline-block; width: 22px; }
 .checking { --colour: #19b1c4; }
 .soaking { --colour: #63bf7b; }
 .degraded { --colour: #dc3545; }
-.not-ready, .unavailable { --colour: #98a1ae; }
+.not-ready { --colour: #8a94a3; }
+.unavailable { --colour: #c9ced6; }
 .taken { --colour: #9cc1f2; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 14px; margin-bottom: 10px; font-size: 12px; }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 5px; background: var(--colour); }

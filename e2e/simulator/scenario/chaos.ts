@@ -84,7 +84,12 @@ export async function runChaos({
   if (workers === 0) throw new UserError('a chaos run needs at least one node');
   const results: RunResult[] = [];
   while (results.length < runs && results.every(({ passed }) => passed)) {
-    const sandbox = await startSandbox({ ...sandboxOptionsOf(chaosScenario(firstSeed, workers)), ...options.sandbox });
+    // After an API server restart, kube-controller-manager takes up to half a minute to look at a budget again.
+    const sandbox = await startSandbox({
+      controllerManager: false,
+      ...sandboxOptionsOf(chaosScenario(firstSeed, workers)),
+      ...options.sandbox,
+    });
     try {
       do {
         const seed = firstSeed + results.length;
