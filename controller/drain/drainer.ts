@@ -76,7 +76,9 @@ export class Drainer {
     const inherited = this.inherited.has(node.metadata.name) && !annotationOf(node, 'cordonedBy');
     if (openRequest(node) !== 'drain') return inherited ? { annotations: { cordonedBy: 'controller' } } : undefined;
     const ours = inherited || !node.spec?.unschedulable || isCordonedByDrain(node);
-    return { unschedulable: true, annotations: { cordonedBy: ours ? 'controller' : 'admin' } };
+    // If this drain is called off, the daemon asks for the very uncordon that was answered last, and must be heard.
+    const lastAppliedDrain = annotationOf(node, 'lastAppliedDrain').startsWith('uncordon-') ? null : undefined;
+    return { unschedulable: true, annotations: { cordonedBy: ours ? 'controller' : 'admin', lastAppliedDrain } };
   }
 
   private async drain(node: Node): Promise<WakeAt> {

@@ -182,6 +182,17 @@ describeCluster('the controller and a Node', () => {
     expect(drainBlockOf(await get('a'))).toBeUndefined();
   });
 
+  it('hears a drain called off in the words of the last uncordon', async () => {
+    const atRest = { desiredDrain: `uncordon-${OLD}`, lastAppliedDrain: `uncordon-${OLD}` };
+    await addNode('a', { annotations: { ...atRest, desiredDrain: 'drain-rendered-new' } });
+    await addPod('slow', 'a');
+    await start();
+    await shows('a', 'cordonedBy', 'controller');
+    await annotate('a', { desiredDrain: atRest.desiredDrain });
+    await shows('a', 'lastAppliedDrain', atRest.lastAppliedDrain);
+    expect((await get('a')).spec.unschedulable).toBeUndefined();
+  });
+
   it("lifts the cordons of upstream's unfinished drains, but not an admin's", async () => {
     const midway = { desiredConfig: 'rendered-new', state: 'Working', desiredDrain: 'drain-rendered-new' };
     await addNode('draining', { unschedulable: true, annotations: midway });
