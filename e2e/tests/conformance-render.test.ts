@@ -6,6 +6,7 @@ import { convertIgnition } from '../../shared/ignition/convert.js';
 import { parseIgnition } from '../../shared/ignition/parse.js';
 import { decodeIgnitionPayload, parseIgnitionJson } from '../../shared/ignition/payload.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
+import { checkConfigSet } from '../../shared/render/check-set.js';
 import { renderPool } from '../../shared/render/render.js';
 import { machineConfig, poolOf } from '../../shared/render/testing/configs.js';
 import { packagePath } from '../../shared/runtime/package.js';
@@ -29,7 +30,8 @@ function translate({ config, raw, rawBase64, encoded }) {
 }
 
 function validate({ spec }) {
-  const diagnostics = checkMachineConfig(machineConfig('50-case', spec));
+  const config = machineConfig('50-case', spec);
+  const diagnostics = [...checkMachineConfig(config), ...checkConfigSet([config], [poolOf('worker')])];
   return { answer: diagnostics.some(isError) ? undefined : 'ok', diagnostics };
 }
 

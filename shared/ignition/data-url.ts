@@ -6,8 +6,9 @@ import { HINTS } from './codes.js';
 
 const TOKEN = "[!#$%&'*+.^_`|~\\w{}-]";
 const MEDIA_TYPE = `(?:[xX]-|text|image|audio|video|application|message|multipart)${TOKEN}*/${TOKEN}*`;
+const BARE = "(?:[!#$&'*+.^`|~\\w{}-]|%[0-9A-Fa-f]{2})+";
 const QUOTED = '"(?:[ !#-[\\]-~]|\\\\["\\\\abfnrtv])*"';
-const HEADER = new RegExp(`^data:(?:${MEDIA_TYPE})?(?:;${TOKEN}+=(?:${TOKEN}+|${QUOTED}))*(;base64)?,`);
+const HEADER = new RegExp(`^data:(?:${MEDIA_TYPE})?(?:;${TOKEN}+=(?:${BARE}|${QUOTED}))*(;base64)?,`);
 const MAX_HEADER = 4096;
 
 // With \w, V8 uses a table and is six times faster than with three ranges. The underscore is looked for apart.

@@ -54,6 +54,13 @@ it.each([
   expect(translated(config).config).toBeUndefined();
 });
 
+it('keeps the Tang advertisement of a spec 3.4 config, which upstream loses', () => {
+  const luks = [
+    { name: 'l', device: '/dev/a', clevis: { tang: [{ url: 'http://a', thumbprint: 't', advertisement: '{}' }] } },
+  ];
+  expect(translated(ignition({ luks }, '3.4.0')).config.storage.luks).toEqual(luks);
+});
+
 it('drops a newer field on the way down only if it asks for nothing', () => {
   const down = (shouldExist) =>
     convertIgnition(parseIgnition(ignition({ users: [{ name: 'a', shouldExist }] })).config, '3.1');
