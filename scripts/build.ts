@@ -1,7 +1,7 @@
-import { chmodSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { packagePath } from '../shared/runtime/package.js';
-import { bundle } from './bundle.js';
+import { bundle, bundleLibrary } from './bundle.js';
 
-rmSync(packagePath('dist'), { recursive: true, force: true });
-await bundle(packagePath('dist'));
-chmodSync(packagePath('dist/mcfg.js'), 0o755);
+const dist = packagePath('dist');
+rmSync(dist, { recursive: true, force: true });
+await Promise.all([bundle(dist), bundleLibrary(dist)]);

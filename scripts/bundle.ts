@@ -1,24 +1,75 @@
-import { build } from 'esbuild';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { packagePath } from '../shared/runtime/package.js';
 
 // Bundled CommonJS dependencies still call require() for Node's own modules.
 const REQUIRE_SHIM =
   "import{createRequire as __mcfgRequire}from'node:module';const require=__mcfgRequire(import.meta.url);";
 
-/** Bundles the CLI in chunks, so that each command loads only the code it runs. */
+const LAUNCHER = `#!/usr/bin/env node
+await import(process.argv[2] === 'render' ? './render.js' : './main.js');
+`;
+
+const SHARED: BuildOptions = {
+  bundle: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.19',
+  banner: { js: REQUIRE_SHIM },
+  // node-fetch falls back on this, and its Unicode tables, only where Node has no URL class.
+  alias: { 'whatwg-url': 'node:url' },
+  logLevel: 'warning',
+};
+
+/** Importing node:http reads its every export, and from Node 22 one of those loads a whole second HTTP client. */
+const requireHttp: Plugin = {
+  name: 'require-http',
+  setup(bundler): void {
+    bundler.onResolve({ filter: /^(node:)?http$/ }, ({ kind }) =>
+      kind === 'import-statement' ? { path: 'http', namespace: 'required' } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: 'required' }, () => ({
+      contents: "module.exports = require('node:http')",
+    }));
+  },
+};
+
+/** The kubeconfig loader imports all of the generated API client for two small things. */
+const dropGeneratedClient: Plugin = {
+  name: 'drop-generated-client',
+  setup(bundler): void {
+    bundler.onLoad({ filter: /client-node.dist.gen.index\.js$/ }, () => ({
+      contents: "export * from './configuration.js'; export * from './servers.js';",
+    }));
+  },
+};
+
+const onlyRender: Plugin = {
+  name: 'only-render',
+  setup(bundler): void {
+    bundler.onResolve({ filter: /\/commands\// }, ({ kind, path }) =>
+      kind === 'dynamic-import' && !path.endsWith('commands/render.js') ? { path, external: true } : undefined,
+    );
+  },
+};
+
+/**
+ * Bundles the CLI in chunks, so that each command loads only the code it runs. `render` runs in scripts, where even
+ * finding those chunks shows, so it also gets one file of its own.
+ */
 export async function bundle(outdir: string): Promise<void> {
-  await build({
-    entryPoints: { mcfg: packagePath('cli/main.ts') },
-    outdir,
-    chunkNames: 'chunks/[name]-[hash]',
-    bundle: true,
-    splitting: true,
-    minify: true,
-    keepNames: false,
-    format: 'esm',
-    platform: 'node',
-    target: 'node20.19',
-    banner: { js: REQUIRE_SHIM },
-    logLevel: 'warning',
-  });
+  const main = packagePath('cli/main.ts');
+  const cli = { ...SHARED, outdir, minify: true };
+  const chunks = { splitting: true, chunkNames: 'chunks/[name]-[hash]' };
+  await Promise.all([
+    build({ ...cli, ...chunks, entryPoints: { main }, plugins: [requireHttp, dropGeneratedClient] }),
+    build({ ...cli, entryPoints: { render: main }, plugins: [onlyRender] }),
+  ]);
+  writeFileSync(join(outdir, 'mcfg.js'), LAUNCHER, { mode: 0o755 });
+}
+
+/** Apart from the CLI, whose chunks it would otherwise split further. Names are kept, for its users' stack traces. */
+export async function bundleLibrary(outdir: string): Promise<void> {
+  await build({ ...SHARED, entryPoints: [packagePath('index.ts')], outdir, plugins: [dropGeneratedClient] });
 }

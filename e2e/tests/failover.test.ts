@@ -51,7 +51,7 @@ describeCluster('two controller processes', () => {
   });
 
   it('hand over on SIGTERM without waiting for the lease to run out', async () => {
-    const { leader, standby, finish } = await midRollout('leader=stopped', '1h');
+    const { leader, finish } = await midRollout('leader=stopped', '1h');
     expect(await leader.stop()).toBe(0);
     expect(leader.log()).not.toMatch(/"level":"error"|lost the lease/);
     await finish();

@@ -1,0 +1,37 @@
+/** The package's exports: the pure core that the controller and daemon run, and the sandbox. See docs/deploy.md. */
+
+export { type ConfigSketch, machineConfig } from './e2e/simulator/base-objects.js';
+export type { Violation } from './e2e/simulator/checker/violation.js';
+export { NoControlPlaneError } from './e2e/simulator/control-plane/binaries.js';
+export type { SimulatedNode } from './e2e/simulator/node.js';
+export { type Sandbox, type SandboxOptions, startSandbox } from './e2e/simulator/sandbox.js';
+export type { Outcome } from './e2e/simulator/settle.js';
+export type { ControllerConfig } from './shared/api/controller-config.js';
+export type { KubeObject } from './shared/api/kubernetes.js';
+export type { MachineConfig, MachineConfigSpec } from './shared/api/machine-config.js';
+export type { MachineConfigNode } from './shared/api/machine-config-node.js';
+export type { MachineConfiguration, NodeDisruptionPolicy } from './shared/api/machine-configuration.js';
+export type { MachineConfigPool } from './shared/api/pool.js';
+export { MachineConfigNodes, MachineConfigs, Nodes, Pools } from './shared/api/resources.js';
+export type { Diagnostic } from './shared/diagnostic.js';
+export type { Disk } from './shared/disk/model.js';
+export { emptyDisk, readDisk } from './shared/disk/read.js';
+export { UserError } from './shared/errors.js';
+export { convertIgnition } from './shared/ignition/convert.js';
+export { decodeContents, encodeDataUrl } from './shared/ignition/data-url.js';
+export { parseIgnition } from './shared/ignition/parse.js';
+export { toSpec3 } from './shared/ignition/translate.js';
+export type { ParsedIgnition, Spec2Config, Spec3Config } from './shared/ignition/types.js';
+export { checkMachineConfig } from './shared/render/check.js';
+export { checkConfigSet } from './shared/render/check-set.js';
+export { type RenderRequest, type RenderResult, renderPool } from './shared/render/render.js';
+export { inferPools, selectSources } from './shared/render/sources.js';
+export { poolOfNode } from './shared/rollout/membership.js';
+export { type ConfigProgress, configProgress } from './shared/status/config-progress.js';
+export { diffDisks } from './shared/update/diff.js';
+export type { Change, UpdatePlan } from './shared/update/model.js';
+export { type PlanOptions, planUpdate } from './shared/update/plan.js';
+export { effectivePolicy } from './shared/update/policy.js';
+export { checkReconcilable } from './shared/update/reconcilable.js';
+export { parseYaml } from './shared/yaml/parse.js';
+export { printYaml } from './shared/yaml/print.js';
