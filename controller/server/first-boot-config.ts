@@ -94,13 +94,19 @@ function withFiles(config: Spec3Config, added: Spec3File[]): Spec3Config {
   return { ...config, storage: { ...config.storage, files: [...files.values()] } };
 }
 
+/** A daemon replaces what is in a link's place. Ignition would fail the boot instead, unless it is told to. */
+function withLinksOverwriting(config: Spec3Config): Spec3Config {
+  const links = config.storage?.links?.map((link) => ({ overwrite: true, ...link }));
+  return links ? { ...config, storage: { ...config.storage, links } } : config;
+}
+
 /** The Ignition config for a new node. Throws UserError if that version cannot hold all of the rendered config. */
 export function firstBootConfig(input: FirstBootInput): object {
   const parsed = required(parseIgnition(input.rendered.spec?.config ?? { ignition: { version: input.version } }));
   const { config, moved } = splitOffKernelArguments(required(toSpec3(parsed)), input.version);
   const managed = (path: string): boolean => config.storage?.files?.some((entry) => entry.path === path) ?? false;
   const credentials = input.kubeconfig ? [file('/etc/kubernetes/kubeconfig', PRIVATE, input.kubeconfig)] : [];
-  const whole = withFiles(config, [
+  const whole = withFiles(withLinksOverwriting(config), [
     ...certificateFiles(input.controllerConfig),
     ...identityFiles(input, moved),
     // A config's own kubeconfig stands: any other would be drift.
