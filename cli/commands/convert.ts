@@ -70,5 +70,8 @@ export async function convert(options: InputOptions & { to: string; output: stri
   const leftOut = input.entries.length - configs.length;
   if (leftOut > 0) printMessages([`note: left out ${count(leftOut, 'object')}: other kinds, or rendered configs`]);
   const converted = results.map((result) => result.converted);
-  printObject(converted.length === 1 && converted[0] ? converted[0] : listOf(converted), options.output);
+  const [only] = converted;
+  if (converted.length > 1 || !only) printObject(listOf(converted), options.output);
+  else if (input.entries.some(({ bare }) => bare)) printObject(only.spec?.config as object, options.output);
+  else printObject(only, options.output);
 }

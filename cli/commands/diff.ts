@@ -30,11 +30,13 @@ function named(input: Input, name: string): Subject | undefined {
 
 async function readSides(sides: [string, string], options: DiffOptions): Promise<(Subject | undefined)[]> {
   if (options.filename) {
-    const input = await readInput(options, { isDump: true });
+    const input = await readInput(options, { mayBeRedacted: true });
     return passes(input, input.diagnostics) ? sides.map((name) => named(input, name)) : [];
   }
   if (sides.every((side) => side === STDIN)) throw new UserError('only one of OLD and NEW can be standard input');
-  const inputs = await Promise.all(sides.map((side) => readInput({ ...options, filename: [side] }, { isDump: true })));
+  const inputs = await Promise.all(
+    sides.map((side) => readInput({ ...options, filename: [side] }, { mayBeRedacted: true })),
+  );
   return inputs.map((input) => subjectOfInput(input, options));
 }
 

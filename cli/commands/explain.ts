@@ -13,7 +13,7 @@ export async function explain(
   target: string,
   options: PoolOptions & { showSecrets?: boolean; output: string },
 ): Promise<void> {
-  const input = await readInput(options, { isDump: true });
+  const input = await readInput(options, { mayBeRedacted: true });
   if (!passes(input, input.diagnostics)) return;
   const pool = choosePool(input, options.pool);
   const { provenance, diagnostics } = renderIn(input, pool, options.osImage);

@@ -21,8 +21,8 @@ function configsToCheck({ entries }: Input): Entry[] {
   return sources.length > 0 ? sources : configs;
 }
 
-function checkEntry({ object, redacted }: Entry, input: Input): Diagnostic[] {
-  const found = checkMachineConfig(object);
+function checkEntry({ object, redacted, bare }: Entry, input: Input): Diagnostic[] {
+  const found = checkMachineConfig(object).filter(({ path }) => !(bare && path?.startsWith('metadata')));
   if (redacted) {
     found.push({
       severity: 'warning',

@@ -19,6 +19,8 @@ export interface Entry {
   origin?: Origin;
   /** A MachineConfig whose redacted parts now hold placeholders. */
   redacted?: boolean;
+  /** A MachineConfig that was made here, around a bare Ignition config. */
+  bare?: boolean;
 }
 
 /** The objects of some files, a dump or a cluster. A fragment with no name has the name ''. */

@@ -2,19 +2,26 @@ import { isDeepStrictEqual } from 'node:util';
 import { GROUP } from '../../shared/api/names.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
+import { decodeIgnitionPayload } from '../../shared/ignition/payload.js';
+import { CONFIG_LIMITS, MIB } from '../../shared/limits.js';
 import { readYaml } from '../../shared/yaml/parse.js';
 import type { InputOptions } from '../definitions/options.js';
 import { isDirectory, manifestsIn, readBytes, STDIN } from './files.js';
 import { collectInput, type Entry, type Input, identityOf, locateAt, requireReadable } from './input.js';
 import { mustGatherFiles } from './must-gather.js';
-import { type Reading, readDocument } from './objects.js';
+import { isBareIgnition, type Reading, readDocument } from './objects.js';
+import { fillDeletedSources } from './redaction.js';
 import { decodeText } from './text.js';
 
 export type { Input } from './input.js';
 
-const MIB = 2 ** 20;
 const MAX_FILE_BYTES = 256 * MIB;
 const MAX_TOTAL_BYTES = 1024 * MIB;
+
+interface ReadOptions extends Partial<Pick<Reading, 'isDump' | 'mayBeRedacted'>> {
+  /** Called for each file, with the size of the input so far. */
+  beforeParsing?: (bytes: number) => void;
+}
 
 function expand(path: string, recursive: boolean): string[] {
   if (!isDirectory(path)) return [path];
@@ -24,7 +31,23 @@ function expand(path: string, recursive: boolean): string[] {
   throw new UserError(`${path} holds no .yaml, .yml or .json file to read`, hint);
 }
 
+/** An Ignition config as user data holds it: gzipped, and perhaps then in base64. */
+function unpackIgnition(bytes: Buffer): unknown {
+  if (bytes.length > CONFIG_LIMITS.renderedBytes || !/^(?:1f8b|48347349)/.test(bytes.toString('hex', 0, 4)))
+    return undefined;
+  try {
+    return decodeIgnitionPayload(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
 function readText(file: string, bytes: Buffer, reading: Reading): void {
+  const unpacked = unpackIgnition(bytes);
+  if (isBareIgnition(unpacked)) {
+    readDocument(unpacked, { file, lineOf: () => undefined }, reading);
+    return;
+  }
   const { text, problem } = decodeText(bytes);
   if (problem) reading.diagnostics.push({ ...problem, file });
   const { documents, diagnostics, lineOf } = readYaml(text ?? '');
@@ -67,17 +90,19 @@ function checkRepeatedNames(entries: Entry[]): Diagnostic[] {
 /** Reads all that can be read, and reports the rest in `diagnostics`. Throws only if a file cannot be opened. */
 export async function readInput(
   { filename = [], recursive = false }: InputOptions,
-  { isDump = false } = {},
+  { isDump = false, mayBeRedacted = isDump, beforeParsing }: ReadOptions = {},
 ): Promise<Input> {
-  const reading: Reading = { entries: [], diagnostics: [], isDump };
+  const reading: Reading = { entries: [], diagnostics: [], isDump, mayBeRedacted };
   let room = MAX_TOTAL_BYTES;
   for (const path of new Set(filename.flatMap((name) => expand(name, recursive)))) {
     const file = path === STDIN ? '<stdin>' : path;
     const bytes = await readBytes(path, Math.min(room, MAX_FILE_BYTES));
+    room -= bytes?.length ?? 0;
+    beforeParsing?.(MAX_TOTAL_BYTES - room);
     if (bytes) readText(file, bytes, reading);
     else reading.diagnostics.push(tooLarge(file));
-    room -= bytes?.length ?? 0;
   }
+  if (mayBeRedacted) fillDeletedSources(reading.entries);
   const repeats = isDump ? [] : checkRepeatedNames(reading.entries);
   return collectInput(reading.entries, [...reading.diagnostics, ...repeats]);
 }

@@ -1,38 +1,56 @@
 /** Documents to objects: Lists are opened, and each object of a kind that mcfg reads is tidied and checked. */
+
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfiguration } from '../../shared/api/machine-configuration.js';
 import { GROUP } from '../../shared/api/names.js';
 import { MachineConfigs, MachineConfigurations } from '../../shared/api/resources.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
+import { isObject } from '../../shared/ignition/json.js';
+import type { JsonObject } from '../../shared/ignition/types.js';
 import { checkPolicy } from '../../shared/update/check-policy.js';
 import { type Entry, isA, locateAt, type Origin } from './input.js';
 import { KNOWN_KINDS, type KnownKind, METADATA, UNEVALUATED_KINDS } from './kinds.js';
 import { fillRedactions } from './redaction.js';
-import { checkShape, dropNulls, isMapping, type Mapping } from './shape.js';
+import { checkShape, dropNulls } from './shape.js';
 
 export interface Reading {
   entries: Entry[];
   diagnostics: Diagnostic[];
   /** A saved cluster, as opposed to files that someone means to apply. */
   isDump: boolean;
+  /** Whether a word such as REDACTED stands for something left out, rather than for itself. */
+  mayBeRedacted: boolean;
 }
 
 function withoutKind(document: unknown): Diagnostic {
   const problem = { code: 'not-an-object', message: 'this document is not a Kubernetes object: it has no kind' };
-  if (!isMapping(document) || String(document.apiVersion).startsWith(GROUP)) return { severity: 'error', ...problem };
-  if ('variant' in document) return { severity: 'warning', ...problem, hint: 'run butane on it first' };
-  const hint = 'ignition' in document ? 'put an Ignition config under spec.config of a MachineConfig' : undefined;
-  return { severity: 'warning', ...problem, hint };
+  if (!isObject(document) || String(document.apiVersion).startsWith(GROUP)) return { severity: 'error', ...problem };
+  return { severity: 'warning', ...problem, hint: 'variant' in document ? 'run butane on it first' : undefined };
+}
+
+export function isBareIgnition(document: unknown): boolean {
+  return isObject(document) && 'ignition' in document && !('kind' in document) && !('variant' in document);
+}
+
+/** An Ignition file is read as the `spec.config` of a MachineConfig with no name. */
+function readBareIgnition(config: unknown, { file, lineOf }: Origin, reading: Reading): void {
+  const object = {
+    apiVersion: MachineConfigs.apiVersion,
+    kind: MachineConfigs.kind,
+    metadata: { name: '' },
+    spec: { config },
+  };
+  reading.entries.push({ object, origin: { file, lineOf: (path) => lineOf(path.slice(2)) }, bare: true });
 }
 
 /** Whether the author clearly meant this kind, whatever the slip in its spelling or apiVersion. */
-function resembles({ resource }: KnownKind, { apiVersion, kind }: Mapping): boolean {
+function resembles({ resource }: KnownKind, { apiVersion, kind }: JsonObject): boolean {
   if (!resource.kind.startsWith('MachineConfig') || String(kind).toLowerCase() !== resource.kind.toLowerCase())
     return false;
   return typeof apiVersion !== 'string' || !apiVersion.includes('.') || /openshift|machineconfig/i.test(apiVersion);
 }
 
-function checkOther(document: Mapping, isDump: boolean): Diagnostic[] {
+function checkOther(document: JsonObject, isDump: boolean): Diagnostic[] {
   const meant = KNOWN_KINDS.find((known) => resembles(known, document))?.resource;
   if (meant && !isDump) {
     const path = document.kind === meant.kind ? 'apiVersion' : 'kind';
@@ -46,7 +64,7 @@ function checkOther(document: Mapping, isDump: boolean): Diagnostic[] {
   ];
 }
 
-function checkKnown(object: KubeObject & Mapping, { spec, status = {} }: KnownKind): Diagnostic[] {
+function checkKnown(object: KubeObject & JsonObject, { spec, status = {} }: KnownKind): Diagnostic[] {
   dropNulls(object);
   object.spec ??= {};
   const problems = checkShape(object, { metadata: METADATA, spec, status });
@@ -59,10 +77,10 @@ function checkKnown(object: KubeObject & Mapping, { spec, status = {} }: KnownKi
     : [];
 }
 
-function readObject(document: Mapping, origin: Origin, reading: Reading): void {
+function readObject(document: JsonObject, origin: Origin, reading: Reading): void {
   document.metadata ??= {};
-  if (isMapping(document.metadata)) document.metadata.name ??= '';
-  const object = document as KubeObject & Mapping;
+  if (isObject(document.metadata)) document.metadata.name ??= '';
+  const object = document as KubeObject & JsonObject;
   const known = KNOWN_KINDS.find(
     ({ resource }) => resource.kind === object.kind && resource.apiVersion === object.apiVersion,
   );
@@ -77,10 +95,10 @@ function within({ file, lineOf }: Origin, ...steps: string[]): Origin {
   return { file, lineOf: (path) => lineOf([...steps, ...path]) };
 }
 
-function readList({ apiVersion, kind, items }: Mapping, origin: Origin, reading: Reading): void {
+function readList({ apiVersion, kind, items }: JsonObject, origin: Origin, reading: Reading): void {
   // The items of a typed list, as the API returns it, may leave out their own kind.
   const implied = kind === 'List' ? {} : { apiVersion, kind: String(kind).slice(0, -'List'.length) };
-  const complete = (item: unknown): unknown => (isMapping(item) ? { ...implied, ...item } : item);
+  const complete = (item: unknown): unknown => (isObject(item) ? { ...implied, ...item } : item);
   readDocument(Array.isArray(items) ? items.map(complete) : (items ?? null), within(origin, 'items'), reading);
 }
 
@@ -88,7 +106,9 @@ export function readDocument(document: unknown, origin: Origin, reading: Reading
   if (document === null) return;
   if (Array.isArray(document)) {
     for (const [index, item] of document.entries()) readDocument(item, within(origin, String(index)), reading);
-  } else if (!isMapping(document) || typeof document.kind !== 'string') {
+  } else if (isBareIgnition(document)) {
+    readBareIgnition(document, origin, reading);
+  } else if (!isObject(document) || typeof document.kind !== 'string') {
     reading.diagnostics.push(locateAt(origin, withoutKind(document)));
   } else if (document.kind.endsWith('List') && 'items' in document) {
     readList(document, origin, reading);

@@ -1,21 +1,18 @@
 /** Checks the types of the fields that mcfg reads, as the API server would have done for a file that never met one. */
+
 import type { Diagnostic } from '../../shared/diagnostic.js';
+import { isObject } from '../../shared/ignition/json.js';
+import type { JsonObject } from '../../shared/ignition/types.js';
 
 type Scalar = 'string' | 'number' | 'boolean' | 'number or string';
 
 /** A list has one shape for its items. In a map, `*` stands for any key, and a key that ends in `!` is required. */
 export type Shape = Scalar | [Shape] | { [key: string]: Shape };
 
-export type Mapping = Record<string, unknown>;
-
-export function isMapping(value: unknown): value is Mapping {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 function typeName(value: unknown): string {
   if (value === null) return 'empty';
   if (Array.isArray(value)) return 'a list';
-  return isMapping(value) ? 'a map' : `a ${typeof value}`;
+  return isObject(value) ? 'a map' : `a ${typeof value}`;
 }
 
 function mismatch(value: unknown, shape: Shape, path: string): Diagnostic[] {
@@ -26,7 +23,7 @@ function mismatch(value: unknown, shape: Shape, path: string): Diagnostic[] {
   ];
 }
 
-function checkFields(value: Mapping, shape: Record<string, Shape>, path: string): Diagnostic[] {
+function checkFields(value: JsonObject, shape: Record<string, Shape>, path: string): Diagnostic[] {
   return Object.entries(shape).flatMap(([name, field]): Diagnostic[] => {
     if (name === '*') return Object.keys(value).flatMap((key) => checkShape(value[key], field, `${path}["${key}"]`));
     const key = name.replace(/!$/, '');
@@ -38,7 +35,7 @@ function checkFields(value: Mapping, shape: Record<string, Shape>, path: string)
 
 export function checkShape(value: unknown, shape: Shape, path = ''): Diagnostic[] {
   if (typeof shape === 'string') return shape.includes(typeof value) ? [] : mismatch(value, shape, path);
-  if (!Array.isArray(shape)) return isMapping(value) ? checkFields(value, shape, path) : mismatch(value, shape, path);
+  if (!Array.isArray(shape)) return isObject(value) ? checkFields(value, shape, path) : mismatch(value, shape, path);
   if (!Array.isArray(value)) return mismatch(value, shape, path);
   return value.flatMap((item, index) => checkShape(item, shape[0], `${path}[${index}]`));
 }
@@ -47,7 +44,7 @@ export function checkShape(value: unknown, shape: Shape, path = ''): Diagnostic[
 export function dropNulls(value: unknown): void {
   if (typeof value !== 'object' || value === null) return;
   for (const [key, child] of Object.entries(value)) {
-    if (child === null && isMapping(value)) delete value[key];
+    if (child === null && isObject(value)) delete value[key];
     else if (key !== 'config') dropNulls(child);
   }
 }

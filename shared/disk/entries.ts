@@ -2,6 +2,7 @@
 import { UserError } from '../errors.js';
 import { decodeContents } from '../ignition/data-url.js';
 import type { Resource, Spec3Directory, Spec3Link, StorageNode, User } from '../ignition/types.js';
+import { CONFIG_LIMITS, MIB } from '../limits.js';
 import type { Disk, DiskEntry, FileEntry, Owner } from './model.js';
 import { argumentName, MASK_TARGET, nodePath, plainName, SYSTEMD_DIRECTORY } from './paths.js';
 
@@ -22,14 +23,23 @@ export function put(disk: Disk, entry: DiskEntry): void {
   disk.entries.set(entry.path, entry);
 }
 
-/** No source means an empty file. */
-export function bytesOf(path: string, resource: Resource | undefined): Buffer {
-  if (!resource?.source) return Buffer.alloc(0);
-  try {
-    return decodeContents(resource);
-  } catch (error) {
-    throw error instanceof UserError ? new UserError(`${path}: ${error.message}`, error.hint) : error;
-  }
+export type ReadBytes = (path: string, resource: Resource | undefined) => Buffer;
+
+/** Decodes the files of one config, within the limit on them all. No source means an empty file. */
+export function contentsReader(): ReadBytes {
+  let room: number = CONFIG_LIMITS.decompressedBytes;
+  return (path, resource) => {
+    try {
+      const bytes = resource?.source ? decodeContents(resource) : Buffer.alloc(0);
+      if (resource?.compression) room -= bytes.length;
+      if (room >= 0) return bytes;
+      throw new UserError(
+        `the files decompress to more than the limit of ${CONFIG_LIMITS.decompressedBytes / MIB} MiB`,
+      );
+    } catch (error) {
+      throw error instanceof UserError ? new UserError(`${path}: ${error.message}`, error.hint) : error;
+    }
+  };
 }
 
 export function fileEntry(file: StorageNode & { mode?: number }, contents: Buffer): FileEntry {

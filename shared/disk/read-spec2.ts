@@ -1,6 +1,6 @@
 import type { NetworkdUnit, Spec2Config, Spec2File, Spec2Unit } from '../ignition/types.js';
 import {
-  bytesOf,
+  contentsReader,
   dropinPath,
   fileEntry,
   maskEntry,
@@ -8,6 +8,7 @@ import {
   putDirectories,
   putLinks,
   putUsers,
+  type ReadBytes,
   textEntry,
   unitPath,
 } from './entries.js';
@@ -15,7 +16,7 @@ import type { Disk } from './model.js';
 import { NETWORKD_DIRECTORY, nodePath } from './paths.js';
 
 /** Appended to a file of the OS, the result is unknown, so that path is not managed. */
-function putFile(disk: Disk, file: Spec2File): void {
+function putFile(disk: Disk, file: Spec2File, bytesOf: ReadBytes): void {
   const bytes = bytesOf(file.path, file.contents);
   const earlier = disk.entries.get(nodePath(file.path));
   if (!file.append) {
@@ -46,7 +47,8 @@ function putNetworkdUnit(disk: Disk, { name, contents, dropins = [] }: NetworkdU
 /** Entries apply in order, and repeats are legal: each overrides only what it sets. */
 export function readSpec2(disk: Disk, { storage, systemd, networkd, passwd }: Spec2Config): void {
   putDirectories(disk, storage?.directories);
-  for (const file of storage?.files ?? []) putFile(disk, file);
+  const bytesOf = contentsReader();
+  for (const file of storage?.files ?? []) putFile(disk, file, bytesOf);
   putLinks(disk, storage?.links);
   for (const unit of systemd?.units ?? []) putUnit(disk, unit);
   for (const unit of networkd?.units ?? []) putNetworkdUnit(disk, unit);

@@ -1,6 +1,6 @@
 import type { Spec3Config, Spec3File, Unit } from '../ignition/types.js';
 import {
-  bytesOf,
+  contentsReader,
   dropinPath,
   fileEntry,
   maskEntry,
@@ -8,12 +8,13 @@ import {
   putDirectories,
   putLinks,
   putUsers,
+  type ReadBytes,
   textEntry,
   unitPath,
 } from './entries.js';
 import type { Disk, UnitState } from './model.js';
 
-function putFile(disk: Disk, file: Spec3File): void {
+function putFile(disk: Disk, file: Spec3File, bytesOf: ReadBytes): void {
   const { path, contents, append = [] } = file;
   // Appended to a file of the OS, the result is unknown, so that path is not managed.
   if (append.length > 0 && !contents?.source) return;
@@ -37,7 +38,8 @@ function putUnit(disk: Disk, { name, contents, dropins = [], enabled, mask }: Un
 
 export function readSpec3(disk: Disk, { storage, systemd, passwd }: Spec3Config): void {
   putDirectories(disk, storage?.directories);
-  for (const file of storage?.files ?? []) putFile(disk, file);
+  const bytesOf = contentsReader();
+  for (const file of storage?.files ?? []) putFile(disk, file, bytesOf);
   putLinks(disk, storage?.links);
   for (const unit of systemd?.units ?? []) putUnit(disk, unit);
   putUsers(disk, passwd?.users);

@@ -109,6 +109,16 @@ it('an append is part of the contents, unless it adds to a file of the OS', () =
     expect([textAt(read, '/known'), textAt(read, '/unknown')]).toEqual(['ab', undefined]);
 });
 
+it('refuses files that together decompress past the limit', () => {
+  const contents = {
+    source: `data:;base64,${gzipSync(Buffer.alloc(30 * 2 ** 20)).toString('base64')}`,
+    compression: 'gzip',
+  };
+  expect(() => disk({ files: ['/a', '/b', '/c'].map((path) => ({ path, contents })) })).toThrow(
+    /\/c: .* limit of 64 MiB/,
+  );
+});
+
 it('a config with no Ignition part is an empty disk', () => {
   expect(readDisk({ metadata: { name: 'empty' } })).toEqual(emptyDisk());
 });

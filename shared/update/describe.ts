@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { diffArrays, structuredPatch } from 'diff';
 import type { Disk, DiskEntry } from '../disk/model.js';
 import { MASK_TARGET } from '../disk/paths.js';
+import { octal } from '../ignition/modes.js';
 import { diffDisks, OS_SETTINGS, ownerName } from './diff.js';
 import type { Change } from './model.js';
 import { isSecretFile, looksSecret } from './secrets.js';
@@ -27,14 +28,10 @@ const MAX_COMPARED_BYTES = 2 * 1024 * 1024;
 /** A line diff takes time by the square of this. Past it, every line is shown as replaced. */
 const MAX_EDITS = 1000;
 
-export function formatMode(mode: number): string {
-  return `0${mode.toString(8).padStart(3, '0')}`;
-}
-
 function attributesOf(entry: DiskEntry | undefined): Record<string, string> {
   if (!entry) return {};
   const owner = `${ownerName(entry.user)}:${ownerName(entry.group)}`;
-  if (entry.kind !== 'link') return { type: entry.kind, mode: formatMode(entry.mode), owner };
+  if (entry.kind !== 'link') return { type: entry.kind, mode: octal(entry.mode), owner };
   if (entry.unit && entry.target === MASK_TARGET) return { type: 'mask', owner };
   return { type: entry.hard ? 'hard link' : 'link', target: entry.target, owner };
 }
