@@ -43,16 +43,15 @@ export class RootFiles implements Files {
   readonly unprivileged = unprivilegedUser();
   /** Empty for `/`. */
   private readonly prefix: string;
+  /** Where each directory really is. Forgotten at the next `await`, and whenever a link may have come or gone. */
+  private readonly directories = new Map<string, string>();
 
   constructor(root: string) {
     this.prefix = fs.realpathSync(root).replace(/\/$/, '');
   }
 
   resolve(path: string, followLast = false): string {
-    return resolveLinks(path, followLast, (resolved) => {
-      const real = this.prefix + resolved;
-      return lstat(real)?.isSymbolicLink() ? fs.readlinkSync(real) : undefined;
-    });
+    return (followLast ? this.follow(path).real : this.real(path)).slice(this.prefix.length);
   }
 
   stat(path: string): Stat | undefined {
@@ -102,12 +101,14 @@ export class RootFiles implements Files {
   symlink(path: string, target: string, owner: Ownership): void {
     const real = this.real(path);
     const { uid, gid } = this.unprivileged ?? owner;
+    this.directories.clear();
     fs.symlinkSync(target, real);
     fs.lchownSync(real, uid, gid);
   }
 
   hardLink(path: string, target: string): void {
     fs.linkSync(this.real(target), this.real(path));
+    this.directories.clear();
   }
 
   setAttributes(path: string, attributes: Attributes): void {
@@ -116,6 +117,7 @@ export class RootFiles implements Files {
 
   rename(from: string, to: string): void {
     fs.renameSync(this.real(from), this.real(to));
+    this.directories.clear();
   }
 
   remove(path: string): boolean {
@@ -123,6 +125,7 @@ export class RootFiles implements Files {
     const stats = lstat(real);
     if (stats?.isDirectory()) fs.rmdirSync(real);
     else if (stats) fs.unlinkSync(real);
+    if (stats?.isSymbolicLink()) this.directories.clear();
     return stats !== undefined;
   }
 
@@ -167,12 +170,35 @@ export class RootFiles implements Files {
     fs.fchmodSync(descriptor, attributes.mode);
   }
 
+  private walk(path: string): string {
+    return resolveLinks(path, true, (resolved) => {
+      const real = this.prefix + resolved;
+      return lstat(real)?.isSymbolicLink() ? fs.readlinkSync(real) : undefined;
+    });
+  }
+
   private real(path: string): string {
-    return this.prefix + this.resolve(path);
+    const cut = path.lastIndexOf('/');
+    const name = path.slice(cut + 1);
+    if (name === '' || name === '.' || name === '..') return this.prefix + this.walk(path);
+    return `${cut > 0 ? this.realDirectory(path.slice(0, cut)) : this.prefix}/${name}`;
+  }
+
+  private realDirectory(path: string): string {
+    let real = this.directories.get(path);
+    if (real === undefined) {
+      real = this.follow(path).real.replace(/\/$/, '');
+      if (this.directories.size === 0) queueMicrotask(() => this.directories.clear());
+      this.directories.set(path, real);
+    }
+    return real;
   }
 
   private follow(path: string): { real: string; stats: fs.Stats | undefined } {
-    const real = this.prefix + this.resolve(path, true);
-    return { real, stats: lstat(real) };
+    const real = this.real(path);
+    const stats = lstat(real);
+    if (!stats?.isSymbolicLink()) return { real, stats };
+    const end = this.prefix + this.walk(real.slice(this.prefix.length));
+    return { real: end, stats: lstat(end) };
   }
 }

@@ -13,6 +13,8 @@ export class Draft implements Tree {
   private readonly edits = new Map<string, Step>();
   private readonly editsWithin = new Map<string, Set<string>>();
   private readonly stats = new Map<string, Stat | undefined>();
+  /** Holds until a link changes. */
+  private readonly resolved = new Map<string, string>();
   /** Directories that went for being empty. Needed again, they come back as they were. */
   private readonly pruned = new Map<string, Image>();
 
@@ -23,7 +25,10 @@ export class Draft implements Tree {
   }
 
   resolve(path: string, followLast = false): string {
-    return resolveLinks(path, followLast, (resolved) => this.statOf(resolved)?.target);
+    const known = followLast ? undefined : this.resolved.get(path);
+    const real = known ?? resolveLinks(path, followLast, (resolved) => this.statOf(resolved)?.target);
+    if (!followLast) this.resolved.set(path, real);
+    return real;
   }
 
   stat(path: string): Stat | undefined {
@@ -67,7 +72,9 @@ export class Draft implements Tree {
         hint: 'Empty it on the node, or choose another path.',
       });
     }
-    this.edit(real).after = image;
+    const step = this.edit(real);
+    if (image.kind === 'link' || step.after.kind === 'link') this.resolved.clear();
+    step.after = image;
   }
 
   makeParents(path: string, attributes = this.parentAttributes): void {
@@ -136,10 +143,13 @@ export class Draft implements Tree {
 
   /** Whether the disk has nothing to say about a path, because a directory above it is new or gone. */
   private isCutOff(real: string): boolean {
-    return parentsOf(real).some((parent) => {
-      const step = this.edits.get(parent);
-      return step && (step.before.kind !== 'directory' || step.after.kind !== 'directory');
-    });
+    return (
+      this.edits.size > 0 &&
+      parentsOf(real).some((parent) => {
+        const step = this.edits.get(parent);
+        return step && (step.before.kind !== 'directory' || step.after.kind !== 'directory');
+      })
+    );
   }
 
   private statOf(real: string): Stat | undefined {

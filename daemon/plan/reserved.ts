@@ -13,7 +13,7 @@ import {
 } from '../paths.js';
 
 const OURS = [STATE_DIRECTORY, CURRENT_CONFIG, ORIGINALS, NO_ORIGINALS, FORCE_FILE];
-const KERNELS = ['/proc', '/sys', '/dev'];
+const KERNELS = ['/proc', '/sys'];
 
 const isWithin = (path: string, directory: string): boolean => `${path}/`.startsWith(`${directory}/`);
 

@@ -29,7 +29,8 @@ export function connectTo(files: Files, run: Run, onRename: (to: string) => void
     hardLink: alive(files.hardLink),
     setAttributes: alive(files.setAttributes),
     remove: alive(files.remove),
-    sync: async (path) => alive(files.sync)(path),
+    // A modelled power cut loses no file, so there is nothing to wait for.
+    sync: async () => alive(() => undefined)(),
     writeError: alive(files.writeError),
     volume: alive(files.volume),
     rename: alive((from, to) => {

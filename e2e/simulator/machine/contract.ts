@@ -25,6 +25,8 @@ export interface Machine {
   cutPower(): Promise<void>;
   /** A new boot id and `proc/cmdline`, an empty `run`, and the enabled timers started: the guard's runs its real undo. */
   boot(): Promise<void>;
+  /** Resolves once the guard's undo, if it is running, has ended. */
+  idle(): Promise<void>;
   bootedKernelArguments(): string[];
   bootedImage(): string;
 }

@@ -115,6 +115,10 @@ class ModelledMachine implements Machine {
     await this.running.systemd.startUp();
   }
 
+  async idle(): Promise<void> {
+    await this.running?.systemd.idle();
+  }
+
   bootedKernelArguments(): string[] {
     return [...this.deployments.booted.kernelArguments];
   }

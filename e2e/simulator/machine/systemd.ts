@@ -37,6 +37,10 @@ export class Systemd {
 
   async halt(): Promise<void> {
     clearTimeout(this.timer);
+    await this.idle();
+  }
+
+  async idle(): Promise<void> {
     await this.guard;
   }
 

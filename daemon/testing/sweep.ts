@@ -1,0 +1,158 @@
+/** Runs one rich update over and over, with a fault at each point, and judges what the node is left with. */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { config, file, service } from './configs.js';
+import { bindMounted, Faults } from './faults.js';
+import { PowerLoss } from './power-loss.js';
+import { createRig } from './rig.js';
+import { put, read, STATE_DIRECTORY, scratch, snapshot } from './roots.js';
+
+const installed = config('installed', { kernelArguments: ['old'] });
+
+const before = config('before', {
+  files: [
+    file('/etc/changed', 'one'),
+    file('/etc/edited', 'declared'),
+    file('/etc/hosts', 'first hosts'),
+    file('/etc/packaged', 'ours'),
+    file('/etc/swap/inside', 'x'),
+  ],
+  units: [{ name: 'old.service', contents: service(), enabled: true }],
+  keys: ['ssh-ed25519 ONE'],
+  kernelArguments: ['old'],
+});
+
+const after = config('after', {
+  files: [
+    file('/etc/changed', 'two', { mode: 0o640, group: { name: 'core' } }),
+    file('/etc/edited', 'declared'),
+    file('/etc/hosts', 'the second hosts'),
+    file('/etc/swap', 'now a file'),
+  ],
+  directories: [{ path: '/srv', mode: 0o750 }],
+  links: [{ path: '/srv/hard', target: '/etc/changed', hard: true }],
+  units: [
+    { name: 'crio.service', enabled: true, dropins: [{ name: '10.conf', contents: '[Service]\nNice=1\n' }] },
+    { name: 'chronyd.service', mask: true },
+  ],
+  keys: ['ssh-ed25519 TWO'],
+  hash: '$6$new',
+  kernelArguments: ['new', 'new'],
+  osImageURL: 'registry.example/os:2',
+  extensions: ['usbguard'],
+  baseOSExtensionsContainerImage: 'registry.example/extensions:2',
+});
+
+const quiet = {
+  nodeDisruptionPolicy: {
+    files: [{ path: '/etc', actions: [{ type: 'None' }] }],
+    units: [{ name: 'old.service', actions: [{ type: 'None' }] }],
+  },
+};
+const guard = { attempt: '1', timeoutSeconds: 3600 };
+
+/** All of the node, and all that the daemon would need to take the config off again. */
+function stateOf({ root, machine }) {
+  const files = snapshot(root, (path) => /^\/(proc|run)$/.test(path) || path === `/${STATE_DIRECTORY}/edited`);
+  const { ledger } = JSON.parse(read(root, `${STATE_DIRECTORY}/state.json`));
+  const { [`/${STATE_DIRECTORY}/state.json`]: _state, ...rest } = files;
+  const keepsEdit = JSON.stringify(snapshot(root, (path) => !/^\/(etc(\/edited)?$|var)/.test(path))).includes(
+    'by hand',
+  );
+  return { ...rest, ledger, keepsEdit, booted: [machine.bootedImage(), ...machine.bootedKernelArguments()] };
+}
+
+async function update(rig) {
+  await rig.converge(after, { guard });
+  await (await rig.start()).disarmGuard();
+}
+
+/** What a daemon that is now aimed at the old config does first: back out if it still can, or else carry on. */
+async function settle(rig) {
+  for (;;) {
+    const node = await rig.start();
+    const { pending } = await node.inspect();
+    if (!pending || (await node.abandon()) || (await node.resume()) === 'complete') return node.disarmGuard();
+    await rig.reboot();
+  }
+}
+
+export class Sweep {
+  directory = scratch();
+  /** Applied to the files under the fault injector, so that a test can take something away from the daemon. */
+  sabotage = (host) => host;
+
+  async prepare() {
+    const untouched = await this.stage();
+    this.whole = { before: stateOf(untouched.rig) };
+    await update(untouched.rig);
+    this.points = [...untouched.faults.points];
+    this.whole.after = stateOf(untouched.rig);
+    return this;
+  }
+
+  async stage() {
+    const [root, stash] = ['root', 'stash'].map((name) => join(this.directory, name));
+    for (const path of [root, stash]) {
+      fs.rmSync(path, { recursive: true, force: true });
+      fs.mkdirSync(path);
+    }
+    const rig = await createRig({ root, config: installed });
+    put(root, 'etc/packaged', "the OS's own", 0o604);
+    put(root, 'etc/hosts', 'localhost');
+    fs.mkdirSync(join(root, 'etc/yum.repos.d'));
+    await rig.converge(before, { configuration: quiet });
+    put(root, 'etc/edited', 'by hand');
+
+    const [faults, power] = [new Faults(), new PowerLoss(root, stash)];
+    rig.wrap = (host) =>
+      faults.wrap(this.sabotage(bindMounted('/etc/hosts')({ ...host, files: power.wrap(host.files) })));
+    return { rig, faults, power };
+  }
+
+  /**
+   * `loss` makes each kill a power cut. The node then either carries on, and must end on the new config, or backs out,
+   * and must end on either. Returns what is wrong, if anything, and how many operations there were.
+   */
+  async trial(planned, { loss, backOut = false } = {}) {
+    const { rig, faults, power } = await this.stage();
+    faults.planned = planned;
+    let failure;
+    for (let life = 0; life <= planned.length; life++) {
+      const struck = faults.struck.length;
+      failure = await (life > 0 && backOut ? settle(rig) : update(rig)).then(
+        () => undefined,
+        (error) => error,
+      );
+      if (faults.struck.length === struck) break;
+      if (loss) power.cut(loss);
+      if (loss || rig.rebootAsked) await rig.reboot({ clean: !loss });
+    }
+    // Anything left staged would show after this boot.
+    await rig.reboot();
+    const problem = failure?.message ?? this.judge(rig, backOut);
+    await rig.machine.cutPower();
+    return { problem: problem && `${faults.struck.join(', then ')}: ${problem}`, operations: faults.points.length };
+  }
+
+  judge(rig, backOut) {
+    const found = stateOf(rig);
+    const name = backOut ? found.ledger.config : 'after';
+    const keys = Object.keys({ ...found, ...this.whole[name] });
+    const wrong = keys.filter((key) => !isDeepStrictEqual(found[key], this.whole[name][key]));
+    return wrong.length > 0 ? `not whole on ${name}: ${wrong.join(' ')}` : undefined;
+  }
+
+  /** The problems of one trial for each point that `plan` gives faults for. */
+  async everywhere(plan, { stopAtFirst = false } = {}) {
+    const problems = [];
+    for (const [at, point] of this.points.entries()) {
+      const { faults, ...options } = plan(at, point) ?? {};
+      const { problem } = faults ? await this.trial(faults, options) : {};
+      if (problem) problems.push(problem);
+      if (problem && stopAtFirst) break;
+    }
+    return problems;
+  }
+}
