@@ -37,6 +37,6 @@ export function poolOf({ caches, nodes }: Context, node: string): MachineConfigP
 
 /** `key` is `namespace/name`. */
 export function daemonSetExists({ caches }: Context, key: string): boolean {
-  const [namespace, name = ''] = String(key).split('/');
+  const [namespace, name = ''] = key.split('/');
   return caches.daemonSets.get(name, namespace) !== undefined;
 }

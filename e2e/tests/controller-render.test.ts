@@ -131,6 +131,8 @@ describeCluster('the controller, rendering', () => {
   });
 
   it('makes the target again when it is deleted or edited', async () => {
+    await sandbox.apply(machineConfig('50-any', { files: { '/etc/any': 'x' } }));
+    await converges();
     const { metadata, spec } = await rendered();
     await sandbox.admin.delete(MachineConfigs, metadata.name);
     await eventually(async () => expect((await rendered()).spec).toEqual(spec));

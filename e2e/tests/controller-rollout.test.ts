@@ -40,11 +40,12 @@ describeCluster('the controller, rolling out', () => {
 
   it('stops at a node that cannot take the config, says why, and needs only the mistake deleted', async () => {
     const reboots = countReboots();
-    await sandbox.apply(change({ files: { '/etc/hostname/x.conf': 'under a file' } }));
+    sandbox.node('worker-0').edit('/etc/acme', { contents: 'a file' });
+    await sandbox.apply(change({ files: { '/etc/acme/x.conf': 'under a file' } }));
     await progress('NodeFailed');
     await sandbox.settle();
     const { message } = await poolCondition(sandbox, 'worker', 'Degraded', { status: 'True', severity: 'Error' });
-    expect(message).toMatch(/^Node worker-0 is reporting: .*\/etc\/hostname/);
+    expect(message).toMatch(/^Node worker-0 is reporting: .*\/etc\/acme/);
     expect(sandbox.pool('worker').status.nodes).toEqual({
       failed: ['worker-0'],
       updating: [],

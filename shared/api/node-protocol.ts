@@ -69,7 +69,15 @@ function readVersioned<T extends { version: 1 }>(node: Node, annotation: string)
   }
 }
 
-export const healthCheckOf = (node: Node): HealthCheck | undefined => readVersioned(node, NodeAnnotation.healthCheck);
+const isText = (value: unknown): boolean => typeof value === 'string';
+
+/** One that lacks a field counts as absent too, since a node is reverted on its word. */
+export function healthCheckOf(node: Node): HealthCheck | undefined {
+  const check = readVersioned<HealthCheck>(node, NodeAnnotation.healthCheck);
+  if (!check || !Array.isArray(check.daemonSets) || !Number.isInteger(check.timeoutSeconds)) return undefined;
+  return [check.config, check.previous, check.attempt, ...check.daemonSets].every(isText) ? check : undefined;
+}
+
 export const updateProgressOf = (node: Node): UpdateProgress | undefined =>
   readVersioned(node, NodeAnnotation.updateProgress);
 export const drainBlockOf = (node: Node): DrainBlock | undefined => readVersioned(node, NodeAnnotation.drainBlockedBy);

@@ -35,11 +35,10 @@ export interface NodeFacts {
   repair?: { token: string; byHand: boolean };
 }
 
-/** The node's health check, if it is for the desired config and has what judging it needs. */
+/** The node's health check, if it is for the desired config. */
 export function activeCheck(node: Node): HealthCheck | undefined {
   const check = healthCheckOf(node);
-  const usable = Array.isArray(check?.daemonSets) && typeof check.timeoutSeconds === 'number';
-  return usable && check.config === annotationOf(node, 'desiredConfig') ? check : undefined;
+  return check?.config === annotationOf(node, 'desiredConfig') ? check : undefined;
 }
 
 export function stageOf(node: Node, check: HealthCheck | undefined): UpdateProgress['stage'] | undefined {
