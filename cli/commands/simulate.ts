@@ -1,11 +1,13 @@
-import { withBudget } from '../../e2e/simulator/blueprint.js';
-import { startSandbox } from '../../e2e/simulator/sandbox.js';
+import { type Sandbox, startSandbox } from '../../e2e/simulator/sandbox.js';
 import { DEFAULT_SCENARIO, loadScenario } from '../../e2e/simulator/scenario/load.js';
 import { runScenario, sandboxOptionsOf } from '../../e2e/simulator/scenario/run.js';
 import type { Scenario, Step } from '../../e2e/simulator/scenario/scenario.js';
-import type { RunResult } from '../../e2e/simulator/summary.js';
+import type { RunResult } from '../../e2e/simulator/scenario/summary.js';
+import { withBudget } from '../../e2e/simulator/setup/blueprint.js';
 import { isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
+import { checkMachineConfig } from '../../shared/render/check.js';
+import { checkConfigSet } from '../../shared/render/check-set.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import type { SimulateFlags } from '../definitions/simulation.js';
 import { Exit } from '../exit.js';
@@ -37,7 +39,25 @@ function stepsWith(input: Input, { steps }: Scenario, { maxUnavailable }: Simula
   return steps.toSpliced(opening, 0, { title: `Apply ${names}`, apply }, { expect: {} });
 }
 
-async function run(scenario: Scenario, flags: SimulateFlags, signal: AbortSignal): Promise<RunResult> {
+/** What the cluster would take in silence, or tell of only in Events and with no file or line. */
+function printInputProblems(input: Input, { pools }: Sandbox): void {
+  const sources = input.configs.filter((config) => !isRenderedConfig(config));
+  const unselected = checkConfigSet(sources, [...pools, ...input.pools]).filter(
+    ({ code }) => code === 'unselected-config',
+  );
+  printDiagnostics(
+    [...sources.flatMap((config) => checkMachineConfig(config)), ...unselected].map((diagnostic) =>
+      input.locate(diagnostic),
+    ),
+  );
+}
+
+async function run(
+  scenario: Scenario,
+  input: Input | undefined,
+  flags: SimulateFlags,
+  signal: AbortSignal,
+): Promise<RunResult> {
   const { workdir, seed, timeout: timeoutMs, report, output } = flags;
   const cluster = { ...sandboxOptionsOf(scenario), ...(await clusterOfFlags(flags)) };
   if (process.stderr.isTTY) say('Starting etcd, kube-apiserver, the controller and a daemon for each node');
@@ -48,6 +68,7 @@ async function run(scenario: Scenario, flags: SimulateFlags, signal: AbortSignal
     if (output === 'text') printLines(lines);
   };
   try {
+    if (input) printInputProblems(input, sandbox);
     const result = await runScenario(sandbox, scenario, {
       seed,
       timeoutMs,
@@ -65,8 +86,8 @@ async function run(scenario: Scenario, flags: SimulateFlags, signal: AbortSignal
 
 export async function simulate(name: string | undefined, flags: SimulateFlags): Promise<void> {
   const scenario = chooseScenario(name, flags);
-  if (flags.filename) {
-    const input = await readInput(flags);
+  const input = flags.filename && (await readInput(flags));
+  if (input) {
     printDiagnostics(input.diagnostics);
     if (input.diagnostics.some(isError)) {
       process.exitCode = Exit.finding;
@@ -75,7 +96,7 @@ export async function simulate(name: string | undefined, flags: SimulateFlags): 
     scenario.steps = stepsWith(input, scenario, flags);
   }
   if (flags.report) checkReportFile(flags.report);
-  const result = await interruptible((signal) => run(scenario, flags, signal));
+  const result = await interruptible((signal) => run(scenario, input, flags, signal));
   if (flags.output === 'json') printJson(result);
   else printLines(resultLines(result));
   if (result.passed) return;

@@ -1,9 +1,10 @@
 /** From the flags that `simulate` and `sandbox` share, to the cluster that they start. */
-import type { ClusterSpec } from '../../e2e/simulator/blueprint.js';
+
 import { desiredHealthy, podsUnder } from '../../e2e/simulator/cluster/budgets.js';
 import { isEvictable } from '../../e2e/simulator/cluster/pod.js';
 import type { Workload } from '../../e2e/simulator/cluster/workloads.js';
 import { MAX_NODES } from '../../e2e/simulator/scenario/schema.js';
+import type { ClusterSpec } from '../../e2e/simulator/setup/blueprint.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import { UserError } from '../../shared/errors.js';
 import type { SandboxFlags } from '../definitions/simulation.js';
@@ -11,7 +12,7 @@ import { loadDump } from '../input/dump.js';
 import type { Input } from '../input/input.js';
 import { printDiagnostics } from '../output/diagnostics.js';
 import { printMessages } from '../output/print.js';
-import { printable } from '../output/text.js';
+import { printable, someOf } from '../output/text.js';
 
 /** The objects that decide what is on a node, with those that others depend on first. */
 export function configObjects({ configuration, controllerConfig, pools, configs }: Input): KubeObject[] {
@@ -19,13 +20,16 @@ export function configObjects({ configuration, controllerConfig, pools, configs 
 }
 
 /** A budget can hold up a drain, so each becomes a workload with as many pods, on the same nodes. */
-function budgetedWorkloads({ budgets, pods }: Input, keepsNodes: boolean): Workload[] {
+function budgetedWorkloads({ budgets, pods, nodes }: Input, keepsNodes: boolean): Workload[] {
+  const names = new Set(keepsNodes ? nodes.map(({ metadata }) => metadata.name) : []);
   return budgets.flatMap((budget, index) => {
     const covered = podsUnder(budget, pods.filter(isEvictable));
     const label = `${budget.metadata.namespace}-${budget.metadata.name}`.replace(/[^a-z0-9]+/g, '-').slice(0, 50);
-    const nodes = keepsNodes ? covered.flatMap((pod) => pod.spec?.nodeName ?? []) : undefined;
+    const places = covered.map((pod) => pod.spec?.nodeName ?? '').filter((name) => names.has(name));
     const minAvailable = desiredHealthy(budget, covered.length);
-    return covered.length > 0 ? { name: `${label}-${index}`, replicas: covered.length, minAvailable, nodes } : [];
+    return covered.length > 0
+      ? { name: `${label}-${index}`, replicas: covered.length, minAvailable, nodes: places }
+      : [];
   });
 }
 
@@ -37,6 +41,9 @@ export async function clusterOfFlags({ from, nodes, maxUnavailable }: SandboxFla
   if (from === undefined) return sized;
   const dump = await loadDump(from);
   printDiagnostics(dump.diagnostics);
+  const redacted = [...dump.redacted].map(({ metadata }) => metadata.name);
+  if (redacted.length > 0)
+    say(`warning: placeholders stand for the redacted parts of ${someOf(redacted)}, so rendered names will differ`);
   const workloads = budgetedWorkloads(dump, nodes === undefined);
   return {
     from: [...configObjects(dump), ...dump.nodes],

@@ -2,7 +2,7 @@ import { accessSync, constants, mkdirSync, statSync, writeFileSync } from 'node:
 import { dirname } from 'node:path';
 import { reportPage } from '../../e2e/simulator/report/page.js';
 import type { Sandbox } from '../../e2e/simulator/sandbox.js';
-import type { RunResult } from '../../e2e/simulator/summary.js';
+import type { RunResult } from '../../e2e/simulator/scenario/summary.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { say } from './cluster-flags.js';
 

@@ -2,7 +2,7 @@ import { RULES } from '../../e2e/simulator/checker/violation.js';
 import type { SimulatedNode } from '../../e2e/simulator/node.js';
 import { PHASES, type Phase } from '../../e2e/simulator/phase.js';
 import type { Sandbox } from '../../e2e/simulator/sandbox.js';
-import type { Checkpoint, RunResult } from '../../e2e/simulator/summary.js';
+import type { Checkpoint, RunResult } from '../../e2e/simulator/scenario/summary.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { poolOfNode } from '../../shared/rollout/membership.js';

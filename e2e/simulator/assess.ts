@@ -10,8 +10,8 @@ import { poolOfNode } from '../../shared/rollout/membership.js';
 import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
 import { podsUnder } from './cluster/budgets.js';
 import { isReady, isTerminating, splitKey } from './cluster/pod.js';
+import type { Observer } from './harness/observer.js';
 import type { SimulatedNode } from './node.js';
-import type { Observer } from './observer.js';
 
 export interface Assessment {
   /** What is under way, and will end by itself. */

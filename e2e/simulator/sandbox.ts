@@ -7,25 +7,25 @@ import { MachineConfigNodes, Nodes, Pools } from '../../shared/api/resources.js'
 import { UserError } from '../../shared/errors.js';
 import { sleep } from '../../shared/runtime/backoff.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
-import { type Blueprint, type ClusterSpec, drawBlueprint } from './blueprint.js';
 import { check } from './checker/check.js';
 import type { Violation } from './checker/violation.js';
 import { keepBudgetStatus } from './cluster/budgets.js';
 import { createDaemonSet, keepDaemonSetPods } from './cluster/daemon-sets.js';
 import { PodRunner } from './cluster/pod-runner.js';
 import { Workloads } from './cluster/workloads.js';
-import { Component } from './component.js';
 import { type ControlPlane, startControlPlane } from './control-plane/control-plane.js';
+import { Component } from './harness/component.js';
+import { type Logs, openLogs } from './harness/logs.js';
+import { Observer } from './harness/observer.js';
+import { Store } from './harness/store.js';
+import { claimWorkdir, type Workdir } from './harness/workdir.js';
+import { inParallel, persist, type World } from './harness/world.js';
 import { History } from './history.js';
-import { type Logs, openLogs } from './logs.js';
 import { Network, type RequestCounts } from './network.js';
 import type { SimulatedNode } from './node.js';
-import { Observer } from './observer.js';
-import { provision } from './provision.js';
 import { diskOf, type Outcome, type SettleOptions, settle } from './settle.js';
-import { Store } from './store.js';
-import { claimWorkdir, type Workdir } from './workdir.js';
-import { inParallel, persist, type World } from './world.js';
+import { type Blueprint, type ClusterSpec, drawBlueprint } from './setup/blueprint.js';
+import { provision } from './setup/provision.js';
 
 const PARALLEL_STARTS = 16;
 
@@ -70,8 +70,7 @@ export class Sandbox {
   private controller: Component | undefined;
   private stopped: Promise<void> | undefined;
 
-  /** Use `startSandbox`. */
-  constructor(directory: Workdir, plane: ControlPlane, interrupt?: AbortSignal) {
+  private constructor(directory: Workdir, plane: ControlPlane, interrupt?: AbortSignal) {
     this.directory = directory;
     this.controlPlane = plane;
     this.workdir = directory.path;
@@ -94,6 +93,26 @@ export class Sandbox {
     };
     this.store = new Store(this.world);
     this.workloads = new Workloads(this.world);
+  }
+
+  static async start(options: SandboxOptions): Promise<Sandbox> {
+    const { controllerManager, signal, onProgress } = options;
+    const blueprint = drawBlueprint(options);
+    for (const warning of blueprint.warnings) onProgress?.(`warning: ${warning}`);
+    const directory = claimWorkdir(options.workdir);
+    let plane: ControlPlane | undefined;
+    let sandbox: Sandbox | undefined;
+    try {
+      plane = await startControlPlane({ workdir: directory.path, controllerManager, signal, onProgress });
+      sandbox = new Sandbox(directory, plane, signal);
+      await sandbox.populate(blueprint, options);
+      if (options.settle ?? options.controller !== false) await sandbox.settle();
+      return sandbox;
+    } catch (error) {
+      await (sandbox ?? plane)?.stop();
+      if (!sandbox) await directory.release();
+      throw error;
+    }
   }
 
   get nodes(): SimulatedNode[] {
@@ -214,8 +233,7 @@ export class Sandbox {
     return this.stopped;
   }
 
-  /** Use `startSandbox`. */
-  async populate({ objects, machines }: Blueprint, options: SandboxOptions): Promise<void> {
+  private async populate({ objects, machines }: Blueprint, options: SandboxOptions): Promise<void> {
     const { world, controlPlane: plane, network, workdir } = this;
     const { bootMs = 0, driftIntervalMs, controller = runController } = options;
     const pods = new PodRunner(world);
@@ -265,22 +283,6 @@ export class Sandbox {
 }
 
 /** Starts a simulated cluster, and waits for it to settle. Throws NoControlPlaneError where none can be had. */
-export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  const { controllerManager, signal, onProgress } = options;
-  const blueprint = drawBlueprint(options);
-  for (const warning of blueprint.warnings) onProgress?.(`warning: ${warning}`);
-  const directory = claimWorkdir(options.workdir);
-  let plane: ControlPlane | undefined;
-  let sandbox: Sandbox | undefined;
-  try {
-    plane = await startControlPlane({ workdir: directory.path, controllerManager, signal, onProgress });
-    sandbox = new Sandbox(directory, plane, signal);
-    await sandbox.populate(blueprint, options);
-    if (options.settle ?? options.controller !== false) await sandbox.settle();
-    return sandbox;
-  } catch (error) {
-    await (sandbox ?? plane)?.stop();
-    if (!sandbox) await directory.release();
-    throw error;
-  }
+export function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  return Sandbox.start(options);
 }

@@ -15,9 +15,9 @@ import { sleep } from '../../shared/runtime/backoff.js';
 import type { Informer } from '../../shared/runtime/informer.js';
 import { type Assessment, assess } from './assess.js';
 import { diskDifferences, type NodeDisk } from './checker/disk.js';
+import { versionOf, WholePods } from './harness/observer.js';
+import { persist, type World } from './harness/world.js';
 import type { SimulatedNode } from './node.js';
-import { versionOf, WholePods } from './observer.js';
-import { persist, type World } from './world.js';
 
 // Quiet is counted in looks, not on the clock, so that it stretches when the machine is loaded.
 const LOOK_MS = 100;

@@ -3,7 +3,7 @@ import type { Pod, PodDisruptionBudget } from '../../../shared/api/kubernetes.js
 import { Budgets } from '../../../shared/api/resources.js';
 import { matchesSelector } from '../../../shared/api/selector.js';
 import { WorkQueue } from '../../../shared/runtime/work-queue.js';
-import type { World } from '../world.js';
+import type { World } from '../harness/world.js';
 import { isReady, isTerminating, keyOf, splitKey } from './pod.js';
 
 type BudgetStatus = Required<NonNullable<PodDisruptionBudget['status']>>;

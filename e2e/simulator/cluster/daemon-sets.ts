@@ -3,8 +3,8 @@ import { resource } from '../../../shared/api/resources.js';
 import { matchesSelector } from '../../../shared/api/selector.js';
 import { Informer } from '../../../shared/runtime/informer.js';
 import { WorkQueue } from '../../../shared/runtime/work-queue.js';
-import { WholePods } from '../observer.js';
-import type { World } from '../world.js';
+import { WholePods } from '../harness/observer.js';
+import type { World } from '../harness/world.js';
 import { isOfDaemonSet, PLACEHOLDER_CONTAINERS, type PodSpec } from './pod.js';
 
 interface DaemonSet extends KubeObject {

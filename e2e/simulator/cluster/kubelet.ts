@@ -2,7 +2,7 @@ import type { ConditionStatus, Node } from '../../../shared/api/kubernetes.js';
 import { Nodes } from '../../../shared/api/resources.js';
 import { hasStatus } from '../../../shared/runtime/client.js';
 import { timestamp } from '../../../shared/status/conditions.js';
-import { persist, type World } from '../world.js';
+import { persist, type World } from '../harness/world.js';
 import type { PodRunner } from './pod-runner.js';
 
 export interface KubeletState {

@@ -4,9 +4,9 @@ import { matchesSelector } from '../../../shared/api/selector.js';
 import { hasStatus, pathOf } from '../../../shared/runtime/client.js';
 import { WorkQueue } from '../../../shared/runtime/work-queue.js';
 import { timestamp } from '../../../shared/status/conditions.js';
+import { versionOf, WholePods } from '../harness/observer.js';
+import { persist, type World } from '../harness/world.js';
 import type { RebootEvent } from '../history.js';
-import { versionOf, WholePods } from '../observer.js';
-import { persist, type World } from '../world.js';
 import {
   isEvictable,
   isFinished,

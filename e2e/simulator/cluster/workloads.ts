@@ -1,7 +1,7 @@
 import { Budgets } from '../../../shared/api/resources.js';
 import { WorkQueue } from '../../../shared/runtime/work-queue.js';
-import { WholePods } from '../observer.js';
-import { persist, type World } from '../world.js';
+import { WholePods } from '../harness/observer.js';
+import { persist, type World } from '../harness/world.js';
 import { isTerminating, PLACEHOLDER_CONTAINERS } from './pod.js';
 
 const NAMESPACE = 'default';

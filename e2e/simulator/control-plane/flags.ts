@@ -40,7 +40,6 @@ export function apiServerFlags(directory: string, ports: Ports, secrets: ServerS
     '--enable-priority-and-fairness=false',
     '--max-requests-inflight=0',
     '--max-mutating-requests-inflight=0',
-    '--profiling=false',
   ];
 }
 

@@ -3,7 +3,7 @@ import { readDisk } from '../../../shared/disk/read.js';
 import { UserError } from '../../../shared/errors.js';
 import { type DescribedChange, describeChanges } from '../../../shared/update/describe.js';
 import { eventsOf, type HistoryEvent } from '../history.js';
-import type { PoolResult } from '../summary.js';
+import type { PoolResult } from '../scenario/summary.js';
 import { type Html, html } from './html.js';
 
 const LINE_KINDS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'place' };

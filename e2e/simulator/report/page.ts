@@ -1,6 +1,6 @@
 import { RULES } from '../checker/violation.js';
 import { eventsOf, type HistoryEvent } from '../history.js';
-import type { Checkpoint, RunResult } from '../summary.js';
+import type { Checkpoint, RunResult } from '../scenario/summary.js';
 import { Clock, timelineCharts } from './charts.js';
 import { type DiffSource, poolDiffs } from './diffs.js';
 import { type Html, html } from './html.js';

@@ -2,10 +2,10 @@
 import type { RolloutSpec } from '../../../shared/api/pool.js';
 import { UserError } from '../../../shared/errors.js';
 import { type Sandbox, type SandboxOptions, startSandbox } from '../sandbox.js';
-import type { RunResult } from '../summary.js';
 import { Random } from './random.js';
 import { type RunOptions, runScenario, sandboxOptionsOf } from './run.js';
 import { CLUSTER_FAULTS, type Fault, NODE_FAULTS, type Scenario, type Step } from './scenario.js';
+import type { RunResult } from './summary.js';
 
 const WORKERS = 6;
 /** One cluster serves this many seeds, which saves starting a control plane for each. */

@@ -16,12 +16,13 @@ describe('reading a scenario', () => {
   });
 
   it.each([
-    ['needs exactly one of', withSteps('{delete: x, repair: y}')],
+    ['needs exactly one of', withSteps('{delete: x, repair: worker-0}')],
     ['needs exactly one of', withSteps('after: 1s')],
     ['needs a path', withSteps('fault: {type: handEdit}')],
     ['needs `for`', withSteps('fault: {type: slowBoot}')],
     ['takes no node', withSteps('fault: {type: controllerKill, node: worker-0}')],
     ['kind must be one of', withSteps('apply: [{apiVersion: v1, kind: Pod, metadata: {name: x}, spec: {}}]')],
+    ['daemonSets[0] must be lower-case', 'version: 1\ncluster: {daemonSets: [Not A Name]}'],
     ['upgrade mcfg', 'version: 2\nnovelty: true'],
     ["required property 'version'", 'steps: []'],
     ['is not a scenario', 'kind: MachineConfig'],

@@ -1,12 +1,11 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { Ajv, type ErrorObject } from 'ajv';
-import { parseDuration } from '../../../shared/api/duration.js';
 import { errorCode, messageOf, UserError } from '../../../shared/errors.js';
 import { packagePath } from '../../../shared/runtime/package.js';
 import { readYaml } from '../../../shared/yaml/parse.js';
 import { CLUSTER_FAULTS, type Fault, SCENARIO_VERSION, type Scenario, type Step } from './scenario.js';
-import { ACTIONS, SCENARIO_SCHEMA } from './schema.js';
+import { ACTIONS, FORMATS, SCENARIO_SCHEMA } from './schema.js';
 
 export const DEFAULT_SCENARIO = 'default';
 const SHIPPED = packagePath('e2e', 'scenarios');
@@ -18,9 +17,8 @@ interface Mistake {
   message: string;
 }
 
-const matchesSchema = new Ajv({ allErrors: true, allowUnionTypes: true, strictRequired: false, strictTypes: false })
-  .addFormat('duration', (text) => parseDuration(text) !== undefined)
-  .compile<Partial<Scenario>>(SCENARIO_SCHEMA);
+const ajv = new Ajv({ allErrors: true, allowUnionTypes: true, strictTypes: false, formats: FORMATS });
+const matchesSchema = ajv.compile<Partial<Scenario>>(SCENARIO_SCHEMA);
 
 function schemaMistake({ instancePath, keyword, params, message = 'is not valid' }: ErrorObject): Mistake[] {
   const path = instancePath
@@ -31,7 +29,9 @@ function schemaMistake({ instancePath, keyword, params, message = 'is not valid'
   if (keyword === 'additionalProperties')
     return [{ path: [...path, params.additionalProperty], message: 'is not a known field' }];
   if (keyword === 'enum') return [{ path, message: `must be one of: ${params.allowedValues.join(', ')}` }];
-  return [{ path, message: keyword === 'format' ? 'must be a duration, such as 500ms or 1m30s' : message }];
+  if (keyword === 'format')
+    return [{ path, message: `must be ${FORMATS[params.format as keyof typeof FORMATS].wanted}` }];
+  return [{ path, message }];
 }
 
 function faultMistake({ type, node, path, contents, mode, remove, for: duration }: Fault): string | undefined {

@@ -1,17 +1,17 @@
 import { NodeAnnotation } from '../../../shared/api/names.js';
 import { UserError } from '../../../shared/errors.js';
 import { sleep } from '../../../shared/runtime/backoff.js';
+import { RefusedError } from '../harness/store.js';
 import type { RequestCounts } from '../network.js';
 import type { SimulatedNode } from '../node.js';
 import type { Sandbox, SandboxOptions } from '../sandbox.js';
 import type { Outcome } from '../settle.js';
-import { RefusedError } from '../store.js';
-import { type Checkpoint, type RunResult, summarize } from '../summary.js';
-import { tally } from '../tally.js';
 import { unmetExpectations } from './expect.js';
 import { Faults } from './faults.js';
 import { Random } from './random.js';
 import { type Expectation, milliseconds, objectOf, type Scenario, type Step } from './scenario.js';
+import { type Checkpoint, type RunResult, summarize } from './summary.js';
+import { tally } from './tally.js';
 
 export interface RunOptions {
   /** Chooses the nodes of faults that name none. */

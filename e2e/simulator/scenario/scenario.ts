@@ -2,9 +2,9 @@
 import { parseDuration } from '../../../shared/api/duration.js';
 import type { KubeObject } from '../../../shared/api/kubernetes.js';
 import { type ConfigSketch, machineConfig } from '../base-objects.js';
-import type { ClusterSpec } from '../blueprint.js';
 import type { HandEdit } from '../hand-edit.js';
 import type { Phase } from '../phase.js';
+import type { ClusterSpec } from '../setup/blueprint.js';
 
 export const SCENARIO_VERSION = 1;
 export const NODE_FAULTS = [

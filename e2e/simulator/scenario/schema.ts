@@ -1,15 +1,25 @@
 import type { SchemaObject } from 'ajv';
-import { CONFIG_RESOURCES } from '../objects.js';
+import { parseDuration } from '../../../shared/api/duration.js';
 import { PHASES } from '../phase.js';
+import { CONFIG_RESOURCES } from '../setup/objects.js';
 import { CLUSTER_FAULTS, NODE_FAULTS, SCENARIO_VERSION } from './scenario.js';
 
 export const MAX_NODES = 5000;
+
+export const FORMATS = {
+  duration: {
+    validate: (text: string) => parseDuration(text) !== undefined,
+    wanted: 'a duration, such as 500ms or 1m30s',
+  },
+  label: { validate: /^[a-z0-9]([a-z0-9-]{0,50}[a-z0-9])?$/, wanted: 'lower-case letters, digits and dashes' },
+};
 
 const text = { type: 'string' };
 const flag = { type: 'boolean' };
 const count = { type: 'integer', minimum: 0 };
 const nodeCount = { ...count, maximum: MAX_NODES };
 const duration = { type: 'string', format: 'duration' };
+const label = { type: 'string', format: 'label' };
 const anyObject = { type: 'object' };
 const oneOf = (values: readonly unknown[]): SchemaObject => ({ enum: values });
 const listOf = (items: SchemaObject): SchemaObject => ({ type: 'array', items });
@@ -76,9 +86,9 @@ const cluster = record({
   pools: mapOf(anyObject),
   machines: mapOf(machine),
   workloads: listOf(
-    record({ name: text, replicas: nodeCount, minAvailable: count, nodes: listOf(text) }, 'name', 'replicas'),
+    record({ name: label, replicas: nodeCount, minAvailable: count, nodes: listOf(text) }, 'name', 'replicas'),
   ),
-  daemonSets: listOf(text),
+  daemonSets: listOf(label),
 });
 
 const expectation = record({

@@ -1,4 +1,4 @@
-import { eventsOf, type HistoryEvent, type NodeFacts } from './history.js';
+import { eventsOf, type HistoryEvent, type NodeFacts } from '../history.js';
 
 export interface Tally {
   /** Nodes that were aimed at another config. */

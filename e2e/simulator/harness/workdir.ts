@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { errorCode, messageOf, UserError } from '../../shared/errors.js';
-import { scratchDirectory } from './control-plane/processes.js';
-import { statIfThere } from './node-path.js';
+import { errorCode, messageOf, UserError } from '../../../shared/errors.js';
+import { scratchDirectory } from '../control-plane/processes.js';
+import { statIfThere } from '../node-path.js';
 
 const MARKER = '.mcfg-simulator.json';
 const MARKER_VERSION = 1;

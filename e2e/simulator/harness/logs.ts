@@ -1,6 +1,6 @@
 import { closeSync, mkdirSync, openSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { createLogger, type Logger } from '../../shared/runtime/log.js';
+import { createLogger, type Logger } from '../../../shared/runtime/log.js';
 
 export interface Logs {
   controller: Logger;

@@ -1,19 +1,19 @@
 /** Turns a description of a cluster into the objects and machines that it starts with. */
-import type { KubeObject, Node } from '../../shared/api/kubernetes.js';
-import type { MachineConfig } from '../../shared/api/machine-config.js';
-import { API_VERSION, NodeAnnotation } from '../../shared/api/names.js';
-import { annotationOf, type DaemonState } from '../../shared/api/node-state.js';
-import type { MachineConfigPool } from '../../shared/api/pool.js';
-import { ControllerConfigs, MachineConfigs, Nodes, Pools } from '../../shared/api/resources.js';
-import { UserError } from '../../shared/errors.js';
-import { renderPool } from '../../shared/render/render.js';
-import { inferPools } from '../../shared/render/sources.js';
-import { poolOfNode } from '../../shared/rollout/membership.js';
-import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
-import { packageVersion } from '../../shared/runtime/package.js';
-import { baseObjects } from './base-objects.js';
-import type { Workload } from './cluster/workloads.js';
-import type { MachineOptions } from './machine/contract.js';
+import type { KubeObject, Node } from '../../../shared/api/kubernetes.js';
+import type { MachineConfig } from '../../../shared/api/machine-config.js';
+import { API_VERSION, NodeAnnotation } from '../../../shared/api/names.js';
+import { annotationOf, type DaemonState } from '../../../shared/api/node-state.js';
+import type { MachineConfigPool } from '../../../shared/api/pool.js';
+import { ControllerConfigs, MachineConfigs, Nodes, Pools } from '../../../shared/api/resources.js';
+import { UserError } from '../../../shared/errors.js';
+import { renderPool } from '../../../shared/render/render.js';
+import { inferPools } from '../../../shared/render/sources.js';
+import { poolOfNode } from '../../../shared/rollout/membership.js';
+import { releaseToRender } from '../../../shared/rollout/upgrade-gate.js';
+import { packageVersion } from '../../../shared/runtime/package.js';
+import { baseObjects } from '../base-objects.js';
+import type { Workload } from '../cluster/workloads.js';
+import type { MachineOptions } from '../machine/contract.js';
 import { CONFIG_RESOURCES, ofKind } from './objects.js';
 
 const DEFAULT_WORKERS = 3;

@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ControllerConfig } from '../../shared/api/controller-config.js';
-import { findCondition, type KubeObject, type Node, type PodDisruptionBudget } from '../../shared/api/kubernetes.js';
-import type { MachineConfig } from '../../shared/api/machine-config.js';
-import { updateProgressOf } from '../../shared/api/node-protocol.js';
-import { annotationOf } from '../../shared/api/node-state.js';
-import type { MachineConfigPool } from '../../shared/api/pool.js';
-import { Budgets, ControllerConfigs, MachineConfigs, Nodes, Pools, resource } from '../../shared/api/resources.js';
-import type { KubeClient } from '../../shared/runtime/client.js';
-import { Informer } from '../../shared/runtime/informer.js';
-import type { Logger } from '../../shared/runtime/log.js';
-import type { WholePod } from './cluster/pod.js';
-import type { History, NodeFacts, PoolFacts } from './history.js';
+import type { ControllerConfig } from '../../../shared/api/controller-config.js';
+import { findCondition, type KubeObject, type Node, type PodDisruptionBudget } from '../../../shared/api/kubernetes.js';
+import type { MachineConfig } from '../../../shared/api/machine-config.js';
+import { updateProgressOf } from '../../../shared/api/node-protocol.js';
+import { annotationOf } from '../../../shared/api/node-state.js';
+import type { MachineConfigPool } from '../../../shared/api/pool.js';
+import { Budgets, ControllerConfigs, MachineConfigs, Nodes, Pools, resource } from '../../../shared/api/resources.js';
+import type { KubeClient } from '../../../shared/runtime/client.js';
+import { Informer } from '../../../shared/runtime/informer.js';
+import type { Logger } from '../../../shared/runtime/log.js';
+import type { WholePod } from '../cluster/pod.js';
+import type { History, NodeFacts, PoolFacts } from '../history.js';
 
 export const WholePods = resource<WholePod>('v1', 'Pod');
 

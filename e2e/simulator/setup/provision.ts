@@ -1,17 +1,17 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { findCondition } from '../../shared/api/kubernetes.js';
-import { Nodes } from '../../shared/api/resources.js';
-import type { Logger } from '../../shared/runtime/log.js';
+import { findCondition } from '../../../shared/api/kubernetes.js';
+import { Nodes } from '../../../shared/api/resources.js';
+import type { Logger } from '../../../shared/runtime/log.js';
+import { nodeStatus } from '../cluster/kubelet.js';
+import type { PodRunner } from '../cluster/pod-runner.js';
+import type { ControlPlane } from '../control-plane/control-plane.js';
+import type { World } from '../harness/world.js';
+import { createMachine } from '../machine/machine.js';
+import type { Network } from '../network.js';
+import { kubeletState, SimulatedNode } from '../node.js';
 import type { PlannedMachine } from './blueprint.js';
-import { nodeStatus } from './cluster/kubelet.js';
-import type { PodRunner } from './cluster/pod-runner.js';
-import type { ControlPlane } from './control-plane/control-plane.js';
-import { createMachine } from './machine/machine.js';
-import type { Network } from './network.js';
-import { kubeletState, SimulatedNode } from './node.js';
 import { portableMetadata } from './objects.js';
-import type { World } from './world.js';
 
 export interface Site {
   world: World;

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import { messageOf } from '../../shared/errors.js';
-import type { History } from './history.js';
-import type { Link } from './network.js';
+import { messageOf } from '../../../shared/errors.js';
+import type { History } from '../history.js';
+import type { Link } from '../network.js';
 
 const CRASH_RESTART_MS = 1000;
 

@@ -1,9 +1,9 @@
-import { poolOfNode } from '../../shared/rollout/membership.js';
-import type { Violation } from './checker/violation.js';
-import { eventsOf, type HistoryEvent } from './history.js';
-import type { RequestCounts } from './network.js';
-import type { Sandbox } from './sandbox.js';
-import type { Outcome } from './settle.js';
+import { poolOfNode } from '../../../shared/rollout/membership.js';
+import type { Violation } from '../checker/violation.js';
+import { eventsOf, type HistoryEvent } from '../history.js';
+import type { RequestCounts } from '../network.js';
+import type { Sandbox } from '../sandbox.js';
+import type { Outcome } from '../settle.js';
 import { nodeChanges, type Tally, tally } from './tally.js';
 
 /** The cluster at rest, with what happened since it last was. */

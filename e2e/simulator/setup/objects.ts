@@ -1,11 +1,11 @@
-import type { KubeObject, ObjectMeta } from '../../shared/api/kubernetes.js';
+import type { KubeObject, ObjectMeta } from '../../../shared/api/kubernetes.js';
 import {
   ControllerConfigs,
   MachineConfigs,
   MachineConfigurations,
   Pools,
   type Resource,
-} from '../../shared/api/resources.js';
+} from '../../../shared/api/resources.js';
 
 /** The kinds that decide what is on a node. */
 export const CONFIG_RESOURCES: Resource[] = [MachineConfigurations, ControllerConfigs, Pools, MachineConfigs];

@@ -1,11 +1,11 @@
-import type { KubeObject, OwnerReference } from '../../shared/api/kubernetes.js';
-import { MachineConfigs, Pools, type Resource } from '../../shared/api/resources.js';
-import { UserError } from '../../shared/errors.js';
-import { isRenderedConfig } from '../../shared/render/sources.js';
-import { ApiError } from '../../shared/runtime/client.js';
-import type { StoredConfig } from './checker/check.js';
-import { resourceOf } from './control-plane/manifests.js';
-import { portableMetadata } from './objects.js';
+import type { KubeObject, OwnerReference } from '../../../shared/api/kubernetes.js';
+import { MachineConfigs, Pools, type Resource } from '../../../shared/api/resources.js';
+import { UserError } from '../../../shared/errors.js';
+import { isRenderedConfig } from '../../../shared/render/sources.js';
+import { ApiError } from '../../../shared/runtime/client.js';
+import type { StoredConfig } from '../checker/check.js';
+import { resourceOf } from '../control-plane/manifests.js';
+import { portableMetadata } from '../setup/objects.js';
 import { persist, type World } from './world.js';
 
 /** The API server would not store an object that the user gave. */

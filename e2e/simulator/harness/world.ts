@@ -1,8 +1,8 @@
-import { messageOf } from '../../shared/errors.js';
-import { retryDelay, sleep } from '../../shared/runtime/backoff.js';
-import { ConnectionError, hasStatus, type KubeClient } from '../../shared/runtime/client.js';
-import type { Logger } from '../../shared/runtime/log.js';
-import type { History } from './history.js';
+import { messageOf } from '../../../shared/errors.js';
+import { retryDelay, sleep } from '../../../shared/runtime/backoff.js';
+import { ConnectionError, hasStatus, type KubeClient } from '../../../shared/runtime/client.js';
+import type { Logger } from '../../../shared/runtime/log.js';
+import type { History } from '../history.js';
 import type { Observer } from './observer.js';
 
 const MAX_RETRY_MS = 1000;
