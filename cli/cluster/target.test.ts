@@ -14,7 +14,7 @@ it.each([
 
 it('takes a bare name only where one kind fits', () => {
   expect(parseTarget('worker', ['mcp'])).toEqual({ kind: 'mcp', name: 'worker' });
-  expect(() => parseTarget('worker', ANY)).toThrow('"worker" is not');
+  expect(() => parseTarget('worker', ANY)).toThrow('which object "worker" means');
 });
 
 it.each(['', 'mcp/', 'mcp/a/b', 'mcp/..', 'pod/a', 'node/a'])('refuses "%s" for a pool', (text) => {

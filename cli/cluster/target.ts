@@ -24,5 +24,5 @@ export function parseTarget(text: string, allowed: TargetKind[]): Target {
   const name = bare ? first : rest.join('/');
   if (kind && allowed.includes(kind) && OBJECT_NAME.test(name)) return { kind, name };
   const forms = allowed.map((each) => `${each}/NAME`).join(' or ');
-  throw new UserError(`"${printable(text)}" is not something that this command takes`, `Give ${forms}.`);
+  throw new UserError(`cannot tell which object "${printable(text)}" means here`, `Give ${forms}.`);
 }

@@ -26,6 +26,8 @@ interface Repair {
   node: string;
   dryRun: boolean;
   config: string;
+  /** The config that the node is aimed at, if that is another. The repair is then part of that update. */
+  updatingTo?: string;
   drift?: Drift;
   /** The node failed an update, which a request makes it try again at once. */
   failed: boolean;
@@ -71,20 +73,25 @@ async function requestRepair(client: KubeClient, name: string, options: RepairOp
     node: name,
     dryRun: !options.confirm,
     config: node.currentConfig,
+    updatingTo: node.desiredConfig === node.currentConfig ? undefined : node.desiredConfig,
     drift: node.drift,
     failed: node.state === 'Failed',
     disruption,
   };
 }
 
-function findings({ node, config, drift, failed, disruption }: Repair): string[] {
+function findings({ node, config, updatingTo, drift, failed, disruption }: Repair): string[] {
   if (!drift) {
     return [
       `node/${node} reports no drift, so there is nothing to repair.${failed ? ' A request makes it try its failed update again.' : ''}`,
     ];
   }
   const takes = disruption ? forecastText(disruption) : 'whatever the disruption policy asks, which may be a reboot';
-  return [driftHeadline(drift, config), ...driftTable(drift), `To put that back: ${takes}`];
+  return [
+    driftHeadline(drift, config),
+    ...driftTable(drift),
+    `To put that back${updatingTo ? `, and go on to ${updatingTo}` : ''}: ${takes}`,
+  ];
 }
 
 function view(repair: Repair, suggest: Suggest): string[] {

@@ -25,7 +25,7 @@ function view({ pool, pinned, revisions }: History, suggest: Suggest): string[] 
   const rows = revisions.map((entry) => [
     `${entry.revision}`,
     entry.name,
-    entry.since,
+    entry.since.replace(/\.\d+Z$/, 'Z'),
     `${entry.nodes}`,
     marks(entry),
     changesText(entry),

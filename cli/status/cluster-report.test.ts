@@ -44,6 +44,22 @@ it.each([
   expect([problem.reason, problem.next]).toEqual([reason, next]);
 });
 
+it("calls a node Failed on the controller's verdict, though it can no longer say so itself", () => {
+  const check = {
+    version: 1,
+    config: 'new',
+    timeoutSeconds: 60,
+    daemonSets: [],
+    verdict: 'Failed',
+    failedCheck: 'Ready is Unknown',
+  };
+  const lost = node('n', 'old', { desiredConfig: 'new', healthCheck: JSON.stringify(check) });
+  expect(singleNodeReport('n', context([lost]))).toMatchObject({
+    state: 'Failed',
+    problem: { message: 'Ready is Unknown' },
+  });
+});
+
 it('says how many nodes wait for a drifted one, but only while it fills the budget', () => {
   const drifted = node('n', 'old', { state: 'Degraded', reason: 'unexpected on-disk state' });
   const nodes = [drifted, node('a', 'old'), node('b', 'old')];
@@ -62,7 +78,7 @@ it('shows a node that two pools claim under both', () => {
   for (const name of ['gpu', 'infra']) {
     const report = singlePoolReport(name, context([node('n', 'old', { roles: ['gpu', 'infra'] })], { pools }));
     expect(report.nodesInNoPool).toMatchObject([
-      { name: 'n', problem: { reason: 'MultiplePools', severity: 'Error' } },
+      { name: 'n', problem: { reason: 'NodeInSeveralPools', severity: 'Error' } },
     ]);
   }
 });

@@ -2,8 +2,9 @@ import { findCondition, type Node } from '../../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { NAMESPACE } from '../../shared/api/names.js';
 import { type DrainBlock, drainBlockOf } from '../../shared/api/node-protocol.js';
-import { annotationOf, isDegraded, isDone, isFailing, kubeletProblem } from '../../shared/api/node-state.js';
+import { annotationOf, isDegraded, isDone, kubeletProblem } from '../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { activeCheck } from '../../shared/rollout/node-facts.js';
 import { recordsVersions } from '../../shared/status/config-holding.js';
 import type { Suggest } from '../cluster/suggest.js';
 import type { Problem } from './problem.js';
@@ -28,8 +29,9 @@ export interface NodeVerdict {
 
 function nextForFailure({ node, pool }: NodeFacts, suggest: Suggest): string {
   const revisions = pool?.status?.revisions ?? [];
+  const desired = annotationOf(node, 'desiredConfig');
   const canGoBack =
-    isFailing(node) && revisions.findIndex(({ name }) => name === annotationOf(node, 'desiredConfig')) > 0;
+    desired !== annotationOf(node, 'currentConfig') && revisions.findIndex(({ name }) => name === desired) > 0;
   if (pool && canGoBack) return suggest.mcfg('rollout', 'undo', `mcp/${pool.metadata.name}`);
   return suggest.kubectl('describe', 'node', node.metadata.name);
 }
@@ -128,9 +130,18 @@ export function judgeNode(facts: NodeFacts, suggest: Suggest): NodeVerdict {
   if (conflict) {
     const message = `matches the pools ${conflict.join(' and ')}, so none updates it; remove the label for all but one`;
     const next = suggest.kubectl('get', 'node', node.metadata.name, '--show-labels');
-    return { state: 'Unmanaged', problem: { reason: 'MultiplePools', severity: 'Error', message, next } };
+    return { state: 'Unmanaged', problem: { reason: 'NodeInSeveralPools', severity: 'Error', message, next } };
   }
   if (isDegraded(node)) return degraded(facts, suggest);
+  // A node that has lost its network cannot say so itself.
+  const check = activeCheck(node);
+  if (check?.verdict === 'Failed' && !isDone(node)) {
+    const next = nextForFailure(facts, suggest);
+    return {
+      state: 'Failed',
+      problem: { reason: 'HealthCheckFailed', severity: 'Error', message: String(check.failedCheck), next },
+    };
+  }
   const desired = annotationOf(node, 'desiredConfig');
   if (desired && !isDone(node)) return { state: 'Updating', problem: updating(facts, suggest) };
   if (!pool) return { state: 'Unmanaged' };

@@ -20,7 +20,7 @@ const WAITS: ReadonlySet<string> = new Set<ProgressReason>([
 
 export interface PoolReport {
   name: string;
-  state: 'Degraded' | 'Paused' | 'Updating' | 'Updated';
+  state: 'Degraded' | 'Paused' | 'Updating' | 'Unavailable' | 'Updated';
   target: string;
   machineCount: number;
   updatedMachineCount: number;
@@ -99,11 +99,16 @@ function progress(pool: MachineConfigPool, nodes: NodeReport[], suggest: Suggest
   return [{ reason, severity, message, next }];
 }
 
+function isUpdated({ state, currentConfig }: NodeReport, { spec }: MachineConfigPool): boolean {
+  return state === 'Updated' || (state === 'Unavailable' && currentConfig === spec.configuration?.name);
+}
+
 function stateOf(pool: MachineConfigPool, problems: Problem[], nodes: NodeReport[]): PoolReport['state'] {
   const broken = nodes.some(({ state }) => state === 'Failed' || state === 'Drifted');
   if (broken || problems.some(({ severity }) => severity === 'Error')) return 'Degraded';
   const behind = problems.some(({ reason }) => reason === 'NotObserved');
   if (!behind && nodes.every(({ state }) => state === 'Updated')) return 'Updated';
+  if (!behind && nodes.every((node) => isUpdated(node, pool))) return 'Unavailable';
   return pool.spec.paused ? 'Paused' : 'Updating';
 }
 
@@ -118,14 +123,12 @@ export function poolReport(pool: MachineConfigPool, allNodes: NodeReport[], cont
     ...staleness(pool, context),
     ...progress(pool, nodes, context.suggest),
   ];
-  const isUpdated = ({ state, currentConfig }: NodeReport): boolean =>
-    state === 'Updated' || (state === 'Unavailable' && target !== '' && currentConfig === target);
   return {
     name,
     state: stateOf(pool, problems, nodes),
     target,
     machineCount: nodes.length,
-    updatedMachineCount: nodes.filter(isUpdated).length,
+    updatedMachineCount: nodes.filter((node) => isUpdated(node, pool)).length,
     problems,
     conditions: pool.status?.conditions ?? [],
     nodes,

@@ -42,12 +42,16 @@ function groupBranch(group: [NodeReport, ...NodeReport[]]): Branch {
   };
 }
 
-function poolBranch({ name, state, target, machineCount, updatedMachineCount, problems, nodes }: PoolReport): Branch {
-  const progress = target
-    ? `${updatedMachineCount} of ${count(machineCount, 'node')} on ${shortConfig(target)}`
-    : `${count(machineCount, 'node')}, nothing rendered yet`;
+function progressText({ target, machineCount, updatedMachineCount }: PoolReport): string {
+  if (machineCount === 0) return 'no nodes';
+  const nodes = count(machineCount, 'node');
+  return target ? `${updatedMachineCount} of ${nodes} on ${shortConfig(target)}` : `${nodes}, nothing rendered yet`;
+}
+
+function poolBranch(pool: PoolReport): Branch {
+  const { name, state, problems, nodes } = pool;
   return {
-    label: `${colour.bold(`mcp/${name}`)}  ${stateText(state)}  ${progress}`,
+    label: `${colour.bold(`mcp/${name}`)}  ${stateText(state)}  ${progressText(pool)}`,
     children: [...problems.map(problemBranch), ...foldNodes(nodes).map(groupBranch)],
   };
 }

@@ -6,7 +6,7 @@ import { groupBy } from '../status/fold.js';
 import { problemBranch, stateText } from './status-parts.js';
 import { type Branch, drawTree } from './tree.js';
 
-const MAX_NAMES = 10;
+const MAX_NAMES = 25;
 
 /** `2 installed, 1 waiting`. */
 export function tally({ nodes }: ConfigReport): string {

@@ -13,7 +13,7 @@ function conditionLines(conditions: Condition[], summary: string | undefined): s
       type,
       status,
       bySeverity(severity, reason),
-      severity && reason !== 'NotYetOccurred' && !summary?.startsWith(message) ? message : '',
+      (severity || status === 'Unknown') && reason !== 'NotYetOccurred' && !summary?.startsWith(message) ? message : '',
     ]),
   );
 }

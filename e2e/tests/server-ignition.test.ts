@@ -74,8 +74,11 @@ async function ignite(pointer: string, root: string, scratch: string) {
 }
 
 describeIgnition('a new node, provisioned by the real Ignition', () => {
-  // Ignition gives files their owners.
-  describeCluster.runIf(process.getuid() === 0)('as root', () => {
+  const isRoot = process.getuid() === 0;
+  if (!isRoot)
+    process.stderr.write('SKIPPED: provisioning with Ignition, which needs root to give files their owners.\n');
+
+  describeCluster.runIf(isRoot)('as root', () => {
     const plane = useControlPlane();
     const log = createLogger({ level: 'silent' });
     const stop = new AbortController();

@@ -4,7 +4,10 @@ import type { MachineConfig } from '../api/machine-config.js';
 import type { MachineConfigNode } from '../api/machine-config-node.js';
 import { drainBlockOf, healthCheckOf, updateProgressOf } from '../api/node-protocol.js';
 import { annotationOf, isDegraded, isDone } from '../api/node-state.js';
+import type { Halt } from '../api/pool.js';
+import type { Disk } from '../disk/model.js';
 import { readDisk } from '../disk/read.js';
+import { UserError } from '../errors.js';
 import type { Holding } from './config-holding.js';
 
 export const INSTALL_STATES = ['installed', 'installing', 'waiting', 'failed', 'removing'] as const;
@@ -23,6 +26,7 @@ export interface NodeQuestion {
   /** The config, if the node's pool selects it. Otherwise the question is whether it has gone. */
   wanted: MachineConfig | undefined;
   target: string;
+  halt: Halt | undefined;
   holding(rendered: string): Holding;
 }
 
@@ -46,11 +50,22 @@ function failureOf({ node, machine, target }: NodeQuestion): Verdict | undefined
   return { state: 'failed', detail: degraded.message || detail, confirmed: true };
 }
 
+/** A source need not describe a whole disk by itself: a later one may supply what it lacks. */
+function diskOf(config: MachineConfig): Disk | undefined {
+  try {
+    return readDisk(config);
+  } catch (error) {
+    if (error instanceof UserError) return undefined;
+    throw error;
+  }
+}
+
 /** Whether the node's drift is known to lie wholly in what other configs set. */
 function driftIsElsewhere(config: MachineConfig, machine: MachineConfigNode | undefined): boolean {
   const drift = machine?.status?.drift;
-  if (!drift || drift.paths.length < drift.count) return false;
-  const { entries, units, accounts, os } = readDisk(config);
+  const disk = drift && diskOf(config);
+  if (!disk || new Set(drift.paths.map(({ path }) => path)).size < drift.count) return false;
+  const { entries, units, accounts, os } = disk;
   const setsOs = os.image !== '' || os.kernelType !== 'default' || os.kernelArguments.length + os.extensions.length > 0;
   return drift.paths.every(({ path, kind }) => {
     if (kind === 'sshKeys' || kind === 'password') return accounts.size === 0;
@@ -65,9 +80,13 @@ function underWay({ node, machine }: NodeQuestion): string | undefined {
 }
 
 function installation(question: NodeQuestion, config: MachineConfig): Verdict {
-  const { node, machine, holding } = question;
+  const { node, machine, holding, halt } = question;
   const current = annotationOf(node, 'currentConfig');
   const desired = annotationOf(node, 'desiredConfig');
+  // The node that halted the rollout may have been sent back since, or be unable to speak for itself.
+  if (halt?.node === node.metadata.name && holding(halt.config) === 'this' && holding(current) !== 'this') {
+    return { state: 'failed', detail: halt.check };
+  }
   if (holding(desired) !== 'this') {
     return { state: 'waiting', ...(holding(current) === 'other' && { detail: 'has another version of it' }) };
   }

@@ -92,7 +92,7 @@ describe('during a rollout', () => {
   it('fails at a halt, unless it is being lifted', () => {
     const status = { halt: { config: 'b', node: 'n', check: 'Ready is False', since: 'then' } };
     const annotations = { [PoolAnnotation.resumeHalt]: 'then' };
-    expect(progress([base, edited], rolling({ status }), [node('n', 'a')])[1]).toBe('Halted Error');
+    expect(progress([base, edited], rolling({ status }), [node('n', 'a')])).toEqual([['failed'], 'Halted Error']);
     expect(progress([base, edited], rolling({ status, annotations }), [node('n', 'a')])[1]).toBe('Updating Info');
   });
 
@@ -102,6 +102,11 @@ describe('during a rollout', () => {
       spec: { configuration: { name: 'a' } },
     });
     expect(progress([base, edited], pinned, [node('n', 'a')])).toEqual([['waiting'], 'Pinned Error']);
+  });
+
+  it('fails at such a pin even before the controller has moved the target', () => {
+    const pinned = rolling({ annotations: { [PoolAnnotation.pinnedConfig]: 'a' } });
+    expect(progress([base, edited], pinned, [node('n', 'b')])).toEqual([['installed'], 'Pinned Error']);
   });
 
   it('is not installed where its own file has drifted, whatever happens to those of others', () => {

@@ -52,24 +52,22 @@ interface PoolFacts {
   /** Whether the pool's status is about the sources as they are now. */
   observed: boolean;
   targetIsRight: boolean;
+  wrongPin?: string;
   nodes: NodeProgress[];
 }
 
 const info = (reason: string, message: string): Obstacle => ({ reason, severity: 'Info', message });
 
 /** A failure counts only if it is about the sources as they are now: the fix may already be on its way. */
-function failureOf({ pool, targetIsRight, nodes }: PoolFacts): Obstacle | undefined {
+function failureOf({ pool, targetIsRight, wrongPin, nodes }: PoolFacts): Obstacle | undefined {
   const render = findCondition(pool, 'RenderDegraded');
   if (!targetIsRight && render?.status === 'True') {
     return { reason: 'RenderFailed', severity: 'Error', message: render.message ?? '' };
   }
-  const pin = pinOf(pool);
-  if (!targetIsRight && pin && pin === pool.spec.configuration?.name) {
-    return { reason: 'Pinned', severity: 'Error', message: `the pool is pinned to ${pin}` };
-  }
+  if (wrongPin) return { reason: 'Pinned', severity: 'Error', message: `the pool is pinned to ${wrongPin}` };
   if (isResumed(pool)) return undefined;
   const halt = haltInForce(pool);
-  if (halt && halt.config === (pin ?? pool.status?.revisions?.at(-1)?.name)) {
+  if (halt && halt.config === (pinOf(pool) ?? pool.status?.revisions?.at(-1)?.name)) {
     const message = `the rollout of ${halt.config} halted at node ${halt.node}: ${halt.check}`;
     return { reason: 'Halted', severity: 'Error', message, node: halt.node };
   }
@@ -125,16 +123,21 @@ function poolProgress(
     holdings.set(rendered, recorded);
     return recorded === 'other' && !versionsKnown && observed && rendered === target ? 'this' : recorded;
   };
+  const halt = isResumed(pool) ? undefined : haltInForce(pool);
   const machines = new Map(cluster.machineConfigNodes.map((machine) => [machine.metadata.name, machine]));
   const ask = (node: Node): NodeProgress | undefined =>
-    nodeProgress({ node, machine: machines.get(node.metadata.name), wanted, target, holding }, !selectedAnywhere);
+    nodeProgress({ node, machine: machines.get(node.metadata.name), wanted, target, halt, holding }, !selectedAnywhere);
   const members = cluster.nodes.filter((node) => poolOfNode(node, cluster.pools).pool === pool);
   const nodes = [
     ...members.flatMap((node) => ask(node) ?? []),
     ...strandedNodes(pool, cluster, (node) => (ask(node)?.state ?? 'installed') === 'installed'),
   ];
-  const targetIsRight = holding(target) === (wanted ? 'this' : 'none');
-  const obstacle = obstacleOf({ pool, observed, targetIsRight, nodes });
+  const isRight = (rendered: string): boolean => holding(rendered) === (wanted ? 'this' : 'none');
+  // A pin counts from when it is set, which is before the controller moves the target.
+  const pin = versionsKnown ? pinOf(pool) : undefined;
+  const wrongPin = pin && holding(pin) !== 'unknown' && !isRight(pin) ? pin : undefined;
+  const targetIsRight = isRight(target) && !wrongPin;
+  const obstacle = obstacleOf({ pool, observed, targetIsRight, wrongPin, nodes });
   return { name: pool.metadata.name, selects: wanted !== undefined, versionsKnown, nodes, obstacle };
 }
 
