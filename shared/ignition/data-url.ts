@@ -16,7 +16,7 @@ const NOT_BASE64 = /[^\w+/]/g;
 const NOT_URL_TEXT = /[^!$-;=?-Z_a-z~]|%(?![0-9A-Fa-f]{2})/g;
 
 /** What is wrong and where, in words that never quote the contents. */
-export interface DataUrlFault {
+interface DataUrlFault {
   message: string;
   hint: string;
 }

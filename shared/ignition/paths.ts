@@ -12,11 +12,26 @@ export function unitPath(unit: string, dropin?: string): string {
   return dropin === undefined ? `${SYSTEMD_DIRECTORY}/${unit}` : `${SYSTEMD_DIRECTORY}/${unit}.d/${dropin}`;
 }
 
-/** The nearest directory above `path` that is in `paths`. */
-export function findAncestor(path: string, paths: { has(path: string): boolean }): string | undefined {
-  for (let end = path.lastIndexOf('/'); end > 0; end = path.lastIndexOf('/', end - 1)) {
-    const ancestor = path.slice(0, end);
-    if (paths.has(ancestor)) return ancestor;
+export class PathSet {
+  private readonly paths: Set<string>;
+  /** Looking up every ancestor of a deep path is quadratic, so only those of a member's length are tried. */
+  private readonly lengths: Set<number>;
+
+  constructor(paths: readonly string[] = []) {
+    this.paths = new Set(paths);
+    this.lengths = new Set(paths.map(({ length }) => length));
   }
-  return undefined;
+
+  has(path: string): boolean {
+    return this.paths.has(path);
+  }
+
+  /** The nearest member that is a directory above `path`. */
+  above(path: string): string | undefined {
+    if (this.paths.size === 0) return undefined;
+    for (let end = path.lastIndexOf('/'); end > 0; end = path.lastIndexOf('/', end - 1)) {
+      if (this.lengths.has(end) && this.paths.has(path.slice(0, end))) return path.slice(0, end);
+    }
+    return undefined;
+  }
 }

@@ -4,7 +4,7 @@ import type { Validator } from './generated/validators.js';
 import { normalize, type Reading } from './normalize.js';
 import type { JsonObject } from './types.js';
 
-export interface ShapedValue {
+interface ShapedValue {
   /** Of the table's types throughout: mistyped values are left out. */
   value: JsonObject;
   mistyped: boolean;

@@ -1,8 +1,9 @@
+/** Translation reorders and folds the entries of a spec 2 config. This finds where its author wrote each field. */
 import { Place, type Step } from './findings.js';
 import { cleanPath } from './paths.js';
-import type { Dropin, ParsedIgnition, Spec2Config, Spec2Unit, Spec3Config } from './types.js';
+import type { ParsedIgnition, Spec2Config, Spec3Config } from './types.js';
 
-/** A place for findings about `translated` that reports them where the author of `parsed` wrote the field. */
+/** A place for findings about `translated` that reports them in `parsed`. */
 export function placeInSource(parsed: ParsedIgnition, translated: Spec3Config, root: Place): Place {
   return Place.root((finding) => root.report({ ...finding, steps: stepsInSource(parsed, translated, finding.steps) }));
 }
@@ -18,42 +19,40 @@ export function stepsInSource(parsed: ParsedIgnition, translated: Spec3Config, s
   return steps;
 }
 
-const lastFileIndexes = new WeakMap<Spec2Config, Map<string, number>>();
-
 function fileSteps(source: Spec2Config, translated: Spec3Config, index: number, rest: Step[]): Step[] {
-  const indexes =
-    lastFileIndexes.get(source) ?? new Map(source.storage?.files?.map(({ path }, i) => [cleanPath(path), i]));
-  lastFileIndexes.set(source, indexes);
-  const written = indexes.get(translated.storage?.files?.[index]?.path ?? '') ?? index;
-  return rest[0] === 'append' && rest.length > 1 ? [written, 'contents', ...rest.slice(2)] : [written, ...rest];
+  const entry = lastWritten(source, 'file', translated.storage?.files?.[index]?.path) ?? [index];
+  return rest[0] === 'append' && rest.length > 1 ? [...entry, 'contents', ...rest.slice(2)] : [...entry, ...rest];
 }
 
-const unitIndexes = new WeakMap<Spec2Config, Map<string, number[]>>();
-
-function indexUnits(source: Spec2Config): Map<string, number[]> {
-  const indexes = new Map<string, number[]>();
-  source.systemd?.units?.forEach(({ name }, index) => {
-    if (!indexes.get(name)?.push(index)) indexes.set(name, [index]);
-  });
-  unitIndexes.set(source, indexes);
-  return indexes;
-}
-
-/** A unit may be spread over several entries: find the last one that has the field. */
 function unitSteps(source: Spec2Config, translated: Spec3Config, index: number, rest: Step[]): Step[] {
   const unit = translated.systemd?.units?.[index];
-  const entries = source.systemd?.units ?? [];
-  const candidates = (unitIndexes.get(source) ?? indexUnits(source)).get(unit?.name ?? '') ?? [];
-  const lastWith = (has: (entry: Spec2Unit) => unknown): number =>
-    candidates.findLast((candidate) => entries[candidate] && has(entries[candidate])) ?? candidates.at(-1) ?? index;
   const [field, dropinIndex, ...below] = rest;
-  if (field === 'dropins' && typeof dropinIndex === 'number') {
-    const isDropin = ({ name }: Dropin): boolean => name === unit?.dropins?.[dropinIndex]?.name;
-    const written = lastWith(({ dropins }) => dropins?.some(isDropin));
-    return [written, field, entries[written]?.dropins?.findLastIndex(isDropin) ?? dropinIndex, ...below];
+  const dropin = typeof dropinIndex === 'number' ? unit?.dropins?.[dropinIndex] : undefined;
+  if (dropin) return [...(lastWritten(source, 'dropin', unit?.name, dropin.name) ?? []), ...below];
+  return (
+    lastWritten(source, 'unit', unit?.name, field) ?? [...(lastWritten(source, 'unit', unit?.name) ?? []), ...rest]
+  );
+}
+
+const indexes = new WeakMap<Spec2Config, Map<string, Step[]>>();
+
+function lastWritten(source: Spec2Config, ...key: unknown[]): Step[] | undefined {
+  const index = indexes.get(source) ?? indexEntries(source);
+  indexes.set(source, index);
+  return index.get(JSON.stringify(key));
+}
+
+function indexEntries({ storage, systemd }: Spec2Config): Map<string, Step[]> {
+  const index = new Map<string, Step[]>();
+  const add = (key: string[], ...steps: Step[]): unknown => index.set(JSON.stringify(key), steps);
+  for (const [position, { path }] of (storage?.files ?? []).entries()) add(['file', cleanPath(path)], position);
+  for (const [position, { name, contents, mask, enable, enabled, dropins = [] }] of (systemd?.units ?? []).entries()) {
+    add(['unit', name], position);
+    if (contents) add(['unit', name, 'contents'], position, 'contents');
+    if (mask) add(['unit', name, 'mask'], position, 'mask');
+    if (enable) add(['unit', name, 'enabled'], position, 'enable');
+    if (enabled !== undefined) add(['unit', name, 'enabled'], position, 'enabled');
+    for (const [order, dropin] of dropins.entries()) add(['dropin', name, dropin.name], position, 'dropins', order);
   }
-  if (field !== 'enabled')
-    return [lastWith((entry) => (field === 'contents' || field === 'mask') && entry[field]), ...rest];
-  const written = lastWith(({ enabled, enable }) => enabled !== undefined || enable);
-  return [written, entries[written]?.enabled === undefined ? 'enable' : field];
+  return index;
 }

@@ -2,7 +2,7 @@ import { SPEC2 } from './fields-spec2.js';
 import type { Place } from './findings.js';
 import { compact } from './json.js';
 import { normalize } from './normalize.js';
-import { findAncestor } from './paths.js';
+import { PathSet } from './paths.js';
 import type {
   DiskDevice,
   Filesystem,
@@ -22,7 +22,7 @@ const VERSION = { name: '2.2.0', minor: 2 };
 export function toSpec2(config: Spec3Config, root: Place): JsonObject {
   const { ignition, passwd, storage = {}, systemd } = config;
   const place = root.at('storage');
-  const mounts = new Set(storage.filesystems?.flatMap(({ path }) => (path ? [path] : [])));
+  const mounts = new PathSet(storage.filesystems?.flatMap(({ path }) => (path ? [path] : [])));
   const references = { append: ignition.config?.merge, replace: ignition.config?.replace };
   const draft = {
     ignition: { ...ignition, config: references, version: VERSION.name },
@@ -45,13 +45,13 @@ function refuse(place: Place, what: string, hint?: string): void {
 }
 
 /** Spec 2 gives a path within a named filesystem. Each is named after its mount point. */
-function onFilesystem<T extends StorageNode>(node: T, mounts: Set<string>): T & Spec2Node {
-  const mount = mounts.has(node.path) ? node.path : findAncestor(node.path, mounts);
+function onFilesystem<T extends StorageNode>(node: T, mounts: PathSet): T & Spec2Node {
+  const mount = mounts.has(node.path) ? node.path : mounts.above(node.path);
   if (mount === undefined) return { ...node, filesystem: 'root' };
   return { ...node, filesystem: mount, path: node.path.slice(mount.length) || '/' };
 }
 
-function writeFile({ append = [], contents, ...rest }: Spec3File, mounts: Set<string>, place: Place): Spec2File[] {
+function writeFile({ append = [], contents, ...rest }: Spec3File, mounts: PathSet, place: Place): Spec2File[] {
   const node = onFilesystem(rest, mounts);
   const appended = append.map((part) => ({ ...node, overwrite: false, append: true, contents: part }));
   if (contents?.source !== undefined) return [{ ...node, overwrite: node.overwrite ?? false, contents }, ...appended];

@@ -138,11 +138,11 @@ export interface Spec2File extends Spec2Node {
   append?: boolean;
 }
 
-export interface Spec2Directory extends Spec2Node {
+interface Spec2Directory extends Spec2Node {
   mode?: number;
 }
 
-export interface Spec2Link extends Spec2Node {
+interface Spec2Link extends Spec2Node {
   target?: string;
   hard?: boolean;
 }

@@ -4,7 +4,7 @@ import { UserError } from '../errors.js';
 import { isDataUrl } from '../ignition/data-url.js';
 import { type Place, quote } from '../ignition/findings.js';
 import { ALL_MODE_BITS, describeDecimalMode, looksDecimal, octal, PERMISSION_BITS } from '../ignition/modes.js';
-import { cleanPath, findAncestor, unitPath } from '../ignition/paths.js';
+import { cleanPath, PathSet, unitPath } from '../ignition/paths.js';
 import { checkEach, isLongerThan, type RuleContext } from '../ignition/rules/context.js';
 import { checkEachNode, pathOf } from '../ignition/rules/nodes.js';
 import { nameOf } from '../ignition/rules/units.js';
@@ -100,10 +100,10 @@ function checkName(name: string, owner: Place, accept: () => string): void {
 
 /** A file cannot also be the directory of something else, and a mask takes its unit's path. */
 export function checkLayout(config: Spec3Config, root: Place, originOf?: RuleContext['originOf']): void {
-  const files = new Set(config.storage?.files?.map(pathOf));
+  const files = new PathSet(config.storage?.files?.map(pathOf));
   const masks = new Set(config.systemd?.units?.filter(({ mask }) => mask).map(({ name }) => unitPath(name)));
   const checkParents = (path: string, place: Place): void => {
-    const file = path.length <= CONFIG_LIMITS.pathBytes ? findAncestor(path, files) : undefined;
+    const file = files.above(path);
     if (file === undefined) return;
     place.error('path-conflict', `the path is under ${quote(file)}${originOf?.(file) ?? ''}, which is a file`);
   };

@@ -7,7 +7,7 @@ import type { Layer } from './layer.js';
 import { mergesFirst } from './sources.js';
 import type { Stack } from './stack.js';
 
-export type MergeRule = 'only' | 'inherited' | 'name-order' | 'custom-pool' | 'combined';
+type MergeRule = 'only' | 'inherited' | 'name-order' | 'custom-pool' | 'combined';
 
 export interface FieldOrigin {
   /** `contents`, `mode`, `user`, `enabled` and so on. */

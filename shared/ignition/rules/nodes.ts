@@ -1,14 +1,13 @@
 /** Files, directories and links. */
 import { posix } from 'node:path';
-import { CONFIG_LIMITS } from '../../limits.js';
 import { type Place, quote } from '../findings.js';
 import { ALL_MODE_BITS, describeDecimalMode, looksDecimal } from '../modes.js';
-import { findAncestor, unitPath } from '../paths.js';
+import { PathSet, unitPath } from '../paths.js';
 import type { ParsedIgnition, Spec2File, Spec2Node, Spec3Config, Spec3File, Spec3Link } from '../types.js';
 import { checkEach, checkPath, type RuleContext } from './context.js';
 import { checkResource } from './resources.js';
 
-export const NODE_LISTS = ['files', 'directories', 'links'] as const;
+const NODE_LISTS = ['files', 'directories', 'links'] as const;
 
 type AnyNode = Spec2Node & { mode?: number };
 
@@ -96,7 +95,7 @@ function checkLink({ path, target, hard }: Spec3Link, place: Place, directories:
 /** Nothing may be written through a link of the same config, or where one of its units goes. */
 function checkCrossings(config: Spec3Config, root: Place, { originOf }: RuleContext): void {
   const named = (name: string): string => `${quote(name)}${originOf?.(name) ?? ''}`;
-  const links = new Set(config.storage?.links?.map(pathOf));
+  const links = new PathSet(config.storage?.links?.map(pathOf));
   const units = new Map<string, string>();
   for (const { name, contents, dropins = [] } of config.systemd?.units ?? []) {
     if (contents) units.set(unitPath(name), name);
@@ -107,7 +106,7 @@ function checkCrossings(config: Spec3Config, root: Place, { originOf }: RuleCont
     const unit = units.get(path);
     if (unit !== undefined)
       place.at('path').error('path-conflict', `systemd.units has ${named(unit)} on the same path`);
-    const link = links.size > 0 && path.length <= CONFIG_LIMITS.pathBytes ? findAncestor(path, links) : undefined;
+    const link = links.above(path);
     if (link !== undefined) {
       place.at('path').error('path-conflict', `the path is under the link ${named(link)}`, "use the link's target");
     }
