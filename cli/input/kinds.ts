@@ -28,6 +28,8 @@ export interface KnownKind {
   resource: resources.Resource;
   spec: Shape;
   status?: Shape;
+  /** The other keys of the spec, for a kind whose spec is checked for misspellings. */
+  unreadKeys?: string[];
 }
 
 export const KNOWN_KINDS: KnownKind[] = [
@@ -35,6 +37,7 @@ export const KNOWN_KINDS: KnownKind[] = [
   { resource: resources.MachineConfigs, spec: {} },
   {
     resource: resources.Pools,
+    unreadKeys: ['pinnedImageSets', 'osImageStream'],
     spec: {
       machineConfigSelector: SELECTOR,
       nodeSelector: SELECTOR,

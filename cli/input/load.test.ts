@@ -99,6 +99,22 @@ describe('a problem has its code, file and line:', () => {
     ['a legacy encoding', Buffer.from(CLEAN, 'latin1'), 'error', 'bad-encoding', 4],
     ['a legacy encoding in a comment', Buffer.from('# café\n', 'latin1'), 'warning', 'bad-encoding', 1],
     ['an archive', gzipSync(CLEAN), 'error', 'bad-encoding', undefined],
+    [
+      'a kind that the API does not have',
+      CLEAN.replace('MachineConfig', 'MachineConfigs'),
+      'warning',
+      'unknown-kind',
+      2,
+    ],
+    ['a key outside spec', `${CLEAN}kernelArguments: [a]`, 'warning', 'unknown-key', 14],
+    ['a misspelt key of metadata', CLEAN.replace('metadata:', 'metadata:\n  label: {}'), 'warning', 'unknown-key', 4],
+    [
+      'a misspelt key of a pool',
+      { ...OBJECT, kind: 'MachineConfigPool', spec: { pause: true } },
+      'warning',
+      'unknown-key',
+      6,
+    ],
     ['a KubeletConfig', `${CLEAN}---\napiVersion: ${API}\nkind: KubeletConfig\n`, 'warning', 'not-evaluated', 15],
     ['two configs of one name', [OBJECT, { ...OBJECT, spec: {} }], 'warning', 'repeated-name', 18],
   ])('%s', async (_, contents, severity, code, line) => {

@@ -9,7 +9,7 @@ import type { InputOptions } from '../definitions/options.js';
 import { isDirectory, manifestsIn, readBytes, STDIN } from './files.js';
 import { collectInput, type Entry, type Input, identityOf, locateAt, requireReadable } from './input.js';
 import { mustGatherFiles } from './must-gather.js';
-import { isBareIgnition, type Reading, readDocument } from './objects.js';
+import { isBareIgnition, MAX_PROBLEMS, type Reading, readDocument } from './objects.js';
 import { fillDeletedSources } from './redaction.js';
 import { decodeText } from './text.js';
 
@@ -101,6 +101,13 @@ export async function readInput(
     beforeParsing?.(MAX_TOTAL_BYTES - room);
     if (bytes) readText(file, bytes, reading);
     else reading.diagnostics.push(tooLarge(file));
+  }
+  if (reading.diagnostics.length >= MAX_PROBLEMS) {
+    reading.diagnostics.push({
+      severity: 'error',
+      code: 'too-many-problems',
+      message: `stopped reading after ${MAX_PROBLEMS} problems`,
+    });
   }
   if (mayBeRedacted) fillDeletedSources(reading.entries);
   const repeats = isDump ? [] : checkRepeatedNames(reading.entries);

@@ -9,9 +9,13 @@ import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { checkPolicy } from '../../shared/update/check-policy.js';
 import { type Entry, isA, locateAt, type Origin } from './input.js';
-import { KNOWN_KINDS, type KnownKind, METADATA, UNEVALUATED_KINDS } from './kinds.js';
+import { KNOWN_KINDS, type KnownKind, METADATA } from './kinds.js';
 import { fillRedactions } from './redaction.js';
 import { checkShape, dropNulls } from './shape.js';
+import { checkKeys, checkOtherKind } from './slips.js';
+
+/** Reading stops here, so that a huge file of nonsense takes little time. */
+export const MAX_PROBLEMS = 10_000;
 
 export interface Reading {
   entries: Entry[];
@@ -43,27 +47,6 @@ function readBareIgnition(config: unknown, { file, lineOf }: Origin, reading: Re
   reading.entries.push({ object, origin: { file, lineOf: (path) => lineOf(path.slice(2)) }, bare: true });
 }
 
-/** Whether the author clearly meant this kind, whatever the slip in its spelling or apiVersion. */
-function resembles({ resource }: KnownKind, { apiVersion, kind }: JsonObject): boolean {
-  if (!resource.kind.startsWith('MachineConfig') || String(kind).toLowerCase() !== resource.kind.toLowerCase())
-    return false;
-  return typeof apiVersion !== 'string' || !apiVersion.includes('.') || /openshift|machineconfig/i.test(apiVersion);
-}
-
-function checkOther(document: JsonObject, isDump: boolean): Diagnostic[] {
-  const meant = KNOWN_KINDS.find((known) => resembles(known, document))?.resource;
-  if (meant && !isDump) {
-    const path = document.kind === meant.kind ? 'apiVersion' : 'kind';
-    return [{ severity: 'error', code: 'unknown-kind', path, message: `must be ${meant[path]}` }];
-  }
-  // What a dump holds is already in force, through the MachineConfigs generated from it.
-  if (isDump || !UNEVALUATED_KINDS.has(String(document.kind))) return [];
-  const message = `this ${document.kind} would change nodes, but is not evaluated`;
-  return [
-    { severity: 'warning', code: 'not-evaluated', message, hint: 'give the MachineConfig that is generated from it' },
-  ];
-}
-
 function checkKnown(object: KubeObject & JsonObject, { spec, status = {} }: KnownKind): Diagnostic[] {
   dropNulls(object);
   object.spec ??= {};
@@ -84,7 +67,8 @@ function readObject(document: JsonObject, origin: Origin, reading: Reading): voi
   const known = KNOWN_KINDS.find(
     ({ resource }) => resource.kind === object.kind && resource.apiVersion === object.apiVersion,
   );
-  const problems = known ? checkKnown(object, known) : checkOther(document, reading.isDump);
+  const problems = known ? checkKnown(object, known) : checkOtherKind(document, reading.isDump);
+  if (known && !reading.isDump && isObject(object.metadata)) problems.push(...checkKeys(object, known));
   const config = typeof object.metadata.name === 'string' ? object.metadata.name : undefined;
   for (const problem of problems) reading.diagnostics.push(locateAt(origin, { ...problem, config }));
   if (problems.some(isError) || config === undefined) return;
@@ -103,14 +87,14 @@ function readList({ apiVersion, kind, items }: JsonObject, origin: Origin, readi
 }
 
 export function readDocument(document: unknown, origin: Origin, reading: Reading): void {
-  if (document === null) return;
+  if (document === null || reading.diagnostics.length >= MAX_PROBLEMS) return;
   if (Array.isArray(document)) {
     for (const [index, item] of document.entries()) readDocument(item, within(origin, String(index)), reading);
   } else if (isBareIgnition(document)) {
     readBareIgnition(document, origin, reading);
   } else if (!isObject(document) || typeof document.kind !== 'string') {
     reading.diagnostics.push(locateAt(origin, withoutKind(document)));
-  } else if (document.kind.endsWith('List') && 'items' in document) {
+  } else if (/list\W*$/i.test(document.kind) && 'items' in document) {
     readList(document, origin, reading);
   } else {
     readObject(document, origin, reading);

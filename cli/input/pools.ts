@@ -21,9 +21,10 @@ export function poolsOf(input: Input): MachineConfigPool[] {
 /** The pool of that name, or all of them. */
 export function choosePools(input: Input, name: string | undefined): MachineConfigPool[] {
   const pools = poolsOf(input);
+  if (pools.length === 0 && input.configs.length === 0) throw new UserError('the input has no MachineConfig');
   if (pools.length === 0) {
     throw new UserError(
-      `the input has no ${input.configs.length > 0 ? 'pool, and no source config with a role' : 'MachineConfig'}`,
+      'the input has no pool, and no source config with a role',
       'a config joins a pool by a label, such as machineconfiguration.openshift.io/role: worker',
     );
   }

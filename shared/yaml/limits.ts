@@ -2,7 +2,7 @@
 export const YAML_LIMITS = {
   depth: 100,
   /** Keys, scalars and collections in one text. */
-  values: 10_000_000,
+  values: 5_000_000,
   /** What expanding aliases may add to one text. */
   aliasValues: 1_000_000,
   aliasCharacters: 32 * 1024 * 1024,

@@ -8,7 +8,7 @@ export interface Outline {
   children?: Map<string, Outline>;
 }
 
-export interface RepeatedKey {
+interface RepeatedKey {
   key: string;
   line: number;
   earlierLine: number;
@@ -19,6 +19,8 @@ interface Parsed extends Outline {
   isKey: boolean;
 }
 
+/** Past this, lines would cost more time and memory than they are worth. */
+const MAX_OUTLINED_VALUES = 1_000_000;
 const COLON_FOLLOWS = /[ \t]*:/y;
 
 /** Whether the node that the parser has just finished is a key. */
@@ -64,9 +66,11 @@ export function outlineYaml(text: string, firstLine = 1): { documents: Outline[]
   const documents: Parsed[] = [];
   const repeats: RepeatedKey[] = [];
   const open: { line: number; parts: Parsed[] }[] = [];
+  let values = 0;
   const listener = (event: string, state: State): void => {
     if (event === 'open') return void open.push({ line: state.line + firstLine, parts: [] });
     const { line = firstLine, parts = [] } = open.pop() ?? {};
+    if (++values > MAX_OUTLINED_VALUES) throw new RangeError();
     const isKey = isAtKey(state);
     const children = childrenOf(state, parts, repeats);
     (open.at(-1)?.parts ?? documents).push({ line, children, isKey, value: state.result });
@@ -75,7 +79,7 @@ export function outlineYaml(text: string, firstLine = 1): { documents: Outline[]
   try {
     loadAll(text, null, options);
   } catch {
-    // A few JSON texts are not YAML. Their diagnostics go without a line.
+    // It is too large, or one of the few JSON texts that are not YAML. Its diagnostics go without a line.
   }
   return { documents, repeats };
 }

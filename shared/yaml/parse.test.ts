@@ -62,6 +62,14 @@ describe('reading YAML', () => {
     expect(() => parseYaml('a: [')).toThrow(UserError);
   });
 
+  it.each([
+    ['```yaml\na: 1\n```', 'remove the ```'],
+    ['a:\u00a01\nb: 2', 'no-break spaces'],
+    ['// note\n{"a": 1,\n "b": 2}', 'no // comments'],
+  ])('names the cause in %j, as pasted from a page', (text, hint) => {
+    expect(faultOf(text).hint).toContain(hint);
+  });
+
   it.each(['v: .inf', 'v: {{ .Values.role }}', 'v: {<<: 1}'])('refuses %s, as kubectl does', (text) => {
     expect(faultOf(text)).toMatchObject({ severity: 'error', code: 'syntax-error' });
   });

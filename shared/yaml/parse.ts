@@ -5,7 +5,7 @@ import { readBlockStyle } from './block-style.js';
 import { type Span, splitJsonStream } from './json-stream.js';
 import { checkAliasExpansion, Refusal, tooDeep, tooManyValues, YAML_LIMITS } from './limits.js';
 import { mergeKeyHandler } from './merge-keys.js';
-import { lineIn, type Outline, outlineYaml, type RepeatedKey } from './outline.js';
+import { lineIn, type Outline, outlineYaml } from './outline.js';
 import { KUBECTL_SCHEMA } from './schema.js';
 
 export interface YamlText {
@@ -46,14 +46,20 @@ function load(text: string, { lastKeyWins }: { lastKeyWins: boolean }): unknown[
   return documents;
 }
 
-function repeatedKeyWarning({ key, line, earlierLine }: RepeatedKey): Diagnostic {
-  return {
+function repeatedKeyWarnings(text: string, firstRepeatLine: number): Diagnostic[] {
+  const warning = {
     severity: 'warning',
     code: 'repeated-key',
-    message: `${JSON.stringify(key)} is given again, so the one on line ${earlierLine} is lost`,
     hint: 'keep one of them, or put --- between two objects',
+  } as const;
+  const { repeats } = outlineYaml(text);
+  if (repeats.length === 0)
+    return [{ ...warning, message: 'a key is given again, so its first value is lost', line: firstRepeatLine }];
+  return repeats.slice(0, 100).map(({ key, line, earlierLine }) => ({
+    ...warning,
+    message: `${JSON.stringify(key)} is given again, so the one on line ${earlierLine} is lost`,
     line,
-  };
+  }));
 }
 
 function readYamlDocuments(text: string): YamlText {
@@ -66,9 +72,9 @@ function readYamlDocuments(text: string): YamlText {
     return { documents: readBlockStyle(text) ?? load(text, { lastKeyWins: false }), diagnostics: [], lineOf };
   } catch (error) {
     if (!(error instanceof YAMLException) || error.reason !== 'duplicated mapping key') throw error;
+    const documents = load(text, { lastKeyWins: true });
+    return { documents, diagnostics: repeatedKeyWarnings(text, error.mark.line + 1), lineOf };
   }
-  const documents = load(text, { lastKeyWins: true });
-  return { documents, diagnostics: outlineYaml(text).repeats.slice(0, 100).map(repeatedKeyWarning), lineOf };
 }
 
 function readJsonDocuments(text: string, spans: Span[]): YamlText | undefined {
@@ -99,10 +105,13 @@ function toRefusal(error: unknown): Refusal {
   return new Refusal('syntax-error', `not valid YAML or JSON: ${reason} (column ${error.mark.column + 1})`, line);
 }
 
-const HINTS: Record<string, string> = {
-  'syntax-error': 'check the indentation, quotes and brackets on this line and the one before',
-  'input-limit': 'split the file, or leave out the objects that mcfg does not read',
-};
+/** Text that was pasted from a page often has one of these faults, and the parser's words do not name them. */
+function syntaxHint(text: string): string {
+  if (/^```/m.test(text)) return 'remove the ``` lines around it';
+  if (/^ *\u00a0|:\u00a0/m.test(text)) return 'it has no-break spaces; replace them with ordinary ones';
+  if (/^[ \t]*\/\//m.test(text)) return 'JSON has no // comments; remove them';
+  return 'check the indentation, quotes and brackets on this line and the one before';
+}
 
 /** Reads YAML or JSON as kubectl does. It never throws. */
 export function readYaml(text: string): YamlText {
@@ -111,7 +120,9 @@ export function readYaml(text: string): YamlText {
     return (spans && readJsonDocuments(text, spans)) ?? readYamlDocuments(text);
   } catch (error) {
     const { code, message, line } = toRefusal(error);
-    const diagnostic: Diagnostic = { severity: 'error', code, message, hint: HINTS[code], line };
+    const hint =
+      code === 'input-limit' ? 'split the file, or leave out the objects that mcfg does not read' : syntaxHint(text);
+    const diagnostic: Diagnostic = { severity: 'error', code, message, hint, line };
     return { documents: [], diagnostics: [diagnostic], lineOf: () => undefined };
   }
 }
