@@ -7,6 +7,7 @@ import { describeAction } from '../../shared/update/actions.js';
 import { isOsChange } from '../../shared/update/plan.js';
 import { Exit } from '../exit.js';
 import { type NodeConfig, type NodeOptions, readNodeConfig } from '../input/node-config.js';
+import { printDiagnostics } from '../output/diagnostics.js';
 import { printJson, printLines, printMessages } from '../output/print.js';
 import { printable } from '../output/text.js';
 import { type ApplyReport, applyLines, warningLines } from '../views/node.js';
@@ -81,6 +82,7 @@ export async function apply(options: ApplyOptions): Promise<void> {
   const host = createRootHost(options.root);
   const input = await readNodeConfig(options);
   if (!input) return;
+  printDiagnostics(input.doubts);
   try {
     const report = reportOf(await update(host, input, options), host.run !== undefined);
     printMessages(warningLines(report.warnings));

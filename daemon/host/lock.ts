@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { errorCode } from '../../shared/errors.js';
 import type { Files } from './host.js';
 import { startTimeIn } from './process-start.js';
+import { parentsOf } from './resolve.js';
 
 const PREFIX = 'machine-config-daemon.lock.';
 const ownStart = startOf(process.pid);
@@ -16,6 +17,14 @@ function startOf(pid: number): string | undefined {
   } catch (error) {
     return errorCode(error) === 'EPERM' ? '0' : undefined;
   }
+}
+
+/** Returns those that it made, outermost first. */
+function makeDirectories(directory: string): string[] {
+  const first = fs.mkdirSync(directory, { recursive: true });
+  const made = first ? [...parentsOf(directory), directory].filter((each) => each.startsWith(first)) : [];
+  for (const each of made) fs.chmodSync(each, 0o755);
+  return made;
 }
 
 /** Clears away the claims of processes that have died. */
@@ -34,13 +43,13 @@ function otherClaimant(directory: string, ownName: string): number | undefined {
  * least one sees the other and gives way. A claim counts only while its process lives, so none has to be broken.
  */
 export function lockDirectory(directory: string): ReturnType<Files['lock']> {
-  const made = fs.mkdirSync(directory, { recursive: true }) !== undefined;
+  const made = makeDirectories(directory);
   const name = `${PREFIX}${process.pid}.${ownStart}.${claims++}`;
   fs.closeSync(fs.openSync(`${directory}/${name}`, 'wx', 0o600));
   const release = (): void => {
     fs.rmSync(`${directory}/${name}`, { force: true });
     try {
-      if (made) fs.rmdirSync(directory);
+      for (const each of made.toReversed()) fs.rmdirSync(each);
     } catch {
       // Something else has come to use it.
     }

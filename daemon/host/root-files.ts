@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { promisify } from 'node:util';
 import { errorCode } from '../../shared/errors.js';
+import { STATE_DIRECTORY } from '../paths.js';
 import type { Attributes, Files, Ownership, Stat, Volume } from './host.js';
 import { lockDirectory } from './lock.js';
 import { resolveLinks } from './resolve.js';
@@ -160,7 +161,9 @@ export class RootFiles implements Files {
   }
 
   lock(): ReturnType<Files['lock']> {
-    return lockDirectory(this.follow('/run').real);
+    // A root with no /run is not given one.
+    const run = this.follow('/run');
+    return lockDirectory(run.stats?.isDirectory() ? run.real : this.follow(STATE_DIRECTORY).real);
   }
 
   /** The owner comes first, since changing it clears the setuid and setgid bits. */

@@ -74,7 +74,7 @@ export class Draft implements Tree {
     }
     const step = this.edit(real);
     if (image.kind === 'link' || step.after.kind === 'link') this.resolved.clear();
-    step.after = image;
+    step.after = 'uid' in image ? { ...image, ...this.files.unprivileged } : image;
   }
 
   makeParents(path: string, attributes = this.parentAttributes): void {

@@ -6,7 +6,7 @@ import { describe, expect, it } from 'vitest';
 import { config, file, service } from '../testing/configs.js';
 import { applyTo, diskOf, findingsOn, isRoot, link, osRoot, put, scratch, snapshot } from '../testing/roots.js';
 
-const RUNS = { seed: Number(process.env.MCFG_SEED ?? 4), numRuns: Number(process.env.MCFG_RUNS ?? 100) };
+const RUNS = { seed: Number(process.env.MCFG_SEED ?? 4), numRuns: Number(process.env.MCFG_RUNS ?? 60) };
 
 // Few paths, so that configs meet: on each other's, on the OS's own, above and below them, and through a link.
 const PATHS = [

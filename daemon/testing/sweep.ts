@@ -113,9 +113,10 @@ export class Sweep {
 
   /**
    * `loss` makes each kill a power cut. The node then either carries on, and must end on the new config, or backs out,
-   * and must end on either. Returns what is wrong, if anything, and how many operations there were.
+   * and must end on either. `unaided`: a failed update must have undone itself, with no second daemon.
+   * Returns what is wrong, if anything, and how many operations there were.
    */
-  async trial(planned, { loss, backOut = false } = {}) {
+  async trial(planned, { loss, backOut = false, unaided = false } = {}) {
     const { rig, faults, power } = await this.stage();
     faults.planned = planned;
     let failure;
@@ -126,19 +127,24 @@ export class Sweep {
         (error) => error,
       );
       if (faults.struck.length === struck) break;
+      if (unaided && failure) return this.verdict(rig, faults, 'before');
       if (loss) power.cut(loss);
       if (loss || rig.rebootAsked) await rig.reboot({ clean: !loss });
     }
+    return this.verdict(rig, faults, backOut ? undefined : 'after', failure);
+  }
+
+  async verdict(rig, faults, expected, failure) {
     // Anything left staged would show after this boot.
     await rig.reboot();
-    const problem = failure?.message ?? this.judge(rig, backOut);
+    const problem = failure?.message ?? this.judge(rig, expected);
     await rig.machine.cutPower();
     return { problem: problem && `${faults.struck.join(', then ')}: ${problem}`, operations: faults.points.length };
   }
 
-  judge(rig, backOut) {
+  judge(rig, expected) {
     const found = stateOf(rig);
-    const name = backOut ? found.ledger.config : 'after';
+    const name = expected ?? found.ledger.config;
     const keys = Object.keys({ ...found, ...this.whole[name] });
     const wrong = keys.filter((key) => !isDeepStrictEqual(found[key], this.whole[name][key]));
     return wrong.length > 0 ? `not whole on ${name}: ${wrong.join(' ')}` : undefined;

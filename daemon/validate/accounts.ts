@@ -45,14 +45,22 @@ function checkPassword({ tree, findings, warnings }: Inspection, name: string, w
   else if (hash !== wanted) findings.push(mismatch('password', 'file', SHADOW_FILE, `another password for ${name}`));
 }
 
+/** Upstream writes no keys for a user that the OS lacks. A root that is not running may yet be given the user. */
+function leavesKeysOut({ node, tree, users, state }: Inspection, name: string): boolean {
+  if (node.run) return true;
+  const wroteKeys = state.ledger.accounts.some((record) => record.user === name && record.wroteKeys);
+  const hasFiles = Object.values(keyFilesOf(users.findOrAssume(name))).some((path) => tree.stat(path));
+  return users.find('root') !== undefined && !wroteKeys && !hasFiles;
+}
+
 function checkAccount(inspection: Inspection, name: string, { sshKeys, passwordHash }: Account): void {
-  const { node, users, warnings } = inspection;
   if (passwordHash) checkPassword(inspection, name, passwordHash);
   if (sshKeys.length === 0) return;
-  if (!users.find(name)) {
-    const outcome = node.run ? 'are left out' : 'belong to root';
-    warnings.push(`the SSH keys of ${name} ${outcome}: /etc/passwd has no such user`);
-    if (node.run) return;
+  if (!inspection.users.find(name)) {
+    const isLeftOut = leavesKeysOut(inspection, name);
+    const outcome = isLeftOut ? 'are left out' : 'belong to root';
+    inspection.warnings.push(`the SSH keys of ${name} ${outcome}: /etc/passwd has no such user`);
+    if (isLeftOut) return;
   }
   checkKeys(inspection, name, sshKeys.filter(isKey));
 }

@@ -24,10 +24,14 @@ function missing({ path }: DiskEntry, why = 'no such file or directory', detail 
   return { path, kind: 'missing', detail, message: `could not stat file ${quote(path)}: ${why}` };
 }
 
-function checkOwner({ users }: Inspection, entry: DiskEntry, stat: Stat): Finding[] {
+function checkOwner({ users, warnings }: Inspection, entry: DiskEntry, stat: Stat): Finding[] {
   const [uid, gid] = [users.idOf('user', entry.user), users.idOf('group', entry.group)];
-  if (uid !== undefined && gid !== undefined && users.owns({ uid, gid }, stat)) return [];
   const wanted = `${ownerName(entry.user)}:${ownerName(entry.group)}`;
+  if (uid !== undefined && gid !== undefined && users.owns({ uid, gid }, stat)) {
+    const isStandIn = wanted !== 'root:root' && (uid !== stat.uid || gid !== stat.gid);
+    if (isStandIn) warnings.push(`${entry.path} is this user's, as only root could give it to ${wanted}`);
+    return [];
+  }
   const known = uid === undefined || gid === undefined ? 'unknown on the node' : `${uid}:${gid}`;
   return [mismatch('owner', entry.kind, entry.path, `owner ${stat.uid}:${stat.gid}, not ${wanted} (${known})`)];
 }
