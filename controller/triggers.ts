@@ -79,6 +79,9 @@ export class Triggers {
     const pools = this.context.nodes.refresh(name);
     for (const pool of pools) this.pool(pool);
     this.node(name);
+    // One master's return may be what another's drain waits for.
+    if (pools.includes('master'))
+      for (const master of this.context.nodes.namesIn('master')) this.queues.drains.add(master);
     this.housekeeping();
     if (now && before) this.announceMasterChange(now, before);
   }

@@ -12,7 +12,7 @@ export interface NodeEntry {
 }
 
 /** The pools whose status tells of this node. */
-export function poolsConcerned(entry: NodeEntry | undefined): string[] {
+function poolsConcerned(entry: NodeEntry | undefined): string[] {
   return entry?.pool ? [entry.pool] : (entry?.conflict ?? []);
 }
 

@@ -1,6 +1,7 @@
 import type { Node, Pod } from '../../shared/api/kubernetes.js';
 import { type DrainBlock, drainBlockOf } from '../../shared/api/node-protocol.js';
 import { annotationOf } from '../../shared/api/node-state.js';
+import { quorumBlocker } from '../../shared/rollout/budget.js';
 import { earliest } from '../../shared/rollout/decide.js';
 import {
   DRAIN_FAILED_MS,
@@ -38,6 +39,11 @@ function outsideDrain(node: Node): NodeChange | undefined {
   return { annotations: { cordonedBy: lifted ? 'admin' : undefined, drainBlockedBy: null } };
 }
 
+function blockedBy(block: DrainBlock | undefined, node: Node): NodeChange {
+  const since = drainBlockOf(node)?.since ?? timestamp(new Date());
+  return { annotations: { drainBlockedBy: block ? JSON.stringify({ ...block, since }) : null } };
+}
+
 function overdueBlock(pods: Pod[], now: number): DrainBlock | undefined {
   const pod = pods.find((each) => (graceEnds(each) ?? now) + OVERDUE_AFTER_MS <= now);
   const message = pod && `pod ${podKey(pod)} was evicted but has not ended; check its finalizers and the kubelet`;
@@ -66,7 +72,9 @@ export class Drainer {
     await writer.update(name, (node) => this.cordon(node));
     this.inherited.delete(name);
     const node = caches.nodes.get(name);
-    if (node && openRequest(node) === 'drain') return node.spec?.unschedulable ? this.drain(node) : Date.now();
+    if (node && openRequest(node) === 'drain') {
+      return node.spec?.unschedulable ? this.drain(node) : this.announceBlock(name, Date.now());
+    }
     this.evictor.forget(name);
     await writer.update(name, outsideDrain);
     return undefined;
@@ -75,6 +83,11 @@ export class Drainer {
   private cordon(node: Node): NodeChange | undefined {
     const inherited = this.inherited.has(node.metadata.name) && !annotationOf(node, 'cordonedBy');
     if (openRequest(node) !== 'drain') return inherited ? { annotations: { cordonedBy: 'controller' } } : undefined;
+    const master = quorumBlocker(node.metadata.name, this.context.nodes.members('master'));
+    if (master) {
+      const message = `quorum allows no other master out while ${master} is`;
+      return blockedBy({ version: 1, master, message }, node);
+    }
     const ours = inherited || !node.spec?.unschedulable || isCordonedByDrain(node);
     // If this drain is called off, the daemon asks for the very uncordon that was answered last, and must be heard.
     const lastAppliedDrain = annotationOf(node, 'lastAppliedDrain').startsWith('uncordon-') ? null : undefined;
@@ -102,11 +115,7 @@ export class Drainer {
     const refusals = answers.filter((answer) => answer !== undefined);
     const now = Date.now();
     const block = refusals[0]?.block ?? overdueBlock(left, now);
-    await writer.update(name, (latest) => {
-      const since = drainBlockOf(latest)?.since ?? timestamp(new Date(now));
-      const drainBlockedBy = block ? JSON.stringify({ ...block, since }) : null;
-      return stillAsked(latest) ? { annotations: { drainBlockedBy } } : undefined;
-    });
+    await writer.update(name, (latest) => (stillAsked(latest) ? blockedBy(block, latest) : undefined));
     const graceTimes = left.flatMap((pod) => graceEnds(pod) ?? []).flatMap((ends) => [ends, ends + OVERDUE_AFTER_MS]);
     return earliest(
       ...refusals.map(({ retryAt }) => retryAt),

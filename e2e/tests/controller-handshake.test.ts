@@ -213,6 +213,31 @@ describeCluster('the controller and a Node', () => {
     expect(cordons).toEqual([undefined, undefined, true]);
   });
 
+  it('leaves its own cordon on once an admin has claimed it', async () => {
+    await addNode('a', { annotations: { desiredDrain: `drain-${OLD}` } });
+    await start();
+    await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
+    await annotate('a', { cordonedBy: 'admin', desiredDrain: `uncordon-${OLD}` });
+    await shows('a', 'lastAppliedDrain', `uncordon-${OLD}`);
+    expect((await get('a')).spec.unschedulable).toBe(true);
+  });
+
+  it('holds the drain of a master that was aimed before another went down', async () => {
+    await plane.admin.create(Pools, customPool('master', { paused: true }, []));
+    const labels = { [roleLabel('master')]: '' };
+    await addNode('a', { labels, annotations: { desiredDrain: `drain-${OLD}` } });
+    await addNode('b', { labels, ready: 'Unknown' });
+    await addNode('c', { labels });
+    await start();
+    const { message } = await poolCondition(plane, 'master', 'InProgress', { reason: 'DrainBlocked' });
+    expect(message).toBe('The drain of a is blocked: quorum allows no other master out while b is');
+    expect((await get('a')).spec.unschedulable).toBeUndefined();
+
+    const status = { conditions: [{ type: 'Ready', status: 'True' }] };
+    await plane.admin.patch(Nodes, 'b', { status }, { subresource: 'status' });
+    await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
+  });
+
   it('grants repairs one at a time, and withdraws a grant that is spent', async () => {
     await addPool({ paused: true });
     const asking = { state: 'Degraded', disruptionRequested: 'token', repairRequested: 'now' };

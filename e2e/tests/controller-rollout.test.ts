@@ -1,19 +1,22 @@
 import { afterEach, expect, it } from 'vitest';
-import { PoolAnnotation } from '../../shared/api/names.js';
-import { annotationOf } from '../../shared/api/node-state.js';
+import { NodeAnnotation, PoolAnnotation } from '../../shared/api/names.js';
 import { Pools } from '../../shared/api/resources.js';
 import { machineConfig } from '../simulator/base-objects.js';
 import { describeCluster, eventually, useSandbox } from './support/cluster.js';
 import { documentedPatches, eventsAbout, poolCondition } from './support/pools.js';
 
 const WORKERS = ['worker-0', 'worker-1', 'worker-2', 'worker-3'];
+// Zones fix the order. Age would too, but nodes that are made together may straddle a second.
+const machines = Object.fromEntries(
+  [...WORKERS, 'master-0'].map((name) => [name, { labels: { 'topology.kubernetes.io/zone': name } }]),
+);
 const QUIET_FILE = '/var/lib/kubelet/config.json';
 const change = (sketch) => machineConfig('50-change', sketch);
 const fault = (name) => change({ kernelArguments: [`sim.fault=${name}`] });
 const hoursFromNow = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
 
 describeCluster('the controller, rolling out', () => {
-  const sandbox = useSandbox({ nodes: WORKERS.length, masters: 3, daemonSets: ['network'] });
+  const sandbox = useSandbox({ nodes: WORKERS.length, masters: 3, machines, daemonSets: ['network'] });
   const progress = (reason) => poolCondition(sandbox, 'worker', 'InProgress', { reason });
   const converges = async () => expect(await sandbox.settle()).toEqual({ converged: true, problems: [] });
   const annotatePool = (annotations) => sandbox.admin.patch(Pools, 'worker', { metadata: { annotations } });
@@ -82,25 +85,20 @@ describeCluster('the controller, rolling out', () => {
     expect(reboots()).toEqual([2, 0, 0, 0]);
   });
 
-  it("leaves an admin's cordon alone, whether it came before the rollout or before the drain", async () => {
-    await sandbox.patchPool('worker', { maxUnavailable: 3 });
-    await cordon('worker-3', true);
-    const heal = sandbox.node('worker-0').killDaemon({ downMs: 3000 });
-    await sandbox.apply(change({ files: { '/etc/cordon': 'x' } }));
-    await eventually(() =>
-      expect(annotationOf(sandbox.node('worker-0').object, 'desiredConfig')).not.toBe(
-        sandbox.node('worker-0').currentConfig,
-      ),
-    );
-    await sandbox.stopController();
-    const cordonedFirst = !isCordoned('worker-0');
+  it('passes over a node that an admin cordoned, and leaves it cordoned even if it is updated', async () => {
+    await sandbox.patchPool('worker', { maxUnavailable: 2 });
     await cordon('worker-0', true);
-    await sandbox.startController();
-    await heal;
+    await poolCondition(sandbox, 'worker', 'Updated', { status: 'False' });
+    await sandbox.apply(change({ files: { '/etc/cordon': 'x' } }));
+    expect((await progress('NodesUnavailable')).message).toContain('worker-0 (cordoned)');
+    expect(holders('/etc/cordon')).toEqual(WORKERS.slice(1));
+
+    const annotations = { [NodeAnnotation.desiredConfig]: sandbox.pool('worker').spec.configuration.name };
+    await sandbox.patchNode('worker-0', { metadata: { annotations } });
+    await progress('Idle');
     await sandbox.settle();
-    expect(holders('/etc/cordon')).toEqual(WORKERS.slice(0, 3));
-    expect([cordonedFirst, ...WORKERS.map(isCordoned)]).toEqual([true, true, false, false, true]);
-    for (const node of WORKERS) await cordon(node, false);
+    expect([holders('/etc/cordon'), WORKERS.filter(isCordoned)]).toEqual([WORKERS, ['worker-0']]);
+    await cordon('worker-0', false);
   });
 
   it('takes one master of three at a time, whatever maxUnavailable says', async () => {

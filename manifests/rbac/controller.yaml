@@ -12,7 +12,7 @@ rules:
   # It makes, mends and prunes rendered configs. RBAC cannot tell those from sources, which it only reads.
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigs]
-    verbs: [get, list, watch, create, update, delete]
+    verbs: [list, watch, create, update, delete]
   # It creates master and worker when they are missing.
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigpools]

@@ -49,9 +49,10 @@ export interface RepairCount {
 /** Written by the controller while a drain is held up. */
 export interface DrainBlock {
   version: 1;
-  /** `namespace/name`. */
-  pod: string;
+  /** `namespace/name`. Unset when it is not a pod that holds the drain up, but `master`, which is out of service. */
+  pod?: string;
   budget?: string;
+  master?: string;
   message: string;
   /** When this drain was first held up. */
   since?: string;

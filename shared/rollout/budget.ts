@@ -1,4 +1,5 @@
 import type { MachineConfigPool } from '../api/pool.js';
+import { isReady, type NodeFacts } from './node-facts.js';
 
 /** A count, or a percentage of `total` rounded down. Never less than one, which is also what nonsense counts as. */
 export function nodeCount(value: number | string | undefined, total: number): number {
@@ -11,8 +12,23 @@ export function nodeCount(value: number | string | undefined, total: number): nu
 export function unavailableLimit(pool: MachineConfigPool, machineCount: number): number {
   if (pool.metadata.name === 'arbiter') return 1;
   const asked = nodeCount(pool.spec.maxUnavailable, machineCount);
-  const keepsQuorum = Math.floor((machineCount - 1) / 2);
-  return pool.metadata.name === 'master' && machineCount >= 3 ? Math.min(asked, keepsQuorum) : asked;
+  return pool.metadata.name === 'master' ? Math.min(asked, quorumLimit(machineCount)) : asked;
+}
+
+/** Fewer than three masters have no quorum to keep through an update. */
+function quorumLimit(masterCount: number): number {
+  return masterCount >= 3 ? Math.floor((masterCount - 1) / 2) : Number.POSITIVE_INFINITY;
+}
+
+/**
+ * A master whose absence means that this one must not leave service now. The budget was counted when the node was
+ * aimed, and another may have failed since. Of two that ask together, the first by name goes.
+ */
+export function quorumBlocker(name: string, masters: NodeFacts[]): string | undefined {
+  if (!masters.some((master) => master.name === name && isReady(master))) return undefined;
+  const out = masters.filter((master) => !isReady(master));
+  const ahead = masters.filter((master) => isReady(master) && master.drain === 'requested' && master.name < name);
+  return out.length + ahead.length >= quorumLimit(masters.length) ? (out[0] ?? ahead[0])?.name : undefined;
 }
 
 /** An arbiter votes in the masters' quorum, so the two pools never update at the same time. */

@@ -37,12 +37,12 @@ export function hasUpdateTaint(node: Node): boolean {
   return node.spec?.taints?.some((taint) => taint.key === UPDATE_TAINT) ?? false;
 }
 
-export function historyLimit(pool: MachineConfigPool): number {
+function historyLimit(pool: MachineConfigPool): number {
   return pool.spec.rollout?.revisionHistoryLimit ?? DEFAULT_HISTORY_LIMIT;
 }
 
 /** Every rendered config that a pool or a node is on, is going to, or may yet be sent back to. */
-export function configsInUse(pools: MachineConfigPool[], nodes: Node[]): Set<string | undefined> {
+function configsInUse(pools: MachineConfigPool[], nodes: Node[]): Set<string | undefined> {
   const completed = new Set(pools.map((pool) => pool.status?.configuration?.name));
   const names = new Set(completed);
   for (const { metadata, spec, status } of pools) {
@@ -58,7 +58,7 @@ export function configsInUse(pools: MachineConfigPool[], nodes: Node[]): Set<str
 }
 
 /** The pool's own rendered configs, apart from its target, that are older than the ones it keeps. */
-export function pastHistoryLimit(pool: MachineConfigPool, configs: MachineConfig[]): MachineConfig[] {
+function pastHistoryLimit(pool: MachineConfigPool, configs: MachineConfig[]): MachineConfig[] {
   const revisions = new Map(pool.status?.revisions?.map(({ name, revision }) => [name, revision]));
   const revisionOf = ({ metadata }: MachineConfig): number => revisions.get(metadata.name) ?? 0;
   const ageOf = ({ metadata }: MachineConfig): string => `${metadata.creationTimestamp ?? ''} ${metadata.name}`;

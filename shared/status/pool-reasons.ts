@@ -4,7 +4,7 @@
 export const PROGRESS_REASONS = {
   Halted: 'An updated node failed its health check, so no other node takes the config.',
   NodeFailed: 'A node is Degraded.',
-  DrainBlocked: 'A pod cannot be evicted, or does not end.',
+  DrainBlocked: 'A pod cannot be evicted or does not end, or quorum cannot spare the master.',
   Paused: 'The pool is paused.',
   Updating: 'Nodes are being updated or repaired.',
   RenderFailed: 'The sources do not render, so there is nothing new to roll out.',
