@@ -3,8 +3,8 @@ import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { UserError } from '../../shared/errors.js';
 import { type RenderResult, renderPool } from '../../shared/render/render.js';
+import type { ClusterObjects } from '../../shared/rollout/prune.js';
 import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
-import type { ClusterObjects } from '../../shared/status/config-progress.js';
 import { printable } from '../output/text.js';
 
 const MAX_NAMES_IN_HINT = 10;

@@ -48,6 +48,8 @@ it("calls a node Failed on the controller's verdict, though it can no longer say
   const check = {
     version: 1,
     config: 'new',
+    previous: 'old',
+    attempt: '1',
     timeoutSeconds: 60,
     daemonSets: [],
     verdict: 'Failed',

@@ -27,7 +27,7 @@ function nextFor({ reason, node }: Obstacle, pool: string, suggest: Suggest): st
   if (reason === 'RenderFailed') return validateCommand(suggest);
   if (reason === 'NotRendered') return controllerPodsCommand(suggest);
   if (reason === 'Paused' || reason === 'Pinned') return suggest.mcfg('rollout', 'resume', `mcp/${pool}`);
-  return suggest.reading('status', reason === 'NodeFailed' ? `node/${node}` : `mcp/${pool}`);
+  return suggest.reading('status', reason === 'NodeFailed' && node ? `node/${node}` : `mcp/${pool}`);
 }
 
 export function configReport(

@@ -4,13 +4,13 @@ import { NAMESPACE } from '../../shared/api/names.js';
 import { type DrainBlock, drainBlockOf } from '../../shared/api/node-protocol.js';
 import { annotationOf, isDegraded, isDone, kubeletProblem } from '../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { FORCE_FILE } from '../../shared/disk/paths.js';
 import { activeCheck } from '../../shared/rollout/node-facts.js';
 import { recordsVersions } from '../../shared/status/config-holding.js';
 import type { Suggest } from '../cluster/suggest.js';
 import type { Problem } from './problem.js';
 
 const DRIFT_WORDS = 'unexpected on-disk state';
-const FORCE_FILE = '/run/machine-config-daemon-force';
 
 export type NodeState = 'Failed' | 'Drifted' | 'Unavailable' | 'Updating' | 'Waiting' | 'Updated' | 'Unmanaged';
 

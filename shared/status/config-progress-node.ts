@@ -118,3 +118,9 @@ export function nodeProgress(question: NodeQuestion, countUnknown: boolean): Nod
   const verdict = question.wanted ? installation(question, question.wanted) : removal(question, countUnknown);
   return verdict && { name: question.node.metadata.name, ...verdict };
 }
+
+/** The node's failure on its pool's target, whether or not this config has a part in it. */
+export function confirmedFailure(question: NodeQuestion): NodeProgress | undefined {
+  const failure = failureOf(question);
+  return failure?.confirmed ? { name: question.node.metadata.name, ...failure } : undefined;
+}

@@ -89,6 +89,22 @@ describe('during a rollout', () => {
     ]);
   });
 
+  it('fails when a node that has it, and has failed over another config, keeps the rest from getting it', () => {
+    const history = { a: [base], b: [base, mine], c: [base, mine, other] };
+    const nodes = [node('n', 'b', { desiredConfig: 'c', state: 'Degraded' }), node('next', 'a')];
+    const within = (maxUnavailable) =>
+      progress([base, mine, other], pool('worker', history, { spec: { maxUnavailable } }), nodes, [
+        failedMachine('n', 'c'),
+      ]);
+    expect(within(1)).toEqual([['installed', 'waiting'], 'NodeFailed Error']);
+    expect(within(2)).toEqual([['installed', 'waiting'], 'Updating Info']);
+  });
+
+  it('does not pass on a pause that has been lifted', () => {
+    const conditions = [{ type: 'InProgress', status: 'False', reason: 'Paused', severity: 'Info', message: 'paused' }];
+    expect(progress([base, edited], rolling({ status: { conditions } }), [node('n', 'a')])[1]).toBe('Updating Info');
+  });
+
   it('fails at a halt, unless it is being lifted', () => {
     const status = { halt: { config: 'b', node: 'n', check: 'Ready is False', since: 'then' } };
     const annotations = { [PoolAnnotation.resumeHalt]: 'then' };

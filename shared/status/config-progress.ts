@@ -1,21 +1,14 @@
 /** How far one MachineConfig has got, on or off the nodes. It is worked out from the pools, and never stored. */
 import { findCondition, type Node, type Severity } from '../api/kubernetes.js';
-import type { MachineConfig } from '../api/machine-config.js';
-import type { MachineConfigNode } from '../api/machine-config-node.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { selectSources } from '../render/sources.js';
+import { unavailableLimit } from '../rollout/budget.js';
 import { isResumed } from '../rollout/halt.js';
 import { poolOfNode } from '../rollout/membership.js';
+import type { ClusterObjects } from '../rollout/prune.js';
 import { type Holding, hasObserved, holdingOf, recordsVersions } from './config-holding.js';
-import { type NodeProgress, nodeProgress } from './config-progress-node.js';
+import { confirmedFailure, type NodeProgress, type NodeQuestion, nodeProgress } from './config-progress-node.js';
 import { haltInForce, pinOf } from './pool-holds.js';
-
-export interface ClusterObjects {
-  configs: MachineConfig[];
-  pools: MachineConfigPool[];
-  nodes: Node[];
-  machineConfigNodes: MachineConfigNode[];
-}
 
 /** What stands between a pool and the end. With Error, waiting will not help. */
 export interface Obstacle {
@@ -44,8 +37,8 @@ export interface ConfigProgress {
   pools: PoolProgress[];
 }
 
-/** For a pool that records no versions: whether its target was made from these very sources. */
-export type TargetIsCurrent = (pool: MachineConfigPool, sources: MachineConfig[]) => boolean;
+/** For a pool that records no versions: whether its target was made from its sources as they are now. */
+export type TargetIsCurrent = (pool: MachineConfigPool) => boolean;
 
 interface PoolFacts {
   pool: MachineConfigPool;
@@ -54,12 +47,17 @@ interface PoolFacts {
   targetIsRight: boolean;
   wrongPin?: string;
   nodes: NodeProgress[];
+  /** A node that has failed over something else, when such nodes use up the budget. */
+  inTheWay?: NodeProgress;
 }
+
+/** These are judged here, from fresher facts than the pool's condition may have. */
+const JUDGED_HERE = ['Paused', 'Pinned', 'Halted', 'RenderFailed'];
 
 const info = (reason: string, message: string): Obstacle => ({ reason, severity: 'Info', message });
 
 /** A failure counts only if it is about the sources as they are now: the fix may already be on its way. */
-function failureOf({ pool, targetIsRight, wrongPin, nodes }: PoolFacts): Obstacle | undefined {
+function failureOf({ pool, targetIsRight, wrongPin, nodes, inTheWay }: PoolFacts): Obstacle | undefined {
   const render = findCondition(pool, 'RenderDegraded');
   if (!targetIsRight && render?.status === 'True') {
     return { reason: 'RenderFailed', severity: 'Error', message: render.message ?? '' };
@@ -71,7 +69,7 @@ function failureOf({ pool, targetIsRight, wrongPin, nodes }: PoolFacts): Obstacl
     const message = `the rollout of ${halt.config} halted at node ${halt.node}: ${halt.check}`;
     return { reason: 'Halted', severity: 'Error', message, node: halt.node };
   }
-  const failed = nodes.find((node) => node.confirmed) ?? nodes.find((node) => node.state === 'failed');
+  const failed = nodes.find((node) => node.confirmed) ?? inTheWay ?? nodes.find((node) => node.state === 'failed');
   if (!failed || !targetIsRight) return undefined;
   const message = `node ${failed.name} failed: ${failed.detail}`;
   return { reason: 'NodeFailed', severity: failed.confirmed ? 'Error' : 'Warning', message, node: failed.name };
@@ -90,9 +88,8 @@ function obstacleOf(facts: PoolFacts): Obstacle | undefined {
   }
   if (pool.spec.paused) return info('Paused', 'the pool is paused');
   // The pool's own verdict may be a moment old, so it is passed on as a wait, never as a failure.
-  const progress = findCondition(pool, 'InProgress');
-  if (progress?.severity && progress.message) return info(progress.reason ?? 'Updating', progress.message);
-  return info('Updating', 'nodes are updating');
+  const { reason = '', severity, message = '' } = findCondition(pool, 'InProgress') ?? {};
+  return severity && !JUDGED_HERE.includes(reason) ? info(reason, message) : info('Updating', 'nodes are updating');
 }
 
 /** Nodes that match this pool and another custom one. No pool updates them. */
@@ -115,7 +112,7 @@ function poolProgress(
   const wanted = sources.find((source) => source.metadata.name === name);
   const target = pool.spec.configuration?.name ?? '';
   const versionsKnown = recordsVersions(pool);
-  const observed = versionsKnown ? hasObserved(pool, sources) : target !== '' && targetIsCurrent(pool, sources);
+  const observed = versionsKnown ? hasObserved(pool, sources) : target !== '' && targetIsCurrent(pool);
 
   const holdings = new Map<string, Holding>();
   const holding = (rendered: string): Holding => {
@@ -125,8 +122,15 @@ function poolProgress(
   };
   const halt = isResumed(pool) ? undefined : haltInForce(pool);
   const machines = new Map(cluster.machineConfigNodes.map((machine) => [machine.metadata.name, machine]));
-  const ask = (node: Node): NodeProgress | undefined =>
-    nodeProgress({ node, machine: machines.get(node.metadata.name), wanted, target, halt, holding }, !selectedAnywhere);
+  const about = (node: Node): NodeQuestion => ({
+    node,
+    machine: machines.get(node.metadata.name),
+    wanted,
+    target,
+    halt,
+    holding,
+  });
+  const ask = (node: Node): NodeProgress | undefined => nodeProgress(about(node), !selectedAnywhere);
   const members = cluster.nodes.filter((node) => poolOfNode(node, cluster.pools).pool === pool);
   const nodes = [
     ...members.flatMap((node) => ask(node) ?? []),
@@ -137,7 +141,9 @@ function poolProgress(
   const pin = versionsKnown ? pinOf(pool) : undefined;
   const wrongPin = pin && holding(pin) !== 'unknown' && !isRight(pin) ? pin : undefined;
   const targetIsRight = isRight(target) && !wrongPin;
-  const obstacle = obstacleOf({ pool, observed, targetIsRight, wrongPin, nodes });
+  const stuck = members.flatMap((node) => confirmedFailure(about(node)) ?? []);
+  const inTheWay = stuck.length >= unavailableLimit(pool, members.length) ? stuck[0] : undefined;
+  const obstacle = obstacleOf({ pool, observed, targetIsRight, wrongPin, nodes, inTheWay });
   return { name: pool.metadata.name, selects: wanted !== undefined, versionsKnown, nodes, obstacle };
 }
 
