@@ -26,6 +26,9 @@ it('puts the worst first, and folds nodes whose messages differ only in their ow
   ]);
 });
 
+const blockedBy = (block) =>
+  node('n', 'old', { desiredConfig: 'new', drainBlockedBy: JSON.stringify({ version: 1, message: 'held', ...block }) });
+
 it.each([
   ['Cordoned', node('n', 'new', { spec: { unschedulable: true } }), 'kubectl uncordon n'],
   [
@@ -38,6 +41,13 @@ it.each([
     node('n', '', { state: '' }),
     'kubectl get pods -n openshift-machine-config-operator --field-selector spec.nodeName=n',
   ],
+  [
+    'DrainBlocked',
+    blockedBy({ pod: 'shop/db-0', budget: 'shop/db' }),
+    'kubectl describe poddisruptionbudget db -n shop',
+  ],
+  ['DrainBlocked', blockedBy({ pod: 'shop/db-0' }), 'kubectl describe pod db-0 -n shop'],
+  ['DrainBlocked', blockedBy({ master: 'master-2' }), 'mcfg status node/master-2'],
   ['Draining', node('n', 'old', { desiredConfig: 'new', desiredDrain: 'drain-new' }), undefined],
 ])('knows %s from the Node alone, and what to run next', (reason, subject, next) => {
   const { problem } = singleNodeReport('n', context([subject]));

@@ -66,10 +66,12 @@ function degraded(facts: NodeFacts, suggest: Suggest): NodeVerdict {
   return { state: 'Failed', problem: { reason, severity, message, next: nextForFailure(facts, suggest) } };
 }
 
-function blockedDrain({ pod, budget, message }: DrainBlock, suggest: Suggest): Problem {
+function blockedDrain({ pod, budget, master, message }: DrainBlock, suggest: Suggest): Problem {
   const [namespace = '', podName = ''] = String(pod).split('/');
   const subject = budget ? ['poddisruptionbudget', String(budget).split('/').at(-1) ?? ''] : ['pod', podName];
-  const next = suggest.kubectl('describe', ...subject, '-n', namespace);
+  const next = master
+    ? suggest.reading('status', `node/${master}`)
+    : suggest.kubectl('describe', ...subject, '-n', namespace);
   return { reason: 'DrainBlocked', severity: 'Warning', message: String(message), next };
 }
 
