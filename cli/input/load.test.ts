@@ -115,6 +115,13 @@ describe('a problem has its code, file and line:', () => {
       'unknown-key',
       6,
     ],
+    [
+      'a soak with no unit',
+      { ...OBJECT, kind: 'MachineConfigPool', spec: { rollout: { soak: '10' } } },
+      'error',
+      'invalid-value',
+      7,
+    ],
     ['a KubeletConfig', `${CLEAN}---\napiVersion: ${API}\nkind: KubeletConfig\n`, 'warning', 'not-evaluated', 15],
     ['two configs of one name', [OBJECT, { ...OBJECT, spec: {} }], 'warning', 'repeated-name', 18],
   ])('%s', async (_, contents, severity, code, line) => {

@@ -3,7 +3,7 @@ import { GROUP } from '../../shared/api/names.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import { decodeIgnitionPayload } from '../../shared/ignition/payload.js';
-import { CONFIG_LIMITS, MIB } from '../../shared/limits.js';
+import { MIB } from '../../shared/limits.js';
 import { readYaml } from '../../shared/yaml/parse.js';
 import type { InputOptions } from '../definitions/options.js';
 import { isDirectory, manifestsIn, readBytes, STDIN } from './files.js';
@@ -17,6 +17,7 @@ export type { Input } from './input.js';
 
 const MAX_FILE_BYTES = 256 * MIB;
 const MAX_TOTAL_BYTES = 1024 * MIB;
+const MAX_IGNITION_BYTES = 2 * MIB;
 
 interface ReadOptions extends Partial<Pick<Reading, 'isDump' | 'mayBeRedacted'>> {
   /** Called for each file, with the size of the input so far. */
@@ -31,27 +32,28 @@ function expand(path: string, recursive: boolean): string[] {
   throw new UserError(`${path} holds no .yaml, .yml or .json file to read`, hint);
 }
 
-/** An Ignition config as user data holds it: gzipped, and perhaps then in base64. */
-function unpackIgnition(bytes: Buffer): unknown {
-  if (bytes.length > CONFIG_LIMITS.renderedBytes || !/^(?:1f8b|48347349)/.test(bytes.toString('hex', 0, 4)))
-    return undefined;
+/** A bare Ignition config as Ignition itself reads it: JSON, gzipped, or that again in base64. */
+function asIgnition(bytes: Buffer): unknown {
+  if (bytes.length > MAX_IGNITION_BYTES) return undefined;
   try {
-    return decodeIgnitionPayload(bytes);
+    const config = decodeIgnitionPayload(bytes);
+    return isBareIgnition(config) ? config : undefined;
   } catch {
     return undefined;
   }
 }
 
 function readText(file: string, bytes: Buffer, reading: Reading): void {
-  const unpacked = unpackIgnition(bytes);
-  if (isBareIgnition(unpacked)) {
-    readDocument(unpacked, { file, lineOf: () => undefined }, reading);
+  const packed = /^(?:1f8b|48347349)/.test(bytes.toString('hex', 0, 4)) && asIgnition(bytes);
+  if (packed) {
+    readDocument(packed, { file, lineOf: () => undefined }, reading);
     return;
   }
   const { text, problem } = decodeText(bytes);
   if (problem) reading.diagnostics.push({ ...problem, file });
   const { documents, diagnostics, lineOf } = readYaml(text ?? '');
   for (const diagnostic of diagnostics) reading.diagnostics.push({ ...diagnostic, file });
+  if (isBareIgnition(documents[0])) documents[0] = asIgnition(bytes) ?? documents[0];
   for (const [index, document] of documents.entries()) {
     readDocument(document, { file, lineOf: (path) => lineOf(index, path) }, reading);
   }

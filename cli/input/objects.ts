@@ -3,7 +3,7 @@
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfiguration } from '../../shared/api/machine-configuration.js';
 import { GROUP } from '../../shared/api/names.js';
-import { MachineConfigs, MachineConfigurations } from '../../shared/api/resources.js';
+import { MachineConfigs, MachineConfigurations, Pools } from '../../shared/api/resources.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
@@ -12,7 +12,7 @@ import { type Entry, isA, locateAt, type Origin } from './input.js';
 import { KNOWN_KINDS, type KnownKind, METADATA } from './kinds.js';
 import { fillRedactions } from './redaction.js';
 import { checkShape, dropNulls } from './shape.js';
-import { checkKeys, checkOtherKind } from './slips.js';
+import { checkKeys, checkOtherKind, checkPoolValues } from './slips.js';
 
 /** Reading stops here, so that a huge file of nonsense takes little time. */
 export const MAX_PROBLEMS = 10_000;
@@ -55,6 +55,7 @@ function checkKnown(object: KubeObject & JsonObject, { spec, status = {} }: Know
   if (!object.metadata.name && !isA(MachineConfigs, object)) {
     return [{ severity: 'error', code: 'missing-field', path: 'metadata.name', message: 'is required' }];
   }
+  if (isA(Pools, object)) return checkPoolValues(object);
   return isA(MachineConfigurations, object)
     ? checkPolicy((object as MachineConfiguration).spec?.nodeDisruptionPolicy)
     : [];

@@ -1,5 +1,7 @@
-/** Slips that would otherwise make an object, or a part of one, vanish without a word. */
+/** Slips that would otherwise make an object, or a part of one, be ignored without a word. */
+import { parseDuration } from '../../shared/api/duration.js';
 import { GROUP } from '../../shared/api/names.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { formatPath, quote } from '../../shared/ignition/findings.js';
 import { isObject } from '../../shared/ignition/json.js';
@@ -66,5 +68,29 @@ export function checkKeys(object: JsonObject, { resource, spec, unreadKeys }: Kn
     ...unknownKeys(object, TOP_KEYS),
     ...unknownKeys(object.metadata, METADATA_KEYS, 'metadata'),
     ...(unreadKeys ? unknownKeys(object.spec, [...Object.keys(spec), ...unreadKeys], 'spec') : []),
+  ];
+}
+
+const isNodeCount = (value: number | string): boolean => /^\d+%$/.test(String(value)) || Number.isInteger(value);
+const isDuration = (value: number | string): boolean => parseDuration(String(value)) !== undefined;
+
+/** Values that the rollout would take for their defaults. */
+export function checkPoolValues({ spec: { maxUnavailable, rollout = {} } }: MachineConfigPool): Diagnostic[] {
+  const check = (
+    path: string,
+    value: number | string | undefined,
+    isValid: typeof isDuration,
+    message: string,
+  ): Diagnostic[] =>
+    value === undefined || isValid(value)
+      ? []
+      : [{ severity: 'error', code: 'invalid-value', path: `spec.${path}`, message }];
+  const count = 'must be a whole number without quotes, or a percentage such as "10%"';
+  return [
+    ...check('maxUnavailable', maxUnavailable, isNodeCount, count),
+    ...(rollout.steps ?? []).flatMap((step, index) => check(`rollout.steps[${index}]`, step, isNodeCount, count)),
+    ...(['settle', 'soak', 'healthTimeout'] as const).flatMap((field) =>
+      check(`rollout.${field}`, rollout[field], isDuration, 'must be a duration, such as 90s or 1h30m'),
+    ),
   ];
 }

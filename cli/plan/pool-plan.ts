@@ -99,6 +99,9 @@ export function planPool(
       groups.flatMap((group) => (group.drain ? group.members : [])),
     ),
   };
-  const doubt = to && (situation.baseline.side(from ?? undefined, name).doubt ?? to.doubt);
-  return { ...plan, notes: [...notesOn(plan, moving, doubt), ...pace.notes] };
+  const origin = situation.baseline.side(from ?? undefined, name);
+  const pending = pace.waves > 0 && !pinned ? situation.baseline.pendingChanges(origin, name) : 0;
+  const behind =
+    pending > 0 ? [`its nodes are already ${count(pending, 'change')} behind its sources in the cluster`] : [];
+  return { ...plan, notes: [...notesOn(plan, moving, to && (origin.doubt ?? to.doubt)), ...behind, ...pace.notes] };
 }

@@ -4,6 +4,7 @@ import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
 import type { RenderResult } from '../../shared/render/render.js';
 import { poolOfRenderedName } from '../../shared/rollout/membership.js';
+import { planUpdate } from '../../shared/update/plan.js';
 import type { Input } from '../input/input.js';
 import { poolsOf, renderIn } from '../input/pools.js';
 import type { Side } from './move.js';
@@ -52,6 +53,13 @@ export class Baseline {
       pool?.status?.configuration?.name ||
       this.renders.get(name)?.rendered?.metadata.name
     );
+  }
+
+  /** How many changes lie between a config and what the pool's sources render to already. */
+  pendingChanges(from: Side, poolName: string): number {
+    const rendered = this.renders.get(poolName)?.rendered;
+    if (!rendered || rendered === from.config || poolOfRenderedName(from.config.metadata.name) !== poolName) return 0;
+    return planUpdate(readDisk(from.config), readDisk(rendered)).changes.length;
   }
 
   /** Where the config cannot be compared as it is, what its pool's sources render to stands in for it. */

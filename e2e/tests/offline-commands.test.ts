@@ -130,6 +130,14 @@ describe('convert', () => {
     expect(stderr).toContain('left out 16 objects');
   });
 
+  it('refuses a bare Ignition config that Ignition would refuse', async () => {
+    const input = '{"ignition": {"version": "3.2.0"},\n"storage": {"files": [{"path": "/a", "mode": 420.0}]}}';
+    expect(await mcfg(['convert', '-f', '-', '--to', '3.5'], { input })).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringMatching(/^<stdin>:2: error/),
+    });
+  });
+
   it('converts a bare Ignition config, even gzipped', async () => {
     const input = gzipSync('{"ignition": {"version": "2.2.0"}}');
     expect((await mcfgJson(['convert', '-f', '-', '--to', '3.5'], { input })).json).toEqual({

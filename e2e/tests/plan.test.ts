@@ -32,6 +32,14 @@ it('names the config whose deletion removes a file, and refuses to delete one th
   expect(await plan(CLUSTER, '--delete', '50-none')).toMatchObject({ exitCode: 2, stdout: '' });
 });
 
+it('says when the nodes would change even with nothing applied', async () => {
+  const dump = exampleCluster((named) => Object.assign(named('50-ntp').spec, { kernelArguments: ['a'] }));
+  expect((await plan(dump)).pools.worker).toMatchObject({
+    actions: ['Reboot'],
+    notes: [expect.stringContaining('already 1 change behind')],
+  });
+});
+
 it('moves the nodes of a deleted pool back to worker', async () => {
   const { pools } = await plan(CLUSTER, '--delete', 'mcp/infra');
   expect(pools.worker).toMatchObject({

@@ -123,6 +123,11 @@ it('a config with no Ignition part is an empty disk', () => {
   expect(readDisk({ metadata: { name: 'empty' } })).toEqual(emptyDisk());
 });
 
+it('passes over a null kernel argument, and refuses one of another type', () => {
+  expect(disk({ kernelArguments: [null, 'a'] }).os.kernelArguments).toEqual(['a']);
+  expect(() => disk({ kernelArguments: 'a' })).toThrow(UserError);
+});
+
 it('kernel arguments split at white space outside double quotes', () => {
   expect(splitKernelArguments([' a  b=1\t', 'c="x y" a', "d='p q'", ''])).toEqual([
     'a',

@@ -11,6 +11,13 @@ export function splitKernelArguments(items: readonly string[] | null | undefined
   return (items ?? []).flatMap((item) => item.match(/(?:[^ \t\n\v\f\r"]+|"[^"]*"?)+/g) ?? []);
 }
 
+/** The config may come from a file that no API server has checked. As in Go, a null item is an empty one. */
+function textsOf(spec: MachineConfigSpec, field: 'kernelArguments' | 'extensions'): string[] {
+  const items: unknown = spec[field] ?? [];
+  if (Array.isArray(items) && items.every((item) => typeof (item ?? '') === 'string')) return items.filter(Boolean);
+  throw new UserError(`spec.${field}: must be a list of strings`);
+}
+
 function readOs(spec: MachineConfigSpec): OsSettings {
   const kernelType = spec.kernelType || 'default';
   if (kernelType !== 'default' && kernelType !== 'realtime' && kernelType !== '64k-pages') {
@@ -22,8 +29,8 @@ function readOs(spec: MachineConfigSpec): OsSettings {
   return {
     image: spec.osImageURL ?? '',
     extensionsImage: spec.baseOSExtensionsContainerImage ?? '',
-    kernelArguments: splitKernelArguments(spec.kernelArguments),
-    extensions: [...new Set(spec.extensions)].sort(),
+    kernelArguments: splitKernelArguments(textsOf(spec, 'kernelArguments')),
+    extensions: [...new Set(textsOf(spec, 'extensions'))].sort(),
     kernelType,
     fips: spec.fips ?? false,
   };
