@@ -70,6 +70,13 @@ describe('a node that upstream managed', () => {
     expect(read(root, `${older}.d/ignition`)).toBe('ssh-rsa NEW\n');
   });
 
+  it('shows no drift for the keys that upstream never minded', async () => {
+    const old = config('old', { keys: ['ssh-rsa A'] });
+    old.spec.config.passwd.users.push({ name: 'alice', sshAuthorizedKeys: ['ssh-rsa B'] });
+    const root = leftByUpstream(old, { 'etc/passwd': 'root:x:0:0::/root:\nalice:x:9:9::/home/alice:\n' });
+    expect(await findingsOn(root, old)).toEqual([]);
+  });
+
   it("loses the links of a unit that goes, but not those of the OS's own", async () => {
     const units = [
       { name: 'ours.service', contents: service(), enabled: true },

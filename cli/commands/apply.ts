@@ -2,11 +2,12 @@ import { type ManagedNode, type PreparedUpdate, type RunResult, UpdateError } fr
 import type { Host } from '../../daemon/host/host.js';
 import { createRootHost } from '../../daemon/host/node-host.js';
 import { openNode, previewUpdate } from '../../daemon/node.js';
+import { isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import { describeAction } from '../../shared/update/actions.js';
 import { isOsChange } from '../../shared/update/plan.js';
 import { Exit } from '../exit.js';
-import { type NodeConfig, type NodeOptions, readNodeConfig } from '../input/node-config.js';
+import { type NodeConfig, type NodeOptions, problemsInWriting, readNodeConfig } from '../input/node-config.js';
 import { printDiagnostics } from '../output/diagnostics.js';
 import { printJson, printLines, printMessages } from '../output/print.js';
 import { printable } from '../output/text.js';
@@ -82,7 +83,12 @@ export async function apply(options: ApplyOptions): Promise<void> {
   const host = createRootHost(options.root);
   const input = await readNodeConfig(options);
   if (!input) return;
-  printDiagnostics(input.doubts);
+  const problems = problemsInWriting(input);
+  printDiagnostics(problems);
+  if (problems.some(isError)) {
+    process.exitCode = Exit.finding;
+    return;
+  }
   try {
     const report = reportOf(await update(host, input, options), host.run !== undefined);
     printMessages(warningLines(report.warnings));

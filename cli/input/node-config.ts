@@ -1,16 +1,15 @@
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import type { MachineConfigurationSpec } from '../../shared/api/machine-configuration.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
+import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import { checkPolicy } from '../../shared/update/check-policy.js';
 import type { InputOptions } from '../definitions/options.js';
 import { someOf } from '../output/text.js';
-import type { Input } from './input.js';
 import { readInput } from './load.js';
 import { passes } from './report.js';
-import { subjectOfConfig } from './subject.js';
 
 export interface NodeOptions extends InputOptions {
   root: string;
@@ -20,25 +19,29 @@ export interface NodeOptions extends InputOptions {
 export interface NodeConfig {
   config: MachineConfig;
   configuration?: MachineConfigurationSpec;
-  /** Warnings about the config as it is written. */
-  doubts: Diagnostic[];
+  /** Adds the file and line. */
+  locate(diagnostic: Diagnostic): Diagnostic;
 }
 
-/** A name and a role matter only to a pool. */
-function doubtsAbout(input: Input, config: MachineConfig): Diagnostic[] {
-  const matters = (found: Diagnostic): boolean => !isError(found) && !/^missing-(name|role)$/.test(found.code);
-  const found = isRenderedConfig(config) ? [] : checkMachineConfig(config).filter(matters);
-  return found.map((diagnostic) => input.locate(diagnostic, config));
+const ONLY_FOR_POOLS = new Set(['missing-name', 'missing-role', 'no-spec3-form']);
+
+/** What stands in the way of writing a config, and what is doubtful in one that a person wrote. */
+export function problemsInWriting({ config, locate }: NodeConfig): Diagnostic[] {
+  const matters = (found: Diagnostic): boolean =>
+    !ONLY_FOR_POOLS.has(found.code) && (isError(found) || !isRenderedConfig(config));
+  return checkMachineConfig(config).filter(matters).map(locate);
 }
 
-/** Some things, such as a remote source, pass a render and stop only a node. */
-function isReadable(input: Input, config: MachineConfig): boolean {
+/** Why no disk can be read from a config. One that a render would refuse today may still be on a node. */
+function obstacles(config: MachineConfig): Diagnostic[] {
   try {
-    return subjectOfConfig(input, config) !== undefined;
+    readDisk(config);
+    return [];
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
+    const errors = checkMachineConfig(config).filter(isError);
     const { message, hint } = error;
-    return passes(input, [input.locate({ severity: 'error', code: 'irreconcilable', message, hint }, config)]);
+    return errors.length > 0 ? errors : [{ severity: 'error', code: 'irreconcilable', message, hint }];
   }
 }
 
@@ -59,5 +62,6 @@ export async function readNodeConfig(options: InputOptions): Promise<NodeConfig 
   if (input.redacted.has(config)) {
     throw new UserError(`parts of ${config.metadata.name} are redacted, so what its node holds is unknown`);
   }
-  return isReadable(input, config) ? { config, configuration, doubts: doubtsAbout(input, config) } : undefined;
+  const locate = (diagnostic: Diagnostic): Diagnostic => input.locate(diagnostic, config);
+  return passes(input, obstacles(config).map(locate)) ? { config, configuration, locate } : undefined;
 }

@@ -5,7 +5,7 @@ import { NEEDS_SPACE } from '../testing/faults.js';
 import { LOSSES, overriding } from '../testing/power-loss.js';
 import { Sweep } from '../testing/sweep.js';
 
-/** Every pair of points, and every kind of loss at each: about an hour. */
+/** Every pair of points, and every kind of loss at each. It takes hours. */
 const isFull = Boolean(process.env.MCFG_FULL_SWEEP);
 const kill = (at) => ({ at, kind: 'kill' });
 const losses = Object.keys(LOSSES);

@@ -40,7 +40,7 @@ export function imageAt(tree: Tree, path: string): Image {
   const { kind, mode, uid, gid, size, target = '' } = stat;
   if (kind === 'directory') return { kind, mode, uid, gid };
   if (kind === 'link') return { kind, target, uid, gid };
-  if (kind === 'file' && size <= MAX_FILE_MIB * 2 ** 20) return fileImage(tree.read(path) ?? '', mode, stat);
+  if (kind === 'file' && size <= MAX_FILE_MIB * 2 ** 20) return fileImage(tree.read(path, true) ?? '', mode, stat);
   const what = kind === 'file' ? `is larger than ${MAX_FILE_MIB} MiB` : 'is a device, a socket or a pipe';
   throw new UpdateError('PathConflict', `${path} ${what}, which could not be put back later`, {
     hint: 'Move it away on the node, or choose another path.',

@@ -24,8 +24,11 @@ export interface Tree {
   /** The same place, named without links or dots. */
   resolve(path: string, followLast?: boolean): string;
   stat(path: string): Stat | undefined;
-  /** Follows links. Undefined unless there is a regular file. */
-  read(path: string): Buffer | undefined;
+  /**
+   * Follows links. Undefined unless there is a regular file. With `insist`, a user other than root reads their own
+   * file whatever its mode, by changing that for a moment.
+   */
+  read(path: string, insist?: boolean): Buffer | undefined;
   /** Follows links. Empty unless there is a directory. */
   list(path: string): string[];
   sameFile(path: string, other: string): boolean;

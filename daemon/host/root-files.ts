@@ -7,7 +7,7 @@ import { lockDirectory } from './lock.js';
 import { resolveLinks } from './resolve.js';
 import { watchPaths } from './watch.js';
 
-const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, W_OK } = fs.constants;
+const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, S_IRUSR, W_OK } = fs.constants;
 const fsync = promisify(fs.fsync);
 
 function lstat(real: string): fs.Stats | undefined {
@@ -64,9 +64,16 @@ export class RootFiles implements Files {
     return { kind, mode: stats.mode & 0o7777, uid: stats.uid, gid: stats.gid, size: stats.size, target };
   }
 
-  read(path: string): Buffer | undefined {
+  read(path: string, insist = false): Buffer | undefined {
     const { real, stats } = this.follow(path);
-    return stats?.isFile() ? withOpen(real, O_RDONLY, (descriptor) => fs.readFileSync(descriptor)) : undefined;
+    if (!stats?.isFile()) return undefined;
+    const isShutOut = insist && stats.uid === this.unprivileged?.uid && (stats.mode & S_IRUSR) === 0;
+    if (isShutOut) fs.chmodSync(real, stats.mode | S_IRUSR);
+    try {
+      return withOpen(real, O_RDONLY, (descriptor) => fs.readFileSync(descriptor));
+    } finally {
+      if (isShutOut) fs.chmodSync(real, stats.mode);
+    }
   }
 
   list(path: string): string[] {

@@ -65,10 +65,11 @@ function checkAccount(inspection: Inspection, name: string, { sshKeys, passwordH
   checkKeys(inspection, name, sshKeys.filter(isKey));
 }
 
+/** Any other user was set up by Ignition at the first boot, and has been that user's own business since. */
 export function checkAccounts(inspection: Inspection, disk: Disk): void {
-  for (const [user, account] of disk.accounts) {
-    const findings: Finding[] = [];
-    checkAccount({ ...inspection, findings }, user, account);
-    inspection.findings.push(...findings.map((finding) => ({ ...finding, user })));
-  }
+  const user = 'core';
+  const account = disk.accounts.get(user);
+  const findings: Finding[] = [];
+  if (account) checkAccount({ ...inspection, findings }, user, account);
+  inspection.findings.push(...findings.map((finding) => ({ ...finding, user })));
 }

@@ -25,7 +25,7 @@ export async function validateDisk(node: Inspection['node'], disk: Disk, overrid
   const inspection = inspectFiles(node, disk, overrides);
   await checkOs(inspection, disk.os);
   const { findings, warnings } = inspection;
-  const keyFiles = [...disk.accounts.values()].filter(({ sshKeys }) => sshKeys.length > 0).length;
+  const keyFiles = disk.accounts.get('core')?.sshKeys.length ? 1 : 0;
   return { specVersion: disk.specVersion, findings, warnings, managedPaths: disk.entries.size + keyFiles };
 }
 

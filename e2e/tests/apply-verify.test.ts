@@ -127,7 +127,7 @@ describe('mcfg apply', () => {
     for (const path of [copy, join(copy, 'dist')]) fs.chmodSync(path, 0o755);
     fs.chownSync(root, 65534, 65534);
     const owned = config('owned', {
-      files: [file('/etc/x', 'x', { user: { id: 12 }, mode: 0o400 })],
+      files: [file('/etc/x', 'x', { user: { id: 12 }, mode: 0 })],
       keys: ['ssh-rsa A'],
     });
     const asNobody = (command) =>
@@ -168,6 +168,12 @@ describe('mcfg verify reads a spec 2 config as spec 2', () => {
     ['and both are checked', split, { [UNIT]: '# edited' }, [`content /${UNIT}`, `missing /${DROPIN}`]],
     ['an empty drop-in must exist', spec2({ units: [dropin('')] }), {}, [`missing /${DROPIN}`]],
     ['though not in spec 3', config('new', { units: [dropin('')] }), {}, []],
+    [
+      'a mode that a render would now refuse is read',
+      spec2({ files: [file('/etc/a', 'a', { mode: 0o4755 })] }),
+      { 'etc/a': 'a' },
+      ['mode /etc/a'],
+    ],
     ['a networkd unit holds', networkd, { 'etc/systemd/network/10.network': '[Match]\n' }, []],
     ['and is checked', networkd, {}, ['missing /etc/systemd/network/10.network']],
     ['keys are a set, over both files', keys, { [KEYS]: 'C\nB\nB\n', [OLDER]: 'A\n' }, []],
