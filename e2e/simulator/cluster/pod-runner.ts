@@ -26,12 +26,25 @@ export interface PodHosting {
   daemonSetPodsReady: boolean;
 }
 
+function runningStatus(pod: WholePod, ready: boolean): object {
+  const condition = { type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: timestamp(new Date()) };
+  const containerStatuses = pod.spec?.containers?.map(({ name, image }) => ({
+    name,
+    image,
+    ready,
+    state: { running: {} },
+  }));
+  return { phase: 'Running', conditions: [condition], containerStatuses };
+}
+
 /** The scheduler, and every kubelet's handling of pods, from one shared watch. */
 export class PodRunner {
   private readonly world: World;
   private readonly hosting = new Map<string, PodHosting>();
   /** By node, the resourceVersion at which each pod was first seen there. Unplaced pods are under the empty name. */
   private readonly placed = new Map<string, Map<string, number>>();
+  /** Readiness by uid. It is written only when it changes, so a test may mark a pod unready by hand. */
+  private readonly reported = new Map<string | undefined, boolean>();
   private readonly queue: WorkQueue;
 
   constructor(world: World) {
@@ -44,6 +57,7 @@ export class PodRunner {
       if (before && wasOn !== isOn) this.on(wasOn).delete(keyOf(before));
       if (now && wasOn !== isOn) this.on(isOn).set(keyOf(now), versionOf(now));
       if (now) this.queue.add(keyOf(now));
+      else this.reported.delete(before?.metadata.uid);
     });
     observer.nodes.onChange((now, before) => {
       if (!now) for (const key of this.on(before?.metadata.name).keys()) this.queue.add(key);
@@ -89,10 +103,11 @@ export class PodRunner {
       return;
     }
     const ready = isOfDaemonSet(pod) ? hosting.daemonSetPodsReady : hosting.podsReady;
-    if (isFinished(pod) || isTerminating(pod) || ready === isReady(pod)) return;
-    const condition = { type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: timestamp(new Date()) };
-    const patch = { metadata: { resourceVersion }, status: { phase: 'Running', conditions: [condition] } };
-    observer.pods.observe(await admin.patch(WholePods, name, patch, { namespace, subresource: 'status' }));
+    if (isFinished(pod) || isTerminating(pod) || this.reported.get(uid) === ready) return;
+    const patch = { metadata: { resourceVersion }, status: runningStatus(pod, ready) };
+    if (ready !== isReady(pod))
+      observer.pods.observe(await admin.patch(WholePods, name, patch, { namespace, subresource: 'status' }));
+    this.reported.set(uid, ready);
   }
 
   /** Places the pod on the emptiest node in service that its nodeSelector allows. */

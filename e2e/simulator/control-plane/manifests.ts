@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import yaml from 'js-yaml';
 import { findCondition, type KubeObject } from '../../../shared/api/kubernetes.js';
@@ -16,7 +16,6 @@ const ESTABLISHED_POLL_MS = 50;
 /** The objects in a file or folder of the package's manifests. */
 export function readManifests(name: string): KubeObject[] {
   const path = packagePath('manifests', name);
-  if (!existsSync(path)) return [];
   if (!name.endsWith('.yaml')) {
     return readdirSync(path)
       .filter((file) => file.endsWith('.yaml') && file !== 'kustomization.yaml')
