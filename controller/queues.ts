@@ -3,7 +3,7 @@ import { prune } from './cluster/prune.js';
 import { syncDisruptionPolicy, syncUpgradeGate } from './cluster/singletons.js';
 import type { Context, WakeAt } from './context.js';
 import type { Drainer } from './drain/drainer.js';
-import { syncHealth } from './node/health.js';
+import { HealthGate } from './node/health.js';
 import { syncMachineConfigNode } from './node/machine-config-node.js';
 import { syncUpkeep } from './node/upkeep.js';
 import { PoolSync } from './pool/pool-sync.js';
@@ -47,7 +47,8 @@ export function startQueues(
     diagnostics: () => checker.sync(),
     report: () => void onReport?.(buildReport(context)),
   };
-  return {
+  const gate = new HealthGate(context, signal, (node) => queues.health.add(node));
+  const queues: Queues = {
     pools: start('pools', 1, async (key) => {
       if (key === PRUNE) return prune(context);
       // Before each pool too, so that a release and a source that change together are rendered together.
@@ -55,9 +56,10 @@ export function startQueues(
       return key === UPGRADE_GATE ? undefined : poolSync.sync(key);
     }),
     drains: start('drains', 32, (node) => drainer.sync(node)),
-    health: start('health', 16, (node) => syncHealth(context, node)),
+    health: start('health', 16, (node) => gate.sync(node)),
     machines: start('machines', 16, (node) => syncMachineConfigNode(context, node)),
     upkeep: start('upkeep', 4, (node) => syncUpkeep(context, node)),
     chores: start('chores', 1, (key) => chores[key as Chore]()),
   };
+  return queues;
 }

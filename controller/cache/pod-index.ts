@@ -4,6 +4,9 @@ import { type KubeClient, pathOf } from '../../shared/runtime/client.js';
 import type { Informer } from '../../shared/runtime/informer.js';
 import { trimPod } from './trim.js';
 
+/** When to look again if the server and the cache disagree: it may be the server that is behind, and no event will come. */
+export const DISAGREEMENT_RETRY_MS = 1000;
+
 export const podKey = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
 
 /** Pods by node. */

@@ -31,7 +31,10 @@ export function trimNode({ apiVersion, kind, metadata, spec, status }: Node): No
       annotations: entries(metadata.annotations, (key) => key.startsWith(`${GROUP}/`)),
     },
     spec: { unschedulable: spec?.unschedulable, taints: spec?.taints },
-    status: { conditions: statuses(status?.conditions, NODE_CONDITIONS) },
+    status: {
+      conditions: statuses(status?.conditions, NODE_CONDITIONS),
+      nodeInfo: { bootID: status?.nodeInfo?.bootID },
+    },
   };
 }
 

@@ -12,14 +12,13 @@ import {
   podsInTheWay,
 } from '../../shared/rollout/drain.js';
 import { timestamp } from '../../shared/status/conditions.js';
-import { podKey } from '../cache/pod-index.js';
+import { DISAGREEMENT_RETRY_MS, podKey } from '../cache/pod-index.js';
 import type { Context, WakeAt } from '../context.js';
 import type { NodeChange } from '../node/writer.js';
 import { allEnded } from '../requests.js';
 import { Evictor } from './evictor.js';
 
 const OVERDUE_AFTER_MS = 30_000;
-const DISAGREEMENT_RETRY_MS = 1000;
 const BLOCK_EVENTS = { DrainBlocked: 0, DrainThresholdExceeded: DRAIN_SLOW_MS, DrainFailed: DRAIN_FAILED_MS };
 
 /** What a node needs when no drain is under way. */

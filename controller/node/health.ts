@@ -2,39 +2,79 @@ import type { Node, Pod } from '../../shared/api/kubernetes.js';
 import type { HealthCheck } from '../../shared/api/node-protocol.js';
 import { kubeletProblem } from '../../shared/api/node-state.js';
 import { isResumed } from '../../shared/rollout/halt.js';
-import { healthDeadline, healthProblem, judgeHealth } from '../../shared/rollout/health.js';
+import { type HealthFacts, healthDeadline, healthProblem, judgeHealth } from '../../shared/rollout/health.js';
 import { activeCheck, stageOf } from '../../shared/rollout/node-facts.js';
+import { DISAGREEMENT_RETRY_MS } from '../cache/pod-index.js';
 import { type Context, daemonSetExists, poolOf, type WakeAt } from '../context.js';
+import { Heartbeat } from './heartbeat.js';
 
-const DISAGREEMENT_RETRY_MS = 1000;
-
-function judge(context: Context, node: Node, check: HealthCheck, pods: Pod[]): HealthCheck {
-  const pool = poolOf(context, node.metadata.name);
-  const halt = pool?.status?.halt;
-  const subject = { kubeletProblem: kubeletProblem(node), daemonSets: check.daemonSets };
-  return judgeHealth({
-    check,
-    stage: stageOf(node, check),
-    problem: healthProblem(subject, pods, (key) => daemonSetExists(context, key)),
-    mayRecover: !pool || (halt?.config === check.config && !halt.revertedTo && !isResumed(pool)),
-    now: new Date(),
-  });
+/** A kubelet that has reported a new boot has been heard since the update. */
+function needsHeartbeat(node: Node, check: HealthCheck): boolean {
+  const rebooted = check.bootId !== undefined && check.bootId !== node.status?.nodeInfo?.bootID;
+  return stageOf(node, check) === 'AwaitingHealth' && check.verdict !== 'Healthy' && !rebooted;
 }
 
-/** Starts the clock of a node's health check, and gives its verdict. */
-export async function syncHealth(context: Context, name: string): Promise<WakeAt> {
-  const node = context.caches.nodes.get(name);
-  const check = node && activeCheck(node);
-  if (!check || check.verdict === 'Healthy') return undefined;
+/** Starts the clock of each node's health check, and gives its verdict. */
+export class HealthGate {
+  private readonly context: Context;
+  private readonly signal: AbortSignal;
+  private readonly requeue: (node: string) => void;
+  private readonly listening = new Map<string, { attempt: string; heartbeat: Heartbeat }>();
 
-  const expected = judge(context, node, check, context.pods.on(name));
-  if (expected === check) return healthDeadline(check);
-  const needsPods = expected.verdict !== undefined && check.daemonSets.length > 0;
-  const pods = needsPods ? await context.pods.confirmedOn(name) : context.pods.on(name);
-  const written = await context.writer.update(name, (latest) => {
-    const current = activeCheck(latest);
-    const next = current?.attempt === check.attempt ? judge(context, latest, current, pods) : current;
-    return next === current ? undefined : { annotations: { healthCheck: JSON.stringify(next) } };
-  });
-  return written ? undefined : Date.now() + DISAGREEMENT_RETRY_MS;
+  constructor(context: Context, signal: AbortSignal, requeue: (node: string) => void) {
+    this.context = context;
+    this.signal = signal;
+    this.requeue = requeue;
+    signal.addEventListener('abort', () => {
+      for (const name of this.listening.keys()) this.stopListening(name);
+    });
+  }
+
+  async sync(name: string): Promise<WakeAt> {
+    const { caches, pods: index, writer } = this.context;
+    const node = caches.nodes.get(name);
+    const check = node && activeCheck(node);
+    if (!check || check.verdict === 'Healthy') return void this.stopListening(name);
+
+    const facts = this.factsOf(node, check, index.on(name));
+    const expected = judgeHealth(facts);
+    if (expected === check) return healthDeadline(facts);
+    const needsPods = expected.verdict !== undefined && check.daemonSets.length > 0;
+    const pods = needsPods ? await index.confirmedOn(name) : index.on(name);
+    const written = await writer.update(name, (latest) => {
+      const current = activeCheck(latest);
+      const next = current?.attempt === check.attempt ? judgeHealth(this.factsOf(latest, current, pods)) : current;
+      return next === current ? undefined : { annotations: { healthCheck: JSON.stringify(next) } };
+    });
+    return written ? undefined : Date.now() + DISAGREEMENT_RETRY_MS;
+  }
+
+  private factsOf(node: Node, check: HealthCheck, pods: Pod[]): HealthFacts {
+    const pool = poolOf(this.context, node.metadata.name);
+    const halt = pool?.status?.halt;
+    const subject = { kubeletProblem: kubeletProblem(node), daemonSets: check.daemonSets };
+    return {
+      check,
+      stage: stageOf(node, check),
+      problem: healthProblem(subject, pods, (key) => daemonSetExists(this.context, key)),
+      heartbeatDue: needsHeartbeat(node, check) ? this.listen(node.metadata.name, check.attempt) : undefined,
+      mayRecover: !pool || (halt?.config === check.config && !halt.revertedTo && !isResumed(pool)),
+      now: new Date(),
+    };
+  }
+
+  /** Returns when the heartbeat is due, or nothing once it has come. */
+  private listen(name: string, attempt: string): number | undefined {
+    this.signal.throwIfAborted();
+    if (this.listening.get(name)?.attempt !== attempt) {
+      this.stopListening(name);
+      this.listening.set(name, { attempt, heartbeat: new Heartbeat(this.context, name, () => this.requeue(name)) });
+    }
+    return this.listening.get(name)?.heartbeat.due;
+  }
+
+  private stopListening(name: string): void {
+    this.listening.get(name)?.heartbeat.stop();
+    this.listening.delete(name);
+  }
 }

@@ -27,7 +27,8 @@ function writeIfUnchanged(
 function aimNode(context: Context, pool: MachineConfigPool, aim: Aim): Promise<boolean> {
   return writeIfUnchanged(context, pool, aim.node, (node) => {
     const readyNow = readyDaemonSets(context.pods.on(aim.node.name));
-    const annotations = aimAnnotations(aim, { pool, readyNow, attempt: randomUUID(), now: new Date() });
+    const bootId = node.status?.nodeInfo?.bootID;
+    const annotations = aimAnnotations(aim, { pool, readyNow, bootId, attempt: randomUUID(), now: new Date() });
     return {
       annotations: { ...annotations, controlPlaneTopology: topologyFor(context, node) },
       taints: taintsFor(node, false),

@@ -4,17 +4,19 @@ import { join } from 'node:path';
 import { afterEach, beforeEach, expect, it } from 'vitest';
 import { runController } from '../../controller/controller.js';
 import { NodeAnnotation } from '../../shared/api/names.js';
-import { drainBlockOf } from '../../shared/api/node-protocol.js';
+import { drainBlockOf, healthCheckOf } from '../../shared/api/node-protocol.js';
 import { annotationOf } from '../../shared/api/node-state.js';
 import {
   Budgets,
   ControllerConfigs,
+  Leases,
   MachineConfigNodes,
   MachineConfigs,
   Nodes,
   Pods,
   Pools,
 } from '../../shared/api/resources.js';
+import { sleep } from '../../shared/runtime/backoff.js';
 import { ConnectionError } from '../../shared/runtime/client.js';
 import { connect } from '../../shared/runtime/connection.js';
 import { createLogger } from '../../shared/runtime/log.js';
@@ -236,6 +238,27 @@ describeCluster('the controller and a Node', () => {
     const status = { conditions: [{ type: 'Ready', status: 'True' }] };
     await plane.admin.patch(Nodes, 'b', { status }, { subresource: 'status' });
     await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
+  });
+
+  it('passes a node that did not reboot only once its kubelet has been heard again', async () => {
+    const location = { namespace: 'kube-node-lease' };
+    await plane.admin.create(Leases, { metadata: { name: 'a', ...location }, spec: {} });
+    await addPool({ rollout: { healthTimeout: '1h' } });
+    await addNode('a');
+    await start();
+    const { config, attempt } = await eventually(async () => healthCheckOf(await get('a')) ?? Promise.reject());
+    const updateProgress = JSON.stringify({ version: 1, config, attempt, stage: 'AwaitingHealth' });
+    await annotate('a', { state: 'Working', updateProgress });
+    await eventually(async () => expect(healthCheckOf(await get('a')).startedAt).toBeDefined());
+    // Long enough for a verdict that did not wait for the heartbeat to show.
+    await sleep(500);
+    expect(healthCheckOf(await get('a')).verdict).toBeUndefined();
+
+    await eventually(async () => {
+      const renewTime = new Date().toISOString().replace('Z', '000Z');
+      await plane.admin.patch(Leases, 'a', { spec: { renewTime } }, location);
+      expect(healthCheckOf(await get('a')).verdict).toBe('Healthy');
+    });
   });
 
   it('grants repairs one at a time, and withdraws a grant that is spent', async () => {

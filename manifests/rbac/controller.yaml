@@ -58,6 +58,26 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: machine
 subjects:
   - { kind: ServiceAccount, name: machine-config-controller, namespace: openshift-machine-config-operator }
 ---
+# A kubelet's Lease is the only prompt sign that it has survived an update.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: mcfg-controller-heartbeats
+  namespace: kube-node-lease
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: mcfg-controller-heartbeats
+  namespace: kube-node-lease
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: mcfg-controller-heartbeats }
+subjects:
+  - { kind: ServiceAccount, name: machine-config-controller, namespace: openshift-machine-config-operator }
+---
 # Events about cluster-scoped objects live in the default namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -18,6 +18,8 @@ export interface HealthCheck {
   guard: boolean;
   /** `namespace/name` of the DaemonSets whose pods were ready on the node before. */
   daemonSets: string[];
+  /** The boot that the kubelet reported when the node was aimed. */
+  bootId?: string;
   /** When the controller first saw the daemon's progress, by the controller's clock. */
   startedAt?: string;
   verdict?: 'Healthy' | 'Failed';

@@ -8,6 +8,7 @@ export interface AimDetails {
   pool: MachineConfigPool;
   /** The DaemonSets whose pods are ready on the node now. */
   readyNow: string[];
+  bootId?: string;
   attempt: string;
   now: Date;
 }
@@ -19,7 +20,10 @@ export interface AimAnnotations {
 }
 
 /** What aiming a node writes on it. Null removes an annotation. */
-export function aimAnnotations({ node, config }: Aim, { pool, readyNow, attempt, now }: AimDetails): AimAnnotations {
+export function aimAnnotations(
+  { node, config }: Aim,
+  { pool, readyNow, bootId, attempt, now }: AimDetails,
+): AimAnnotations {
   const previous = originOf(node, completedConfig(pool));
   const plain = { desiredConfig: config, healthCheck: null, readyDaemonSets: null };
   // A way back is not judged: there is nowhere further back to go.
@@ -41,6 +45,7 @@ export function aimAnnotations({ node, config }: Aim, { pool, readyNow, attempt,
     timeoutSeconds: Math.ceil(timeout / 1000),
     guard: pool.spec.rollout?.onFailure === 'Revert',
     daemonSets,
+    bootId,
     ...(isRetryInPlace && { startedAt: now.toISOString() }),
   };
   return { ...plain, healthCheck: JSON.stringify(check) };

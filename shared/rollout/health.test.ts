@@ -43,6 +43,13 @@ describe('the verdict', () => {
     expect(judge({ stage: 'AwaitingHealth', now: secondsLater(9999) }).verdict).toBe('Healthy');
   });
 
+  it('does not believe Ready until the kubelet is heard again, but gives it time for one heartbeat', () => {
+    const silent = { stage: 'AwaitingHealth', heartbeatDue: +secondsLater(70) };
+    expect(judge(silent)).toBe(started);
+    expect(judge({ ...silent, now: secondsLater(69) })).toBe(started);
+    expect(judge({ ...silent, now: secondsLater(70) }).failedCheck).toContain('no heartbeat');
+  });
+
   it('fails at once when the guard has fired', () => {
     expect(judge({ stage: 'Reverted' }).verdict).toBe('Failed');
   });

@@ -35,24 +35,31 @@ export interface HealthFacts {
   check: HealthCheck;
   stage?: UpdateProgress['stage'];
   problem?: string;
+  /** Set while the kubelet has not been heard since the update: the time by which it should be. */
+  heartbeatDue?: number;
   /** Whether a node that failed may still pass. Not before the pool has recorded its halt, or that would be lost. */
   mayRecover: boolean;
   now: Date;
 }
 
-export function healthDeadline({ startedAt, timeoutSeconds, verdict }: HealthCheck): number | undefined {
-  return startedAt && !verdict ? Date.parse(startedAt) + timeoutSeconds * 1000 : undefined;
+export function healthDeadline({ check, problem, heartbeatDue = 0 }: HealthFacts): number | undefined {
+  if (!check.startedAt || check.verdict) return undefined;
+  // A node with nothing else against it gets the time for one heartbeat, however late the controller began to listen.
+  return Math.max(Date.parse(check.startedAt) + check.timeoutSeconds * 1000, problem ? 0 : heartbeatDue);
 }
 
 /** The check as it should stand now: the same object if nothing has changed. */
-export function judgeHealth({ check, stage, problem, mayRecover, now }: HealthFacts): HealthCheck {
+export function judgeHealth(facts: HealthFacts): HealthCheck {
+  const { check, stage, heartbeatDue, mayRecover, now } = facts;
+  const problem =
+    facts.problem ?? (heartbeatDue === undefined ? undefined : 'the kubelet has sent no heartbeat since the update');
   const passes = stage === 'AwaitingHealth' && problem === undefined;
   if (check.verdict === 'Healthy' || (check.verdict === 'Failed' && !(passes && mayRecover))) return check;
   // Health comes before the clock, so that a controller which was away fails no node that is fine.
   if (passes) return { ...check, verdict: 'Healthy', failedCheck: undefined };
   const fail = (failedCheck: string): HealthCheck => ({ ...check, verdict: 'Failed', failedCheck });
   if (stage === 'Reverted') return fail('health was never confirmed, so the guard on the host undid the update');
-  const deadline = healthDeadline(check);
+  const deadline = healthDeadline(facts);
   if (deadline === undefined) return stage ? { ...check, startedAt: now.toISOString() } : check;
   return now.getTime() < deadline ? check : fail(problem ?? 'the daemon did not report back from the update');
 }
