@@ -242,10 +242,11 @@ export class Sandbox {
     await world.observer.synced;
     for (const object of objects) await this.store.restore(object);
     const site = { world, plane, network, pods, workdir, daemonLog: this.logs.daemons, bootMs, driftIntervalMs };
-    await inParallel(machines, PARALLEL_STARTS, async (planned) => {
+    // One by one: a rollout takes the oldest node first, and that must be the same one in every run.
+    for (const planned of machines) {
       this.signal.throwIfAborted();
       this.machines.set(planned.node.metadata.name, await provision(site, planned));
-    });
+    }
     await world.observer.nodes.until(() => world.observer.nodes.list().length >= machines.length);
     for (const name of options.daemonSets ?? []) await createDaemonSet(world, name);
     for (const workload of options.workloads ?? []) await this.workloads.add(workload);
