@@ -15,6 +15,12 @@ process.stdout.on('error', (error) => {
   process.exit();
 });
 
+// What escapes a command, from a timer or a stream, is still no reason to show a stack trace.
+process.on('uncaughtException', (error) => {
+  report(error);
+  process.exit();
+});
+
 function report(error: unknown): void {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? Exit.ok : Exit.couldNotRun;

@@ -15,7 +15,7 @@ function disruptionLevel(text: string): string {
 }
 
 function defineRender(program: Command): void {
-  const command = withInput(program.command('render').description("Print a pool's rendered MachineConfig"))
+  const command = withInput(program.command('render').description("print a pool's rendered MachineConfig"))
     .option('--pool <name>', 'the pool to render (default: a List of all)')
     .addOption(osImage())
     .action(async (options) => (await import('../commands/render.js')).render(options));
@@ -23,14 +23,14 @@ function defineRender(program: Command): void {
 }
 
 function defineValidate(program: Command): void {
-  const command = withInput(program.command('validate').description('Report every problem in some configs'))
+  const command = withInput(program.command('validate').description('report every problem in some configs'))
     .option('--strict', 'fail on warnings too')
     .action(async (options) => (await import('../commands/validate.js')).validate(options));
   withExamples(withOutput(command), 'mcfg validate -R -f machineconfigs/ --strict');
 }
 
 function defineConvert(program: Command): void {
-  const command = withInput(program.command('convert').description('Print configs in another Ignition spec version'))
+  const command = withInput(program.command('convert').description('print configs in another Ignition spec version'))
     .requiredOption('--to <version>', '2.2, or 3.0 to 3.5')
     .action(async (options) => (await import('../commands/convert.js')).convert(options));
   withExamples(withOutput(command, OBJECT_FORMATS), 'mcfg convert -f 50-legacy.yaml --to 3.5');
@@ -38,7 +38,7 @@ function defineConvert(program: Command): void {
 
 function defineExplain(program: Command): void {
   const command = withInput(
-    program.command('explain').description('Show which config set something, and whom it overrode'),
+    program.command('explain').description('show which config set something, and whom it overrode'),
   )
     .argument('<target>', 'a path, unit, UNIT/DROP-IN, kernel argument, extension, user, or field such as osImageURL')
     .option('--pool <name>', 'the pool to look in; needed if there are several')
@@ -53,7 +53,7 @@ function defineExplain(program: Command): void {
 }
 
 function defineCat(program: Command): void {
-  const command = withInput(program.command('cat').description('Print the exact bytes that a node would have'))
+  const command = withInput(program.command('cat').description('print the exact bytes that a node would have'))
     .argument('<path>', 'a path on the node, or the name of a unit')
     .option('--pool <name>', 'the pool to look in; needed if there are several')
     .addOption(osImage().hideHelp())
@@ -63,7 +63,7 @@ function defineCat(program: Command): void {
 
 function defineDiff(program: Command): void {
   const command = withInput(
-    program.command('diff').description('Compare two configs as decoded files, units and OS settings'),
+    program.command('diff').description('compare two configs as decoded files, units and OS settings'),
     { required: false },
   )
     .argument('<old>', 'a file or directory; with -f, the name of a config in it')
@@ -81,7 +81,7 @@ function defineDiff(program: Command): void {
 }
 
 function definePlan(program: Command): void {
-  const command = withInput(program.command('plan').description('Show what a change would do to each pool, and why'), {
+  const command = withInput(program.command('plan').description('show what a change would do to each pool, and why'), {
     required: false,
   })
     .option('--from <dump>', 'a saved cluster or a must-gather directory (default: the live cluster)')
