@@ -10,6 +10,8 @@ import { writeOwn } from './write.js';
 
 export interface Journal {
   id: string;
+  /** The names of the two configs. */
+  from: string;
   target: string;
   /** The boot in which the update began. */
   boot: string;

@@ -6,12 +6,16 @@ import { readState, type State } from './state.js';
 import { undo, undoFailure } from './undo.js';
 
 /** What to note about a guard that has fired. Until it has rebooted the node, the daemon keeps out of its way. */
-async function guardOutcome(node: NodeContext): Promise<Pick<State, 'reverted'> | undefined> {
+async function guardOutcome(node: NodeContext): Promise<Pick<State, 'reverted' | 'lastReboot'> | undefined> {
   const guard = readGuard(node.files);
   if (!guard || guard.stage === 'armed') return undefined;
   if (node.run && guard.stage === 'firing') await finishFiring(node);
   if (node.run && (guard.stage === 'firing' || node.files.stat(GUARD_FIRED_THIS_BOOT))) throw guardRunning();
-  return { reverted: { config: guard.config, attempt: guard.attempt } };
+  const { config, attempt, previous } = guard;
+  return {
+    reverted: { config, attempt },
+    lastReboot: { config: previous, cause: `the guard on the host undid ${config}` },
+  };
 }
 
 /** Finishes whatever needs no decision: an undo, or a clearing up. Returns the update that is still pending. */

@@ -178,6 +178,13 @@ describe('an update with service actions', () => {
     expect(await currentOf(rig)).toBe('a');
   });
 
+  it('undoes a restart that systemd accepts, of a service that then falls over', async () => {
+    const stdout = 'Type=simple\nActiveState=activating\nSubState=auto-restart\n';
+    const rig = await createRig({ config: a, wrap: answering(/^systemctl show/, { stdout }) });
+    await expect(rig.step(edit, { configuration })).rejects.toThrow('app.service failed just after its restart');
+    expect(read(rig.root, 'etc/app.conf')).toBe('one');
+  });
+
   it('refuses to go on if the node came to need more than was planned', async () => {
     const two = (name, text) => config(name, { files: [file('/etc/app.conf', text), file('/etc/other', 'x')] });
     const rig = await createRig({ config: two('a', 'one') });

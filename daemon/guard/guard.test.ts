@@ -70,6 +70,7 @@ describe('the guard', () => {
       pending: undefined,
       guardArmed: undefined,
       reverted: { config: 'bad', attempt: 'first' },
+      lastReboot: { config: 'good', cause: 'the guard on the host undid bad' },
     });
     expect(diskOf(rig.root)).toEqual(before.disk);
     expect((await node.validate(good)).findings).toEqual([]);

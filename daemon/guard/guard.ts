@@ -22,6 +22,8 @@ export interface Guard {
   stage: (typeof STAGES)[number];
   config: string;
   attempt: string;
+  /** The config that it goes back to. */
+  previous: string;
 }
 
 export function readGuard(tree: Tree): Guard | undefined {
@@ -61,7 +63,7 @@ export async function armGuard(
       .map(([target, path]): Write => ({ path, image: { kind: 'link', target, ...ROOT } })),
   ]);
   await relabel(node, [...units.keys()]);
-  const record = { version: FORMAT_VERSION, config: journal.target, attempt: wish.attempt };
+  const record = { version: FORMAT_VERSION, config: journal.target, attempt: wish.attempt, previous: journal.from };
   await writeOwn(files, [{ path: ARMED, image: fileImage(JSON.stringify(record), 0o600) }]);
 }
 
@@ -99,5 +101,6 @@ export async function removeGuard({ files, run }: NodeContext): Promise<void> {
   await run?.(['systemctl', 'stop', '--', posix.basename(GUARD_TIMER)]);
   const links = [...GUARD_LINKS.values()];
   await absent([GUARD_TIMER, GUARD_SERVICE, RESTORE_SERVICE, ...links, ...links.map((link) => posix.dirname(link))]);
+  await run?.(['systemctl', 'daemon-reload']);
   await absent([...within(COPIES), ...within(GUARD_DIRECTORY), GUARD_DIRECTORY]);
 }

@@ -1,14 +1,5 @@
+import { EXTENSION_PACKAGES } from '../../shared/api/machine-config.js';
 import type { OsSettings } from '../../shared/disk/model.js';
-
-const EXTENSION_PACKAGES = new Map([
-  ['ipsec', ['NetworkManager-libreswan', 'libreswan', 'openvswitch3.5-ipsec']],
-  ['kerberos', ['krb5-workstation', 'libkadm5']],
-  ['kernel-devel', ['kernel-devel', 'kernel-headers']],
-  ['sandboxed-containers', ['kata-containers']],
-  ['sysstat', ['sysstat']],
-  ['two-node-ha', ['pacemaker', 'pcs', 'fence-agents-all']],
-  ['usbguard', ['usbguard']],
-]);
 
 export const STOCK_KERNEL = ['kernel', 'kernel-core', 'kernel-modules', 'kernel-modules-core', 'kernel-modules-extra'];
 

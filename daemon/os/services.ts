@@ -1,11 +1,15 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { DisruptionAction } from '../../shared/api/machine-configuration.js';
 import type { UpdatePlan } from '../../shared/update/model.js';
+import { UpdateError } from '../contract.js';
 import type { Host, Run } from '../host/host.js';
 import { mustRun } from './command.js';
 
 const DAEMON_RELOAD = ['systemctl', 'daemon-reload'];
 const CA_TRUST_UNIT = 'coreos-update-ca-trust.service';
 const RELABEL_BATCH = 200;
+const LOOKS = 4;
+const LOOK_INTERVAL_MS = 500;
 
 export const reboots = ({ actions }: UpdatePlan): boolean => actions.some(({ type }) => type === 'Reboot');
 
@@ -25,9 +29,23 @@ export function serviceCommands({ actions, changes }: UpdatePlan): string[][] {
   return [...new Map(commands.map((argv) => [argv.join(' '), argv])).values()];
 }
 
+/** A service that says nothing when it is ready counts as started once it has forked, so it is given time to fall over. */
+async function confirmRunning(run: Run, unit: string): Promise<void> {
+  const show = async (): Promise<string> =>
+    (await run(['systemctl', 'show', '--property=Type,ActiveState,SubState', '--', unit])).stdout;
+  if (!/^Type=(simple|exec|idle)$/m.test(await show())) return;
+  for (let looks = 0; looks < LOOKS; looks++) {
+    await sleep(LOOK_INTERVAL_MS);
+    if (/^(ActiveState=failed|SubState=auto-restart.*)$/m.test(await show())) {
+      throw new UpdateError('ServiceActionFailed', `${unit} failed just after its restart`);
+    }
+  }
+}
+
 export async function runServiceCommand(run: Run, argv: string[]): Promise<void> {
   try {
     await mustRun(run, 'ServiceActionFailed', argv);
+    if (argv[1] === 'restart') await confirmRunning(run, argv.at(-1) ?? '');
   } catch (error) {
     // Only CoreOS has that unit.
     if (argv.at(-1) !== CA_TRUST_UNIT || (await run(['update-ca-trust'])).exitCode !== 0) throw error;

@@ -1,6 +1,4 @@
 import { describe, expect, it } from 'vitest';
-import { EXTENSION_NAMES } from '../../shared/api/machine-config.js';
-import { extensionPackages } from '../os/packages.js';
 import { config } from '../testing/configs.js';
 import { answering, createRig } from '../testing/rig.js';
 import { exists, put } from '../testing/roots.js';
@@ -86,10 +84,6 @@ describe('through rpm-ostree', () => {
     const node = await (await createRig({ wrap: answering(/status/, { stdout }) })).start();
     expect((await node.validate(os({ osImageURL }))).findings).toEqual([]);
     expect((await node.validate(os({ osImageURL: 'another' }))).findings).toHaveLength(1);
-  });
-
-  it('every extension that a render accepts has packages', () => {
-    expect(EXTENSION_NAMES.filter((name) => extensionPackages(name).length === 0)).toEqual([]);
   });
 });
 

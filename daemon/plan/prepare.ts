@@ -128,7 +128,16 @@ async function plan(node: NodeContext, target: KnownConfig, options: PreparedUpd
   return {
     update: { from: current.name, target: target.config, plan, warnings, repairs: drift, keptCopies, options },
     journal: {
-      ...{ id, target: target.name, boot: bootOf(node.files), plan, force, os: os.change, ...files },
+      ...{
+        id,
+        from: current.name,
+        target: target.name,
+        boot: bootOf(node.files),
+        plan,
+        force,
+        os: os.change,
+        ...files,
+      },
       ledger: { before: state.ledger, after: ledger },
     },
   };

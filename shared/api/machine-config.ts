@@ -2,15 +2,18 @@ import type { KubeObject } from './kubernetes.js';
 
 export const KERNEL_TYPES: readonly string[] = ['default', 'realtime', '64k-pages'];
 
-export const EXTENSION_NAMES: readonly string[] = [
-  'ipsec',
-  'kerberos',
-  'kernel-devel',
-  'sandboxed-containers',
-  'sysstat',
-  'two-node-ha',
-  'usbguard',
-];
+/** The extensions, and the packages that a node installs for each. */
+export const EXTENSION_PACKAGES: ReadonlyMap<string, string[]> = new Map([
+  ['ipsec', ['NetworkManager-libreswan', 'libreswan', 'openvswitch3.5-ipsec']],
+  ['kerberos', ['krb5-workstation', 'libkadm5']],
+  ['kernel-devel', ['kernel-devel', 'kernel-headers']],
+  ['sandboxed-containers', ['kata-containers']],
+  ['sysstat', ['sysstat']],
+  ['two-node-ha', ['pacemaker', 'pcs', 'fence-agents-all']],
+  ['usbguard', ['usbguard']],
+]);
+
+export const EXTENSION_NAMES: readonly string[] = [...EXTENSION_PACKAGES.keys()];
 
 export interface MachineConfigSpec {
   /** Ignition, in whatever version it declares. Unchecked until it is parsed. */

@@ -22,6 +22,7 @@ export class Systemd {
   private timer: NodeJS.Timeout | undefined;
   private guard: Promise<void> | undefined;
   private stopping = false;
+  private knowsGuard = false;
 
   constructor(files: Files, hooks: Hooks) {
     this.files = files;
@@ -29,6 +30,7 @@ export class Systemd {
   }
 
   async startUp(): Promise<void> {
+    if (!this.loadGuard()) return;
     const isEnabled = (unit: string): boolean => this.files.read(GUARD_LINKS.get(unit) ?? unit) !== undefined;
     const condition = this.setting(RESTORE_SERVICE, 'ConditionPathExists');
     if (condition && isEnabled(RESTORE_SERVICE) && this.files.stat(condition)) await this.runService(RESTORE_SERVICE);
@@ -45,7 +47,15 @@ export class Systemd {
   }
 
   readonly systemctl: Command = subcommands({
-    'daemon-reload': (args) => this.serviceAction('daemon-reload', parse(args, {}).positionals[0]),
+    'daemon-reload': (args) => {
+      parse(args, {});
+      // One that only shows systemd the guard coming or going is no action of a policy.
+      return this.loadGuard() ? '' : this.serviceAction('daemon-reload', undefined);
+    },
+    show: (args) => {
+      parse(args, { property: TEXT }, 1);
+      return 'Type=notify\nActiveState=active\nSubState=running\n';
+    },
     reload: (args) => this.serviceAction('reload', this.unitIn(args)),
     restart: (args) => {
       const unit = this.unitIn(args);
@@ -80,6 +90,13 @@ export class Systemd {
     return unit;
   }
 
+  /** Whether the guard's units have come or gone since systemd last looked. */
+  private loadGuard(): boolean {
+    const knew = this.knowsGuard;
+    this.knowsGuard = this.files.stat(GUARD_TIMER) !== undefined;
+    return this.knowsGuard !== knew;
+  }
+
   private serviceAction(action: 'restart' | 'reload' | 'daemon-reload', unit: string | undefined): string {
     this.hooks.onServiceAction?.(action, unit);
     return '';
@@ -91,7 +108,7 @@ export class Systemd {
 
   private startTimer(): string {
     const seconds = /^(\d+)s$/.exec(this.setting(GUARD_TIMER, 'OnActiveSec') ?? '')?.[1];
-    if (!seconds) throw new Error(`Unit ${posix.basename(GUARD_TIMER)} not found.`);
+    if (!seconds || !this.knowsGuard) throw new Error(`Unit ${posix.basename(GUARD_TIMER)} not found.`);
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.startGuard(), Math.min(Number(seconds) * 1000, LONGEST_TIMER_MS)).unref();
     return '';
