@@ -37,10 +37,16 @@ async function checkMachine(workdir: string): Promise<void> {
 }
 
 /** The namespaces last as long as a pipe from this process, so they end even if it is killed. */
-async function holdNamespaces(script: string, env: Record<string, string>): Promise<() => Promise<void>> {
+async function holdNamespaces(
+  script: string,
+  env: Record<string, string>,
+  signal: AbortSignal,
+): Promise<() => Promise<void>> {
   const holder = execa('bash', [script, 'hold'], { env, detached: true, reject: false });
   const failure = await Promise.race([once(holder.stdout, 'data').then(() => undefined), holder]);
   if (failure) throw new UserError(`cannot make the lab's namespaces: ${failure.stderr}`);
+  // Killing nsenter does not end the command that it started, but this does.
+  signal.addEventListener('abort', () => holder.stdin.end());
   return async () => {
     holder.stdin.end();
     const { failed, stderr } = await holder;
@@ -58,7 +64,7 @@ export async function startLab({ workdir, signal, say }: EngineOptions): Promise
   await rm(env.LAB, { recursive: true, force: true });
   await mkdir(env.LAB);
   await cp(packagePath('e2e/kind/lab'), scripts, { recursive: true });
-  const release = await holdNamespaces(join(scripts, 'namespaces.sh'), env);
+  const release = await holdNamespaces(join(scripts, 'namespaces.sh'), env, signal);
   const close = (): Promise<void> => release().then(() => rm(env.LAB, { recursive: true }));
   const prefix = ['bash', join(scripts, 'namespaces.sh'), 'run', `KUBECONFIG=${workdir}/kubeconfig`];
   const run = runner({ prefix, env, signal });

@@ -1,13 +1,13 @@
 /** `npm run e2e:kind [-- --workdir DIR]` */
 import { parseArgs } from 'node:util';
 import { Exit } from '../../cli/exit.js';
-import { stopSignal } from '../../cli/services/stop-signal.js';
+import { interruptible } from '../../cli/simulation/interruptible.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { runOnKind } from './run.js';
 
 try {
   const { workdir } = parseArgs({ options: { workdir: { type: 'string' } } }).values;
-  const { passed, scenarios } = await runOnKind({ workdir, signal: stopSignal(), say: console.log });
+  const { passed, scenarios } = await interruptible((signal) => runOnKind({ workdir, signal, say: console.log }));
   const failed = scenarios.filter((scenario) => !scenario.passed).length;
   console.log(`${scenarios.length - failed} passed, ${failed} failed`);
   process.exitCode = passed ? Exit.ok : Exit.finding;

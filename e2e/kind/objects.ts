@@ -1,5 +1,4 @@
 import type { KubeObject } from '../../shared/api/kubernetes.js';
-import type { NodeDisruptionPolicy } from '../../shared/api/machine-configuration.js';
 import { API_VERSION, ROLE_LABEL } from '../../shared/api/names.js';
 
 const WEB = { app: 'web' };
@@ -25,8 +24,10 @@ export function rebootingConfig(text: string): object {
   return workerConfig('60-reboot', { storage: { files: [file('/etc/acme/reboot.conf', text)] } });
 }
 
-export function disruptionPolicy(nodeDisruptionPolicy: NodeDisruptionPolicy): object {
-  const spec = { nodeDisruptionPolicy };
+/** A change to this unit restarts it, and nothing else has a policy. */
+export function restartPolicy(name: string): object {
+  const actions = [{ type: 'DaemonReload' }, { type: 'Restart', restart: { serviceName: name } }];
+  const spec = { nodeDisruptionPolicy: { units: [{ name, actions }] } };
   return { apiVersion: 'operator.openshift.io/v1', kind: 'MachineConfiguration', metadata: { name: 'cluster' }, spec };
 }
 

@@ -10,10 +10,19 @@ import { type EngineOptions, findStockEngine } from './engine.js';
 import { startLab } from './lab.js';
 import { install } from './scenarios/install.js';
 import { daemonSetUpdate, uninstall } from './scenarios/lifecycle.js';
-import { guardReverts, rebootWithDrain } from './scenarios/reboots.js';
+import { guardReverts, rebootWithDrain, restartBreaksKubelet } from './scenarios/reboots.js';
 import { driftAndRepair, restartByPolicy } from './scenarios/services.js';
 
-const SCENARIOS = [install, restartByPolicy, driftAndRepair, rebootWithDrain, guardReverts, daemonSetUpdate, uninstall];
+const SCENARIOS = [
+  install,
+  restartByPolicy,
+  driftAndRepair,
+  rebootWithDrain,
+  guardReverts,
+  restartBreaksKubelet,
+  daemonSetUpdate,
+  uninstall,
+];
 
 export interface KindOptions {
   /** Kept, with the downloads in it for the next run. Without one, nothing is left behind. */

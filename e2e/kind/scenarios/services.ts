@@ -1,6 +1,8 @@
 import type { Node } from '../../../shared/api/kubernetes.js';
+import { NAMESPACE } from '../../../shared/api/names.js';
 import { annotationOf, isDegraded } from '../../../shared/api/node-state.js';
-import { disruptionPolicy, workerConfig } from '../objects.js';
+import type { KindCluster } from '../cluster.js';
+import { restartPolicy, workerConfig } from '../objects.js';
 import { expectSame, type KindScenario } from './scenario.js';
 
 const DROP_IN = '/etc/systemd/system/greeter.service.d/10-greeting.conf';
@@ -19,14 +21,21 @@ function greeter(greeting: string): object {
   });
 }
 
+async function daemonMetrics(cluster: KindCluster, node: string): Promise<string> {
+  const [pod] = await cluster.list(
+    'pods',
+    `--namespace=${NAMESPACE}`,
+    '--selector=k8s-app=machine-config-daemon',
+    `--field-selector=spec.nodeName=${node}`,
+  );
+  return cluster.kubectl('get', '--raw', `/api/v1/namespaces/${NAMESPACE}/pods/${pod?.metadata.name}/proxy/metrics`);
+}
+
 export const restartByPolicy: KindScenario = {
   name: 'a unit and its drop-in, restarted by policy',
   async run(cluster) {
     const reboots = await cluster.rebootCounter();
-    const restart = { type: 'Restart', restart: { serviceName: 'greeter.service' } } as const;
-    await cluster.apply(
-      disruptionPolicy({ units: [{ name: 'greeter.service', actions: [{ type: 'DaemonReload' }, restart] }] }),
-    );
+    await cluster.apply(restartPolicy('greeter.service'));
     for (const greeting of ['hello', 'welcome']) {
       const previous = await cluster.updated();
       await cluster.apply(greeter(greeting));
@@ -54,19 +63,7 @@ export const driftAndRepair: KindScenario = {
       return isDegraded(node) && annotationOf(node, 'reason').includes(DROP_IN);
     });
     await cluster.until('the drift shows in the metrics', async () => {
-      const pod = await cluster.kubectl(
-        'get',
-        'pods',
-        '-A',
-        '-l',
-        'k8s-app=machine-config-daemon',
-        `--field-selector=spec.nodeName=${name}`,
-        '-o',
-        'jsonpath={.items[0].metadata.namespace}/pods/{.items[0].metadata.name}',
-      );
-      return /^mcd_config_drift [1-9]/m.test(
-        await cluster.kubectl('get', '--raw', `/api/v1/namespaces/${pod}/proxy/metrics`),
-      );
+      return /^mcd_config_drift [1-9]/m.test(await daemonMetrics(cluster, name));
     });
     await cluster.mcfg('repair', `node/${name}`, '--confirm');
     await cluster.updated();
