@@ -3,8 +3,8 @@ import type { UserDataOptions } from '../../controller/user-data/user-data.js';
 import { UserError } from '../../shared/errors.js';
 import type { ServerCommandOptions } from '../commands/server.js';
 import { duration, wholeNumber, withConnection, withExamples } from './options.js';
+import { between, port } from './ranges.js';
 
-const MAX_PORT = 65_535;
 const MAX_TIMEOUT_MS = 3_600_000;
 
 export interface UserDataFlags {
@@ -21,16 +21,7 @@ function httpsUrl(given: string): string {
   throw new InvalidArgumentError('Give an https URL with no query, such as https://api-int.example.com:22623.');
 }
 
-function between(parse: (text: string) => number, least: number, most: number, hint: string): typeof parse {
-  return (text) => {
-    const value = parse(text);
-    if (value < least || value > most) throw new InvalidArgumentError(hint);
-    return value;
-  };
-}
-
 export function defineServerCommand(program: Command): void {
-  const port = between(wholeNumber, 0, MAX_PORT, `Give a port up to ${MAX_PORT}.`);
   const rate = between(wholeNumber, 1, Number.POSITIVE_INFINITY, 'Give at least 1.');
   const timeout = between((text) => Math.ceil(duration(text)), 1, MAX_TIMEOUT_MS, 'Give more than 0s, up to 1h.');
   const command = program

@@ -2,22 +2,13 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ControllerCommandOptions } from '../commands/controller.js';
 import type { DaemonCommandOptions } from '../commands/daemon.js';
 import type { UninstallOptions } from '../commands/uninstall.js';
-import { duration, wholeNumber, withConnection, withExamples, withOutput } from './options.js';
+import { duration, withConnection, withExamples, withOutput } from './options.js';
+import { between, port } from './ranges.js';
 import { defineServerCommand, userDataFrom, withUserDataOptions } from './server.js';
 
-const MAX_PORT = 65_535;
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error'];
 
-function port(text: string): number {
-  if (wholeNumber(text) > MAX_PORT) throw new InvalidArgumentError(`Give a port up to ${MAX_PORT}.`);
-  return Number(text);
-}
-
-function secondToDay(text: string): number {
-  const milliseconds = duration(text);
-  if (milliseconds < 1000 || milliseconds > 86_400_000) throw new InvalidArgumentError('Give from 1s to 24h.');
-  return milliseconds;
-}
+const secondToDay = between(duration, 1000, 86_400_000, 'Give from 1s to 24h.');
 
 function httpUrl(text: string): string {
   if (URL.canParse(text) && text.startsWith('http://')) return text;

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { NodeAnnotation } from '../../shared/api/names.js';
+import { check } from '../../shared/rollout/testing/objects.js';
 import { releaseOf, warningFor } from './release-node.js';
 
 function node(annotations, spec = {}) {
@@ -34,8 +35,9 @@ it("keeps what describes the disk unless purging, and never touches others' mark
 });
 
 it('warns of a guard that will fire with no daemon to disarm it', () => {
-  const healthCheck = JSON.stringify({ version: 1, guard: true });
-  const at = (stage) => node({ healthCheck, updateProgress: JSON.stringify({ version: 1, config: 'b', stage }) });
+  const healthCheck = JSON.stringify(check({ guard: true }));
+  const at = (stage) =>
+    node({ healthCheck, updateProgress: JSON.stringify({ version: 1, config: 'b', attempt: '1', stage }) });
   expect(warningFor(at('AwaitingHealth'))).toContain('will undo b and reboot');
   expect(warningFor(at('Reverted'))).toBeUndefined();
 });

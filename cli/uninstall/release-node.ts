@@ -3,6 +3,7 @@ import type { Node } from '../../shared/api/kubernetes.js';
 import { NodeAnnotation, UPDATE_TAINT } from '../../shared/api/names.js';
 import { healthCheckOf, updateProgressOf } from '../../shared/api/node-protocol.js';
 import { annotationOf } from '../../shared/api/node-state.js';
+import { isCordonedByDrain } from '../../shared/rollout/drain.js';
 import { hasUpdateTaint } from '../../shared/rollout/prune.js';
 
 /** These say what is on the disk, and upstream reads them if it is given the node back. */
@@ -23,19 +24,13 @@ export interface NodeRelease {
   patch: object;
 }
 
-function isCordonedByUs(node: Node): boolean {
-  if (!node.spec?.unschedulable) return false;
-  const cordonedBy = annotationOf(node, 'cordonedBy');
-  return cordonedBy ? cordonedBy === 'controller' : annotationOf(node, 'lastAppliedDrain').startsWith('drain-');
-}
-
 /** How to take mcfg's marks off a Node. Undefined if it has none. */
 export function releaseOf(node: Node, { purge = false }): NodeRelease | undefined {
   const { name, resourceVersion, annotations = {} } = node.metadata;
   const removed = Object.entries(NodeAnnotation)
     .filter(([short, key]) => key in annotations && (purge || !DESCRIBING_THE_DISK.includes(short)))
     .map(([, key]) => [key, null]);
-  const uncordon = isCordonedByUs(node);
+  const uncordon = isCordonedByDrain(node);
   const spec = {
     ...(uncordon && { unschedulable: null }),
     ...(hasUpdateTaint(node) && { taints: node.spec?.taints?.filter(({ key }) => key !== UPDATE_TAINT) }),

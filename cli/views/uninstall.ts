@@ -15,7 +15,7 @@ function objectLines({ objects, dryRun }: UninstallResult): string[] {
   if (objects.length === 0) return [];
   const rows = [...new Set(objects.map(({ kind }) => kind))].map((kind) => {
     const names = objects.filter((object) => object.kind === kind).map(({ name }) => name);
-    return [`  ${kind}`, someOf(names, 5)];
+    return [`  ${kind}`, someOf(names, 4)];
   });
   return [`${dryRun ? 'Would delete' : 'Deleted'} ${count(objects.length, 'object')}:`, ...table(rows)];
 }
