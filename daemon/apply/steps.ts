@@ -6,12 +6,12 @@ import { EDITED_COPIES } from '../paths.js';
 import { copyPath } from '../plan/repairs.js';
 import { backwards, fileImage, forwards, type Image, PRIVATE_DIRECTORY, type Write } from './image.js';
 import type { Journal } from './journal.js';
-import { writeAll, writeOwn } from './write.js';
+import { isDirect, writeAll, writeOwn } from './write.js';
 
 /** A file that matches neither side of its step was edited while the update lay unfinished. */
 export async function keepLaterEdits({ files, log }: NodeContext, { id, steps }: Journal): Promise<void> {
   const copies = steps.flatMap(({ path, before, after }): Write[] => {
-    const contents = files.resolve(path, true) === path ? files.read(path, true) : undefined;
+    const contents = isDirect(files, path) ? files.read(path, true) : undefined;
     const explains = (image: Image): boolean =>
       image.kind === 'hardLink' || (image.kind === 'file' && contents?.equals(image.contents) === true);
     if (!contents?.length || explains(before) || explains(after)) return [];

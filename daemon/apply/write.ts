@@ -10,7 +10,16 @@ import { type Image, imageAt, inWritingOrder, PLAIN_DIRECTORY, sameImage, type W
 const DIRECTORY_IN_USE = new Set(['ENOTEMPTY', 'EEXIST', 'EBUSY']);
 
 const temporaryIn = (directory: string): string => posix.join(directory, TEMPORARY_NAME);
-const isDirect = (files: Files, directory: string): boolean => files.resolve(directory, true) === directory;
+
+/** Whether there is no link on the way to a path, or at its end. */
+export function isDirect(files: Files, path: string): boolean {
+  try {
+    return files.resolve(path, true) === path;
+  } catch (error) {
+    if (errorCode(error) === 'ELOOP') return false;
+    throw error;
+  }
+}
 
 function holds(files: Files, { path, image }: Write): boolean {
   if (image.kind === 'hardLink') return files.sameFile(path, image.target);
@@ -94,7 +103,8 @@ export async function writeAll(files: Files, writes: Write[]): Promise<void> {
     if (write.image.kind === 'directory') unsynced.add(write.path);
   }
   for (const directory of unsynced) {
-    if (files.stat(directory)?.kind === 'directory') await syncIfAllowed(files, directory);
+    if (isDirect(files, directory) && files.stat(directory)?.kind === 'directory')
+      await syncIfAllowed(files, directory);
   }
 }
 

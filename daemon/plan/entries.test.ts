@@ -114,6 +114,15 @@ describe('writing', () => {
     expect(modeOf(root, 'etc/acme')).toBe(0o700);
   });
 
+  it('puts a directory where an earlier config had a link, even one that leads to itself', async () => {
+    const root = osRoot();
+    await applyTo(root, config('a', { links: [{ path: '/etc/a', target: '/etc/a' }] }));
+    await applyTo(root, withFile('/etc/a/b/c'));
+    expect(read(root, 'etc/a/b/c')).toBe('ours');
+    await applyTo(root, config('a', { links: [{ path: '/etc/a', target: '/etc/a' }] }));
+    expect(snapshot(root)['/etc/a']).toBe('link /etc/a');
+  });
+
   it('takes a name of the greatest length', async () => {
     const [root, path] = [osRoot(), `/etc/${'n'.repeat(255)}`];
     put(root, path, 'original');

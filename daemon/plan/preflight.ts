@@ -1,8 +1,8 @@
 /** Whether the filesystems will take the steps. */
-import { posix } from 'node:path';
 import type { Image, Step } from '../apply/image.js';
 import { UpdateError } from '../contract.js';
 import type { Files, Volume } from '../host/host.js';
+import { parentsOf } from '../host/resolve.js';
 import { JOURNAL } from '../paths.js';
 
 const BLOCK_BYTES = 4096;
@@ -19,9 +19,11 @@ function sizeOf(image: Image): number {
   return image.kind === 'absent' ? 0 : BLOCK_BYTES + (image.kind === 'file' ? image.contents.length : 0);
 }
 
+/** Not through a link: any that is on the way now is one that the update replaces. */
 function nearestDirectory(files: Files, path: string): string {
-  const parent = posix.dirname(path);
-  return parent === '/' || files.stat(parent)?.kind === 'directory' ? parent : nearestDirectory(files, parent);
+  const parents = parentsOf(path);
+  const end = parents.findIndex((parent) => files.stat(parent)?.kind !== 'directory');
+  return (end < 0 ? parents : parents.slice(0, end)).at(-1) ?? '/';
 }
 
 function refuseReadOnly(files: Files, path: string, place: string, ignored?: string): void {
