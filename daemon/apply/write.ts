@@ -28,7 +28,7 @@ function holds(files: Files, { path, image }: Write): boolean {
   return sameImage(imageAt(files, path), image, files.unprivileged !== undefined);
 }
 
-export function removeUnlessInUse(files: Files, path: string): void {
+function removeUnlessInUse(files: Files, path: string): void {
   try {
     files.remove(path);
   } catch (error) {
