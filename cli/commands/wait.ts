@@ -1,4 +1,5 @@
 import { MachineConfigs } from '../../shared/api/resources.js';
+import { MAX_TIMER_MS } from '../../shared/runtime/backoff.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { withCluster } from '../cluster/access.js';
 import { clusterStates } from '../cluster/live.js';
@@ -15,8 +16,6 @@ import type { Problem } from '../status/problem.js';
 import { type Goal, judgeWait } from '../status/wait-verdict.js';
 import { tally } from '../views/status-config.js';
 
-// Node fires a longer timer at once.
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const ORDINARY_PROGRESS = ['NotRendered', 'Updating'];
 
 export interface WaitOptions extends ConnectionOptions {

@@ -1,5 +1,5 @@
 /** Finds the two ends of a move in a dump, which may be redacted or may lack a rendered config. */
-import type { MachineConfig } from '../../shared/api/machine-config.js';
+import { type MachineConfig, NO_CONFIG } from '../../shared/api/machine-config.js';
 import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
 import type { RenderResult } from '../../shared/render/render.js';
@@ -10,7 +10,6 @@ import { poolsOf, renderIn } from '../input/pools.js';
 import type { Side } from './move.js';
 
 const REDACTED = 'the dump is redacted';
-const NO_CONFIG: MachineConfig = { metadata: { name: '' } };
 
 /** `parts` are the configs in `input` that `config` is, or was made from. */
 export function sideOf(config: MachineConfig, parts: MachineConfig[], input: Input): Side {

@@ -1,9 +1,7 @@
-import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
+import { type MachineConfigNode, NOT_SET } from '../../shared/api/machine-config-node.js';
 import { MachineConfigNodes } from '../../shared/api/resources.js';
 import { isOwnedBy } from '../../shared/rollout/prune.js';
 import type { Context } from '../context.js';
-
-const NOT_SET = 'not-yet-set';
 
 /** The garbage collector would do this too, but not every control plane runs one. */
 async function removeOrphan({ client }: Context, { metadata }: MachineConfigNode): Promise<void> {

@@ -29,3 +29,6 @@ export interface MachineConfigSpec {
 export interface MachineConfig extends KubeObject {
   spec?: MachineConfigSpec;
 }
+
+/** What a node that was never managed is on. */
+export const NO_CONFIG: MachineConfig = { metadata: { name: '' } };

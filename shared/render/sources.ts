@@ -2,6 +2,7 @@ import type { MachineConfig } from '../api/machine-config.js';
 import { API_VERSION, ROLE_LABEL } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { poolSelects } from '../api/selector.js';
+import { compareText } from '../order.js';
 
 const WORKER = 'worker';
 const BUILT_IN_ROLES = ['master', 'arbiter', WORKER];
@@ -21,10 +22,6 @@ export function isRenderedConfig(config: MachineConfig): boolean {
 /** Worker configs merge first, so that those of a custom pool override them whatever their names. */
 export function mergesFirst(config: MachineConfig): boolean {
   return roleOf(config) === WORKER;
-}
-
-function compareText(a: string, b: string): number {
-  return a < b ? -1 : Number(a > b);
 }
 
 function compareSources(a: MachineConfig, b: MachineConfig): number {

@@ -1,4 +1,4 @@
-import type { MachineConfig } from '../api/machine-config.js';
+import { type MachineConfig, NO_CONFIG } from '../api/machine-config.js';
 import type { MachineConfigurationSpec } from '../api/machine-configuration.js';
 import type { SourceVersion } from '../api/pool.js';
 import { type Diagnostic, isError } from '../diagnostic.js';
@@ -12,8 +12,6 @@ export interface TargetChange {
   sources: MachineConfig[];
   overrides?: MachineConfigurationSpec['irreconcilableValidationOverrides'];
 }
-
-const NO_CONFIG: MachineConfig = { metadata: { name: '' } };
 
 /** `maybe`: upstream records a source's name, but not its version. */
 function hasChanged({ metadata }: MachineConfig, previous: SourceVersion[]): 'yes' | 'maybe' | 'no' {

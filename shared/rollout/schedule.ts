@@ -1,4 +1,5 @@
 /** Who goes next. Every place in the budget is handed out here. */
+import { compareText } from '../order.js';
 import { hasDaemon, hasFailed, isDown, isReady, type NodeFacts, originOf, usesBudget } from './node-facts.js';
 
 export interface Aim {
@@ -29,8 +30,6 @@ export interface Schedule {
   /** A node that was passed over because it goes last. */
   deferred?: string;
 }
-
-const compareText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
 
 /** Zone by zone, nodes in no zone last, then oldest first. */
 function compareNodes(a: NodeFacts, b: NodeFacts): number {

@@ -2,6 +2,9 @@ import { setTimeout as wait } from 'node:timers/promises';
 
 const FIRST_DELAY_MS = 100;
 
+/** Node fires a longer timer at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 /** The one retry policy: doubling, capped, and jittered so that a fleet does not return all at once. */
 export function retryDelay(failures: number, capMs = 30_000): number {
   const delay = Math.min(capMs, FIRST_DELAY_MS * 2 ** (failures - 1));

@@ -1,10 +1,7 @@
 import { messageOf } from '../errors.js';
 import { hasStatus } from './api-error.js';
-import { retryDelay } from './backoff.js';
+import { MAX_TIMER_MS, retryDelay } from './backoff.js';
 import type { Logger } from './log.js';
-
-// Node fires a longer timer at once.
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface WorkQueueOptions {
   signal: AbortSignal;

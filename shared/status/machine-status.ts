@@ -1,6 +1,6 @@
 /** A MachineConfigNode's whole status, from what its daemon knows. */
 import type { Condition, Severity } from '../api/kubernetes.js';
-import type { MachineConfigNode } from '../api/machine-config-node.js';
+import { type MachineConfigNode, NOT_SET } from '../api/machine-config-node.js';
 import type { DrainBlock } from '../api/node-protocol.js';
 import { stampConditions } from './conditions.js';
 import {
@@ -11,7 +11,7 @@ import {
   type UpdateShape,
 } from './machine-phases.js';
 
-type MachineStatus = NonNullable<MachineConfigNode['status']>;
+export type MachineStatus = NonNullable<MachineConfigNode['status']>;
 
 export interface MachineProblem {
   /** Stable and CamelCase; docs/daemon.md lists them. */
@@ -35,8 +35,6 @@ export interface MachineFacts {
   reverted?: string;
   warnings?: string[];
 }
-
-const NOT_SET = 'not-yet-set';
 
 /** Why the node is not ready, the worst cause first. */
 function worstCause({ problem, phase, drainBlock, current, desired }: MachineFacts): MachineProblem | undefined {
