@@ -5,10 +5,17 @@ import { messageOf } from '../../shared/errors.js';
 import { retryDelay } from '../../shared/runtime/backoff.js';
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import type { Logger } from '../../shared/runtime/log.js';
-import { type MachineFacts, machineStatus } from '../../shared/status/machine-status.js';
+import { type MachineFacts, type MachineStatus, machineStatus } from '../../shared/status/machine-status.js';
 
-// A phase that passes faster than this is not worth a request. Nothing waits on these writes.
-const COALESCE_MS = 500;
+// These are the dearest requests of an update, so a phase that passes faster than this gets none. Nothing waits on
+// them, and a failure, a reboot and Done are each written at once.
+const COALESCE_MS = 3000;
+
+/** Compares only our fields. A status that upstream wrote has others, which stay as they are. */
+function isStored(status: MachineStatus, stored: MachineConfigNode): boolean {
+  const ours = Object.entries({ drift: undefined, lastReboot: undefined, ...status });
+  return ours.every(([field, value]) => isDeepStrictEqual(value, stored.status?.[field as keyof MachineStatus]));
+}
 
 /** Keeps the status of this node's MachineConfigNode. It only reports, so its failures never hold up an update. */
 export class StatusWriter {
@@ -29,8 +36,10 @@ export class StatusWriter {
   }
 
   set(facts: MachineFacts): void {
+    const blockChanged = facts.drainBlock?.message !== this.facts?.drainBlock?.message;
     this.facts = facts;
-    this.flushAfter(COALESCE_MS);
+    if (blockChanged) void this.flush();
+    else this.flushAfter(COALESCE_MS);
   }
 
   /** The object is not watched, so this is how one that was deleted and made again gets its status back. */
@@ -74,18 +83,13 @@ export class StatusWriter {
     this.stored = stored;
     if (!stored) return false;
     const status = machineStatus(facts, stored, new Date());
-    const fields = { drift: undefined, lastReboot: undefined, ...status };
-    if (
-      Object.entries(fields).every(([key, value]) =>
-        isDeepStrictEqual(value, stored.status?.[key as keyof typeof fields]),
-      )
-    )
-      return true;
+    if (isStored(status, stored)) return true;
 
     const patch = { status: { drift: null, lastReboot: null, ...status } };
     const written = await this.client.patch(MachineConfigNodes, this.nodeName, patch, { subresource: 'status' });
     this.stored = written;
-    if (written.metadata.generation !== stored.metadata.generation) this.flushAfter(COALESCE_MS);
+    // The spec changed unseen. During an update, the next write catches up with it anyway.
+    if (written.metadata.generation !== stored.metadata.generation && facts.phase === 'Idle') return this.write(facts);
     return true;
   }
 }

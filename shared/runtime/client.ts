@@ -8,7 +8,7 @@ export { ApiError, ConnectionError, hasStatus } from './api-error.js';
 
 const REQUEST_SILENCE_MS = 30_000;
 const THROTTLED_RETRIES = 5;
-const PAGE_SIZE = 500;
+const PAGE_SIZE = 100;
 const WATCH_SECONDS = 900;
 
 const PATCH_TYPES = {
