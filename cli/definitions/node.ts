@@ -9,7 +9,7 @@ function withRoot(command: Command): Command {
 }
 
 function defineApply(program: Command): void {
-  const command = withRoot(program.command('apply').description("Bring one root to a config, as a node's daemon does"))
+  const command = withRoot(program.command('apply').description("bring one root to a config, as a node's daemon does"))
     .option('--dry-run', 'check and show the update, and change nothing')
     .option('--skip-reboot', 'with --root /, leave the reboot to you')
     .action(async (options) => (await import('../commands/apply.js')).apply(options));
@@ -21,7 +21,7 @@ function defineApply(program: Command): void {
 }
 
 function defineVerify(program: Command): void {
-  const command = withRoot(program.command('verify').description('List where one root differs from a config')).action(
+  const command = withRoot(program.command('verify').description('list where one root differs from a config')).action(
     async (options) => (await import('../commands/verify.js')).verify(options),
   );
   withExamples(command, 'mcfg verify -f /etc/machine-config-daemon/currentconfig --root /');

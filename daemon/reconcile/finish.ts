@@ -16,6 +16,12 @@ async function awaitHealth({ node, reporter }: Context, check: HealthCheck): Pro
   await reporter.fail({ reason: 'HealthCheckFailed', message, severity: 'Error' }, 'HealthCheckFailed', progress);
 }
 
+export function reportRevert({ reporter }: Context, check: HealthCheck): Promise<void> {
+  const message = `the guard on the host undid ${check.config}, since the node was not confirmed healthy within ${check.timeoutSeconds} s`;
+  const problem = { reason: 'Reverted', message, severity: 'Error' } as const;
+  return reporter.fail(problem, 'UpdateReverted', progressAnnotation(check, 'Reverted'));
+}
+
 /** The disk is on the desired config and validates. All that is left is to return to service and say Done. */
 export async function finish(context: Context, record: NodeRecord): Promise<void> {
   const { node, machine, reporter } = context;

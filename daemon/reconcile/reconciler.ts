@@ -4,10 +4,10 @@ import type { Context } from './context.js';
 import { callOffDrain } from './drain.js';
 import { checkDrift } from './drift.js';
 import { type Failure, recordFailure } from './failure.js';
-import { finish } from './finish.js';
+import { finish, reportRevert } from './finish.js';
 import { join } from './join.js';
 import { Superseded } from './own-node.js';
-import { makeUpdate, prepareUpdate, progressAnnotation, resumeUpdate } from './update.js';
+import { makeUpdate, prepareUpdate, resumeUpdate } from './update.js';
 
 export interface ReconcilerOptions {
   signal: AbortSignal;
@@ -76,14 +76,9 @@ export class Reconciler {
       const { pending } = record;
       return mustWait() ? undefined : this.change(() => resumeUpdate(this.context, pending));
     }
-    if (check && record.reverted?.attempt === check.attempt) {
-      const message = `the guard on the host undid ${aim}, since the node was not confirmed healthy within ${check.timeoutSeconds} s`;
-      return reporter.fail(
-        { reason: 'Reverted', message, severity: 'Error' },
-        'UpdateReverted',
-        progressAnnotation(check, 'Reverted'),
-      );
-    }
+    // Before anything else can fail: drift found now is no reason to undo an update that has passed.
+    if (record.guardArmed && check?.verdict === 'Healthy') await machine.disarmGuard();
+    if (check && record.reverted?.attempt === check.attempt) return reportRevert(this.context, check);
 
     this.watchDisk(record);
     const force = aim !== '' && record.forceFile && this.heedsForceFile(current, aim);
