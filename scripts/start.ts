@@ -6,6 +6,7 @@ import { runWithoutCluster } from '../e2e/simulator/without-cluster.js';
 import { messageOf } from '../shared/errors.js';
 import { packagePath } from '../shared/runtime/package.js';
 
+// Tests run a bundle of their own, so that they need no build.
 const bin = process.env.MCFG_BIN ?? packagePath('dist', 'mcfg.js');
 const flags = process.argv.slice(2);
 const signal = stopSignal();

@@ -4,6 +4,7 @@ import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
 import { packagePath } from '../../shared/runtime/package.js';
 import { machineConfig } from '../simulator/base-objects.js';
+import { drawBlueprint } from '../simulator/setup/blueprint.js';
 import { corpus, mcfg, mcfgBin } from './support/cli.js';
 import { describeCluster } from './support/cluster.js';
 import { processesUsing, testDirectory } from './support/processes.js';
@@ -82,11 +83,36 @@ describeCluster('mcfg simulate', () => {
     expect(exitCode).toBe(1);
   });
 
-  it('fails a scenario whose expectation is not met', LONG, async () => {
+  it("stops at a drain that a dump's own budget blocks", LONG, async () => {
+    const dump = join(testDirectory(), 'dump.json');
+    const metadata = { name: 'db', namespace: 'shop', labels: { app: 'db' } };
+    const pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec: { nodeName: 'worker-0' } };
+    const budget = {
+      apiVersion: 'policy/v1',
+      kind: 'PodDisruptionBudget',
+      metadata,
+      spec: { maxUnavailable: 0, selector: { matchLabels: metadata.labels } },
+    };
+    const { objects, machines } = drawBlueprint({ nodes: 2 });
+    writeFileSync(dump, list(...objects, ...machines.map(({ node }) => node), pod, budget));
+    const input = list(machineConfig('50-a', { kernelArguments: ['a'] }), machineConfig('50-stray', { role: 'infra' }));
+    const { result, stderr, exitCode } = await simulate(['--from', dump], input);
+    expect(result).toMatchObject({
+      reboots: 0,
+      problems: [expect.stringMatching(/drain of worker-0 is blocked.*shop-db/)],
+    });
+    expect(stderr).toMatch(/50-stray.*no pool selects/);
+    expect(exitCode).toBe(1);
+  });
+
+  it.each([
+    ['expect: {reboots: 1}', 'reboots: expected 1, found 0'],
+    ['{when: {phase: draining}, fault: {type: powerCut}}', 'no node ever reached the phase draining'],
+  ])('fails a scenario at "%s"', LONG, async (step, unmet) => {
     const file = join(testDirectory(), 'wrong.yaml');
-    writeFileSync(file, 'version: 1\ncluster: {nodes: 1}\nsteps:\n  - expect: {reboots: 1}\n');
+    writeFileSync(file, `version: 1\ncluster: {nodes: 1}\nsteps:\n  - ${step}\n`);
     const { result, exitCode } = await simulate([file]);
-    expect(result.checkpoints[0].unmet).toEqual(['reboots: expected 1, found 0']);
+    expect(result.checkpoints[0].unmet).toEqual([unmet]);
     expect(exitCode).toBe(1);
   });
 
