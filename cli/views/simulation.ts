@@ -64,7 +64,7 @@ export function checkpointLines({
   return [`  ${mark} ${state}: ${counts}`, ...capped([...problems, ...unmet], '       ')];
 }
 
-export function verdictLines({ violations }: RunResult): string[] {
+function verdictLines({ violations }: RunResult): string[] {
   return Object.entries(RULES).flatMap(([rule, promise]) => {
     const broken = violations.filter((violation) => violation.rule === rule).map(({ message }) => message);
     return [

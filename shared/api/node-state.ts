@@ -23,11 +23,6 @@ export function isDegraded(node: Node): boolean {
   return state === 'Degraded' || state === 'Unreconcilable';
 }
 
-/** Degraded on the way to another config, as opposed to drifted from its own. */
-export function isFailing(node: Node): boolean {
-  return isDegraded(node) && annotationOf(node, 'currentConfig') !== annotationOf(node, 'desiredConfig');
-}
-
 const HEALTHY_CONDITIONS = { Ready: 'True', DiskPressure: 'False', NetworkUnavailable: 'False' } as const;
 
 /** The first kubelet condition that is wrong, such as `Ready is False`. A missing condition counts as fine. */

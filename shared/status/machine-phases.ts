@@ -54,8 +54,6 @@ const STEPS: Step[] = [
   { type: 'UpdateComplete', during: ['Uncordoning'], done: 'The update is complete' },
 ];
 
-export const PHASE_CONDITION_TYPES: string[] = STEPS.map(({ type }) => type);
-
 const ORDER = [...Object.keys(PHASE_WAITS), 'Idle'];
 
 /** The phases of the update under way, or of the last one. `cause` is what holds the present phase. */

@@ -1,5 +1,8 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { UserError } from '../../../shared/errors.js';
 import { chaosScenario } from './chaos.js';
 import { loadScenario, parseScenario } from './load.js';
@@ -8,6 +11,13 @@ import { CLUSTER_FAULTS, NODE_FAULTS } from './scenario.js';
 const withSteps = (...steps) => ['version: 1', 'steps:', ...steps.map((step) => `  - ${step}`)].join('\n');
 
 describe('reading a scenario', () => {
+  it('reads a file as PowerShell saves it', () => {
+    const folder = mkdtempSync(join(tmpdir(), 'mcfg-test-'));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    writeFileSync(join(folder, 's.yaml'), `\uFEFF${withSteps('delete: x')}`.replaceAll('\n', '\r\n'), 'utf16le');
+    expect(loadScenario(join(folder, 's.yaml')).steps).toEqual([{ delete: 'x' }]);
+  });
+
   it('lists every mistake, with its line and field', () => {
     const text = withSteps('fault: {type: meteor}', '{after: soon, delete: x}', 'expect: {reboot: 1}');
     expect(() => parseScenario(text, 's.yaml')).toThrow(

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { Ajv, type ErrorObject } from 'ajv';
+import { decodeText } from '../../../cli/input/text.js';
 import { errorCode, messageOf, UserError } from '../../../shared/errors.js';
 import { packagePath } from '../../../shared/runtime/package.js';
 import { readYaml } from '../../../shared/yaml/parse.js';
@@ -98,7 +99,9 @@ export function shippedScenarioNames(): string[] {
 function readScenarioFile(file: string): string {
   try {
     if (statSync(file).size > MAX_FILE_BYTES) throw new Error(`it is larger than ${MAX_FILE_BYTES / 2 ** 20} MiB`);
-    return readFileSync(file, 'utf8');
+    const { text, problem } = decodeText(readFileSync(file));
+    if (text === undefined) throw new Error(`it ${problem?.message}; ${problem?.hint}`);
+    return text;
   } catch (error) {
     throw new UserError(
       `cannot read the scenario ${file}: ${errorCode(error) === 'EISDIR' ? 'it is a directory' : messageOf(error)}`,
