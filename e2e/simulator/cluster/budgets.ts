@@ -6,6 +6,9 @@ import { WorkQueue } from '../../../shared/runtime/work-queue.js';
 import type { World } from '../harness/world.js';
 import { isReady, isTerminating, keyOf, splitKey } from './pod.js';
 
+// A client that dies in mid-eviction spends the budget and leaves the pod. Kubernetes refunds that after two minutes.
+const ABANDONED_EVICTION_MS = 10_000;
+
 type BudgetStatus = Required<NonNullable<PodDisruptionBudget['status']>>;
 
 export function podsUnder({ metadata, spec }: PodDisruptionBudget, pods: Pod[]): Pod[] {
@@ -23,12 +26,14 @@ export function desiredHealthy({ spec = {} }: PodDisruptionBudget, expectedPods:
     : Math.max(0, expectedPods - scaled(spec.maxUnavailable));
 }
 
-function budgetStatus(budget: PodDisruptionBudget, pods: Pod[]): BudgetStatus {
+export function budgetStatus(budget: PodDisruptionBudget, pods: Pod[], now: Date): BudgetStatus {
   const living = pods.filter((pod) => !isTerminating(pod));
   // The API server lists a pod here when it allows its eviction, before the pod shows any sign of it.
   const disruptedPods = Object.fromEntries(
-    Object.entries(budget.status?.disruptedPods ?? {}).filter(([name]) =>
-      living.some((pod) => pod.metadata.name === name),
+    Object.entries(budget.status?.disruptedPods ?? {}).filter(
+      ([name, allowedAt]) =>
+        now.getTime() - Date.parse(allowedAt) < ABANDONED_EVICTION_MS &&
+        living.some((pod) => pod.metadata.name === name),
     ),
   );
   const currentHealthy = living.filter(
@@ -50,11 +55,12 @@ export function keepBudgetStatus({ admin, observer, signal, log }: World): void 
   const reconcile = async (key: string): Promise<void> => {
     const budget = observer.budgets.get(...splitKey(key));
     if (!budget) return;
-    const status = budgetStatus(budget, podsUnder(budget, observer.pods.list()));
+    const status = budgetStatus(budget, podsUnder(budget, observer.pods.list()), new Date());
+    if (Object.keys(status.disruptedPods).length > 0) queue.addAfter(key, ABANDONED_EVICTION_MS);
     if (isDeepStrictEqual(status, { disruptedPods: {}, ...budget.status })) return;
     observer.budgets.observe(await admin.replace(Budgets, { ...budget, status }, { subresource: 'status' }));
   };
-  const queue = new WorkQueue(reconcile, { signal, log, name: 'budgets' });
+  const queue: WorkQueue = new WorkQueue(reconcile, { signal, log, name: 'budgets' });
   observer.budgets.onChange((now) => now && queue.add(keyOf(now)));
   observer.pods.onChange(() => {
     for (const budget of observer.budgets.list()) queue.add(keyOf(budget));
