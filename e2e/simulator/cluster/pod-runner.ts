@@ -1,5 +1,6 @@
 import type { Node } from '../../../shared/api/kubernetes.js';
 import { isHealthy } from '../../../shared/api/node-state.js';
+import { Nodes } from '../../../shared/api/resources.js';
 import { matchesSelector } from '../../../shared/api/selector.js';
 import { hasStatus, pathOf } from '../../../shared/runtime/client.js';
 import { WorkQueue } from '../../../shared/runtime/work-queue.js';
@@ -122,6 +123,9 @@ export class PodRunner {
       .filter(fits)
       .sort((a, b) => load(a) - load(b));
     if (!target || isTerminating(pod)) return;
+    // After a server restart the watch can be seconds behind, and the emptiest node is the one just drained.
+    const fresh = await admin.get(Nodes, target.metadata.name);
+    if (!fresh || !fits(fresh)) throw new Error(`${target.metadata.name} no longer takes pods`);
     const body = { metadata: { name }, target: { kind: 'Node', name: target.metadata.name } };
     await admin.request('POST', pathOf(WholePods, name, { namespace, subresource: 'binding' }), { body });
   }
