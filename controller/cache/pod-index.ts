@@ -4,7 +4,7 @@ import { type KubeClient, pathOf } from '../../shared/runtime/client.js';
 import type { Informer } from '../../shared/runtime/informer.js';
 import { trimPod } from './trim.js';
 
-/** When to look again if the server and the cache disagree: it may be the server that is behind, and no event will come. */
+/** When to look again if the server and the cache disagree, since a watch that has gone silent brings no event. */
 export const DISAGREEMENT_RETRY_MS = 1000;
 
 export const podKey = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
@@ -29,10 +29,10 @@ export class PodIndex {
 
   /**
    * Asks the server, before a word that cannot be taken back: the watch on pods may lag behind the one on nodes.
-   * Version 0 is answered from the server's own index by node, where any other list scans every pod in etcd.
+   * Version 0 would be cheaper before Kubernetes 1.31, but the server's own cache may lag as well.
    */
   async confirmedOn(node: string): Promise<Pod[]> {
-    const query = { fieldSelector: `spec.nodeName=${node}`, resourceVersion: '0' };
+    const query = { fieldSelector: `spec.nodeName=${node}` };
     const { items } = await this.client.request<{ items: Pod[] | null }>('GET', pathOf(Pods), { query });
     return (items ?? []).map(trimPod);
   }
