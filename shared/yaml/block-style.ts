@@ -4,7 +4,7 @@
  * nothing: on anything else, valid or not, it gives up and js-yaml reads the text.
  */
 import { load } from 'js-yaml';
-import { Refusal, tooManyValues, YAML_LIMITS } from './limits.js';
+import { Refusal, tooManyKeys, tooManyValues, YAML_LIMITS } from './limits.js';
 import { KUBECTL_SCHEMA, readPlainScalar } from './schema.js';
 
 /** Tabs, CR, control characters, and all else whose meaning depends on where it stands. */
@@ -93,10 +93,11 @@ class BlockReader {
 
   private mapping(column: number, depth: number): Record<string, unknown> {
     const mapping: Record<string, unknown> = {};
-    while (this.column === column) {
+    for (let keys = 1; this.column === column; keys++) {
       const token = this.peek(KEY);
       const key = token?.[1];
       if (!token || !key || key in mapping || readPlainScalar(key) !== key) throw new NotBlockStyle();
+      if (keys > YAML_LIMITS.keys) throw tooManyKeys();
       this.advance(token);
       this.values++;
       mapping[key] = this.text[this.position] === '\n' ? this.nested(column, depth) : this.scalar(column);

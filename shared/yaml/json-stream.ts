@@ -1,4 +1,4 @@
-import { tooDeep, tooManyValues, YAML_LIMITS } from './limits.js';
+import { tooDeep, tooManyKeys, tooManyValues, YAML_LIMITS } from './limits.js';
 
 /** One top-level value of a JSON stream, as offsets into the text. */
 export interface Span {
@@ -22,6 +22,8 @@ function endOfString(text: string, opening: number): number {
 export function splitJsonStream(text: string): Span[] | undefined {
   const spans: Span[] = [];
   const token = /["{}[\],:]/g;
+  /** How many the open collection at each depth has so far. */
+  const keys: number[] = [];
   let [depth, values, start] = [0, 0, 0];
   for (let match = token.exec(text); match; match = token.exec(text)) {
     const [character] = match;
@@ -35,7 +37,10 @@ export function splitJsonStream(text: string): Span[] | undefined {
       if (--depth === 0) spans.push({ start, end: token.lastIndex });
     } else {
       if (++values > YAML_LIMITS.values) throw tooManyValues();
-      if ((character === '{' || character === '[') && ++depth > YAML_LIMITS.depth) throw tooDeep();
+      if (character === '{' || character === '[') keys[++depth] = 0;
+      if (character === ':') keys[depth] = (keys[depth] ?? 0) + 1;
+      if (depth > YAML_LIMITS.depth) throw tooDeep();
+      if ((keys[depth] ?? 0) > YAML_LIMITS.keys) throw tooManyKeys();
     }
   }
   return spans.length > 0 && text.slice(spans.at(-1)?.end).trim() === '' ? spans : undefined;

@@ -3,6 +3,8 @@ export const YAML_LIMITS = {
   depth: 100,
   /** Keys, scalars and collections in one text. */
   values: 5_000_000,
+  /** In one map. Every pass over a map slows down sharply as it grows. */
+  keys: 100_000,
   /** What expanding aliases may add to one text. */
   aliasValues: 1_000_000,
   aliasCharacters: 32 * 1024 * 1024,
@@ -26,6 +28,10 @@ export function tooDeep(line?: number): Refusal {
 
 export function tooManyValues(): Refusal {
   return new Refusal('input-limit', `holds more than the limit of ${YAML_LIMITS.values} keys and values`);
+}
+
+export function tooManyKeys(): Refusal {
+  return new Refusal('input-limit', `one of its maps holds more than the limit of ${YAML_LIMITS.keys} keys`);
 }
 
 export function tooManyAliases(): Refusal {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { UserError } from '../errors.js';
+import { YAML_LIMITS } from './limits.js';
 import { parseYaml, readYaml } from './parse.js';
 import { printYaml } from './print.js';
 
@@ -102,6 +103,21 @@ describe('limits', () => {
     ['deep JSON', '{"a":'.repeat(100_000)],
   ])('refuses %s', (_, text) => {
     expect(faultOf(text)).toMatchObject({ severity: 'error', code: 'input-limit' });
+  });
+
+  const numbered = (count, entry) => Array.from({ length: count }, (_, i) => entry(i));
+  it.each([
+    ['block style', (count) => numbered(count, (i) => `k${i}: 1\n`).join('')],
+    ['flow style', (count) => `a: {${numbered(count, (i) => `k${i}: [1]`)}}`],
+    ['JSON', (count) => `{${numbered(count, (i) => `"k${i}": {"a": 1}`)}}`],
+  ])('reads a map of as many keys as the limit, and refuses one more, in %s', (_, textOf) => {
+    expect(readYaml(textOf(YAML_LIMITS.keys)).diagnostics).toEqual([]);
+    expect(faultOf(textOf(YAML_LIMITS.keys + 1)).message).toContain('limit of 100000 keys');
+  });
+
+  it('does not count the items of a list as keys', () => {
+    const items = numbered(2 * YAML_LIMITS.keys + 1, () => '{"a": 1}');
+    for (const text of [`[${items}]`, `a: [${items}]`]) expect(readYaml(text).diagnostics).toEqual([]);
   });
 });
 

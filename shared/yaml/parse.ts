@@ -3,9 +3,9 @@ import type { Diagnostic } from '../diagnostic.js';
 import { messageOf, UserError } from '../errors.js';
 import { readBlockStyle } from './block-style.js';
 import { type Span, splitJsonStream } from './json-stream.js';
-import { checkAliasExpansion, Refusal, tooDeep, tooManyValues, YAML_LIMITS } from './limits.js';
+import { checkAliasExpansion, Refusal, tooDeep, tooManyKeys, tooManyValues, YAML_LIMITS } from './limits.js';
 import { mergeKeyHandler } from './merge-keys.js';
-import { lineIn, type Outline, outlineYaml } from './outline.js';
+import { isAtKey, lineIn, type Outline, outlineYaml } from './outline.js';
 import { KUBECTL_SCHEMA } from './schema.js';
 
 export interface YamlText {
@@ -29,11 +29,25 @@ function refuseWhatJsonCannotHold({ result, kind, line }: State): void {
   }
 }
 
+/** Refuses a map while it is still being read. The parser announces each key and each value as a node. */
+function keyCounter(): (event: string, state: State) => void {
+  const nodesWithin: number[] = [];
+  return (event, state) => {
+    if (event === 'open') return void nodesWithin.push(0);
+    nodesWithin.pop();
+    const siblings = (nodesWithin.pop() ?? 0) + 1;
+    nodesWithin.push(siblings);
+    if (siblings > 2 * YAML_LIMITS.keys && isAtKey(state)) throw tooManyKeys();
+  };
+}
+
 function load(text: string, { lastKeyWins }: { lastKeyWins: boolean }): unknown[] {
   let values = 0;
   let hasAliases = false;
   const handleMergeKeys = mergeKeyHandler();
+  const countKeys = keyCounter();
   const listener = (event: string, state: State): void => {
+    countKeys(event, state);
     if (event === 'open') return;
     if (++values > YAML_LIMITS.values) throw tooManyValues();
     hasAliases ||= state.kind === null && state.result !== null;
