@@ -12,7 +12,8 @@ export const MAX_LINE_BYTES = 2048;
 
 /** Before the first section, anything but a comment or a bracket is passed over. */
 const PREAMBLE = /[^[#;]*/y;
-const BLANKS = /\s*/y;
+/** As Go has them. JavaScript's \s would also take a byte order mark, which Ignition refuses here. */
+const BLANKS = /\p{White_Space}*/uy;
 const OPTION_NAME = /[^=\r\n]*/y;
 
 export function scanUnit(text: string): UnitScan {
@@ -26,7 +27,7 @@ export function scanUnit(text: string): UnitScan {
       if (close < 0) return failAt(index, 'opens a section name and never closes it');
       section = text.slice(index + 1, close);
       index = endOfLine(text, close);
-      if (text.slice(close + 1, index).trim()) return failAt(close, 'has text after the section name');
+      if (skip(BLANKS, text, close + 1) < index) return failAt(close, 'has text after the section name');
     } else if (text[index] === '#' || text[index] === ';') {
       index = endOfContinuedLine(text, index, true);
     } else {
