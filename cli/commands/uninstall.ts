@@ -3,9 +3,10 @@ import { withCluster } from '../cluster/access.js';
 import { printResult } from '../cluster/print-result.js';
 import type { ConnectionOptions } from '../definitions/options.js';
 import { printMessages } from '../output/print.js';
-import { findInstallation, type Installation } from '../uninstall/find.js';
+import { type Found, findInstallation, type Installation } from '../uninstall/find.js';
+import { standDownGuards } from '../uninstall/guards.js';
 import { releaseOf, warningFor } from '../uninstall/release-node.js';
-import { deleteAll, deleteEvents, releaseNode, untilPodsStop } from '../uninstall/remove.js';
+import { deleteAll, deleteEvents, releaseNode, stopWorkloads } from '../uninstall/remove.js';
 import { type UninstallResult, uninstallView } from '../views/uninstall.js';
 
 export interface UninstallOptions extends ConnectionOptions {
@@ -15,6 +16,7 @@ export interface UninstallOptions extends ConnectionOptions {
   output: string;
 }
 
+const DAEMON = 'machine-config-daemon';
 const NOTHING: Installation = { workloads: [], bindings: [], nodes: [], rest: [], kept: [] };
 
 function describe(
@@ -33,14 +35,28 @@ function describe(
   };
 }
 
+/** The daemons go last, since only they can disarm a guard. Returns warnings. */
+async function stopProcesses(client: KubeClient, workloads: Found[], timeoutMs: number): Promise<string[]> {
+  const daemons = workloads.filter(({ object }) => object.metadata.name === DAEMON);
+  const others = workloads.filter((workload) => !daemons.includes(workload));
+  const unanswered = await stopWorkloads(client, others, { selector: `k8s-app!=${DAEMON}`, timeoutMs });
+  const guardWarnings = await standDownGuards(client, timeoutMs);
+  unanswered.push(...(await stopWorkloads(client, daemons, { selector: `k8s-app=${DAEMON}`, timeoutMs })));
+  return [
+    ...guardWarnings,
+    ...[...new Set(unanswered)].map(
+      (node) => `a pod on ${node} did not stop in time; it has lost its access to the cluster`,
+    ),
+  ];
+}
+
 async function remove(
   client: KubeClient,
   { workloads, bindings }: Installation,
   options: UninstallOptions,
 ): Promise<UninstallResult> {
   if (workloads.length > 0) printMessages(['Stopping the controller and the daemons...']);
-  await deleteAll(client, workloads);
-  const unanswered = await untilPodsStop(client, options.timeout);
+  const warnings = await stopProcesses(client, workloads, options.timeout);
   await deleteAll(client, bindings);
 
   // They were writing until now, so what they made is looked for again.
@@ -49,9 +65,7 @@ async function remove(
   for (const { name } of result.nodes) await releaseNode(client, name, options);
   await deleteEvents(client);
   await deleteAll(client, left.rest);
-  result.warnings.push(
-    ...unanswered.map((node) => `a pod on ${node} did not stop in time; it has lost its access to the cluster`),
-  );
+  result.warnings.push(...warnings);
   return result;
 }
 

@@ -62,7 +62,13 @@ function defineUninstall(program: Command): void {
     .description("remove mcfg from a cluster, leaving the nodes' files and your configs as they are")
     .option('--confirm', 'do it; without this, only list what would go')
     .option('--purge', 'delete the CRDs too, and so every MachineConfig and pool')
-    .addOption(durationOption('--timeout <duration>', 'how long to wait for the pods to stop', 60))
+    .addOption(
+      durationOption(
+        '--timeout <duration>',
+        'how long to wait for the controller to stop, then for guards, then for the daemons',
+        60,
+      ),
+    )
     .action(async (options: UninstallOptions) => (await import('../commands/uninstall.js')).uninstall(options));
   withExamples(withOutput(withConnection(command)), 'mcfg uninstall', 'mcfg uninstall --confirm');
 }

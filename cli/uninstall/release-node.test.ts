@@ -34,10 +34,19 @@ it("keeps what describes the disk unless purging, and never touches others' mark
   });
 });
 
-it('warns of a guard that will fire with no daemon to disarm it', () => {
+const at = (stage) => ({ updateProgress: JSON.stringify({ version: 1, config: 'b', attempt: '1', stage }) });
+
+it.each([
+  ['is writing files', { state: 'Working' }, true],
+  ['awaits its verdict', { state: 'Working', ...at('AwaitingHealth') }, true],
+  ['has drifted since its reboot', { state: 'Degraded', ...at('Activating') }, true],
+  ['is still draining', { state: 'Working', desiredDrain: 'drain-b' }, false],
+  ['was refused the update', { state: 'Degraded' }, false],
+  ['has been reverted', { state: 'Degraded', ...at('Reverted') }, false],
+  ['asks to be uncordoned', { state: 'Working', desiredDrain: 'uncordon-b', ...at('AwaitingHealth') }, false],
+  ['is Done', { state: 'Done' }, false],
+])('tells whether the guard may be armed on a node that %s', (_, annotations, armed) => {
   const healthCheck = JSON.stringify(check({ guard: true }));
-  const at = (stage) =>
-    node({ healthCheck, updateProgress: JSON.stringify({ version: 1, config: 'b', attempt: '1', stage }) });
-  expect(warningFor(at('AwaitingHealth'))).toContain('will undo b and reboot');
-  expect(warningFor(at('Reverted'))).toBeUndefined();
+  const warning = warningFor(node({ healthCheck, currentConfig: 'a', desiredConfig: 'b', ...annotations })) ?? '';
+  expect(warning.includes('has a guard')).toBe(armed);
 });

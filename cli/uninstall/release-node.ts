@@ -1,10 +1,9 @@
-import { GUARD_DIRECTORY } from '../../daemon/paths.js';
 import type { Node } from '../../shared/api/kubernetes.js';
 import { NodeAnnotation, UPDATE_TAINT } from '../../shared/api/names.js';
-import { healthCheckOf, updateProgressOf } from '../../shared/api/node-protocol.js';
 import { annotationOf } from '../../shared/api/node-state.js';
 import { isCordonedByDrain } from '../../shared/rollout/drain.js';
 import { hasUpdateTaint } from '../../shared/rollout/prune.js';
+import { isGuarded, mayBeArmed } from './guards.js';
 
 /** These say what is on the disk, and upstream reads them if it is given the node back. */
 const DESCRIBING_THE_DISK = [
@@ -42,9 +41,8 @@ export function releaseOf(node: Node, { purge = false }): NodeRelease | undefine
 /** What an administrator should know about a node whose update the uninstall cuts short. */
 export function warningFor(node: Node): string | undefined {
   const { name } = node.metadata;
-  const progress = updateProgressOf(node);
-  if (healthCheckOf(node)?.guard && progress && progress.stage !== 'Reverted') {
-    return `${name} has its guard armed, so it will undo ${progress.config} and reboot unless you delete ${GUARD_DIRECTORY}/armed on it`;
+  if (isGuarded(node) && mayBeArmed(node)) {
+    return `${name} has a guard, which will be disarmed, so it keeps ${annotationOf(node, 'desiredConfig')} though its health is not confirmed`;
   }
   if (annotationOf(node, 'state') !== 'Working') return undefined;
   return `${name} is in the middle of an update to ${annotationOf(node, 'desiredConfig')}, and stays as far as it got`;

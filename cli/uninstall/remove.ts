@@ -1,12 +1,11 @@
 import { NAMESPACE } from '../../shared/api/names.js';
 import { Events, Nodes, Pods } from '../../shared/api/resources.js';
-import { sleep } from '../../shared/runtime/backoff.js';
 import { hasStatus, type KubeClient, pathOf } from '../../shared/runtime/client.js';
 import { INSTALLED_SELECTOR } from '../services/installation.js';
 import type { Found } from './find.js';
+import { pollUntilNone } from './poll.js';
 import { releaseOf } from './release-node.js';
 
-const POLL_MS = 250;
 const CONFLICT_RETRIES = 10;
 
 /** Does not wait for finalizers or dependents, which is what could hang. */
@@ -17,16 +16,21 @@ export async function deleteAll(client: KubeClient, found: Found[]): Promise<voi
   }
 }
 
-/** Waits for our pods to end. Gives the nodes where one did not, as on a node that is down; those pods are forced out. */
-export async function untilPodsStop(client: KubeClient, timeoutMs: number): Promise<string[]> {
-  const deadline = Date.now() + timeoutMs;
-  for (; ; await sleep(POLL_MS)) {
-    const { items } = await client.list(Pods, { namespace: NAMESPACE, labelSelector: INSTALLED_SELECTOR });
-    if (items.length > 0 && Date.now() < deadline) continue;
-    for (const { metadata } of items)
-      await client.delete(Pods, metadata.name, { namespace: NAMESPACE, gracePeriodSeconds: 0 });
-    return [...new Set(items.flatMap((pod) => pod.spec?.nodeName ?? []))];
-  }
+/**
+ * Deletes workloads, and waits for those of our pods that `selector` picks. Gives the nodes where one did not end, as
+ * on a node that is down; those pods are forced out.
+ */
+export async function stopWorkloads(
+  client: KubeClient,
+  workloads: Found[],
+  { selector, timeoutMs }: { selector: string; timeoutMs: number },
+): Promise<string[]> {
+  await deleteAll(client, workloads);
+  const selection = { namespace: NAMESPACE, labelSelector: `${INSTALLED_SELECTOR},${selector}` };
+  const stuck = await pollUntilNone(async () => (await client.list(Pods, selection)).items, timeoutMs);
+  for (const { metadata } of stuck)
+    await client.delete(Pods, metadata.name, { namespace: NAMESPACE, gracePeriodSeconds: 0 });
+  return stuck.flatMap((pod) => pod.spec?.nodeName ?? []);
 }
 
 export async function releaseNode(client: KubeClient, name: string, options: { purge?: boolean }): Promise<void> {
