@@ -1,5 +1,5 @@
 import { MachineConfigs } from '../../shared/api/resources.js';
-import { MAX_TIMER_MS } from '../../shared/runtime/backoff.js';
+import { timerDelay } from '../../shared/runtime/backoff.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { withCluster } from '../cluster/access.js';
 import { clusterStates } from '../cluster/live.js';
@@ -60,7 +60,7 @@ async function awaitOutcome(client: KubeClient, name: string, options: WaitOptio
     // However short the timeout, the cluster is looked at once.
     let report = reportOn(name, (await states.next()).value, options);
     if (!report.exists && options.for === 'applied') throw notFound(MachineConfigs.kind, name, []);
-    timer = setTimeout(() => stop.abort(), Math.min(Math.max(0, deadline - performance.now()), MAX_TIMER_MS));
+    timer = setTimeout(() => stop.abort(), timerDelay(deadline - performance.now()));
     for (;;) {
       const problem = judgeWait(report, options.for, options);
       if (!problem) return { result: options.for, ...report, problem };

@@ -3,7 +3,7 @@ import { setTimeout as wait } from 'node:timers/promises';
 const FIRST_DELAY_MS = 100;
 
 /** Node fires a longer timer at once. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
+const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** The one retry policy: doubling, capped, and jittered so that a fleet does not return all at once. */
 export function retryDelay(failures: number, capMs = 30_000): number {
@@ -11,7 +11,12 @@ export function retryDelay(failures: number, capMs = 30_000): number {
   return delay * (0.75 + Math.random() / 4);
 }
 
+/** For a delay that was worked out from a deadline. Out of range, Node puts a warning among the lines of the log. */
+export function timerDelay(milliseconds: number): number {
+  return Math.min(Math.max(0, milliseconds), MAX_TIMER_MS);
+}
+
 /** Waits, and returns early rather than throwing when the signal aborts. */
 export async function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
-  await wait(milliseconds, undefined, { signal }).catch(() => undefined);
+  await wait(timerDelay(milliseconds), undefined, { signal }).catch(() => undefined);
 }

@@ -1,7 +1,7 @@
 import type { Lease } from '../api/kubernetes.js';
 import { Leases } from '../api/resources.js';
 import { messageOf } from '../errors.js';
-import { sleep } from './backoff.js';
+import { sleep, timerDelay } from './backoff.js';
 import { hasStatus, type KubeClient, pathOf } from './client.js';
 import { Informer } from './informer.js';
 import type { Logger } from './log.js';
@@ -40,7 +40,7 @@ export class Term {
   extendTo(expires: number): void {
     clearTimeout(this.timer);
     this.expires = expires;
-    this.timer = setTimeout(() => this.end(), expires - performance.now()).unref();
+    this.timer = setTimeout(() => this.end(), timerDelay(expires - performance.now())).unref();
   }
 
   end(): void {

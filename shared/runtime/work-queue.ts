@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.js';
 import { hasStatus } from './api-error.js';
-import { MAX_TIMER_MS, retryDelay } from './backoff.js';
+import { retryDelay, timerDelay } from './backoff.js';
 import type { Logger } from './log.js';
 
 export interface WorkQueueOptions {
@@ -33,7 +33,7 @@ export class WorkQueue {
 
   /** Of several delays for one key, the one that ends first counts. */
   addAfter(key: string, milliseconds: number): void {
-    const delay = Math.min(Math.max(0, Math.ceil(milliseconds)), MAX_TIMER_MS);
+    const delay = timerDelay(Math.ceil(milliseconds));
     const due = Date.now() + delay;
     const earlier = this.timers.get(key);
     if (this.options.signal.aborted || (earlier && earlier.due <= due)) return;

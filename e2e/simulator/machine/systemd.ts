@@ -3,11 +3,11 @@ import { GUARD_LINKS, GUARD_SERVICE, GUARD_TIMER, RESTORE_SERVICE } from '../../
 import type { Files } from '../../../daemon/host/host.js';
 import { findUnitFile } from '../../../daemon/os/unit-files.js';
 import { GUARD_SCRIPT } from '../../../daemon/paths.js';
+import { timerDelay } from '../../../shared/runtime/backoff.js';
 import { type Command, FLAG, parse, subcommands, TEXT } from './commands.js';
 import type { MachineOptions } from './contract.js';
 
 const UNIT_NAME = /^[\w:.@\\-]+\.(service|socket|target|timer|path|mount|automount|swap|slice|scope|device)$/;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 interface Hooks extends Pick<MachineOptions, 'onServiceAction'> {
   reboot(): void;
@@ -110,7 +110,7 @@ export class Systemd {
     const seconds = /^(\d+)s$/.exec(this.setting(GUARD_TIMER, 'OnActiveSec') ?? '')?.[1];
     if (!seconds || !this.knowsGuard) throw new Error(`Unit ${posix.basename(GUARD_TIMER)} not found.`);
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.startGuard(), Math.min(Number(seconds) * 1000, LONGEST_TIMER_MS)).unref();
+    this.timer = setTimeout(() => this.startGuard(), timerDelay(Number(seconds) * 1000)).unref();
     return '';
   }
 
