@@ -1,0 +1,321 @@
+/** The controller alone. The tests play the daemons and kubelets, and so can stop anywhere in an update. */
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, beforeEach, expect, it } from 'vitest';
+import { runController } from '../../../controller/controller.js';
+import { NodeAnnotation } from '../../../shared/api/names.js';
+import { drainBlockOf, healthCheckOf } from '../../../shared/api/node-protocol.js';
+import { annotationOf } from '../../../shared/api/node-state.js';
+import {
+  Budgets,
+  ControllerConfigs,
+  Leases,
+  MachineConfigNodes,
+  MachineConfigs,
+  Nodes,
+  Pods,
+  Pools,
+} from '../../../shared/api/resources.js';
+import { sleep } from '../../../shared/runtime/backoff.js';
+import { ConnectionError } from '../../../shared/runtime/client.js';
+import { connect } from '../../../shared/runtime/connection.js';
+import { createLogger } from '../../../shared/runtime/log.js';
+import { parseYaml } from '../../../shared/yaml/parse.js';
+import { corpus } from '../support/cli.js';
+import { describeCluster, eventually, useControlPlane } from '../support/cluster.js';
+import { customPool, poolCondition, roleLabel } from '../support/pools.js';
+
+const OLD = 'rendered-old';
+const inDefault = { namespace: 'default' };
+const annotationsOf = (short) =>
+  Object.fromEntries(Object.entries(short).map(([key, value]) => [NodeAnnotation[key], value]));
+
+describeCluster('the controller and a Node', () => {
+  const plane = useControlPlane();
+  let client;
+  let stop;
+  let reports;
+  const get = (name) => plane.admin.get(Nodes, name);
+  const annotate = (name, short) => plane.admin.patch(Nodes, name, { metadata: { annotations: annotationsOf(short) } });
+  const shows = (name, annotation, value) =>
+    eventually(async () => expect(annotationOf(await get(name), annotation)).toBe(value));
+  const addPool = (spec) => plane.admin.create(Pools, customPool('p', spec, []));
+
+  function addNode(name, { annotations, labels = { [roleLabel('p')]: '' }, unschedulable, ready = 'True' } = {}) {
+    const short = { currentConfig: OLD, desiredConfig: OLD, state: 'Done', ...annotations };
+    return plane.admin.create(Nodes, {
+      metadata: { name, labels, annotations: annotationsOf(short) },
+      spec: { unschedulable },
+      status: { conditions: [{ type: 'Ready', status: ready }] },
+    });
+  }
+
+  async function addPod(name, nodeName, spec) {
+    const containers = [{ name: 'main', image: 'none' }];
+    await plane.admin.create(Pods, {
+      metadata: { name, ...inDefault, labels: { app: name } },
+      spec: { nodeName, containers, ...spec },
+    });
+    const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
+    await plane.admin.patch(Pods, name, { status }, { ...inDefault, subresource: 'status' });
+  }
+
+  async function aimed() {
+    const { items } = await plane.admin.list(Nodes);
+    return items.filter((node) => annotationOf(node, 'desiredConfig') !== OLD).map(({ metadata }) => metadata.name);
+  }
+
+  /** The controller's watch on this kind hears nothing from the server. */
+  function deafenTo(deaf) {
+    const watch = client.watch.bind(client);
+    client.watch = (resource, options, onEvent) =>
+      watch(resource, options, resource === deaf ? () => undefined : onEvent);
+  }
+
+  function start() {
+    const stopping = new AbortController();
+    return new Promise((onSynced) => {
+      const onReport = (report) => reports.push(report);
+      const running = runController({
+        client,
+        log: createLogger({ level: 'silent' }),
+        signal: stopping.signal,
+        onSynced,
+        onReport,
+      });
+      stop = () => {
+        stopping.abort();
+        return running;
+      };
+    });
+  }
+
+  beforeEach(async () => {
+    client = connect({ kubeconfig: plane.kubeconfig, token: await plane.tokenFor('machine-config-controller') });
+    reports = [];
+  });
+
+  afterEach(async () => {
+    await stop();
+    client.close();
+    for (const resource of [Pools, Nodes, MachineConfigNodes, MachineConfigs, ControllerConfigs, Budgets, Pods]) {
+      for (const { metadata } of (await plane.admin.list(resource)).items) {
+        await plane.admin.delete(resource, metadata.name, { namespace: metadata.namespace, gracePeriodSeconds: 0 });
+      }
+    }
+  });
+
+  it('keeps to the budget though its watch on nodes shows none of its writes', async () => {
+    for (const name of ['a', 'b', 'c', 'd']) await addNode(name);
+    await addPool({ maxUnavailable: 2 });
+    deafenTo(Nodes);
+    await start();
+    await eventually(async () => expect((await plane.admin.get(Pools, 'p')).status.updatingMachineCount).toBe(2));
+    await plane.admin.patch(Pools, 'p', { spec: { rollout: { drift: 'Repair' } } });
+    await shows('d', 'driftPolicy', 'Repair');
+    expect(await aimed()).toEqual(['a', 'b']);
+  });
+
+  it('counts a write whose answer was lost', async () => {
+    for (const name of ['a', 'b']) await addNode(name);
+    await addPool();
+    deafenTo(Nodes);
+    const patch = client.patch.bind(client);
+    client.patch = async (resource, name, body, options) => {
+      const written = await patch(resource, name, body, options);
+      if (body.metadata?.annotations?.[NodeAnnotation.desiredConfig])
+        throw new ConnectionError(client.server, new Error('reset'));
+      return written;
+    };
+    await start();
+    await eventually(async () => expect((await plane.admin.get(Pools, 'p')).status.nodes.updating).toEqual(['a']));
+    expect(await aimed()).toEqual(['a']);
+  });
+
+  it('does not call a node drained while it has a pod that the watch has missed', async () => {
+    await addNode('a');
+    deafenTo(Pods);
+    await start();
+    await addPod('late', 'a');
+    await annotate('a', { desiredDrain: `drain-${OLD}` });
+    await eventually(async () =>
+      expect((await plane.admin.get(Pods, 'late', inDefault)).metadata.deletionTimestamp).toBeDefined(),
+    );
+    expect(annotationOf(await get('a'), 'lastAppliedDrain')).toBe('');
+    await plane.admin.delete(Pods, 'late', { ...inDefault, gracePeriodSeconds: 0 });
+    await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
+  });
+
+  it('ends the drain of a NotReady node whose pods no kubelet will finish', async () => {
+    await addNode('a', { ready: 'Unknown', annotations: { desiredDrain: `drain-${OLD}` } });
+    await addPod('stranded', 'a', { terminationGracePeriodSeconds: 1 });
+    await start();
+    await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
+    expect((await plane.admin.get(Pods, 'stranded', inDefault)).metadata.deletionTimestamp).toBeDefined();
+  });
+
+  it('cordons again a node that is uncordoned mid-drain, and evicts once the budget allows', async () => {
+    const allow = (disruptionsAllowed) => {
+      const status = {
+        observedGeneration: 1,
+        disruptionsAllowed,
+        currentHealthy: 1,
+        desiredHealthy: 1,
+        expectedPods: 1,
+      };
+      return plane.admin.patch(Budgets, 'one', { status }, { ...inDefault, subresource: 'status' });
+    };
+    await addNode('a', { annotations: { desiredDrain: `drain-${OLD}` } });
+    await addPod('guarded', 'a', { terminationGracePeriodSeconds: 0 });
+    await plane.admin.create(Budgets, {
+      metadata: { name: 'one', ...inDefault },
+      spec: { minAvailable: 1, selector: {} },
+    });
+    await allow(0);
+    await start();
+    await eventually(async () =>
+      expect(drainBlockOf(await get('a'))).toMatchObject({ pod: 'default/guarded', budget: 'default/one' }),
+    );
+    await plane.admin.patch(Nodes, 'a', { spec: { unschedulable: false } });
+    await eventually(async () => expect((await get('a')).spec.unschedulable).toBe(true));
+
+    await allow(1);
+    await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
+    expect(drainBlockOf(await get('a'))).toBeUndefined();
+  });
+
+  it('hears a drain called off in the words of the last uncordon', async () => {
+    const atRest = { desiredDrain: `uncordon-${OLD}`, lastAppliedDrain: `uncordon-${OLD}` };
+    await addNode('a', { annotations: { ...atRest, desiredDrain: 'drain-rendered-new' } });
+    await addPod('slow', 'a');
+    await start();
+    await shows('a', 'cordonedBy', 'controller');
+    await annotate('a', { desiredDrain: atRest.desiredDrain });
+    await shows('a', 'lastAppliedDrain', atRest.lastAppliedDrain);
+    expect((await get('a')).spec.unschedulable).toBeUndefined();
+  });
+
+  it("lifts the cordons of upstream's unfinished drains, but not an admin's", async () => {
+    const midway = { desiredConfig: 'rendered-new', state: 'Working', desiredDrain: 'drain-rendered-new' };
+    await addNode('draining', { unschedulable: true, annotations: midway });
+    await addNode('drained', {
+      unschedulable: true,
+      annotations: { ...midway, lastAppliedDrain: midway.desiredDrain },
+    });
+    await addNode('parked', { unschedulable: true });
+    await start();
+    await annotate('parked', { desiredDrain: midway.desiredDrain });
+    const cordons = [];
+    for (const name of ['draining', 'drained', 'parked']) {
+      await shows(name, 'lastAppliedDrain', midway.desiredDrain);
+      await annotate(name, { desiredDrain: 'uncordon-rendered-new' });
+      await shows(name, 'lastAppliedDrain', 'uncordon-rendered-new');
+      cordons.push((await get(name)).spec.unschedulable);
+    }
+    expect(cordons).toEqual([undefined, undefined, true]);
+  });
+
+  it('leaves its own cordon on once an admin has claimed it', async () => {
+    await addNode('a', { annotations: { desiredDrain: `drain-${OLD}` } });
+    await start();
+    await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
+    await annotate('a', { cordonedBy: 'admin', desiredDrain: `uncordon-${OLD}` });
+    await shows('a', 'lastAppliedDrain', `uncordon-${OLD}`);
+    expect((await get('a')).spec.unschedulable).toBe(true);
+  });
+
+  it('holds the drain of a master that was aimed before another went down', async () => {
+    await plane.admin.create(Pools, customPool('master', { paused: true }, []));
+    const labels = { [roleLabel('master')]: '' };
+    await addNode('a', { labels, annotations: { desiredDrain: `drain-${OLD}` } });
+    await addNode('b', { labels, ready: 'Unknown' });
+    await addNode('c', { labels });
+    await start();
+    const { message } = await poolCondition(plane, 'master', 'InProgress', { reason: 'DrainBlocked' });
+    expect(message).toBe('The drain of a is blocked: quorum allows no other master out while b is');
+    expect((await get('a')).spec.unschedulable).toBeUndefined();
+
+    const status = { conditions: [{ type: 'Ready', status: 'True' }] };
+    await plane.admin.patch(Nodes, 'b', { status }, { subresource: 'status' });
+    await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
+  });
+
+  it('passes a node that did not reboot only once its kubelet has been heard again', async () => {
+    const location = { namespace: 'kube-node-lease' };
+    await plane.admin.create(Leases, { metadata: { name: 'a', ...location }, spec: {} });
+    await addPool({ rollout: { healthTimeout: '1h' } });
+    await addNode('a');
+    await start();
+    const { config, attempt } = await eventually(async () => healthCheckOf(await get('a')) ?? Promise.reject());
+    const updateProgress = JSON.stringify({ version: 1, config, attempt, stage: 'AwaitingHealth' });
+    await annotate('a', { state: 'Working', updateProgress });
+    await eventually(async () => expect(healthCheckOf(await get('a')).startedAt).toBeDefined());
+    // Long enough for a verdict that did not wait for the heartbeat to show.
+    await sleep(500);
+    expect(healthCheckOf(await get('a')).verdict).toBeUndefined();
+
+    await eventually(async () => {
+      const renewTime = new Date().toISOString().replace('Z', '000Z');
+      await plane.admin.patch(Leases, 'a', { spec: { renewTime } }, location);
+      expect(healthCheckOf(await get('a')).verdict).toBe('Healthy');
+    });
+  });
+
+  it('grants repairs one at a time, and withdraws a grant that is spent', async () => {
+    await addPool({ paused: true });
+    const asking = { state: 'Degraded', disruptionRequested: 'token', repairRequested: 'now' };
+    for (const name of ['a', 'b']) await addNode(name, { annotations: asking });
+    await start();
+    await shows('a', 'disruptionGranted', 'token');
+    await poolCondition(plane, 'p', 'NodeDegraded', { status: 'True' });
+    expect(annotationOf(await get('b'), 'disruptionGranted')).toBe('');
+    await annotate('a', { state: 'Done', disruptionRequested: null, repairRequested: null });
+    await shows('a', 'disruptionGranted', '');
+    await shows('b', 'disruptionGranted', 'token');
+  });
+
+  it('labels a new node for the custom pool that it booted from', async () => {
+    await addPool();
+    await start();
+    const first = await eventually(async () => (await plane.admin.get(Pools, 'p')).status.configuration.name);
+    await addNode('a', {
+      labels: {},
+      annotations: { currentConfig: first, desiredConfig: first, firstPivotConfig: first },
+    });
+    await shows('a', 'customPoolLabelsApplied', 'true');
+    expect((await get('a')).metadata.labels).toEqual({ [roleLabel('p')]: '' });
+  });
+
+  it('reports the facts behind its metrics, and removes the MachineConfigNode of a deleted Node', async () => {
+    await addPool({ paused: true });
+    await addNode('a', { annotations: { state: 'Degraded' } });
+    await start();
+    await eventually(() =>
+      expect(reports.at(-1)).toMatchObject({
+        pools: [{ name: 'p', machineCount: 1, degradedMachineCount: 1, degraded: true, paused: true }],
+        nodes: [{ name: 'a', pool: 'p', state: 'Degraded', drainFailed: false, poolAlert: false }],
+      }),
+    );
+    await eventually(async () => expect(await plane.admin.get(MachineConfigNodes, 'a')).toBeDefined());
+    await plane.admin.delete(Nodes, 'a');
+    await eventually(async () => expect(await plane.admin.get(MachineConfigNodes, 'a')).toBeUndefined());
+  });
+
+  it.skipIf(!corpus)('takes a cluster over from upstream without a write to any Node or MachineConfig', async () => {
+    const [{ items }] = parseYaml(readFileSync(join(corpus, 'current-cluster.yaml'), 'utf8'));
+    for (const resource of [ControllerConfigs, MachineConfigs, Pools, Nodes]) {
+      for (const { metadata, ...object } of items.filter(({ kind }) => kind === resource.kind)) {
+        await plane.admin.create(resource, { ...object, metadata: { ...metadata, resourceVersion: undefined } });
+      }
+    }
+    async function versions() {
+      const lists = await Promise.all([Nodes, MachineConfigs].map((resource) => plane.admin.list(resource)));
+      return lists.flatMap((list) => list.items.map(({ metadata }) => [metadata.name, metadata.resourceVersion]));
+    }
+    const before = await versions();
+    await start();
+    for (const pool of ['master', 'worker', 'kata-oc']) await poolCondition(plane, pool, 'Updated', { status: 'True' });
+    await eventually(() => expect(reports.at(-1).pools.map((pool) => pool.updatedMachineCount)).toEqual([2, 3, 4]));
+    expect(await versions()).toEqual(before);
+  });
+});

@@ -1,0 +1,85 @@
+import { expect, it, onTestFinished } from 'vitest';
+import { runController } from '../../../controller/controller.js';
+import { NodeAnnotation } from '../../../shared/api/names.js';
+import { MachineConfigs, Nodes, Pods } from '../../../shared/api/resources.js';
+import { machineConfig } from '../../simulator/base-objects.js';
+import { eventsOf } from '../../simulator/history.js';
+import { startSandbox } from '../../simulator/sandbox.js';
+import { describeCluster, useSandbox } from '../support/cluster.js';
+
+describeCluster('a sandbox with no kube-controller-manager', () => {
+  const sandbox = useSandbox({
+    nodes: 3,
+    pools: { worker: { maxUnavailable: 2 } },
+    workloads: [{ name: 'web', replicas: 3, minAvailable: 2 }],
+    daemonSets: ['network'],
+  });
+
+  it('drains under a budget that it keeps itself, and replaces the evicted pods', async () => {
+    await sandbox.apply(machineConfig('50-motd', { files: { '/etc/motd': 'hello\n' } }));
+    expect(await sandbox.settle()).toEqual({ converged: true, problems: [] });
+    expect(sandbox.nodes.map((node) => [node.read('/etc/motd'), node.reboots])).toEqual(Array(3).fill(['hello\n', 1]));
+    const pods = (await sandbox.admin.list(Pods)).items.map(({ metadata, status }) => [
+      metadata.labels.app,
+      status.conditions[0].status,
+    ]);
+    expect(pods).toEqual([...Array(3).fill(['network', 'True']), ...Array(3).fill(['web', 'True'])]);
+    expect(await sandbox.judge()).toEqual([]);
+  });
+
+  it('says what blocks a drain, and goes on once it is lifted', async () => {
+    const lift = await sandbox.blockDrain('worker-0');
+    await sandbox.delete('50-motd');
+    expect(await sandbox.settle()).toEqual({
+      converged: false,
+      problems: [expect.stringContaining('the drain of worker-0 is blocked')],
+    });
+    await lift();
+    expect(await sandbox.settle()).toEqual({ converged: true, problems: [] });
+    expect(sandbox.node('worker-0').read('/etc/motd')).toBeUndefined();
+  });
+
+  it('holds a power cut against nobody', async () => {
+    const node = sandbox.node('worker-1');
+    const before = node.object.status.nodeInfo.bootID;
+    await node.cutPower();
+    await sandbox.settle();
+    expect(node.object.status.nodeInfo.bootID).not.toBe(before);
+    expect(eventsOf(sandbox.history.events, 'reboot').at(-1)).toMatchObject({ by: 'power-cut', cordoned: false });
+    expect(await sandbox.judge()).toEqual([]);
+  });
+
+  it('notices a write to a source', async () => {
+    await sandbox.admin.patch(MachineConfigs, '00-worker', { metadata: { annotations: { touched: 'yes' } } });
+    expect(await sandbox.judge()).toEqual([
+      { rule: 'sources', message: expect.stringContaining('00-worker went from') },
+    ]);
+  });
+});
+
+describeCluster('the checker', () => {
+  it('catches a controller that breaks the budget', async () => {
+    // The real controller, except that whenever it aims one node, every node is aimed.
+    const reckless = (options) => {
+      const patch = options.client.patch.bind(options.client);
+      options.client.patch = async (resource, name, body, rest) => {
+        const written = await patch(resource, name, body, rest);
+        const target = resource === Nodes && body.metadata?.annotations?.[NodeAnnotation.desiredConfig];
+        const aim = { metadata: { annotations: { [NodeAnnotation.desiredConfig]: target } } };
+        if (target) await Promise.all([0, 1, 2].map((index) => patch(Nodes, `worker-${index}`, aim)));
+        return written;
+      };
+      return runController(options);
+    };
+    const sandbox = await startSandbox({ nodes: 3, bootMs: 2000, controller: reckless, controllerManager: false });
+    onTestFinished(() => sandbox.stop());
+    await sandbox.apply(machineConfig('50-x', { kernelArguments: ['x'] }));
+    expect((await sandbox.settle()).converged).toBe(true);
+    expect(await sandbox.judge()).toContainEqual(
+      expect.objectContaining({
+        rule: 'budget',
+        message: expect.stringContaining('3 nodes out of service, and its budget is 1'),
+      }),
+    );
+  });
+});

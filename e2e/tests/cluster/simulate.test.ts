@@ -1,0 +1,172 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { describe, expect, it } from 'vitest';
+import { packagePath } from '../../../shared/runtime/package.js';
+import { machineConfig } from '../../simulator/base-objects.js';
+import { drawBlueprint } from '../../simulator/setup/blueprint.js';
+import { corpus, mcfg, mcfgBin } from '../support/cli.js';
+import { describeCluster } from '../support/cluster.js';
+import { processesUsing, testDirectory } from '../support/processes.js';
+
+const LONG = { timeout: 300_000 };
+const list = (...items) => JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
+const workerPool = (spec) => ({
+  apiVersion: 'machineconfiguration.openshift.io/v1',
+  kind: 'MachineConfigPool',
+  metadata: { name: 'worker' },
+  spec,
+});
+
+async function simulate(args, input?) {
+  const { stdout, ...run } = await mcfg(['simulate', ...args, ...(input ? ['-f', '-'] : []), '-o', 'json'], { input });
+  return { ...run, result: stdout ? JSON.parse(stdout) : undefined };
+}
+
+function npmStart(env = {}) {
+  const options = { cwd: packagePath(), env: { MCFG_BIN: mcfgBin, ...env }, reject: false };
+  return execa(process.execPath, ['--import', 'tsx', 'scripts/start.ts'], options);
+}
+
+describeCluster('mcfg simulate', () => {
+  it('runs the default scenario for `npm start`', LONG, async () => {
+    const { stdout, stderr, exitCode } = await npmStart();
+    expect(exitCode, stdout + stderr).toBe(0);
+    expect(stdout).toMatch(
+      /moves to spec 3.*0 reboots.*kernel argument.*3 drains, 3 reboots.*content mismatch for file.*Passed/s,
+    );
+    expect(stdout + stderr).not.toContain('\u001b');
+  });
+
+  it('rolls several configs out as one change, and keeps the nodes', LONG, async () => {
+    const workdir = testDirectory();
+    const input = list(
+      machineConfig('50-a', { files: { '/etc/a': 'a\n' } }),
+      machineConfig('60-b', { kernelArguments: ['b=1'] }),
+    );
+    const { result, exitCode } = await simulate(
+      ['--nodes', '4', '--max-unavailable', '50%', '--workdir', workdir],
+      input,
+    );
+    expect(result).toMatchObject({ converged: true, sourcesUnchanged: true, reboots: 4, violations: [] });
+    expect(exitCode).toBe(0);
+    const worker = result.pools.find(({ name }) => name === 'worker');
+    expect(worker).toMatchObject({ nodes: 4, updated: 4, drains: 4, actions: ['Reboot'] });
+    expect(worker.to).not.toBe(worker.from);
+    expect(result.rolloutSeconds).toBeGreaterThan(0);
+    expect(result.requests.daemons.PATCH).toBeGreaterThan(4);
+    expect(readdirSync(join(workdir, 'nodes'))).toEqual(['worker-0', 'worker-1', 'worker-2', 'worker-3']);
+    expect(readFileSync(join(workdir, 'nodes/worker-3/etc/a'), 'utf8')).toBe('a\n');
+    expect(readFileSync(join(workdir, 'nodes/worker-3/proc/cmdline'), 'utf8')).toContain('b=1');
+    expect(await processesUsing(workdir)).toEqual([]);
+  });
+
+  const remote = machineConfig('50-bad');
+  remote.spec.config.storage.files.push({ path: 'not/absolute', contents: { source: 'data:,x' } });
+
+  it.each([
+    ['cannot be rendered', list(remote)],
+    ['pool worker is paused', list(workerPool({ paused: true }), machineConfig('50-a', { kernelArguments: ['a'] }))],
+    [
+      'worker-0 cannot reach the API server',
+      list(machineConfig('50-a', { kernelArguments: ['sim.fault=no-network'] })),
+    ],
+    ['the API server refused MachineConfig Not_A_Name', list(machineConfig('Not_A_Name'))],
+  ])('ends with exit 1 and "%s"', LONG, async (reason, input) => {
+    const { result, stderr, exitCode } = await simulate(['--nodes', '2'], input);
+    expect(result).toMatchObject({
+      converged: false,
+      violations: [],
+      problems: expect.arrayContaining([expect.stringContaining(reason)]),
+    });
+    expect(stderr).toContain(reason);
+    expect(exitCode).toBe(1);
+  });
+
+  it("stops at a drain that a dump's own budget blocks", LONG, async () => {
+    const dump = join(testDirectory(), 'dump.json');
+    const metadata = { name: 'db', namespace: 'shop', labels: { app: 'db' } };
+    const pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec: { nodeName: 'worker-0' } };
+    const budget = {
+      apiVersion: 'policy/v1',
+      kind: 'PodDisruptionBudget',
+      metadata,
+      spec: { maxUnavailable: 0, selector: { matchLabels: metadata.labels } },
+    };
+    const { objects, machines } = drawBlueprint({ nodes: 2 });
+    writeFileSync(dump, list(...objects, ...machines.map(({ node }) => node), pod, budget));
+    const input = list(machineConfig('50-a', { kernelArguments: ['a'] }), machineConfig('50-stray', { role: 'infra' }));
+    const { result, stderr, exitCode } = await simulate(['--from', dump], input);
+    expect(result).toMatchObject({
+      reboots: 0,
+      problems: [expect.stringMatching(/drain of worker-0 is blocked.*shop-db/)],
+    });
+    expect(stderr).toMatch(/50-stray.*no pool selects/);
+    expect(exitCode).toBe(1);
+  });
+
+  it.each([
+    ['expect: {reboots: 1}', 'reboots: expected 1, found 0'],
+    ['{when: {phase: draining}, fault: {type: powerCut}}', 'no node ever reached the phase draining'],
+  ])('fails a scenario at "%s"', LONG, async (step, unmet) => {
+    const file = join(testDirectory(), 'wrong.yaml');
+    writeFileSync(file, `version: 1\ncluster: {nodes: 1}\nsteps:\n  - ${step}\n`);
+    const { result, exitCode } = await simulate([file]);
+    expect(result.checkpoints[0].unmet).toEqual([unmet]);
+    expect(exitCode).toBe(1);
+  });
+
+  it.skipIf(!corpus).each(['spec2-cluster.yaml', 'current-cluster.yaml'])(
+    'takes over %s with no reboot',
+    LONG,
+    async (dump) => {
+      const expected = JSON.parse(readFileSync(join(corpus, 'expected.json'), 'utf8'))[dump];
+      const { result, exitCode } = await simulate(['--from', join(corpus, dump)]);
+      expect(result).toMatchObject({ converged: true, sourcesUnchanged: true, reboots: 0, violations: [] });
+      const pools = result.pools.map(({ name, from, to, updated }) => [
+        name,
+        { before: from, after: to, nodes: updated },
+      ]);
+      expect(Object.fromEntries(pools)).toEqual(expected);
+      expect(result.checkpoints).toMatchObject([{ drains: 0, touched: dump === 'current-cluster.yaml' ? 0 : 6 }]);
+      expect(exitCode).toBe(0);
+    },
+  );
+});
+
+describe('where no control plane can be had', () => {
+  const bare = () => ({
+    PATH: testDirectory(),
+    KUBEBUILDER_ASSETS: '',
+    MCFG_CACHE_DIR: testDirectory(),
+    MCFG_OFFLINE: '1',
+  });
+
+  it('mcfg simulate says why and how to get one, and exits 2', async () => {
+    const { stdout, stderr, exitCode } = await mcfg(['simulate'], { env: bare() });
+    expect(stderr).toMatch(/no Kubernetes control plane can be had.*PATH: no etcd.*Set KUBEBUILDER_ASSETS/s);
+    expect({ stdout, exitCode }).toEqual({ stdout: '', exitCode: 2 });
+  });
+
+  it('`npm start` runs render, apply and verify instead, labelled as such', async () => {
+    const { stdout, stderr, exitCode } = await npmStart(bare());
+    expect(exitCode, stdout + stderr).toBe(0);
+    expect(stderr).toContain('no Kubernetes control plane can be had');
+    expect(stdout).toMatch(/WITHOUT A CLUSTER.*\$ mcfg render.*\$ mcfg apply.*\$ mcfg verify.*\/etc\/chrony\.conf/s);
+  });
+});
+
+describe('mcfg simulate, before it starts anything', () => {
+  it.each([
+    [2, 'there is no scenario named nope', ['nope']],
+    [2, 'Give a count or a percentage', ['--max-unavailable', 'half']],
+    [2, 'the most is 5000', ['--nodes', '99999']],
+    [2, 'cannot be used with a scenario', ['midway', '--chaos', '2']],
+    [2, 'it is a directory', ['--report', '.']],
+    [1, 'not valid YAML', ['-f', '-']],
+  ])('exits %i with "%s"', async (code, words, args) => {
+    const { stderr, exitCode } = await mcfg(['simulate', ...args], { input: 'a: [' });
+    expect(stderr).toContain(words);
+    expect(exitCode).toBe(code);
+  });
+});
