@@ -1,13 +1,20 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { errorCode, messageOf, UserError } from '../shared/errors.js';
+import { Exit } from '../shared/exit.js';
 import { packageVersion } from '../shared/runtime/package.js';
-import { defineClusterCommands } from './definitions/cluster.js';
-import { defineNodeCommands } from './definitions/node.js';
-import { defineOfflineCommands } from './definitions/offline.js';
-import { defineServiceCommands } from './definitions/services.js';
-import { defineSimulationCommands } from './definitions/simulation.js';
-import { Exit } from './exit.js';
+import { defineCat, defineDiff, defineExplain } from './inspect/define.js';
+import { defineNodeCommands } from './node/define.js';
+import { definePlan } from './plan/define.js';
+import { definePrune } from './prune/define.js';
+import { defineConvert, defineRender } from './render/define.js';
+import { defineRepair } from './repair/define.js';
+import { defineRollout } from './rollout/define.js';
+import { defineServiceCommands } from './services/define.js';
+import { defineSimulationCommands } from './simulate/define.js';
+import { defineStatus, defineWait } from './status/define.js';
+import { defineUninstall } from './uninstall/define.js';
+import { defineValidate } from './validate/define.js';
 
 // A reader that stops early, such as `head`, is not a failure.
 process.stdout.on('error', (error) => {
@@ -38,11 +45,16 @@ const program = new Command('mcfg')
   .showSuggestionAfterError()
   .exitOverride();
 
-// Definitions hold only flags and help. Each imports its command when it runs, which keeps start-up short.
-defineOfflineCommands(program.commandsGroup('Offline:'));
-defineNodeCommands(program.commandsGroup('One node, no cluster:'));
-defineSimulationCommands(program.commandsGroup('Simulated clusters:'));
-defineClusterCommands(program.commandsGroup('In a cluster:'));
-defineServiceCommands(program.commandsGroup('Long-running processes:'));
+// Each folder's define.ts holds only flags and help, and imports its command when it runs, which keeps start-up short.
+const GROUPS = {
+  'Offline:': [defineRender, defineValidate, defineConvert, defineExplain, defineCat, defineDiff, definePlan],
+  'One node, no cluster:': [defineNodeCommands],
+  'Simulated clusters:': [defineSimulationCommands],
+  'In a cluster:': [defineStatus, defineWait, defineRollout, defineRepair, definePrune, defineUninstall],
+  'Long-running processes:': [defineServiceCommands],
+};
+for (const [heading, commands] of Object.entries(GROUPS)) {
+  for (const define of commands) define(program.commandsGroup(heading));
+}
 
 await program.parseAsync().catch(report);

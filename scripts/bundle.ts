@@ -1,15 +1,9 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { packagePath } from '../shared/runtime/package.js';
 
 // Bundled CommonJS dependencies still call require() for Node's own modules.
 const REQUIRE_SHIM =
   "import{createRequire as __mcfgRequire}from'node:module';const require=__mcfgRequire(import.meta.url);";
-
-const LAUNCHER = `#!/usr/bin/env node
-await import(process.argv[2] === 'render' ? './render.js' : './main.js');
-`;
 
 const SHARED: BuildOptions = {
   bundle: true,
@@ -45,28 +39,17 @@ const dropGeneratedClient: Plugin = {
   },
 };
 
-const onlyRender: Plugin = {
-  name: 'only-render',
-  setup(bundler): void {
-    bundler.onResolve({ filter: /\/commands\// }, ({ kind, path }) =>
-      kind === 'dynamic-import' && !path.endsWith('commands/render.js') ? { path, external: true } : undefined,
-    );
-  },
-};
-
-/**
- * Bundles the CLI in chunks, so that each command loads only the code it runs. `render` runs in scripts, where even
- * finding those chunks shows, so it also gets one file of its own.
- */
+/** Bundles the CLI in chunks, so that each command loads only the code it runs. */
 export async function bundle(outdir: string): Promise<void> {
-  const main = packagePath('cli/main.ts');
-  const cli = { ...SHARED, outdir, minify: true };
-  const chunks = { splitting: true, chunkNames: 'chunks/[name]-[hash]' };
-  await Promise.all([
-    build({ ...cli, ...chunks, entryPoints: { main }, plugins: [requireHttp, dropGeneratedClient] }),
-    build({ ...cli, entryPoints: { render: main }, plugins: [onlyRender] }),
-  ]);
-  writeFileSync(join(outdir, 'mcfg.js'), LAUNCHER, { mode: 0o755 });
+  await build({
+    ...SHARED,
+    outdir,
+    minify: true,
+    splitting: true,
+    chunkNames: 'chunks/[name]-[hash]',
+    entryPoints: { mcfg: packagePath('cli/main.ts') },
+    plugins: [requireHttp, dropGeneratedClient],
+  });
 }
 
 /** Apart from the CLI, whose chunks it would otherwise split further. Names are kept, for its users' stack traces. */

@@ -1,10 +1,10 @@
 /** `npm start`: the default scenario, or, where no control plane can be had, the parts of it that need none. */
 import { execa } from 'execa';
-import { Exit } from '../cli/exit.js';
-import { stopSignal } from '../cli/services/stop-signal.js';
 import { runWithoutCluster } from '../e2e/simulator/without-cluster.js';
 import { messageOf } from '../shared/errors.js';
+import { Exit } from '../shared/exit.js';
 import { packagePath } from '../shared/runtime/package.js';
+import { stopSignal } from '../shared/runtime/stop-signal.js';
 
 // Tests run a bundle of their own, so that they need no build.
 const bin = process.env.MCFG_BIN ?? packagePath('dist', 'mcfg.js');

@@ -4,7 +4,7 @@ import type { Resource } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
 import { ApiError, ConnectionError, hasStatus, type KubeClient, pathOf } from '../../shared/runtime/client.js';
 import { connect } from '../../shared/runtime/connection.js';
-import type { ConnectionOptions } from '../definitions/options.js';
+import type { ConnectionOptions } from '../options.js';
 import { printable } from '../output/text.js';
 import { notFound } from './state.js';
 

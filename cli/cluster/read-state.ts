@@ -1,4 +1,4 @@
-import type { ConnectionOptions } from '../definitions/options.js';
+import type { ConnectionOptions } from '../options.js';
 import type { ClusterState } from './state.js';
 
 export interface SourceOptions extends ConnectionOptions {

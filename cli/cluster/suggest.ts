@@ -1,4 +1,4 @@
-import type { ConnectionOptions } from '../definitions/options.js';
+import type { ConnectionOptions } from '../options.js';
 
 /** Writes the commands that we tell people to run, so that each is safe to paste and reaches the same cluster. */
 export interface Suggest {

@@ -5,7 +5,7 @@ import { UserError } from '../../shared/errors.js';
 import { decodeIgnitionPayload } from '../../shared/ignition/payload.js';
 import { MIB } from '../../shared/limits.js';
 import { readYaml } from '../../shared/yaml/parse.js';
-import type { InputOptions } from '../definitions/options.js';
+import type { InputOptions } from '../options.js';
 import { isDirectory, manifestsIn, readBytes, STDIN } from './files.js';
 import { collectInput, type Entry, type Input, identityOf, locateAt, requireReadable } from './input.js';
 import { mustGatherFiles } from './must-gather.js';

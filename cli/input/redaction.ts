@@ -9,7 +9,7 @@ import type { Disk, DiskEntry } from '../../shared/disk/model.js';
 import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { poolOfRenderedName } from '../../shared/rollout/membership.js';
-import type { ShownChange } from '../views/changes.js';
+import type { ShownChange } from '../output/changes.js';
 import { type Entry, isA } from './input.js';
 
 const PLACEHOLDER = '# redacted in the dump\n';

@@ -1,5 +1,5 @@
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
-import { Exit } from '../exit.js';
+import { Exit } from '../../shared/exit.js';
 import { printDiagnostics } from '../output/diagnostics.js';
 import type { Input } from './input.js';
 

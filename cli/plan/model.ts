@@ -1,6 +1,6 @@
 /** What `plan -o json` prints, and the other formats show. */
 import type { Diagnostic } from '../../shared/diagnostic.js';
-import type { ShownChange } from '../views/changes.js';
+import type { ShownChange } from '../output/changes.js';
 
 /** What the nodes that are now on one config would do. */
 export interface Move {

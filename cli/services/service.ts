@@ -3,8 +3,8 @@ import { connect } from '../../shared/runtime/connection.js';
 import { createLogger, type Logger } from '../../shared/runtime/log.js';
 import { type Metric, registryOf } from '../../shared/runtime/metrics.js';
 import { serveProbes } from '../../shared/runtime/probes.js';
-import type { ConnectionOptions } from '../definitions/options.js';
-import { stopSignal } from './stop-signal.js';
+import { stopSignal } from '../../shared/runtime/stop-signal.js';
+import type { ConnectionOptions } from '../options.js';
 
 export interface ServiceOptions extends ConnectionOptions {
   metricsPort?: number;

@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
 import { failedMachine, node, pool, source } from '../../shared/status/testing/cluster-objects.js';
 import { suggestFor } from '../cluster/suggest.js';
-import { clusterView } from '../views/status-cluster.js';
-import { nodeView } from '../views/status-node.js';
 import { clusterReport, singleNodeReport, singlePoolReport } from './cluster-report.js';
+import { clusterView } from './cluster-view.js';
+import { nodeView } from './node-view.js';
 
 const [base, ntp] = [source('00-base'), source('50-ntp', { path: '/etc/chrony.conf' })];
 const history = { old: [base, ntp], new: [base, ntp] };

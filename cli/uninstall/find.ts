@@ -1,5 +1,7 @@
 /** Finds what an uninstall removes. It changes nothing. */
 import { isDeepStrictEqual } from 'node:util';
+import { defaultPools } from '../../controller/cluster/default-pools.js';
+import { INSTALLED_SELECTOR, isInstalledByUs, LEASE_NAME } from '../../shared/api/installation.js';
 import type { KubeObject, Node } from '../../shared/api/kubernetes.js';
 import { ConfigAnnotation, NAMESPACE, PoolAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
@@ -15,8 +17,6 @@ import {
 } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
-import { defaultPools } from '../services/default-pools.js';
-import { INSTALLED_SELECTOR, isInstalledByUs, LEASE_NAME } from '../services/installation.js';
 import { othersInNamespace } from './namespace.js';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';

@@ -1,7 +1,7 @@
+import { isInstalledByUs, LEASE_NAME } from '../../shared/api/installation.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import { type Resource, resource } from '../../shared/api/resources.js';
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
-import { isInstalledByUs, LEASE_NAME } from '../services/installation.js';
 
 /** What Kubernetes puts in every namespace, and our Lease. */
 const EXPECTED = ['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt', `Lease/${LEASE_NAME}`];

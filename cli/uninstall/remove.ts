@@ -1,7 +1,7 @@
+import { INSTALLED_SELECTOR } from '../../shared/api/installation.js';
 import { NAMESPACE } from '../../shared/api/names.js';
 import { Events, Nodes, Pods } from '../../shared/api/resources.js';
 import { hasStatus, type KubeClient, pathOf } from '../../shared/runtime/client.js';
-import { INSTALLED_SELECTOR } from '../services/installation.js';
 import type { Found } from './find.js';
 import { pollUntilNone } from './poll.js';
 import { releaseOf } from './release-node.js';

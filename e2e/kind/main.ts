@@ -1,8 +1,8 @@
 /** `npm run e2e:kind [-- --workdir DIR]` */
 import { parseArgs } from 'node:util';
-import { Exit } from '../../cli/exit.js';
-import { interruptible } from '../../cli/simulation/interruptible.js';
+import { interruptible } from '../../cli/simulate/interruptible.js';
 import { messageOf, UserError } from '../../shared/errors.js';
+import { Exit } from '../../shared/exit.js';
 import { runOnKind } from './run.js';
 
 try {

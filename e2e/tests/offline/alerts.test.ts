@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import yaml from 'js-yaml';
 import { expect, it, onTestFinished } from 'vitest';
-import { controllerMetrics } from '../../../cli/services/controller-metrics.js';
-import { DaemonMetrics } from '../../../cli/services/daemon-metrics.js';
+import { controllerMetrics } from '../../../controller/metrics.js';
+import { DaemonMetrics } from '../../../daemon/metrics.js';
 import { packagePath } from '../../../shared/runtime/package.js';
 
 const { spec } = yaml.load(readFileSync(packagePath('manifests/monitoring/alerts.yaml'), 'utf8'));

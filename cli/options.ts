@@ -1,0 +1,82 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { parseDuration } from '../shared/api/duration.js';
+
+export interface InputOptions {
+  filename?: string[];
+  recursive?: boolean;
+}
+
+export interface ConnectionOptions {
+  kubeconfig?: string;
+  context?: string;
+}
+
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(text);
+}
+
+/** Milliseconds. */
+export function duration(text: string): number {
+  const milliseconds = parseDuration(text);
+  if (milliseconds === undefined) throw new InvalidArgumentError('Give a duration, such as 90s or 1h30m.');
+  return milliseconds;
+}
+
+export function withInput(command: Command, { required = true } = {}): Command {
+  const files = new Option(
+    '-f, --filename <path>',
+    'a YAML or JSON file, a directory, or - for standard input; repeats',
+  );
+  return command
+    .addOption(files.argParser(collect).makeOptionMandatory(required))
+    .option('-R, --recursive', 'read the directories inside a directory too');
+}
+
+export function withConnection(command: Command): Command {
+  return command
+    .option('--kubeconfig <file>', 'the kubeconfig to use (default: as kubectl)')
+    .option('--context <name>', 'the kubeconfig context to use');
+}
+
+/** The first format is the default. */
+export function withOutput(command: Command, formats = ['text', 'json']): Command {
+  return command.addOption(new Option('-o, --output <format>', 'output format').choices(formats).default(formats[0]));
+}
+
+export function withExamples(command: Command, ...examples: string[]): Command {
+  const title = examples.length > 1 ? 'Examples' : 'Example';
+  return command.addHelpText('after', `\n${title}:\n${examples.map((example) => `  ${example}`).join('\n')}`);
+}
+
+const MAX_PORT = 65_535;
+
+export function between(parse: (text: string) => number, least: number, most: number, hint: string): typeof parse {
+  return (text) => {
+    const value = parse(text);
+    if (value < least || value > most) throw new InvalidArgumentError(hint);
+    return value;
+  };
+}
+
+export const port = between(wholeNumber, 0, MAX_PORT, `Give a port up to ${MAX_PORT}.`);
+
+const secondToDay = between(duration, 1000, 86_400_000, 'Give from 1s to 24h.');
+
+export const durationOption = (flags: string, description: string, seconds: number): Option =>
+  new Option(flags, description).argParser(secondToDay).default(seconds * 1000, `${seconds}s`);
+
+export const osImage = (): Option =>
+  new Option('--os-image <image>', 'the default OS image, if no ControllerConfig gives one');
+
+export const showSecrets = (): Option => new Option('--show-secrets', 'show what looks like a password, key or token');
+
+export const fromDump = (...conflicting: string[]): Option =>
+  new Option('--from <dump>', 'read a saved cluster or a must-gather directory instead').conflicts(conflicting);
+
+/** What every command that talks to a cluster ends with: a connection, an output format and examples. */
+export function asClusterCommand(command: Command, ...examples: string[]): void {
+  withExamples(withOutput(withConnection(command)), ...examples);
+}

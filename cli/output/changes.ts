@@ -1,0 +1,34 @@
+import type { Colours } from './colour.js';
+import { printable } from './text.js';
+
+/** What the views need of a change, in `diff` and in `plan`. */
+export interface ShownChange {
+  kind: string;
+  path: string;
+  change: 'added' | 'removed' | 'modified' | 'unknown';
+  details: string[];
+  diff?: string;
+  hidden?: boolean;
+  /** The configs that set it, or for a removal, that used to. */
+  setBy?: string[];
+}
+
+const MARKS = { added: '+', removed: '-', modified: '~', unknown: '?' } as const;
+
+function painted(line: string, mark: string, { green, red, yellow, dim }: Colours): string {
+  const paint = { '+': green, '-': red, '~': yellow, '?': yellow, '@': dim }[mark];
+  return paint ? paint(line) : line;
+}
+
+/** A heading such as `~ /etc/chrony.conf (50-ntp)`, then what differs, indented. */
+export function changeLines(change: ShownChange, colours: Colours, scope = ''): string[] {
+  const { path, setBy = [], details, diff, hidden } = change;
+  const mark = MARKS[change.change];
+  const owners = setBy.length > 0 ? ` (${setBy.join(', ')})` : '';
+  const notes = hidden && !diff ? [...details, 'contents hidden; --show-secrets shows them'] : details;
+  return [
+    painted(printable(`${mark} ${path}`), mark, colours) + printable(owners + scope),
+    ...notes.map((note) => `  ${printable(note)}`),
+    ...(diff ? diff.split('\n') : []).map((line) => `  ${painted(printable(line), line.charAt(0), colours)}`),
+  ];
+}

@@ -1,0 +1,87 @@
+/** The sentences of a plan, which its text and Markdown forms share. */
+import { count, someOf } from '../output/text.js';
+import type { Plan, PlannedChange, PoolPlan } from './model.js';
+
+/** Services that take up a changed file when they restart. */
+const SERVICES: [RegExp, string][] = [
+  [/^\/etc\/chrony\.(?:conf$|d\/)/, 'chronyd.service'],
+  [/^\/etc\/ssh\/sshd_config/, 'sshd.service'],
+  [/^\/etc\/crio\/crio\.conf/, 'crio.service'],
+  [/^\/etc\/kubernetes\/kubelet\.conf$/, 'kubelet.service'],
+  [/^\/etc\/systemd\/journald\.conf/, 'systemd-journald.service'],
+];
+
+export function actionOf({ held, steps, drain, actions }: PoolPlan): string {
+  if (held === 'invalid') return 'Invalid';
+  const drainsToo = drain && !actions.includes('Reboot') && !actions.includes('Drain');
+  return (drainsToo ? ['Drain', ...steps] : steps).join(', ') + (held ? ` (${held})` : '');
+}
+
+export function reasonOf({ causes, inherits, pinned, changes }: PoolPlan): string {
+  if (pinned && changes.length === 0) return `pinned to ${pinned}`;
+  if (inherits) return `inherits ${someOf(inherits)} from worker`;
+  return causes.length > 1 ? `${causes[0]} (and ${causes.length - 1} more)` : (causes[0] ?? '');
+}
+
+/** Each change once. `scope` names its pools, unless it is in every pool that changes. */
+export function distinctChanges({ pools }: Plan): { change: PlannedChange; scope: string }[] {
+  const found = new Map<string, { change: PlannedChange; names: string[] }>();
+  for (const { name, changes } of pools) {
+    for (const change of changes) {
+      const key = JSON.stringify(change);
+      found.set(key, { change, names: [...(found.get(key)?.names ?? []), name] });
+    }
+  }
+  const changing = pools.filter(({ changes }) => changes.length > 0).length;
+  return [...found.values()].map(({ change, names }) => ({
+    change,
+    scope: names.length < changing ? ` in ${names.join(', ')}` : '',
+  }));
+}
+
+function policyAdvice(pools: PoolPlan[]): string {
+  const rebooting = pools.filter(({ reboots }) => reboots > 0);
+  const uncovered = rebooting.flatMap(({ changes }) => changes.filter(({ lacksPolicy }) => lacksPolicy));
+  const isAvoidable = rebooting.every(({ moves }) =>
+    moves.every(({ rebootIsAvoidable, actions }) => rebootIsAvoidable || !actions.includes('Reboot')),
+  );
+  if (uncovered.length === 0 || !isAvoidable) return '';
+  const serviceOf = ({ path, unit }: PlannedChange): string | undefined =>
+    unit ?? SERVICES.find(([pattern]) => pattern.test(path))?.[1];
+  const named = (subject: (change: PlannedChange) => string | undefined): string =>
+    someOf([...new Set(uncovered.flatMap((change) => subject(change) ?? []))]);
+  if (uncovered.every(serviceOf)) return ` A Restart policy for ${named(serviceOf)} would need none.`;
+  return ` A disruption policy for ${named(({ path, unit }) => unit ?? path)} would need none.`;
+}
+
+export function totalOf({ pools, reboots, waves }: Plan): string {
+  const unknown = pools.filter(({ actions }) => actions.includes('Unknown')).map(({ name }) => name);
+  const doubt = unknown.length > 0 ? `Whether ${someOf(unknown)} would reboot is unknown.` : '';
+  if (reboots > 0)
+    return `${count(reboots, 'reboot')} in ${count(waves, 'wave')}.${policyAdvice(pools)} ${doubt}`.trim();
+  if (doubt) return doubt;
+  if (pools.some(({ held }) => held === 'invalid')) return 'No reboots: an invalid pool stays on the config it has.';
+  if (pools.some(({ held, changes }) => held && changes.length > 0)) return 'No reboots for now.';
+  return pools.some(({ changes }) => changes.length > 0) ? 'No reboots.' : 'No changes to any node.';
+}
+
+/** What will hold the rollout up, or is otherwise worth knowing. */
+export function remarksOf({ pools, heldUpgrade, notes, overLimit }: Plan): string[] {
+  const ofPool = ({ name, blockedDrains, notes }: PoolPlan): string[] => [
+    ...blockedDrains.map(
+      ({ budget, reason, pods, nodes }) =>
+        `${name}: the drain of ${someOf(nodes)} will be blocked by budget ${budget}, for pod ${someOf(pods)}: ${reason}.`,
+    ),
+    ...notes.map((note) => `${name}: ${note}.`),
+  ];
+  return [
+    ...(heldUpgrade
+      ? [`The upgrade from ${heldUpgrade.from} to ${heldUpgrade.to} is held: ${heldUpgrade.reason}`]
+      : []),
+    ...pools.flatMap(ofPool),
+    ...notes.map((note) => `${note}.`),
+    ...(overLimit
+      ? [`More disruption than --max-disruption=${overLimit.limit} allows, in ${overLimit.pools.join(', ')}.`]
+      : []),
+  ];
+}

@@ -1,0 +1,19 @@
+import type { Command } from 'commander';
+import { osImage, withExamples, withInput, withOutput } from '../options.js';
+
+const OBJECT_FORMATS = ['yaml', 'json'];
+
+export function defineRender(program: Command): void {
+  const command = withInput(program.command('render').description("print a pool's rendered MachineConfig"))
+    .option('--pool <name>', 'the pool to render (default: a List of all)')
+    .addOption(osImage())
+    .action(async (options) => (await import('./render.js')).render(options));
+  withExamples(withOutput(command, OBJECT_FORMATS), 'mcfg render -f machineconfigs/ --pool worker');
+}
+
+export function defineConvert(program: Command): void {
+  const command = withInput(program.command('convert').description('print configs in another Ignition spec version'))
+    .requiredOption('--to <version>', '2.2, or 3.0 to 3.5')
+    .action(async (options) => (await import('./convert.js')).convert(options));
+  withExamples(withOutput(command, OBJECT_FORMATS), 'mcfg convert -f 50-legacy.yaml --to 3.5');
+}

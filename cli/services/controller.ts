@@ -1,0 +1,47 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { createDefaultPools } from '../../controller/cluster/default-pools.js';
+import { runController } from '../../controller/controller.js';
+import { controllerMetrics } from '../../controller/metrics.js';
+import type { ControllerReport } from '../../controller/report.js';
+import type { UserDataOptions } from '../../controller/user-data/user-data.js';
+import { LEASE_NAME } from '../../shared/api/installation.js';
+import { NAMESPACE } from '../../shared/api/names.js';
+import { connect } from '../../shared/runtime/connection.js';
+import { fence, runAsLeader, type Term } from '../../shared/runtime/leader-election.js';
+import { runService, type Service, type ServiceOptions } from './service.js';
+
+export interface ControllerCommandOptions extends ServiceOptions {
+  leaseDuration: number;
+  userData?: UserDataOptions;
+}
+
+export async function controller(options: ControllerCommandOptions): Promise<void> {
+  const { kubeconfig, context, userData } = options;
+  let report: ControllerReport | undefined;
+
+  async function lead({ log, signal: stopping }: Service, term: Term): Promise<void> {
+    const client = fence(connect({ kubeconfig, context }), term);
+    const signal = AbortSignal.any([stopping, term.lost]);
+    const onReport = (latest: ControllerReport): void => {
+      if (!signal.aborted) report = latest;
+    };
+    report = { pools: [], nodes: [] };
+    try {
+      await Promise.all([
+        createDefaultPools({ client, log, signal }),
+        runController({ client, log, signal, userData, onReport }),
+      ]);
+    } finally {
+      report = undefined;
+    }
+  }
+
+  // Upstream's Lease, so that during a takeover the two controllers never write at once.
+  const lease = { namespace: NAMESPACE, name: LEASE_NAME, leaseSeconds: Math.ceil(options.leaseDuration / 1000) };
+  const identity = `${hostname()}_${randomUUID()}`;
+  const metrics = controllerMetrics(() => report);
+  await runService(options, metrics, (service) =>
+    runAsLeader({ ...service, ...lease, identity }, (term) => lead(service, term)),
+  );
+}

@@ -1,0 +1,120 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { UserError } from '../../shared/errors.js';
+import { duration, type InputOptions, wholeNumber, withExamples, withInput, withOutput } from '../options.js';
+
+export interface SandboxFlags {
+  from?: string;
+  nodes?: number;
+  maxUnavailable?: number | string;
+  workdir?: string;
+}
+
+export interface SimulateFlags extends SandboxFlags, InputOptions {
+  report?: string;
+  showSecrets?: boolean;
+  seed: number;
+  /** Milliseconds. */
+  timeout: number;
+  chaos?: number;
+  list?: boolean;
+  kind?: boolean;
+  output: string;
+}
+
+function countOrPercentage(text: string): number | string {
+  if (!/^(\d{1,6}|(100|\d{1,2})%)$/.test(text))
+    throw new InvalidArgumentError('Give a count or a percentage, such as 2 or 10%.');
+  return text.endsWith('%') ? text : Number(text);
+}
+
+function atLeastOne(text: string): number {
+  if (wholeNumber(text) === 0) throw new InvalidArgumentError('Give 1 or more.');
+  return Number(text);
+}
+
+function withCluster(command: Command): Command {
+  return command
+    .option('--from <dump>', 'start from a saved cluster: a file, or a must-gather directory')
+    .option('--nodes <count>', 'the size of the worker pool', wholeNumber)
+    .option(
+      '--max-unavailable <value>',
+      'maxUnavailable for every pool but master, such as 2 or 10%',
+      countOrPercentage,
+    );
+}
+
+async function runSimulate(scenario: string | undefined, flags: SimulateFlags): Promise<void> {
+  const mode = (['list', 'kind', 'chaos'] as const).find((name) => flags[name]);
+  if (mode && scenario !== undefined) throw new UserError(`--${mode} cannot be used with a scenario`);
+  if (flags.list) return (await import('./list.js')).listScenarios(flags);
+  if (flags.kind) return (await import('./kind.js')).simulateOnKind(flags);
+  if (flags.chaos) return (await import('./chaos.js')).simulateChaos(flags.chaos, flags);
+  return (await import('./simulate.js')).simulate(scenario, flags);
+}
+
+function defineSimulate(program: Command): void {
+  const command = program
+    .command('simulate')
+    .summary('rehearse a change or a scenario on a real API server')
+    .description(
+      'Runs the real controller and daemons on a real API server, with modelled machines, and judges what happened. ' +
+        'With no scenario, dump, input or --nodes, it runs the default scenario.',
+    )
+    .argument('[scenario]', 'a name from --list, or a scenario file');
+  const ownCluster = ['from', 'filename', 'maxUnavailable'];
+  withOutput(withInput(withCluster(command), { required: false }))
+    .option('--workdir <directory>', 'keep the kubeconfig, logs and node roots here')
+    .option('--report <file>', 'write the run as one HTML page')
+    .option('--show-secrets', 'show likely secrets in the report')
+    .option('--seed <number>', 'chooses the faults; with --chaos, the first seed', wholeNumber, 1)
+    .addOption(
+      new Option('--timeout <duration>', 'the longest wait for the cluster to settle')
+        .argParser(duration)
+        .default(duration('30m'), '30m'),
+    )
+    .addOption(
+      new Option('--chaos <runs>', 'roll out under random faults, once for each seed')
+        .argParser(atLeastOne)
+        .conflicts(ownCluster),
+    )
+    .addOption(
+      new Option('--kind', 'run the deployment scenarios on a kind cluster').conflicts([
+        ...ownCluster,
+        'nodes',
+        'chaos',
+        'report',
+      ]),
+    )
+    .option('--list', 'name the shipped scenarios')
+    .action(runSimulate);
+  withExamples(
+    command,
+    'mcfg simulate',
+    'mcfg simulate --from cluster.yaml -f machineconfigs/ --report run.html',
+    'mcfg simulate --nodes 100 --max-unavailable 10% -f chrony.yaml -o json',
+    'mcfg simulate canary-no-network',
+    'mcfg simulate --chaos 5 --seed 42',
+  );
+}
+
+function defineSandbox(program: Command): void {
+  const command = program
+    .command('sandbox')
+    .summary('keep a simulated cluster up for kubectl')
+    .description(
+      'Keeps a simulated cluster up until SIGINT or SIGTERM. Prints a line that starts with "ready" once every pool has settled.',
+    );
+  withCluster(command)
+    .requiredOption('--workdir <directory>', 'where the kubeconfig, logs and node roots go; it is kept')
+    .action(async (flags: SandboxFlags) => (await import('./sandbox.js')).sandbox(flags));
+  withExamples(
+    command,
+    'mcfg sandbox --nodes 5 --workdir ./sandbox',
+    'kubectl --kubeconfig ./sandbox/kubeconfig get mcp',
+  );
+}
+
+export function defineSimulationCommands(program: Command): void {
+  defineSimulate(program);
+  defineSandbox(program);
+}

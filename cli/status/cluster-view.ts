@@ -1,0 +1,66 @@
+import { colour } from '../output/colour.js';
+import { count, someOf } from '../output/text.js';
+import { type Branch, drawTree } from '../output/tree.js';
+import type { ClusterReport } from './cluster-report.js';
+import { foldNodes } from './fold.js';
+import type { NodeReport } from './node-report.js';
+import {
+  driftHeadline,
+  driftTable,
+  nextLines,
+  problemBranch,
+  problemLine,
+  shortConfig,
+  stateText,
+} from './parts-view.js';
+import type { PoolReport } from './pool-report.js';
+
+const MAX_DRIFT_ROWS = 5;
+
+function whereabouts({ state, currentConfig, desiredConfig }: NodeReport): string {
+  if (state === 'Updated') return '';
+  const on = currentConfig ? `on ${shortConfig(currentConfig)}` : 'no config yet';
+  return colour.dim(desiredConfig === currentConfig ? `  ${on}` : `  ${on}, going to ${shortConfig(desiredConfig)}`);
+}
+
+function nodeDetails({ state, problem, drift, currentConfig }: NodeReport): string[] {
+  if (!problem) return [];
+  if (state !== 'Drifted' || !drift) return [problemLine(problem)];
+  const message = `unexpected on-disk state: ${driftHeadline(drift, shortConfig(currentConfig))}`;
+  return [problemLine({ ...problem, message }), ...driftTable(drift, MAX_DRIFT_ROWS)];
+}
+
+function groupBranch(group: [NodeReport, ...NodeReport[]]): Branch {
+  const [first, ...others] = group;
+  const names = someOf(group.map(({ name }) => name));
+  const subject = others.length === 0 ? `node/${first.name}` : `${count(group.length, 'node')} (${names})`;
+  const likewise =
+    others.length > 0 && first.problem?.next?.includes(first.name) ? '  # and likewise for the others' : '';
+  return {
+    label: `${subject}  ${stateText(first.state)}${whereabouts(first)}`,
+    details: [...nodeDetails(first), ...nextLines(first.problem).map((line) => line + likewise)],
+  };
+}
+
+function progressText({ target, machineCount, updatedMachineCount }: PoolReport): string {
+  if (machineCount === 0) return 'no nodes';
+  const nodes = count(machineCount, 'node');
+  return target ? `${updatedMachineCount} of ${nodes} on ${shortConfig(target)}` : `${nodes}, nothing rendered yet`;
+}
+
+function poolBranch(pool: PoolReport): Branch {
+  const { name, state, problems, nodes } = pool;
+  return {
+    label: `${colour.bold(`mcp/${name}`)}  ${stateText(state)}  ${progressText(pool)}`,
+    children: [...problems.map(problemBranch), ...foldNodes(nodes).map(groupBranch)],
+  };
+}
+
+export function clusterView({ pools, nodesInNoPool, upgrade }: ClusterReport): string[] {
+  const branches = pools.map(poolBranch);
+  if (pools.length === 0) branches.push({ label: 'There are no pools.' });
+  if (nodesInNoPool.length > 0)
+    branches.push({ label: colour.bold('In no pool'), children: foldNodes(nodesInNoPool).map(groupBranch) });
+  if (upgrade) branches.push({ label: colour.bold('Upgrades'), children: [problemBranch(upgrade)] });
+  return branches.flatMap(drawTree);
+}

@@ -1,0 +1,46 @@
+import { type Command, Option } from 'commander';
+import { asClusterCommand, duration, fromDump } from '../options.js';
+import type { StatusOptions } from './status.js';
+import type { WaitOptions } from './wait.js';
+
+const DEFAULT_TIMEOUT_MS = 30 * 60_000;
+
+export function defineStatus(program: Command): void {
+  const command = program
+    .command('status')
+    .description('show pools, nodes and what each is waiting for; exits 1 if any has failed or drifted')
+    .argument('[subject]', 'mcp/NAME, node/NAME or mc/NAME (default: every pool)')
+    .option('-w, --watch', 'show each change until interrupted')
+    .addOption(fromDump('watch'))
+    .action(async (subject: string | undefined, options: StatusOptions) =>
+      (await import('./status.js')).status(subject, options),
+    );
+  asClusterCommand(
+    command,
+    'mcfg status -w',
+    'mcfg status node/worker-17',
+    'mcfg status mc/50-ntp',
+    'mcfg status --from must-gather/',
+  );
+}
+
+export function defineWait(program: Command): void {
+  const command = program
+    .command('wait')
+    .description('wait until a MachineConfig is on, or off, every node; exits 1 as soon as it fails')
+    .argument('<config>', 'mc/NAME')
+    .addOption(new Option('--for <goal>', 'what to wait for').choices(['applied', 'removed']).default('applied'))
+    .addOption(
+      new Option('--timeout <duration>', 'when to give up; 0 looks once')
+        .argParser(duration)
+        .default(DEFAULT_TIMEOUT_MS, '30m'),
+    )
+    .option('--fail-if-paused', 'fail at a paused pool, rather than wait for it to be resumed')
+    .option('--progress', 'report ordinary progress too, as on a terminal')
+    .action(async (subject: string, options: WaitOptions) => (await import('./wait.js')).wait(subject, options));
+  asClusterCommand(
+    command,
+    'kubectl apply -f 50-ntp.yaml && mcfg wait mc/50-ntp --for=applied',
+    'kubectl delete mc 50-ntp && mcfg wait mc/50-ntp --for=removed --timeout=2h',
+  );
+}

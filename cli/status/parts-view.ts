@@ -1,0 +1,62 @@
+/** What the status views share. */
+import type { Severity } from '../../shared/api/kubernetes.js';
+import { colour } from '../output/colour.js';
+import { table } from '../output/table.js';
+import { count } from '../output/text.js';
+import type { Branch } from '../output/tree.js';
+import type { Drift } from './node-report.js';
+import type { Problem } from './problem.js';
+
+const SEVERITY_COLOURS: Record<string, (text: string) => string> = {
+  Info: colour.cyan,
+  Warning: colour.yellow,
+  Error: colour.red,
+};
+
+const STATE_SEVERITIES: Record<string, Severity> = {
+  degraded: 'Error',
+  failed: 'Error',
+  drifted: 'Error',
+  unavailable: 'Warning',
+  paused: 'Warning',
+};
+
+export function bySeverity(severity: Severity | undefined, text: string): string {
+  return SEVERITY_COLOURS[severity ?? '']?.(text) ?? text;
+}
+
+export function stateText(state: string): string {
+  if (state === 'Updated' || state === 'installed') return colour.green(state);
+  return bySeverity(STATE_SEVERITIES[state.toLowerCase()] ?? 'Info', state);
+}
+
+/** Ten hex digits tell a pool's configs apart. Commands, and JSON, have the whole name. */
+export function shortConfig(name: string): string {
+  return name.replace(/^(rendered-.+-[0-9a-f]{10})[0-9a-f]{22}$/, '$1');
+}
+
+export function problemLine({ reason, severity, message }: Problem): string {
+  return `${bySeverity(severity, `${reason} (${severity})`)}: ${message}`;
+}
+
+export function nextLines(problem: Problem | undefined): string[] {
+  return problem?.next ? [`${colour.bold('Next:')} ${problem.next}`] : [];
+}
+
+export function problemBranch(problem: Problem): Branch {
+  return { label: problemLine(problem), details: nextLines(problem) };
+}
+
+export function driftHeadline({ count: differing, managedPaths }: Drift, config: string): string {
+  const from = `${differing === 1 ? 'differs' : 'differ'} from ${config}.`;
+  return managedPaths === undefined
+    ? `At least ${count(differing, 'path')} ${from}`
+    : `${differing} of ${count(managedPaths, 'managed path')} ${from}`;
+}
+
+export function driftTable(drift: Drift, most = drift.paths.length): string[] {
+  const shown = drift.paths.slice(0, most);
+  const unlisted = drift.count - new Set(shown.map(({ path }) => path)).size;
+  const rows = table(shown.map(({ path, detail, setBy }) => [path, detail, setBy ? `set by ${setBy}` : '']));
+  return [...rows, ...(unlisted > 0 ? [`and ${unlisted} more`] : [])].map((row) => `  ${row}`);
+}

@@ -1,0 +1,103 @@
+import { createLogUpdate } from 'log-update';
+import { MachineConfigs } from '../../shared/api/resources.js';
+import { Exit } from '../../shared/exit.js';
+import { stopSignal } from '../../shared/runtime/stop-signal.js';
+import { everHeld } from '../../shared/status/config-holding.js';
+import { printableCopy } from '../cluster/print-result.js';
+import { readState, type SourceOptions } from '../cluster/read-state.js';
+import { notFound } from '../cluster/state.js';
+import { suggestFor } from '../cluster/suggest.js';
+import { parseTarget, type Target } from '../cluster/target.js';
+import { printJson, printLines } from '../output/print.js';
+import { type ClusterReport, clusterReport, singleNodeReport, singlePoolReport } from './cluster-report.js';
+import { clusterView } from './cluster-view.js';
+import { configReport } from './config-report.js';
+import { configView } from './config-view.js';
+import type { NodeReport } from './node-report.js';
+import { nodeView } from './node-view.js';
+import type { ReportContext } from './problem.js';
+
+export interface StatusOptions extends SourceOptions {
+  watch?: boolean;
+  output: string;
+}
+
+interface Status {
+  data: unknown;
+  lines: string[];
+  isFinding: boolean;
+}
+
+function statusFrom<T>(data: T, view: (data: T) => string[], isFinding: boolean): Status {
+  return { data, lines: view(printableCopy(data)), isFinding };
+}
+
+const isBroken = ({ state, conflict }: NodeReport): boolean =>
+  state === 'Failed' || state === 'Drifted' || conflict !== undefined;
+
+function treeStatus(report: ClusterReport): Status {
+  return statusFrom(
+    report,
+    clusterView,
+    report.pools.some(({ state }) => state === 'Degraded') || report.nodesInNoPool.some(isBroken),
+  );
+}
+
+function configStatus(name: string, context: ReportContext, mayBeGone: boolean): Status {
+  // Where a pool records only names, the names are taken at their word, and the view says so.
+  const report = configReport(name, context, () => true);
+  const onRecord = context.state.pools.some((pool) => everHeld(pool, name));
+  if (!report.exists && !onRecord && !mayBeGone) throw notFound(MachineConfigs.kind, name, []);
+  const failed =
+    report.nodes.failed.length > 0 || report.pools.some(({ problem }) => problem && problem.severity !== 'Info');
+  return statusFrom(report, configView, failed);
+}
+
+function statusOf(target: Target | undefined, context: ReportContext, mayBeGone = false): Status {
+  if (!target) return treeStatus(clusterReport(context));
+  if (target.kind === 'mcp') return treeStatus(singlePoolReport(target.name, context));
+  if (target.kind === 'mc') return configStatus(target.name, context, mayBeGone);
+  const node = singleNodeReport(target.name, context);
+  return statusFrom(node, nodeView, isBroken(node));
+}
+
+/** Redraws in place on a terminal. Anywhere else, it prints each new state after the last. */
+function screen(format: string): (status: Status) => void {
+  const redraw = process.stdout.isTTY && !process.env.NO_COLOR && createLogUpdate(process.stdout, { showCursor: true });
+  let shown: string | undefined;
+  return ({ data, lines }) => {
+    const text = format === 'json' ? JSON.stringify(data) : lines.join('\n');
+    if (text === shown) return;
+    if (format === 'json') printJson(data);
+    else if (redraw) redraw(text);
+    else printLines(shown === undefined ? lines : ['', ...lines]);
+    shown = text;
+  };
+}
+
+async function watchStatus(target: Target | undefined, options: StatusOptions): Promise<void> {
+  const [{ withCluster }, { clusterStates }] = await Promise.all([
+    import('../cluster/access.js'),
+    import('../cluster/live.js'),
+  ]);
+  const show = screen(options.output);
+  await withCluster(options, async (client) => {
+    let seenOnce = false;
+    for await (const state of clusterStates(client, stopSignal())) {
+      show(statusOf(target, { state, suggest: suggestFor(options) }, seenOnce));
+      seenOnce = true;
+    }
+  });
+}
+
+export async function status(subject: string | undefined, options: StatusOptions): Promise<void> {
+  const target = subject === undefined ? undefined : parseTarget(subject, ['mcp', 'node', 'mc']);
+  if (options.watch) return watchStatus(target, options);
+  const { data, lines, isFinding } = statusOf(target, {
+    state: await readState(options),
+    suggest: suggestFor(options),
+  });
+  if (options.output === 'json') printJson(data);
+  else printLines(lines);
+  if (isFinding) process.exitCode = Exit.finding;
+}

@@ -1,0 +1,9 @@
+import type { Command } from 'commander';
+import { withExamples, withInput, withOutput } from '../options.js';
+
+export function defineValidate(program: Command): void {
+  const command = withInput(program.command('validate').description('report every problem in some configs'))
+    .option('--strict', 'fail on warnings too')
+    .action(async (options) => (await import('./validate.js')).validate(options));
+  withExamples(withOutput(command), 'mcfg validate -R -f machineconfigs/ --strict');
+}

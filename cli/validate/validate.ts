@@ -1,0 +1,74 @@
+import { MachineConfigs } from '../../shared/api/resources.js';
+import { type Diagnostic, isError } from '../../shared/diagnostic.js';
+import { Exit } from '../../shared/exit.js';
+import { checkMachineConfig } from '../../shared/render/check.js';
+import { checkConfigSet } from '../../shared/render/check-set.js';
+import { isRenderedConfig } from '../../shared/render/sources.js';
+import { type Entry, type Input, isA } from '../input/input.js';
+import { readInput } from '../input/load.js';
+import { poolsOf } from '../input/pools.js';
+import { locateAll } from '../input/report.js';
+import type { InputOptions } from '../options.js';
+import { colour } from '../output/colour.js';
+import { diagnosticLines } from '../output/diagnostics.js';
+import { printJson, printLines } from '../output/print.js';
+import { count } from '../output/text.js';
+
+/** Beside their sources, rendered configs would only repeat what is said of those. */
+function configsToCheck({ entries }: Input): Entry[] {
+  const configs = entries.filter(({ object }) => isA(MachineConfigs, object));
+  const sources = configs.filter(({ object }) => !isRenderedConfig(object));
+  return sources.length > 0 ? sources : configs;
+}
+
+function checkEntry({ object, redacted, bare }: Entry, input: Input): Diagnostic[] {
+  const found = checkMachineConfig(object).filter(({ path }) => !(bare && path?.startsWith('metadata')));
+  if (redacted) {
+    found.push({
+      severity: 'warning',
+      code: 'redacted',
+      config: object.metadata.name,
+      message: 'its redacted parts are unknown, and were not checked',
+    });
+  }
+  return found.map((diagnostic) => input.locate(diagnostic, object));
+}
+
+export async function validate(options: InputOptions & { strict?: boolean; output: string }): Promise<void> {
+  const input = await readInput(options);
+  const configs = configsToCheck(input);
+  const found = [
+    ...input.diagnostics,
+    ...configs.flatMap((entry) => checkEntry(entry, input)),
+    ...checkConfigSet(input.configs, poolsOf(input)),
+  ];
+  if (configs.length + input.pools.length === 0 && !input.configuration && !found.some(isError)) {
+    found.push({ severity: 'warning', code: 'no-configs', message: 'the input has no MachineConfig' });
+  }
+  const diagnostics = locateAll(input, found);
+  const errors = diagnostics.filter(isError).length;
+  const warnings = diagnostics.length - errors;
+  const valid = errors === 0 && !(options.strict && warnings > 0);
+  if (!valid) process.exitCode = Exit.finding;
+
+  if (options.output === 'json') {
+    printJson({ valid, configs: configs.length, errors, warnings, diagnostics: diagnostics.map(withEveryField) });
+  } else {
+    const summary = `${count(configs.length, 'config')} checked: ${count(errors, 'error')}, ${count(warnings, 'warning')}.`;
+    printLines([...diagnostics.flatMap((diagnostic) => diagnosticLines(diagnostic, colour)), summary]);
+  }
+}
+
+/** So that a script need not ask whether a key is there. */
+function withEveryField({ severity, code, message, hint, config, path, file, line }: Diagnostic): object {
+  return {
+    severity,
+    code,
+    message,
+    hint: hint ?? '',
+    config: config ?? '',
+    path: path ?? '',
+    file: file ?? '',
+    line: line ?? null,
+  };
+}
