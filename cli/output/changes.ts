@@ -1,4 +1,4 @@
-import type { Colours } from './colour.js';
+import type { Colours } from './print.js';
 import { printable } from './text.js';
 
 /** What the views need of a change, in `diff` and in `plan`. */

@@ -1,5 +1,16 @@
 /** Data goes to stdout, and messages to stderr. */
+import picocolors from 'picocolors';
 import { unicodeEscape } from './text.js';
+
+export type Colours = ReturnType<typeof picocolors.createColors>;
+
+/** Only a terminal gets colour. picocolors by itself would also colour whenever `CI` is set. */
+export function coloursFor(stream: { isTTY?: boolean }): Colours {
+  return picocolors.createColors(Boolean(stream.isTTY) && !process.env.NO_COLOR && process.env.TERM !== 'dumb');
+}
+
+/** For stdout. */
+export const colour = coloursFor(process.stdout);
 
 export function printJson(value: unknown): void {
   // JSON.stringify leaves these as they are, and a terminal would obey them.

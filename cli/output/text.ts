@@ -1,3 +1,6 @@
+/** Text for a terminal: users' text made safe, counts and lists, tables and trees. */
+import { stripVTControlCharacters } from 'node:util';
+
 const ESCAPES: Record<string, string> = { '\t': '\t', '\n': '\\n', '\r': '\\r' };
 
 export function unicodeEscape(character: string): string {
@@ -21,4 +24,33 @@ export function count(amount: number, noun: string): string {
 export function someOf(items: string[], most = 3): string {
   const shown = items.slice(0, most).join(', ');
   return items.length > most ? `${shown} and ${items.length - most} more` : shown;
+}
+
+const GAP = 3;
+
+/** Columns as kubectl sets them: left-aligned, with no borders and no trailing space. Cells may be coloured. */
+export function table(rows: string[][]): string[] {
+  const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, widthOf(cell));
+  }
+  const padded = (cell: string, column: number): string =>
+    cell + ' '.repeat((widths[column] ?? 0) - widthOf(cell) + GAP);
+  return rows.map((row) => row.map(padded).join('').trimEnd());
+}
+
+/** A line, the lines that go on from it, and what hangs beneath. */
+export interface Branch {
+  label: string;
+  details?: string[];
+  children?: Branch[];
+}
+
+export function drawTree({ label, details = [], children = [] }: Branch): string[] {
+  const beneath = children.flatMap((child, index) => {
+    const [first, rest] = index === children.length - 1 ? ['└─ ', '   '] : ['├─ ', '│  '];
+    return drawTree(child).map((line, row) => (row === 0 ? first : rest) + line);
+  });
+  return [label, ...details.map((line) => (children.length > 0 ? '│ ' : '  ') + line), ...beneath];
 }

@@ -11,7 +11,7 @@ export interface PlanOptions {
   /** The user's policy. Upstream's defaults are added to it. */
   policy?: NodeDisruptionPolicy;
   force?: boolean;
-  /** Drift to mend along the way. */
+  /** Drift to repair along the way. */
   extraChanges?: Change[];
 }
 
