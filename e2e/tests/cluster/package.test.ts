@@ -6,6 +6,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { packagePath, packageVersion } from '../../../shared/runtime/package.js';
 import { findBinaries } from '../../simulator/control-plane/binaries.js';
 import { describeCluster } from '../support/cluster.js';
+import { keysOf, lostFrom, released } from '../support/released-interface.js';
 
 const INSTALL_MS = 600_000;
 
@@ -53,10 +54,13 @@ describeCluster('the package, installed outside the checkout', () => {
       await inFolder(project())`npm install --prefer-offline --no-audit --no-fund ${await specifier()}`;
     }, INSTALL_MS);
 
-    it('runs mcfg simulate', { timeout: INSTALL_MS }, async () => {
-      const { stdout } = await inFolder(project())`${join(bin(), 'mcfg')} simulate -o json`;
-      expect(JSON.parse(stdout)).toMatchObject({ converged: true, sourcesUnchanged: true, violations: [] });
-    });
+    // Both origins hold the same build, so each of the two slow checks runs on one of them.
+    if (specifier === tarball)
+      it('runs mcfg simulate', { timeout: INSTALL_MS }, async () => {
+        const { stdout } = await inFolder(project())`${join(bin(), 'mcfg')} simulate -o json`;
+        expect(JSON.parse(stdout)).toMatchObject({ converged: true, sourcesUnchanged: true, violations: [] });
+        expect(lostFrom(keysOf(JSON.parse(stdout)), released.simulateJson)).toEqual([]);
+      });
 
     it('gives its version as a kubectl plugin, and holds what an install and a kind run need', async () => {
       const { kubectl = 'kubectl' } = await findBinaries();
@@ -67,19 +71,20 @@ describeCluster('the package, installed outside the checkout', () => {
       expect(needed.filter((file) => !existsSync(join(project(), 'node_modules/mcfg', file)))).toEqual([]);
     });
 
-    it("compiles and runs the docs' example, and refuses a wrong type", async () => {
-      const options = '--strict --skipLibCheck --module nodenext --target es2023 --types node'.split(' ');
-      const compile = (file) =>
-        inFolder(project())({ reject: false })`${packagePath('node_modules/.bin/tsc')} ${options} ${file}`;
-      writeFileSync(join(project(), 'example.ts'), libraryExample());
-      expect(await compile('example.ts')).toMatchObject({ exitCode: 0, stdout: '' });
-      await inFolder(project())`${process.execPath} example.js`;
+    if (specifier !== tarball)
+      it("compiles and runs the docs' example, and refuses a wrong type", async () => {
+        const options = '--strict --skipLibCheck --module nodenext --target es2023 --types node'.split(' ');
+        const compile = (file) =>
+          inFolder(project())({ reject: false })`${packagePath('node_modules/.bin/tsc')} ${options} ${file}`;
+        writeFileSync(join(project(), 'example.ts'), libraryExample());
+        expect(await compile('example.ts')).toMatchObject({ exitCode: 0, stdout: '' });
+        await inFolder(project())`${process.execPath} example.js`;
 
-      writeFileSync(
-        join(project(), 'wrong.ts'),
-        "import { startSandbox } from 'mcfg';\nstartSandbox({ nodes: 'three' });",
-      );
-      expect((await compile('wrong.ts')).stdout).toContain("'string' is not assignable to type 'number'");
-    });
+        writeFileSync(
+          join(project(), 'wrong.ts'),
+          "import { startSandbox } from 'mcfg';\nstartSandbox({ nodes: 'three' });",
+        );
+        expect((await compile('wrong.ts')).stdout).toContain("'string' is not assignable to type 'number'");
+      });
   });
 });
