@@ -8,7 +8,7 @@ import { clusterState } from '../cluster/live.js';
 import { printResult } from '../cluster/print-result.js';
 import { readState, type SourceOptions } from '../cluster/read-state.js';
 import { printMessages } from '../output/print.js';
-import { table } from '../output/table.js';
+import { table } from '../output/text.js';
 
 export interface PruneOptions extends SourceOptions {
   confirm?: boolean;

@@ -4,8 +4,7 @@ import { readState, type SourceOptions } from '../cluster/read-state.js';
 import { findRequired } from '../cluster/state.js';
 import { type Suggest, suggestFor } from '../cluster/suggest.js';
 import { parseTarget } from '../cluster/target.js';
-import { table } from '../output/table.js';
-import { count, someOf } from '../output/text.js';
+import { count, someOf, table } from '../output/text.js';
 import { type History, type HistoryEntry, historyOf } from './history.js';
 
 export interface HistoryOptions extends SourceOptions {

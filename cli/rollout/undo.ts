@@ -15,8 +15,7 @@ import { type Suggest, suggestFor } from '../cluster/suggest.js';
 import { parseTarget } from '../cluster/target.js';
 import type { ConnectionOptions } from '../options.js';
 import { printMessages } from '../output/print.js';
-import { table } from '../output/table.js';
-import { printable } from '../output/text.js';
+import { printable, table } from '../output/text.js';
 import { undoTarget } from './undo-target.js';
 
 export interface UndoOptions extends ConnectionOptions {

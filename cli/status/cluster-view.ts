@@ -1,6 +1,5 @@
-import { colour } from '../output/colour.js';
-import { count, someOf } from '../output/text.js';
-import { type Branch, drawTree } from '../output/tree.js';
+import { colour } from '../output/print.js';
+import { type Branch, count, drawTree, someOf } from '../output/text.js';
 import type { ClusterReport } from './cluster-report.js';
 import { foldNodes } from './fold.js';
 import type { NodeReport } from './node-report.js';

@@ -1,7 +1,6 @@
 import { INSTALL_STATES } from '../../shared/status/config-progress-node.js';
-import { colour } from '../output/colour.js';
-import { count, someOf } from '../output/text.js';
-import { type Branch, drawTree } from '../output/tree.js';
+import { colour } from '../output/print.js';
+import { type Branch, count, drawTree, someOf } from '../output/text.js';
 import type { ConfigReport } from './config-report.js';
 import { groupBy } from './fold.js';
 import { problemBranch, stateText } from './parts-view.js';

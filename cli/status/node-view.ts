@@ -1,8 +1,6 @@
 import type { Condition } from '../../shared/api/kubernetes.js';
-import { colour } from '../output/colour.js';
-import { table } from '../output/table.js';
-import { count } from '../output/text.js';
-import { drawTree } from '../output/tree.js';
+import { colour } from '../output/print.js';
+import { count, drawTree, table } from '../output/text.js';
 import type { SingleNodeReport } from './cluster-report.js';
 import { bySeverity, driftHeadline, driftTable, nextLines, problemLine, stateText } from './parts-view.js';
 

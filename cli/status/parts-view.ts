@@ -1,9 +1,8 @@
 /** What the status views share. */
 import type { Severity } from '../../shared/api/kubernetes.js';
-import { colour } from '../output/colour.js';
-import { table } from '../output/table.js';
-import { count } from '../output/text.js';
-import type { Branch } from '../output/tree.js';
+import { colour } from '../output/print.js';
+import type { Branch } from '../output/text.js';
+import { count, table } from '../output/text.js';
 import type { Drift } from './node-report.js';
 import type { Problem } from './problem.js';
 

@@ -1,5 +1,4 @@
-import { table } from '../output/table.js';
-import { count, someOf } from '../output/text.js';
+import { count, someOf, table } from '../output/text.js';
 
 export interface UninstallResult {
   dryRun: boolean;
