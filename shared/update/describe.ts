@@ -5,9 +5,9 @@ import { diffArrays, structuredPatch } from 'diff';
 import type { Disk, DiskEntry } from '../disk/model.js';
 import { MASK_TARGET } from '../disk/paths.js';
 import { octal } from '../ignition/modes.js';
+import { isSecretFile, redact } from '../secrets.js';
 import { diffDisks, OS_SETTINGS, ownerName } from './diff.js';
 import type { Change } from './model.js';
-import { isSecretFile, looksSecret } from './secrets.js';
 
 export interface DescribedChange extends Change {
   /** What differs besides the lines, such as `mode 0644 -> 0600`. */
@@ -102,10 +102,7 @@ function fingerprint(key: string): string {
   return `${type} SHA256:${hash.replace(/=+$/, '')}${comment}`;
 }
 
-/** A kernel argument or an image, without its value if that looks secret. */
-export function hideSetting(setting: string): string {
-  return looksSecret(setting) ? `${/^[\w.-]*=/.exec(setting)?.[0] ?? ''}(hidden)` : setting;
-}
+export const hideSetting = redact;
 
 function describeUnit(name: string, from: Disk, to: Disk): Description {
   const stateOf = ({ units }: Disk): string => {
@@ -121,7 +118,7 @@ function describeUnit(name: string, from: Disk, to: Disk): Description {
 function describe({ kind, path, user = '' }: Change, from: Disk, to: Disk, options: DescribeOptions): Description {
   const unlessShown = (hide: (item: string) => string): typeof hide => (options.showSecrets ? String : hide);
   const setting = OS_SETTINGS.find((candidate) => candidate.path === path);
-  if (setting) return diffItems(setting.values(from.os), setting.values(to.os), unlessShown(hideSetting));
+  if (setting) return diffItems(setting.values(from.os), setting.values(to.os), unlessShown(redact));
   if (kind === 'unit') return describeUnit(path, from, to);
   if (kind === 'sshKeys') {
     const keysOf = ({ accounts }: Disk): string[] => accounts.get(user)?.sshKeys.toSorted() ?? [];
