@@ -1,4 +1,4 @@
-/** A failure that the user can mend. It is shown as its message and hint, never as a stack trace. */
+/** A failure that the user can put right. It is shown as its message and hint, never as a stack trace. */
 export class UserError extends Error {
   readonly hint: string | undefined;
 

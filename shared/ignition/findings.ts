@@ -25,17 +25,19 @@ export function quote(text: string): string {
 export class Place {
   private constructor(
     private readonly parent: Place | ((finding: Finding) => void),
+    /** Whether further findings of a severity are dropped, so that there is no use in wording them. */
+    readonly isFull: (severity: Finding['severity']) => boolean,
     private readonly step?: Step,
     private readonly subject?: string,
   ) {}
 
-  static root(receive: (finding: Finding) => void): Place {
-    return new Place(receive);
+  static root(receive: (finding: Finding) => void, isFull: Place['isFull'] = () => false): Place {
+    return new Place(receive, isFull);
   }
 
   /** `subject`, such as a file's path, opens each message from here down. */
   at(step: Step, subject?: string): Place {
-    return new Place(this, step, subject);
+    return new Place(this, this.isFull, step, subject);
   }
 
   error(code: Code, message: string, hint?: string): void {
@@ -47,6 +49,7 @@ export class Place {
   }
 
   report(finding: Finding): void {
+    if (this.isFull(finding.severity)) return;
     const steps = this.step === undefined ? finding.steps : [this.step, ...finding.steps];
     const message = this.subject ? `${quote(this.subject)}: ${finding.message}` : finding.message;
     if (this.parent instanceof Place) this.parent.report({ ...finding, steps, message });
@@ -58,7 +61,10 @@ export class Place {
 export class Findings {
   private readonly list: Finding[] = [];
   private readonly counts = { error: 0, warning: 0 };
-  readonly root = Place.root((finding) => this.add(finding));
+  readonly root = Place.root(
+    (finding) => this.add(finding),
+    (severity) => this.counts[severity] > CONFIG_LIMITS.findings,
+  );
   readonly ignition = this.root.at('spec').at('config');
 
   get failed(): boolean {

@@ -27,7 +27,7 @@ export function readShape(
     const steps = instancePath.split('/').slice(1).map(toStep);
     if (mistyped.has(formatPath(steps))) continue;
     mistyped.add(formatPath(steps));
-    place.report({ severity: 'error', code: 'wrong-type', steps, ...describeMistype(shape, value, steps) });
+    place.report({ severity: 'error', code: 'wrong-type', steps, ...describeField(shape, value, steps) });
   }
   validate.errors = null;
   return {
@@ -44,15 +44,7 @@ function toStep(segment: string): Step {
   return /^\d+$/.test(segment) ? Number(segment) : segment;
 }
 
-const EXPECTED = {
-  list: ['a list', 'start each item with a dash, or put the items in square brackets'],
-  object: ['an object', 'check the indentation of the keys under it'],
-  string: ['a string', 'put the value in quotes'],
-  integer: ['a whole number', 'write it without quotes or a decimal point; a mode is written as 0644'],
-  boolean: ['true or false', 'write true or false, without quotes'],
-} as const;
-
-function describeMistype(shape: Shape, root: JsonObject, steps: Step[]): { message: string; hint: string } {
+function describeField(shape: Shape, root: JsonObject, steps: Step[]): { message: string; hint: string } {
   let field: Field | undefined = { type: shape };
   let value: unknown = root;
   for (const step of steps) {
@@ -61,12 +53,30 @@ function describeMistype(shape: Shape, root: JsonObject, steps: Step[]): { messa
     value = (value as JsonObject)[step];
   }
   const type = field?.type;
-  const [expected, hint] =
-    EXPECTED[field?.list ? 'list' : typeof type === 'string' && type !== 'any' ? type : 'object'];
+  const found = describeMistype(
+    field?.list ? 'array' : typeof type === 'string' && type !== 'any' ? type : 'object',
+    value,
+  );
+  return steps.at(-1) === 'mode' ? { ...found, hint: `${found.hint}; a mode is written as 0644` } : found;
+}
+
+const EXPECTED = {
+  array: ['a list', 'start each item with a dash, or put the items in square brackets'],
+  object: ['an object', 'check the indentation of the keys under it'],
+  string: ['a string', 'put the value in quotes'],
+  number: ['a number', 'write it without quotes'],
+  integer: ['a whole number', 'write it without quotes or a decimal point'],
+  boolean: ['true or false', 'write true or false, without quotes'],
+  'int-or-string': ['a whole number or a string', 'write a number, such as 2, or a percentage, such as "10%"'],
+} as const;
+
+export function describeMistype(type: keyof typeof EXPECTED, value: unknown): { message: string; hint: string } {
+  const [expected, hint] = EXPECTED[type];
   return { message: `must be ${expected}, not ${describeValue(value)}`, hint };
 }
 
 function describeValue(value: unknown): string {
+  if (value === null) return 'empty';
   if (Array.isArray(value)) return 'a list';
   if (typeof value !== 'number') return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
   if (!Number.isInteger(value)) return 'a decimal number';

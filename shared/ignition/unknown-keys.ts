@@ -1,4 +1,3 @@
-import type { Shape } from './fields.js';
 import { type Place, quote } from './findings.js';
 import { isEmpty } from './json.js';
 import type { Reading } from './normalize.js';
@@ -21,7 +20,7 @@ export function ignitionReading({ major, minor, name: version }: SpecVersion): R
     ignoreCase: true,
     onUnknown(place, key, shape, value) {
       const older = major === 3 ? SPEC2_KEYS.get(key) : undefined;
-      if (!older || !shape.has(older.beside)) reportUnknownKey(place, key, shape);
+      if (!older || !shape.has(older.beside)) reportUnknownKey(place, key, shape.keys());
       else if (!isEmpty(value)) {
         place.warn('spec2-key', `${key} belongs to spec 2 and is ignored in spec ${version}`, older.hint);
       }
@@ -42,27 +41,28 @@ export function ignitionReading({ major, minor, name: version }: SpecVersion): R
   };
 }
 
-export function reportUnknownKey(place: Place, key: string, shape: Shape): void {
-  const meant = closestName(key, shape);
+export function reportUnknownKey(place: Place, key: string, known: Iterable<string>): void {
+  // Past the limit a warning is only counted, and looking for the nearest name is most of its cost.
+  const meant = place.isFull('warning') ? undefined : closestName(key, [...known]);
   const hint = BUTANE_KEYS.has(key)
     ? 'this key belongs to Butane: run butane on the file first, or use a data URL in source'
     : meant && `did you mean ${meant}?`;
   place.warn('unknown-key', `unknown key ${quote(key.slice(0, 64))} is ignored`, hint);
 }
 
-function closestName(key: string, shape: Shape): string | undefined {
+function closestName(key: string, names: string[]): string | undefined {
   if (key.length > 40) return undefined;
   const written = key.toLowerCase().replace(/[-_]/g, '');
   let best: string | undefined;
   let bestDistance = Math.max(2, written.length / 3) + 0.1;
-  for (const name of shape.keys()) {
+  for (const name of names) {
     if (Math.abs(name.length - written.length) >= bestDistance) continue;
     const distance = editDistance(written, name.toLowerCase());
     if (distance < bestDistance && distance < name.length) [best, bestDistance] = [name, distance];
   }
   // A shortened name, such as kernelArgs.
   const stem = written.replace(/s$/, '');
-  return best ?? [...shape.keys()].find((name) => stem.length > 2 && name.toLowerCase().startsWith(stem));
+  return best ?? names.find((name) => stem.length > 2 && name.toLowerCase().startsWith(stem));
 }
 
 function editDistance(from: string, to: string): number {

@@ -54,7 +54,10 @@ function readSpec(raw: unknown, place: Place): MachineConfigSpec {
     place.error('wrong-type', 'must be an object', 'check the indentation of the keys under it');
     return {};
   }
-  const { value, place: rest } = readShape(SPEC_TABLE, raw, place, { minor: 0, onUnknown: reportUnknownKey });
+  const { value, place: rest } = readShape(SPEC_TABLE, raw, place, {
+    minor: 0,
+    onUnknown: (at, key, shape) => reportUnknownKey(at, key, shape.keys()),
+  });
   checkOsSettings(value, rest);
   return value;
 }

@@ -1,0 +1,50 @@
+/** Kubernetes' rules for names, labels and annotations, from k8s.io/apimachinery/pkg/api/validation. */
+import { type Place, quote } from '../ignition/findings.js';
+import type { ObjectMeta } from './kubernetes.js';
+
+const MAX_ANNOTATION_BYTES = 256 * 1024;
+const WORD = 'at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end';
+
+const isSubdomain = (text: string): boolean =>
+  text.length <= 253 && text.split('.').every((label) => /^[a-z\d](?:[-a-z\d]*[a-z\d])?$/.test(label));
+
+const isWord = (text: string): boolean => /^[A-Za-z\d](?:[-\w.]{0,61}[A-Za-z\d])?$/.test(text);
+
+function isQualifiedName(text: string): boolean {
+  const slash = text.indexOf('/');
+  return (slash < 0 || isSubdomain(text.slice(0, slash))) && isWord(text.slice(slash + 1));
+}
+
+function checkKey(key: string, what: string, place: Place): void {
+  if (isQualifiedName(key)) return;
+  const hint = `write ${WORD}, optionally after a lower-case domain and a slash`;
+  place.error('invalid-name', `${quote(key)} cannot be the key of ${what}`, hint);
+}
+
+export function checkMetadata(metadata: ObjectMeta, place: Place): void {
+  const { name, labels = {}, annotations = {}, ownerReferences = [] } = metadata;
+  if (name && !isSubdomain(name)) {
+    const hint = 'write at most 253 lower-case letters, digits, dashes and dots, with a letter or digit at each end';
+    place.at('name').error('invalid-name', `${quote(name)} cannot be the name of a Kubernetes object`, hint);
+  }
+  for (const [key, value] of Object.entries(labels)) {
+    const label = place.at('labels').at(key);
+    checkKey(key, 'a label', label);
+    if (value && !isWord(value))
+      label.error('invalid-name', `${quote(value)} cannot be a label's value`, `write ${WORD}`);
+  }
+  let bytes = 0;
+  for (const [key, value] of Object.entries(annotations)) {
+    checkKey(key.toLowerCase(), 'an annotation', place.at('annotations').at(key));
+    bytes += Buffer.byteLength(key) + Buffer.byteLength(value);
+  }
+  if (bytes > MAX_ANNOTATION_BYTES) {
+    const message = `the annotations hold ${bytes} bytes, and Kubernetes takes ${MAX_ANNOTATION_BYTES}`;
+    place.at('annotations').error('invalid-value', message, 'shorten them');
+  }
+  for (const [index, owner] of ownerReferences.entries()) {
+    for (const field of (['apiVersion', 'kind', 'name', 'uid'] as const).filter((each) => !owner[each])) {
+      place.at('ownerReferences').at(index).at(field).error('invalid-value', 'must not be empty');
+    }
+  }
+}

@@ -1,0 +1,67 @@
+/**
+ * The kinds that mcfg's answers depend on. The controller's caches, the loaders and the simulator all read this table,
+ * so a new kind is one row here. Its schema is its CRD in manifests/crds, or its entry in `schemas.yaml`.
+ */
+import { CONTROLLER_CONFIG_NAME } from './controller-config.js';
+import type { KubeObject } from './kubernetes.js';
+import { MACHINE_CONFIGURATION_NAME } from './machine-configuration.js';
+import {
+  Budgets,
+  ControllerConfigs,
+  MachineConfigNodes,
+  MachineConfigs,
+  MachineConfigurations,
+  Nodes,
+  Pods,
+  Pools,
+  type Resource,
+} from './resources.js';
+
+interface Traits {
+  /** `declared`: users write it, and it decides what nodes get. `node`: a node's state. `workload`: it affects drains. */
+  role: 'declared' | 'node' | 'workload';
+  /** No answer can do without it, so a cluster that does not serve it is an error. */
+  required?: boolean;
+  namespaced?: boolean;
+  /** Only the object of this name is read. */
+  only?: string;
+}
+
+export type Kind<T extends KubeObject = KubeObject> = Resource<T> & Traits;
+
+const row = <T extends KubeObject>(resource: Resource<T>, traits: Traits): Kind<T> => ({ ...resource, ...traits });
+
+export const KINDS = {
+  configs: row(MachineConfigs, { role: 'declared', required: true }),
+  pools: row(Pools, { role: 'declared', required: true }),
+  controllerConfigs: row(ControllerConfigs, { role: 'declared', only: CONTROLLER_CONFIG_NAME }),
+  configurations: row(MachineConfigurations, { role: 'declared', only: MACHINE_CONFIGURATION_NAME }),
+  nodes: row(Nodes, { role: 'node', required: true }),
+  machineConfigNodes: row(MachineConfigNodes, { role: 'node' }),
+  pods: row(Pods, { role: 'workload', namespaced: true }),
+  budgets: row(Budgets, { role: 'workload', namespaced: true }),
+};
+
+export type KindKey = keyof typeof KINDS;
+export type ObjectOf<K extends KindKey> = NonNullable<(typeof KINDS)[K]['type']>;
+export type ObjectsByKind = { [K in KindKey]: ObjectOf<K>[] };
+
+export const KIND_KEYS = Object.keys(KINDS) as KindKey[];
+
+type Typed = { apiVersion?: unknown; kind?: unknown };
+
+export function isA<T extends KubeObject>({ apiVersion, kind }: Resource<T>, object: KubeObject): object is T {
+  return object.kind === kind && object.apiVersion === apiVersion;
+}
+
+/** The row for an object, unless mcfg does not read its kind. */
+export function kindOf({ apiVersion, kind }: Typed): Kind | undefined {
+  return Object.values<Kind>(KINDS).find((each) => each.kind === kind && each.apiVersion === apiVersion);
+}
+
+/** Sorts objects into the rows of the table. Those of other kinds, or of a name that is not read, are left out. */
+export function groupByKind(objects: readonly KubeObject[]): ObjectsByKind {
+  const ofKind = (kind: Kind): KubeObject[] =>
+    objects.filter((object) => isA(kind, object) && (!kind.only || object.metadata.name === kind.only));
+  return Object.fromEntries(KIND_KEYS.map((key) => [key, ofKind(KINDS[key])])) as ObjectsByKind;
+}
