@@ -11,6 +11,14 @@ export function retryDelay(failures: number, capMs = 30_000): number {
   return delay * (0.75 + Math.random() / 4);
 }
 
+/**
+ * Every daemon loses the API server at the same instant. Each waits a random part of the usual delay, so that they
+ * return, and list, spread over about as long as the outage lasted, up to the cap.
+ */
+export function reconnectDelay(failures: number): number {
+  return FIRST_DELAY_MS / 2 + retryDelay(failures) * Math.random();
+}
+
 /** For a delay that was worked out from a deadline. Out of range, Node puts a warning among the lines of the log. */
 export function timerDelay(milliseconds: number): number {
   return Math.min(Math.max(0, milliseconds), MAX_TIMER_MS);

@@ -20,6 +20,11 @@ const PATCH_TYPES = {
 
 type Query = Record<string, string | number | boolean | undefined>;
 
+interface Page<T> {
+  items: T[] | null;
+  metadata: { resourceVersion: string; continue?: string };
+}
+
 export interface Location {
   namespace?: string;
   subresource?: string;
@@ -89,13 +94,18 @@ export class KubeClient {
     resource: Resource<T>,
     { namespace, labelSelector, fieldSelector, trim }: Selection & { trim?: (object: T) => T } = {},
   ): Promise<{ items: T[]; resourceVersion: string }> {
-    const items: T[] = [];
+    const read = (paging: Query): Promise<Page<T>> =>
+      this.request('GET', pathOf(resource, undefined, { namespace }), {
+        query: { labelSelector, fieldSelector, ...paging },
+      });
+    let items: T[] = [];
     for (let next: string | undefined; ; ) {
-      const page = await this.request<{ items: T[] | null; metadata: { resourceVersion: string; continue?: string } }>(
-        'GET',
-        pathOf(resource, undefined, { namespace }),
-        { query: { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next } },
-      );
+      const page = await read({ limit: PAGE_SIZE, continue: next }).catch((error) => {
+        if (!next || !hasStatus(error, 410)) throw error;
+        // The pages took longer than etcd keeps its history, and would again. One whole list cannot expire.
+        items = [];
+        return read({});
+      });
       for (const item of page.items ?? []) {
         // Lists of built-in kinds leave these out, while watches send them.
         item.apiVersion = resource.apiVersion;

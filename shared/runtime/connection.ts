@@ -3,7 +3,8 @@ import { createSecureContext } from 'node:tls';
 import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { UserError } from '../errors.js';
 import { KubeClient } from './client.js';
-import { loadKubeconfig } from './kubeconfig.js';
+import { type KubeconfigUser, loadKubeconfig } from './kubeconfig.js';
+import { proxyFor, proxyFromEnvironment } from './proxy.js';
 import type { Endpoint } from './transport.js';
 
 const CREDENTIALS_LIFETIME_MS = 30_000;
@@ -36,7 +37,8 @@ class KubeconfigEndpoint implements Endpoint {
 
   async credentials(): Promise<RequestOptions> {
     if (this.cached && Date.now() < this.cached.expires) return this.cached.options;
-    const fresh: RequestOptions = {};
+    const user: KubeconfigUser | null = this.config.getCurrentUser();
+    const fresh: RequestOptions = { headers: { ...user?.headers } };
     await this.config.applyToHTTPSOptions(fresh);
     const certificates = `${fresh.ca}${fresh.cert}`;
     const agent = this.agents.get(certificates) ?? keptAlive(fresh);
@@ -65,6 +67,7 @@ export function connect({ kubeconfig, context, token }: ConnectOptions = {}): Ku
   // The library takes plain HTTP, as from `kubectl proxy`, only with verification off; and a CA only with a user.
   const skipTLSVerify = cluster.skipTLSVerify || cluster.server.startsWith('http:');
   const user = token ? { name: 'token', token } : (config.getCurrentUser() ?? { name: 'anonymous' });
-  config.loadFromClusterAndUser({ ...cluster, skipTLSVerify }, user);
+  const proxyUrl = cluster.proxyUrl ?? proxyFor(new URL(cluster.server), proxyFromEnvironment());
+  config.loadFromClusterAndUser({ ...cluster, skipTLSVerify, proxyUrl }, user);
   return new KubeClient(new KubeconfigEndpoint(config, cluster.server));
 }

@@ -1,13 +1,12 @@
 import type { KubeObject } from '../api/kubernetes.js';
 import type { Resource } from '../api/resources.js';
 import { messageOf } from '../errors.js';
-import { retryDelay, sleep } from './backoff.js';
+import { reconnectDelay, sleep } from './backoff.js';
 import { ApiError, hasStatus, type KubeClient, type Selection, type WatchEvent } from './client.js';
 import type { Logger } from './log.js';
 
 // Just over the minute between a server's bookmarks.
 const SILENCE_MS = 75_000;
-const MAX_RETRY_MS = 5000;
 const SHORT_WATCH_MS = 1000;
 
 export interface InformerOptions<T> extends Selection {
@@ -118,15 +117,16 @@ export class Informer<T extends KubeObject> {
         await this.client.watch(this.resource, from, (event) => this.receive(event));
       } catch (error) {
         if (signal.aborted) return;
-        // After a broken connection the version still holds. After a refusal, it may be what was refused.
-        mustList ||= error instanceof ApiError;
+        // After a broken connection or throttling the version still holds. Another refusal may be about the version.
+        mustList ||= error instanceof ApiError && !hasStatus(error, 429);
+        if (hasStatus(error, 429)) await sleep((error.details?.retryAfterSeconds ?? 0) * 1000, signal);
         log[hasStatus(error, 410) ? 'debug' : 'warn'](
           { kind: this.resource.kind, error: messageOf(error) },
           'watch interrupted',
         );
       }
       failures = Date.now() - watchedSince > SHORT_WATCH_MS ? 0 : failures + 1;
-      if (failures > 0) await sleep(retryDelay(failures, MAX_RETRY_MS), signal);
+      if (failures > 0) await sleep(reconnectDelay(failures), signal);
     }
   }
 

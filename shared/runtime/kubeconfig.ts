@@ -1,27 +1,76 @@
 import { existsSync, readFileSync } from 'node:fs';
+import type { OutgoingHttpHeaders } from 'node:http';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 // The package's index would also load every generated API class.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import type { Cluster, User } from '@kubernetes/client-node/dist/config_types.js';
 import yaml from 'js-yaml';
 import { errorCode, messageOf, UserError } from '../errors.js';
 
 const HINT = 'Give --kubeconfig or set KUBECONFIG, as for kubectl.';
 
-interface RawKubeconfig {
-  users?: { user?: { tokenFile?: string; token?: string; 'auth-provider'?: unknown } }[];
+interface RawUser {
+  token?: string;
+  tokenFile?: string;
+  'auth-provider'?: unknown;
+  'as-uid'?: string;
+  'as-groups'?: string[];
+  'as-user-extra'?: Record<string, string[]>;
+}
+
+/** With the headers for those impersonation settings that the library drops. */
+export interface KubeconfigUser extends User {
+  headers?: OutgoingHttpHeaders;
+}
+
+interface ExecPlugin {
+  apiVersion?: string;
+  command?: string;
+  env?: { name: string; value: string }[] | null;
+  provideClusterInfo?: boolean;
+}
+
+function impersonationHeaders(user: RawUser): OutgoingHttpHeaders {
+  const extras = Object.entries(user['as-user-extra'] ?? {});
+  return Object.fromEntries(
+    [
+      ['Impersonate-Uid', user['as-uid']],
+      ['Impersonate-Group', user['as-groups']],
+      ...extras.map(([key, values]) => [`Impersonate-Extra-${encodeURIComponent(key)}`, values]),
+    ].filter(([, value]) => value),
+  );
+}
+
+/** Credential plugins read the protocol's version, and some the cluster, from this variable. */
+function giveExecInfo(plugin: ExecPlugin, { server, caData, caFile, skipTLSVerify, tlsServerName }: Cluster): void {
+  const cluster = plugin.provideClusterInfo && {
+    server,
+    'certificate-authority-data': caFile ? readFileSync(caFile, 'base64') : caData,
+    'insecure-skip-tls-verify': skipTLSVerify,
+    'tls-server-name': tlsServerName,
+  };
+  const spec = { interactive: false, cluster: cluster || undefined };
+  const value = JSON.stringify({ kind: 'ExecCredential', apiVersion: plugin.apiVersion, spec });
+  plugin.env = [...(plugin.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value }];
 }
 
 function readKubeconfig(file: string): KubeConfig {
   const config = new KubeConfig();
   try {
-    const raw = (yaml.load(readFileSync(file, 'utf8')) ?? {}) as RawKubeconfig;
+    const raw = (yaml.load(readFileSync(file, 'utf8')) ?? {}) as { users?: { user?: RawUser }[] };
     for (const { user } of raw.users ?? []) {
       // The library ignores kubectl's tokenFile, but rereads this form as the token rotates.
       if (!user?.tokenFile || user.token) continue;
       user['auth-provider'] = { name: 'tokenFile', config: { tokenFile: resolve(dirname(file), user.tokenFile) } };
     }
     config.loadFromString(JSON.stringify(raw));
+    config.users = config.users.map((user, index): KubeconfigUser => {
+      const plugin: ExecPlugin | undefined = user.exec;
+      // A bare name is looked for on PATH, and any other is relative to the kubeconfig.
+      if (plugin?.command?.includes('/')) plugin.command = resolve(dirname(file), plugin.command);
+      return { ...user, headers: impersonationHeaders(raw.users?.[index]?.user ?? {}) };
+    });
   } catch (error) {
     // A YAML error's own message quotes the file, which holds credentials.
     const cause =
@@ -57,7 +106,9 @@ export function loadKubeconfig(file: string | undefined, context: string | undef
     throw new UserError('no kubeconfig was found', HINT);
   }
   if (context) config.setCurrentContext(context);
-  if (config.getCurrentCluster()) return config;
+  const [cluster, plugin] = [config.getCurrentCluster(), config.getCurrentUser()?.exec];
+  if (cluster && plugin) giveExecInfo(plugin, cluster);
+  if (cluster) return config;
 
   const problem = config.currentContext
     ? `no cluster for the context "${config.currentContext}"`
