@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
 import type { Disk, DiskEntry } from '../../shared/disk/model.js';
 import { MASK_TARGET, SYSTEMD_DIRECTORY, sshKeysPath } from '../../shared/disk/paths.js';
+import { readDisk } from '../../shared/disk/read.js';
 import { Exit } from '../../shared/exit.js';
-import { readInput } from '../input/load.js';
-import { type PoolOptions, refuseRedacted } from '../input/pools.js';
+import { refuseRedacted } from '../input/pools.js';
 import { isPlaceholder } from '../input/redaction.js';
 import { printMessages } from '../output/print.js';
 import { printable } from '../output/text.js';
-import { subjectOfInput } from './subject.js';
+import { readObjects, type SubjectOptions, subjectOfInput } from './subject.js';
 
 const MAX_LINKS = 40;
 
@@ -34,13 +34,14 @@ function whyNoBytes(path: string, entry: DiskEntry | undefined): string {
 }
 
 /** `target` is a path, or a unit or drop-in named as it is under the systemd directory. */
-export async function cat(target: string, options: PoolOptions): Promise<void> {
-  const input = await readInput(options);
-  const subject = subjectOfInput(input, options);
+export async function cat(target: string, options: SubjectOptions): Promise<void> {
+  const input = await readObjects(options, { mayBeRedacted: false });
+  const subject = input && subjectOfInput(input, options);
   if (!subject) return;
+  const disk = readDisk(subject.config);
   const path = posix.resolve(SYSTEMD_DIRECTORY, target);
-  const entry = entryAt(subject.disk, path);
-  const bytes = entry?.kind === 'file' ? entry.contents : keysAt(subject.disk, path);
+  const entry = entryAt(disk, path);
+  const bytes = entry?.kind === 'file' ? entry.contents : keysAt(disk, path);
   if (!bytes || isPlaceholder(entry)) refuseRedacted(input, subject.redacted);
   if (bytes) {
     process.stdout.write(bytes);

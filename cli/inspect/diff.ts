@@ -1,72 +1,105 @@
 import { UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
-import { describeChanges } from '../../shared/update/describe.js';
+import { isRenderedConfig } from '../../shared/render/sources.js';
+import { type Comparison, compareConfigs, type ExplainedChange } from '../../shared/update/compare.js';
 import { firstBootDifferences } from '../../shared/update/first-boot.js';
 import { STDIN } from '../input/files.js';
 import type { Input } from '../input/input.js';
-import { readInput } from '../input/load.js';
-import type { PoolOptions } from '../input/pools.js';
-import { withUnknowns } from '../input/redaction.js';
-import { passes } from '../input/report.js';
-import { changeLines, type ShownChange } from '../output/changes.js';
-import { colour } from '../output/colour.js';
-import { printJson, printLines, printMessages } from '../output/print.js';
-import { type Subject, subjectOfConfig, subjectOfInput } from './subject.js';
+import { isPlaceholder } from '../input/redaction.js';
+import { changeLines, verdictText } from '../output/changes.js';
+import { colour, printJson, printLines, printMessages } from '../output/print.js';
+import { printable, someOf } from '../output/text.js';
+import { provenanceOf, type SourceChanges, sourceChanges } from './rendered.js';
+import {
+  configNamed,
+  readObjects,
+  type Subject,
+  type SubjectOptions,
+  subjectOfConfig,
+  subjectOfInput,
+} from './subject.js';
 
-interface DiffOptions extends PoolOptions {
+interface DiffOptions extends SubjectOptions {
   showSecrets?: boolean;
   output: string;
 }
 
-function named(input: Input, name: string): Subject | undefined {
-  const config = input.configs.find(({ metadata }) => metadata.name === name);
-  if (!config)
-    throw new UserError(
-      `the input has no MachineConfig named ${name}`,
-      'with -f, OLD and NEW are names; without it, files',
-    );
-  return subjectOfConfig(input, config);
+/** A config to compare, and the input that it was found in. */
+type End = Subject & { input: Input };
+
+interface Difference extends Comparison {
+  from: string;
+  to: string;
+  sources?: SourceChanges;
 }
 
-async function readSides(sides: [string, string], options: DiffOptions): Promise<(Subject | undefined)[]> {
-  if (options.filename) {
-    const input = await readInput(options, { mayBeRedacted: true });
-    return passes(input, input.diagnostics) ? sides.map((name) => named(input, name)) : [];
+async function readEnds(sides: string[], options: DiffOptions): Promise<(End | undefined)[]> {
+  if (options.filename || options.from !== undefined) {
+    const input = await readObjects(options);
+    return sides.map((name) => {
+      const subject = input && subjectOfConfig(input, configNamed(input, name));
+      return subject && { ...subject, input, provenance: provenanceOf(input, subject.config, options.osImage) };
+    });
   }
   if (sides.every((side) => side === STDIN)) throw new UserError('only one of OLD and NEW can be standard input');
-  const inputs = await Promise.all(
-    sides.map((side) => readInput({ ...options, filename: [side] }, { mayBeRedacted: true })),
-  );
-  return inputs.map((input) => subjectOfInput(input, options));
+  const inputs = await Promise.all(sides.map((side) => readObjects({ ...options, filename: [side] })));
+  return inputs.map((input) => {
+    const subject = input && subjectOfInput(input, options);
+    return subject && { ...subject, input };
+  });
 }
 
-function compare(from: Subject, to: Subject, { showSecrets }: DiffOptions): ShownChange[] {
-  const changes = withUnknowns(describeChanges(from.disk, to.disk, { showSecrets }), from.disk, to.disk);
-  const atFirstBoot = firstBootDifferences(from.config, to.config).map(
-    (path): ShownChange => ({
-      kind: 'firstBoot',
-      path,
-      change: 'modified',
-      details: ['applied only when a node is installed'],
-    }),
+function compare(from: End, to: End, { showSecrets }: DiffOptions): Difference {
+  const policy = to.input.configuration?.spec?.nodeDisruptionPolicy;
+  const { changes, ...verdict } = compareConfigs(from, to, {
+    policy,
+    showSecrets,
+    isPlaceholder,
+    everyDifference: true,
+  });
+  for (const path of firstBootDifferences(from.config, to.config)) {
+    changes.push({ kind: 'firstBoot', path, change: 'modified', details: ['applied only when a node is installed'] });
+  }
+  if ((from.doubt ?? to.doubt) && !changes.some(({ change }) => change === 'unknown')) {
+    const details = ['unknown: parts of it are redacted'];
+    changes.push({ kind: 'redacted', path: 'spec.config', change: 'unknown', details });
+  }
+  const sources = sourceChanges(to.input, from.config, to.config);
+  // The release changes the OS image with no change to any source.
+  const unclaimed = changes.filter(({ setBy, kind }) => setBy?.length === 0 && kind !== 'osImage');
+  const suspects = Object.values(sources ?? {}).flat();
+  if (suspects.length === 1) for (const change of unclaimed) change.setBy = suspects;
+  return { from: from.config.metadata.name, to: to.config.metadata.name, ...verdict, changes, sources };
+}
+
+function actionNote({ steps, policy, lacksPolicy }: ExplainedChange): string[] {
+  if (!steps) return [];
+  const why = policy ? `, by the ${policy.isDefault ? 'default ' : ''}policy for ${policy.entry}` : '';
+  return [`action: ${steps.join(', ')}${lacksPolicy ? ', as no disruption policy covers it' : why}`];
+}
+
+function rolloutLines(difference: Difference): string[] {
+  const sources = Object.entries(difference.sources ?? {}).flatMap(([what, names]) =>
+    names.length > 0 ? `${someOf(names, 10)} ${what}` : [],
   );
-  const isUnaccounted =
-    from.redacted.length + to.redacted.length > 0 && !changes.some(({ change }) => change === 'unknown');
-  const doubt: ShownChange = {
-    kind: 'redacted',
-    path: 'spec.config',
-    change: 'unknown',
-    details: ['unknown: parts of it are redacted'],
-  };
-  return [...changes, ...atFirstBoot, ...(isUnaccounted ? [doubt] : [])];
+  return [
+    ...difference.changes.flatMap((change) =>
+      changeLines({ ...change, details: [...actionNote(change), ...change.details] }, colour),
+    ),
+    ...(sources.length > 0 ? [printable(`Sources: ${sources.join('; ')}.`)] : []),
+    colour.bold(printable(`${verdictText(difference)}.`)),
+  ];
 }
 
 export async function diff(oldSide: string, newSide: string, options: DiffOptions): Promise<void> {
-  const [from, to] = await readSides([oldSide, newSide], options);
+  const [from, to] = await readEnds([oldSide, newSide], options);
   if (!from || !to) return;
-  const changes = compare(from, to, options);
+  const difference = compare(from, to, options);
+  const { changes } = difference;
   if (changes.length > 0) process.exitCode = Exit.finding;
-  if (options.output === 'json') printJson({ from: from.config.metadata.name, to: to.config.metadata.name, changes });
-  else if (changes.length > 0) printLines(changes.flatMap((change) => changeLines(change, colour)));
-  else printMessages(['No differences.']);
+  // No node goes from one source config to another, so for those the text is the bare difference.
+  const isRollout = isRenderedConfig(from.config) && isRenderedConfig(to.config);
+  if (options.output === 'json') printJson(difference);
+  else if (changes.length === 0) printMessages(['No differences.']);
+  else printLines(isRollout ? rolloutLines(difference) : changes.flatMap((change) => changeLines(change, colour)));
 }

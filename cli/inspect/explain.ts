@@ -1,39 +1,91 @@
 import { isError } from '../../shared/diagnostic.js';
+import { UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
+import type { FieldOrigin } from '../../shared/render/origins.js';
+import type { Explanation } from '../../shared/render/provenance.js';
 import { hideSetting } from '../../shared/update/describe.js';
-import { readInput } from '../input/load.js';
-import { choosePool, type PoolOptions, renderIn } from '../input/pools.js';
+import type { Change } from '../../shared/update/model.js';
+import { type Input, placeOf } from '../input/input.js';
+import { choosePool, renderIn } from '../input/pools.js';
 import { passes } from '../input/report.js';
-import { colour } from '../output/colour.js';
-import { printJson, printLines, printMessages } from '../output/print.js';
-import { printable } from '../output/text.js';
-import { type Explained, explanationLines } from './explain-view.js';
+import { colour, printJson, printLines, printMessages } from '../output/print.js';
+import { printable, table } from '../output/text.js';
+import { poolOfRendered, renderAgain } from './rendered.js';
+import { configNamed, readObjects, type SubjectOptions } from './subject.js';
 
-export async function explain(
-  target: string,
-  options: PoolOptions & { showSecrets?: boolean; output: string },
-): Promise<void> {
-  const input = await readInput(options, { mayBeRedacted: true });
-  if (!passes(input, input.diagnostics)) return;
-  const pool = choosePool(input, options.pool);
-  const { provenance, diagnostics } = renderIn(input, pool, options.osImage);
+interface ExplainOptions extends SubjectOptions {
+  showSecrets?: boolean;
+  output: string;
+}
+
+interface Explained {
+  pool: string;
+  kind?: string;
+  target: string;
+  /** Every config that has an entry for the target, in merge order. */
+  configs: string[];
+  fields: (FieldOrigin & { file?: string; line?: number })[];
+}
+
+function explanationLines({ pool, kind, target, configs, fields }: Explained): string[] {
+  const rows = fields.map((origin) => [
+    origin.field,
+    origin.value ?? '-',
+    origin.setBy,
+    origin.overrides.join(', ') || '-',
+    placeOf(origin) ?? '-',
+  ]);
+  const fieldsByReason = new Map<string, Set<string>>();
+  for (const { field, reason, rule } of fields) {
+    if (rule !== 'only') fieldsByReason.set(reason, (fieldsByReason.get(reason) ?? new Set<string>()).add(field));
+  }
+  const reasons = [...fieldsByReason].map(([reason, names]) => `${[...names].join(', ')}: ${reason}.`);
+  return [
+    colour.bold(printable(`${target} (${kind}) in pool ${pool}`)),
+    ...(rows.length > 0
+      ? table([['FIELD', 'VALUE', 'SET BY', 'OVERRIDES', 'WHERE'], ...rows.map((row) => row.map(printable))])
+      : []),
+    '',
+    ...[...reasons, `Merge order: ${[...new Set(configs)].join(', ')}.`].map(printable),
+  ];
+}
+
+function concerns({ path, unit, user }: Change, target: string, found: Explanation | undefined): boolean {
+  const list = { kernelArgument: 'kernelArguments', extension: 'extensions' }[found?.kind as string];
+  return [path, unit, user].some((name) => name !== undefined && [target, found?.target, list].includes(name));
+}
+
+/** The pool of a rendered config. Only sources can be explained, so they must still give the target what it has there. */
+function poolBehind(input: Input, name: string, target: string, osImage: string | undefined): string {
+  const config = configNamed(input, name);
+  const pool = poolOfRendered(input, config)?.metadata.name;
+  if (!pool) throw new UserError(`${name} was not rendered for a pool in the input`, 'give --pool instead');
+  const { provenance, outdated = [] } = renderAgain(input, config, osImage) ?? {};
+  const found = provenance?.explain(target);
+  if (!outdated.some((change) => concerns(change, target, found))) return pool;
+  throw new UserError(
+    `the sources of ${target} have changed since ${name} was rendered`,
+    `--pool ${pool} explains it as it is today`,
+  );
+}
+
+export async function explain(target: string, options: ExplainOptions): Promise<void> {
+  const input = await readObjects(options);
+  if (!input) return;
+  const { config, osImage, showSecrets } = options;
+  const pool = choosePool(input, config === undefined ? options.pool : poolBehind(input, config, target, osImage));
+  const { provenance, diagnostics } = renderIn(input, pool, osImage);
   if (!passes(input, diagnostics.filter(isError))) return;
 
   const found = provenance.explain(target);
   const fields = (found?.fields ?? []).map((origin) => {
-    const { file, line } = input.locate({
-      severity: 'warning',
-      code: '',
-      message: '',
-      config: origin.setBy,
-      path: origin.path,
-    });
-    const value = origin.value && !options.showSecrets ? hideSetting(origin.value) : origin.value;
-    return { ...origin, value, file, line };
+    const { setBy, path, value } = origin;
+    const { file, line } = input.locate({ severity: 'warning', code: '', message: '', config: setBy, path });
+    return { ...origin, value: value && !showSecrets ? hideSetting(value) : value, file, line };
   });
   const explained: Explained = { pool: pool.metadata.name, target, configs: [], ...found, fields };
   if (options.output === 'json') printJson(explained);
-  else if (found) printLines(explanationLines(explained, colour));
+  else if (found) printLines(explanationLines(explained));
   if (found) return;
   process.exitCode = Exit.finding;
   const caveat = input.redacted.size > 0 ? ', as far as the redacted input shows' : '';

@@ -1,44 +1,78 @@
+/** Finds the config that `explain`, `cat` and `diff` look inside. */
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
-import type { Disk } from '../../shared/disk/model.js';
-import { readDisk } from '../../shared/disk/read.js';
+import { UserError } from '../../shared/errors.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
+import { type Side, sideOf } from '../../shared/update/compare.js';
+import { loadDump } from '../input/dump.js';
+import { STDIN } from '../input/files.js';
 import type { Input } from '../input/input.js';
+import { readInput } from '../input/load.js';
+import { applyChange } from '../input/overlay.js';
 import { choosePool, type PoolOptions, renderIn } from '../input/pools.js';
 import { passes } from '../input/report.js';
+import { someOf } from '../output/text.js';
 
-/** One config to look inside, and the disk that it describes. */
-export interface Subject {
-  config: MachineConfig;
-  disk: Disk;
+export interface SubjectOptions extends PoolOptions {
+  from?: string;
+  config?: string;
+}
+
+export interface Subject extends Side {
   /** The configs behind it that have redacted parts. */
   redacted: MachineConfig[];
+}
+
+/** The input, the dump, or the dump with the input applied. Undefined, and reported, if any of it cannot be read. */
+export async function readObjects(options: SubjectOptions, { mayBeRedacted = true } = {}): Promise<Input | undefined> {
+  const { from, filename } = options;
+  if (from === undefined && !filename) throw new UserError('give -f, -k or --from');
+  if (from === STDIN && filename?.includes(STDIN))
+    throw new UserError('only one of --from and -f can be standard input');
+  const input = await readInput(options, { mayBeRedacted });
+  if (!passes(input, input.diagnostics)) return undefined;
+  return from === undefined ? input : applyChange(await loadDump(from), input);
+}
+
+/** By its name, with or without `mc/`. A rendered config's hash may be cut short, as `status` prints it. */
+export function configNamed({ configs }: Input, given: string): MachineConfig {
+  const name = given.replace(/^mc\//, '');
+  const isShortened = /^rendered-.+-[0-9a-f]{4,31}$/.test(name);
+  const exact = configs.filter(({ metadata }) => metadata.name === name);
+  const found =
+    exact.length > 0 || !isShortened ? exact : configs.filter(({ metadata }) => metadata.name.startsWith(name));
+  const names = (among: MachineConfig[]): string =>
+    someOf(
+      among.map(({ metadata }) => metadata.name),
+      10,
+    );
+  if (found.length > 1) throw new UserError(`${name} could be ${names(found)}`, 'give more of the name');
+  if (found[0]) return found[0];
+  const stem = name.replace(/[0-9a-f]+$/, '');
+  const siblings = name.startsWith('rendered-') ? configs.filter(({ metadata }) => metadata.name.startsWith(stem)) : [];
+  throw new UserError(
+    `the input has no MachineConfig named ${name}`,
+    siblings.length > 0 ? `it has ${names(siblings)}` : 'give the name of a config in it, not of a file',
+  );
 }
 
 /** Read in its own spec version, so it needs no spec 3 form. Undefined, and reported, if it is invalid. */
 export function subjectOfConfig(input: Input, config: MachineConfig): Subject | undefined {
   const stopsReading = (found: Diagnostic): boolean => isError(found) && found.code !== 'no-spec3-form';
   const errors = checkMachineConfig(config).filter(stopsReading);
-  if (
-    !passes(
-      input,
-      errors.map((error) => input.locate(error, config)),
-    )
-  )
-    return undefined;
-  return { config, disk: readDisk(config), redacted: input.redacted.has(config) ? [config] : [] };
+  const located = errors.map((error) => input.locate(error, config));
+  if (!passes(input, located)) return undefined;
+  const redacted = input.redacted.has(config) ? [config] : [];
+  return { ...sideOf(config, redacted), redacted };
 }
 
-/** A pool's rendered config or, with no --pool, the input's only config. Undefined, and reported, if it is invalid. */
-export function subjectOfInput(input: Input, { pool, osImage }: PoolOptions): Subject | undefined {
-  if (!passes(input, input.diagnostics)) return undefined;
+/** The named config, a pool's rendered config, or else the input's only one. Undefined, and reported, if it is invalid. */
+export function subjectOfInput(input: Input, { config, pool, osImage }: SubjectOptions): Subject | undefined {
+  if (config !== undefined) return subjectOfConfig(input, configNamed(input, config));
   const [only, another] = input.configs;
   if (pool === undefined && only && !another) return subjectOfConfig(input, only);
-  const { rendered, sources, diagnostics } = renderIn(input, choosePool(input, pool), osImage);
+  const { rendered, sources, provenance, diagnostics } = renderIn(input, choosePool(input, pool), osImage);
   if (!passes(input, diagnostics.filter(isError)) || !rendered) return undefined;
-  return {
-    config: rendered,
-    disk: readDisk(rendered),
-    redacted: sources.filter((source) => input.redacted.has(source)),
-  };
+  const redacted = sources.filter((source) => input.redacted.has(source));
+  return { ...sideOf(rendered, redacted), provenance, redacted };
 }

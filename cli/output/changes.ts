@@ -1,3 +1,4 @@
+import type { Verdict } from '../../shared/update/compare.js';
 import type { Colours } from './print.js';
 import { printable } from './text.js';
 
@@ -31,4 +32,20 @@ export function changeLines(change: ShownChange, colours: Colours, scope = ''): 
     ...notes.map((note) => `  ${printable(note)}`),
     ...(diff ? diff.split('\n') : []).map((line) => `  ${painted(printable(line), line.charAt(0), colours)}`),
   ];
+}
+
+/** `Reboot`, or `Drain, Special`: a drain is named unless an action implies it. */
+export function stepsText({ actions, steps, drain }: Verdict): string {
+  const drainsToo = drain && !actions.includes('Reboot') && !actions.includes('Drain');
+  return (drainsToo ? ['Drain', ...steps] : steps).join(', ');
+}
+
+/** The strongest cause. */
+export function causeText({ causes }: Verdict): string {
+  return causes.length > 1 ? `${causes[0]} (and ${causes.length - 1} more)` : (causes[0] ?? '');
+}
+
+/** `Reboot: /etc/chrony.conf has no disruption policy`. */
+export function verdictText(verdict: Verdict): string {
+  return [stepsText(verdict), causeText(verdict)].filter(Boolean).join(': ');
 }

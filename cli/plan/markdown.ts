@@ -2,7 +2,7 @@
 import { describeDiagnostic } from '../../shared/diagnostic.js';
 import { placeOf } from '../input/input.js';
 import { changeLines } from '../output/changes.js';
-import { coloursFor } from '../output/colour.js';
+import { coloursFor } from '../output/print.js';
 import { count, printable } from '../output/text.js';
 import type { Plan } from './model.js';
 import { actionOf, distinctChanges, reasonOf, remarksOf, totalOf } from './summary.js';

@@ -1,34 +1,12 @@
 /** What `plan -o json` prints, and the other formats show. */
 import type { Diagnostic } from '../../shared/diagnostic.js';
-import type { ShownChange } from '../output/changes.js';
+import type { Comparison } from '../../shared/update/compare.js';
+import type { BlockedDrain } from '../cluster/blocked-drains.js';
 
 /** What the nodes that are now on one config would do. */
-export interface Move {
+export interface Move extends Comparison {
   from: string | null;
   nodes: number;
-  /** The policy's action types, or `["Unknown"]` when the dump does not hold enough to tell. */
-  actions: string[];
-  /** The same, with their services: `Restart crio.service`. */
-  steps: string[];
-  /** Null when it is unknown. */
-  drain: boolean | null;
-  causes: string[];
-  /** Set when it reboots only for want of a disruption policy. */
-  rebootIsAvoidable?: boolean;
-  changes: PlannedChange[];
-}
-
-export interface PlannedChange extends ShownChange {
-  unit?: string;
-  /** Whether this change reboots only because no disruption policy covers it. */
-  lacksPolicy?: boolean;
-}
-
-export interface BlockedDrain {
-  budget: string;
-  reason: string;
-  pods: string[];
-  nodes: string[];
 }
 
 /** Its own `from`, `actions` and `changes` are those of its most disruptive move. */

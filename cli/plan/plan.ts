@@ -10,12 +10,12 @@ import { quorumPartner } from '../../shared/rollout/budget.js';
 import { poolOfNode } from '../../shared/rollout/membership.js';
 import { degradedPools, releaseToRender } from '../../shared/rollout/upgrade-gate.js';
 import type { Input } from '../input/input.js';
+import { applyChange } from '../input/overlay.js';
 import { poolsOf, releaseOf } from '../input/pools.js';
 import { locateAll } from '../input/report.js';
 import { someOf } from '../output/text.js';
 import { DISRUPTION_LEVELS, disruptionOf } from './disruption.js';
 import type { Plan, PoolPlan } from './model.js';
-import { overlay } from './overlay.js';
 import { planPool } from './pool-plan.js';
 import { Baseline } from './sides.js';
 import { targetOf } from './target.js';
@@ -82,7 +82,7 @@ function overLimit(pools: PoolPlan[], limit: string | undefined, knowsNodes: boo
 
 /** What applying `change` to `cluster` would do. It reads nothing and writes nothing. */
 export function planChange(cluster: Input, change: Input, options: PlanOptions): Plan {
-  const after = overlay(cluster, change, options.delete ?? []);
+  const after = applyChange(cluster, change, { deletions: options.delete });
   const pools = poolsOf(after);
   if (pools.length === 0) throw new UserError('there is no pool, and no config with a role, to plan for');
   const { release, heldUpgrade } = throughGate(cluster, after);

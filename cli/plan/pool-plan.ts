@@ -3,12 +3,13 @@ import { annotationOf } from '../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { isResumed } from '../../shared/rollout/halt.js';
 import { poolOfNode } from '../../shared/rollout/membership.js';
+import { compareConfigs, type Side } from '../../shared/update/compare.js';
+import { findBlockedDrains } from '../cluster/blocked-drains.js';
 import { poolsOf } from '../input/pools.js';
+import { isPlaceholder } from '../input/redaction.js';
 import { count } from '../output/text.js';
-import { findBlockedDrains } from './budgets.js';
 import { disruptionOf } from './disruption.js';
 import type { Move, PoolPlan } from './model.js';
-import { planMove, type Side } from './move.js';
 import { paceOf } from './pace.js';
 import type { Situation, Target } from './target.js';
 
@@ -41,7 +42,9 @@ function planGroups(pool: MachineConfigPool, nodes: Node[], to: Side | undefined
   const policy = after.configuration?.spec?.nodeDisruptionPolicy;
   const neverDrains = after.controllerConfig?.spec?.infra?.status?.controlPlaneTopology === 'SingleReplica';
   const groups = [...groupByConfig(pool, nodes, situation)].map(([from, members]): Group => {
-    const outcome = to ? planMove(baseline.side(from, pool.metadata.name), to, { policy, showSecrets }) : STAYS;
+    const outcome = to
+      ? compareConfigs(baseline.side(from, pool.metadata.name), to, { policy, showSecrets, isPlaceholder })
+      : STAYS;
     // A dump without its nodes still has their number.
     const size = after.nodes.length > 0 ? members.length : (pool.status?.machineCount ?? 0);
     return { from: from ?? null, nodes: size, ...outcome, ...(neverDrains && { drain: false }), members };

@@ -4,10 +4,10 @@ import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
 import type { RenderResult } from '../../shared/render/render.js';
 import { poolOfRenderedName } from '../../shared/rollout/membership.js';
+import type { Side } from '../../shared/update/compare.js';
 import { planUpdate } from '../../shared/update/plan.js';
 import type { Input } from '../input/input.js';
 import { poolsOf, renderIn } from '../input/pools.js';
-import type { Side } from './move.js';
 
 const REDACTED = 'the dump is redacted';
 

@@ -1,6 +1,8 @@
 /** The sentences of a plan, which its text and Markdown forms share. */
+
+import type { ExplainedChange } from '../../shared/update/compare.js';
 import { count, someOf } from '../output/text.js';
-import type { Plan, PlannedChange, PoolPlan } from './model.js';
+import type { Plan, PoolPlan } from './model.js';
 
 /** Services that take up a changed file when they restart. */
 const SERVICES: [RegExp, string][] = [
@@ -24,8 +26,8 @@ export function reasonOf({ causes, inherits, pinned, changes }: PoolPlan): strin
 }
 
 /** Each change once. `scope` names its pools, unless it is in every pool that changes. */
-export function distinctChanges({ pools }: Plan): { change: PlannedChange; scope: string }[] {
-  const found = new Map<string, { change: PlannedChange; names: string[] }>();
+export function distinctChanges({ pools }: Plan): { change: ExplainedChange; scope: string }[] {
+  const found = new Map<string, { change: ExplainedChange; names: string[] }>();
   for (const { name, changes } of pools) {
     for (const change of changes) {
       const key = JSON.stringify(change);
@@ -46,9 +48,9 @@ function policyAdvice(pools: PoolPlan[]): string {
     moves.every(({ rebootIsAvoidable, actions }) => rebootIsAvoidable || !actions.includes('Reboot')),
   );
   if (uncovered.length === 0 || !isAvoidable) return '';
-  const serviceOf = ({ path, unit }: PlannedChange): string | undefined =>
+  const serviceOf = ({ path, unit }: ExplainedChange): string | undefined =>
     unit ?? SERVICES.find(([pattern]) => pattern.test(path))?.[1];
-  const named = (subject: (change: PlannedChange) => string | undefined): string =>
+  const named = (subject: (change: ExplainedChange) => string | undefined): string =>
     someOf([...new Set(uncovered.flatMap((change) => subject(change) ?? []))]);
   if (uncovered.every(serviceOf)) return ` A Restart policy for ${named(serviceOf)} would need none.`;
   return ` A disruption policy for ${named(({ path, unit }) => unit ?? path)} would need none.`;

@@ -8,9 +8,9 @@ import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import type { RenderResult } from '../../shared/render/render.js';
 import { completedConfig } from '../../shared/rollout/policy.js';
 import { checkTargetChange } from '../../shared/rollout/reconcilable-sources.js';
+import type { Side } from '../../shared/update/compare.js';
 import type { Input } from '../input/input.js';
 import { renderIn } from '../input/pools.js';
-import type { Side } from './move.js';
 import { type Baseline, sideOf } from './sides.js';
 
 export interface Situation {

@@ -1,7 +1,6 @@
 import { changeLines } from '../output/changes.js';
-import type { Colours } from '../output/colour.js';
-import { table } from '../output/table.js';
-import { printable } from '../output/text.js';
+import type { Colours } from '../output/print.js';
+import { printable, table } from '../output/text.js';
 import type { Plan } from './model.js';
 import { actionOf, distinctChanges, reasonOf, remarksOf, totalOf } from './summary.js';
 

@@ -32,6 +32,11 @@ const OS_CAUSES: Partial<Record<ChangeKind, string>> = {
   fips: 'FIPS mode changes',
 };
 
+/** The same for two changes to one thing. */
+export function identityOf({ kind, path, user }: Change): string {
+  return `${kind} ${user} ${path}`;
+}
+
 /** Whether no policy can spare the node a reboot for this change. */
 export function isOsChange({ kind }: Change): boolean {
   return kind in OS_CAUSES;
@@ -67,9 +72,8 @@ function strengthOf({ actions, drain }: Demand): number {
 
 /** The changes, and the least disruption that puts them in force. */
 export function planUpdate(from: Disk, to: Disk, { policy, force, extraChanges = [] }: PlanOptions = {}): UpdatePlan {
-  const identity = ({ kind, path, user }: Change): string => `${kind} ${user} ${path}`;
   const declared = diffDisks(from, to).filter(touchesNode);
-  const unique = new Map([...declared, ...extraChanges, ...declared].map((change) => [identity(change), change]));
+  const unique = new Map([...declared, ...extraChanges, ...declared].map((change) => [identityOf(change), change]));
   const changes = [...unique.values()];
 
   const effective = effectivePolicy(policy);

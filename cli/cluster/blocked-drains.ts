@@ -2,9 +2,14 @@
 import { findCondition, type Node, type Pod, type PodDisruptionBudget } from '../../shared/api/kubernetes.js';
 import { matchesSelector } from '../../shared/api/selector.js';
 import { podsInTheWay } from '../../shared/rollout/drain.js';
-import type { Input } from '../input/input.js';
 import { count } from '../output/text.js';
-import type { BlockedDrain } from './model.js';
+
+export interface BlockedDrain {
+  budget: string;
+  reason: string;
+  pods: string[];
+  nodes: string[];
+}
 
 type Budget = PodDisruptionBudget & { spec?: { unhealthyPodEvictionPolicy?: string } };
 
@@ -48,7 +53,10 @@ function refusal(budget: Budget, members: Pod[], pod: Pod): string | undefined {
   return `it needs ${count(desired, 'healthy pod')} and has ${healthy}`;
 }
 
-export function findBlockedDrains({ pods, budgets }: Input, drained: Node[]): BlockedDrain[] {
+export function findBlockedDrains(
+  { pods, budgets }: { pods: Pod[]; budgets: Budget[] },
+  drained: Node[],
+): BlockedDrain[] {
   const nodes = new Map(drained.map((node) => [node.metadata.name, node]));
   const members = new Map(budgets.map((budget) => [budget, pods.filter((pod) => covers(budget, pod))]));
   const blocked = new Map<string, BlockedDrain>();

@@ -1,0 +1,182 @@
+/**
+ * What a node does to go from one config to another, with the policy and the sources behind each change: the answer of
+ * both `plan` and `diff`. The result holds file contents, so it is never logged or stored.
+ */
+import type { MachineConfig } from '../api/machine-config.js';
+import type { NodeDisruptionPolicy } from '../api/machine-configuration.js';
+import type { Disk, DiskEntry } from '../disk/model.js';
+import { readDisk } from '../disk/read.js';
+import type { Provenance } from '../render/provenance.js';
+import { describeAction } from './actions.js';
+import { type DescribedChange, describeChanges } from './describe.js';
+import { diffDisks, OS_SETTINGS } from './diff.js';
+import type { Change, Disruption } from './model.js';
+import { identityOf, isOsChange, planUpdate } from './plan.js';
+import { actionsFor, effectivePolicy } from './policy.js';
+
+/** One of the two configs. */
+export interface Side {
+  config: MachineConfig;
+  provenance?: Pick<Provenance, 'explain' | 'ownerOf'>;
+  /** Why `config` may not be what is, or will be, on the nodes. */
+  doubt?: string;
+  /** Not even which paths it has is known. */
+  blind?: boolean;
+}
+
+export interface CompareOptions {
+  policy?: NodeDisruptionPolicy;
+  showSecrets?: boolean;
+  /** Whether an entry stands in for contents that were redacted. */
+  isPlaceholder(entry: DiskEntry | undefined): boolean;
+  /** Also lists what a node would not act on, and each path whose contents cannot be compared. */
+  everyDifference?: boolean;
+}
+
+export interface Verdict {
+  /** The policy's action types, or `["Unknown"]`. */
+  actions: string[];
+  /** The same, with their services: `Restart crio.service`. */
+  steps: string[];
+  /** Null when it is unknown. */
+  drain: boolean | null;
+  causes: string[];
+}
+
+export interface ExplainedChange extends Omit<DescribedChange, 'kind' | 'change'> {
+  kind: string;
+  change: Change['change'] | 'unknown';
+  /** The configs that set it, or for a removal, that did. */
+  setBy?: string[];
+  /** What this change alone asks of the node. */
+  steps?: string[];
+  /** The entry of the disruption policy that says so: a path, a unit or `sshkey`. */
+  policy?: { entry: string; isDefault: boolean };
+  /** It reboots only because no disruption policy covers it. */
+  lacksPolicy?: boolean;
+}
+
+export interface Comparison extends Verdict {
+  /** Set when it reboots only for want of a disruption policy. */
+  rebootIsAvoidable?: boolean;
+  changes: ExplainedChange[];
+}
+
+export const REDACTED = 'the dump is redacted';
+
+/** `redacted` are those among `config` and its sources that have redacted parts. */
+export function sideOf(config: MachineConfig, redacted: MachineConfig[]): Side {
+  if (redacted.length === 0) return { config };
+  return { config, doubt: REDACTED, blind: redacted.some(({ spec }) => !spec?.config) };
+}
+
+function verdictOf({ actions, drain, causes }: Disruption): Verdict {
+  return { actions: actions.map(({ type }) => type), steps: actions.map(describeAction), drain, causes };
+}
+
+/** A reboot that is certain stays certain. Anything milder could be hiding one. */
+export function underDoubt(certain: Verdict, doubts: string[]): Verdict {
+  if (certain.actions.includes('Reboot')) return certain;
+  const causes = [...doubts.map((doubt) => `unknown: ${doubt}`), ...certain.causes];
+  return { actions: ['Unknown'], steps: ['Unknown'], drain: certain.drain || null, causes };
+}
+
+type ReadSide = Side & { disk: Disk };
+
+/** The items of a list that several configs add to, each with the config that gave it. */
+function itemsOf({ path, user }: Change, { disk, provenance }: ReadSide): { value: string; setBy?: string }[] {
+  const fields = provenance?.explain(path)?.fields ?? [];
+  if (user) {
+    const keys = disk.accounts.get(user)?.sshKeys ?? [];
+    return keys.map((value, index) => ({ value, setBy: fields[index]?.setBy }));
+  }
+  const values = OS_SETTINGS.find((setting) => setting.path === path)?.values(disk.os) ?? [];
+  const setters = new Map<string | undefined, string[]>();
+  for (const { value, setBy } of fields) setters.set(value, [...(setters.get(value) ?? []), setBy]);
+  return values.map((value) => ({ value, setBy: setters.get(value)?.shift() }));
+}
+
+/** The configs that give a list the items which it gains, or gave it those which it loses. */
+function listOwners(change: Change, from: ReadSide, to: ReadSide): string[] {
+  const [before, after] = [itemsOf(change, from), itemsOf(change, to)];
+  const onlyIn = (items: typeof before, others: typeof before): string[] => {
+    const unmatched = new Map<string, number>();
+    for (const { value } of others) unmatched.set(value, (unmatched.get(value) ?? 0) + 1);
+    return items.flatMap(({ value, setBy }) => {
+      const left = unmatched.get(value) ?? 0;
+      unmatched.set(value, left - 1);
+      return left > 0 ? [] : (setBy ?? []);
+    });
+  };
+  return [...new Set([...onlyIn(after, before), ...onlyIn(before, after)])];
+}
+
+function ownersOf(change: Change, from: ReadSide, to: ReadSide): string[] {
+  const { kind, path, fields = [] } = change;
+  if (kind === 'sshKeys' || path === 'kernelArguments' || path === 'extensions') return listOwners(change, from, to);
+  const field = kind === 'unit' ? 'enabled' : fields[0];
+  const owner = (change.change === 'removed' ? from : to).provenance?.ownerOf(path, field);
+  return owner ? [owner] : [];
+}
+
+/** The entry of an effective policy that decides a change. */
+function policyEntry(policy: NodeDisruptionPolicy, change: Change): string | undefined {
+  if (change.user) return policy.sshkey?.actions?.length ? 'sshkey' : undefined;
+  if (change.unit) return actionsFor(policy, change) && change.unit;
+  const covering = policy.files?.filter((entry) => actionsFor({ files: [entry] }, change));
+  return covering?.sort((a, b) => a.path.length - b.path.length).at(-1)?.path;
+}
+
+function demandOf(change: Change, user: NodeDisruptionPolicy = {}): Partial<ExplainedChange> {
+  if (isOsChange(change)) return { steps: ['Reboot'] };
+  const effective = effectivePolicy(user);
+  const [actions, entry] = [actionsFor(effective, change), policyEntry(effective, change)];
+  if (!actions || !entry) return { steps: ['Reboot'], lacksPolicy: true };
+  return { steps: actions.map(describeAction), policy: { entry, isDefault: entry !== policyEntry(user, change) } };
+}
+
+function unknownChange({ kind, path }: Pick<Change, 'kind' | 'path'>, why: string): ExplainedChange {
+  return { kind, path, change: 'unknown', details: [`unknown: ${why}`] };
+}
+
+export function compareConfigs(fromSide: Side, toSide: Side, options: CompareOptions): Comparison {
+  const { policy, showSecrets, isPlaceholder, everyDifference } = options;
+  const [from, to] = [fromSide, toSide].map((side) => ({ ...side, disk: readDisk(side.config) })) as [
+    ReadSide,
+    ReadSide,
+  ];
+  const update = planUpdate(from.disk, to.disk, { policy });
+  const doubt = from.doubt ?? to.doubt;
+  const hasPlaceholder = (path: string): boolean =>
+    [from, to].some(({ disk }) => isPlaceholder(disk.entries.get(path)));
+  const whyUncertain = (change: Change): string | undefined => {
+    if (!doubt || isOsChange(change)) return undefined;
+    if (from.blind || to.blind) return 'what nodes have now is not in the dump';
+    return change.change === 'modified' && hasPlaceholder(change.path) ? 'its contents are redacted' : undefined;
+  };
+
+  const acted = new Set(update.changes.map(identityOf));
+  const listed = everyDifference ? diffDisks(from.disk, to.disk) : update.changes;
+  const changes = describeChanges(from.disk, to.disk, { showSecrets }, listed).map((change): ExplainedChange => {
+    const setBy = ownersOf(change, from, to);
+    const why = whyUncertain(change);
+    if (why) return { ...unknownChange(change, why), setBy };
+    const demand = acted.has(identityOf(change)) ? demandOf(change, policy) : { steps: ['None'] };
+    return { ...change, ...(hasPlaceholder(change.path) && { diff: undefined }), setBy, ...demand };
+  });
+  const verdictOn = (extraChanges: Change[]): Verdict =>
+    verdictOf(planUpdate(to.disk, to.disk, { policy, extraChanges }));
+
+  if (doubt) {
+    const paths = new Set(listed.map(({ path }) => path));
+    const incomparable = [...(everyDifference ? to.disk.entries.values() : [])]
+      .filter((entry) => isPlaceholder(entry) && !paths.has(entry.path))
+      .map((entry) => unknownChange(entry, 'its contents are redacted'));
+    const certain = verdictOn(update.changes.filter((change) => !whyUncertain(change)));
+    return { ...underDoubt(certain, [doubt]), changes: [...changes, ...incomparable] };
+  }
+  const verdict = verdictOf(update);
+  const withPolicy = verdictOn(update.changes.filter((change) => !demandOf(change, policy).lacksPolicy));
+  const isAvoidable = verdict.actions.includes('Reboot') && !withPolicy.actions.includes('Reboot');
+  return { ...verdict, ...(isAvoidable && { rebootIsAvoidable: true }), changes };
+}
