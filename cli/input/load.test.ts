@@ -5,6 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { UserError } from '../../shared/errors.js';
 import { parseYaml } from '../../shared/yaml/parse.js';
 import { loadDump } from './dump.js';
+import { readBytes } from './files.js';
 import { loadInput, readInput } from './load.js';
 import { scratchFiles } from './testing/scratch.js';
 
@@ -24,6 +25,8 @@ spec:
           [Unit]
 `;
 const [OBJECT] = parseYaml(CLEAN);
+const ASCII = CLEAN.replace('é', 'e');
+const latin1 = (text) => Buffer.from(text, 'latin1');
 const named = (name) => ({ ...OBJECT, metadata: { name } });
 const read = (contents) => readInput({ filename: [scratchFiles({ 'in.yaml': contents })] });
 const namesOf = (objects) => objects.map(({ metadata }) => metadata.name);
@@ -36,7 +39,6 @@ describe('the same config is read from', () => {
     ['files with byte order marks joined by cat', `\ufeffkind: Other\n\ufeff---\n${CLEAN}`],
     ['UTF-16 from PowerShell', utf16(`\ufeff${CLEAN.replaceAll('\n', '\r\n')}`)],
     ['big-endian UTF-16', utf16(`\ufeff${CLEAN}`).swap16()],
-    ['UTF-16 with no mark', utf16(CLEAN)],
     ['empty documents', `---\n---\n${CLEAN}---\n# end\n`],
     ['JSON', JSON.stringify(OBJECT, null, '\t')],
     ['a JSON array', JSON.stringify([OBJECT])],
@@ -98,7 +100,18 @@ describe('a problem has its code, file and line:', () => {
     ['a restart with no service', policy([{ type: 'Restart' }]), 'error', 'invalid-policy', 9],
     ['a legacy encoding', Buffer.from(CLEAN, 'latin1'), 'error', 'bad-encoding', 4],
     ['a legacy encoding in a comment', Buffer.from('# café\n', 'latin1'), 'warning', 'bad-encoding', 1],
-    ['an archive', gzipSync(CLEAN), 'error', 'bad-encoding', undefined],
+    [
+      'a legacy encoding after a # in a value',
+      latin1(`# é\n${ASCII}          A=a#café\n`),
+      'error',
+      'bad-encoding',
+      15,
+    ],
+    ['a legacy encoding in JSON', latin1('{"kind": "A",\n"b": "#é"}'), 'error', 'bad-encoding', 2],
+    ['a legacy encoding in a key', latin1(`${ASCII}"#é": 1`), 'error', 'bad-encoding', 14],
+    ['half a character of UTF-16', Buffer.from(`\ufeff${ASCII}a: "\ud800"`, 'utf16le'), 'error', 'bad-encoding', 14],
+    ['UTF-16 with no byte order mark', Buffer.from(ASCII, 'utf16le'), 'error', 'syntax-error', 1],
+    ['an archive', gzipSync(CLEAN), 'error', 'bad-encoding', 1],
     [
       'a kind that the API does not have',
       CLEAN.replace('MachineConfig', 'MachineConfigs'),
@@ -129,6 +142,11 @@ describe('a problem has its code, file and line:', () => {
     expect(diagnostics).toMatchObject([{ severity, code, file: expect.stringMatching(/in\.yaml$/) }]);
     expect(diagnostics[0].line).toBe(line);
   });
+});
+
+it('keeps a replacement character that a valid file really holds', async () => {
+  const { configs, diagnostics } = await read(`${CLEAN}          # \ufffd\n`);
+  expect([configs[0].spec.config.systemd.units[0].contents, diagnostics]).toEqual(['[Unit]\n# \ufffd\n', []]);
 });
 
 it('warns when a missing --- makes one config swallow another', async () => {
@@ -162,14 +180,15 @@ it('refuses a missing file, a directory with nothing to read, and input with err
   await expect(loadInput({ filename: [directory], recursive: true })).rejects.toThrow(/bad\.yaml:2: not valid YAML/);
 });
 
-it('refuses a file past the size limit, and a stream with no end', async () => {
+it('refuses a file past the size limit', async () => {
   const file = join(scratchFiles({ 'sparse.yaml': '' }), 'sparse.yaml');
   truncateSync(file, 2 ** 30);
-  const { diagnostics } = await readInput({ filename: [file, '/dev/zero'] });
-  expect(diagnostics).toMatchObject([
-    { code: 'input-limit', file },
-    { code: 'input-limit', file: '/dev/zero' },
-  ]);
+  const { diagnostics } = await readInput({ filename: [file] });
+  expect(diagnostics).toMatchObject([{ code: 'input-limit', file }]);
+});
+
+it('reads a stream with no end no further than the limit', async () => {
+  expect(await readBytes('/dev/zero', 100_000)).toBeUndefined();
 });
 
 describe('a dump', () => {

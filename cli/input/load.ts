@@ -4,14 +4,14 @@ import type { Diagnostic } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import { decodeIgnitionPayload } from '../../shared/ignition/payload.js';
 import { MIB } from '../../shared/limits.js';
-import { readYaml } from '../../shared/yaml/parse.js';
+import { decodeText } from '../../shared/text.js';
+import { readYamlFile } from '../../shared/yaml/parse.js';
 import type { InputOptions } from '../options.js';
 import { isDirectory, manifestsIn, readBytes, STDIN } from './files.js';
 import { collectInput, type Entry, type Input, identityOf, locateAt, requireReadable } from './input.js';
 import { mustGatherFiles } from './must-gather.js';
 import { isBareIgnition, MAX_PROBLEMS, type Reading, readDocument } from './objects.js';
 import { fillDeletedSources } from './redaction.js';
-import { decodeText } from './text.js';
 
 export type { Input } from './input.js';
 
@@ -19,10 +19,7 @@ const MAX_FILE_BYTES = 256 * MIB;
 const MAX_TOTAL_BYTES = 1024 * MIB;
 const MAX_IGNITION_BYTES = 2 * MIB;
 
-interface ReadOptions extends Partial<Pick<Reading, 'isDump' | 'mayBeRedacted'>> {
-  /** Called for each file, with the size of the input so far. */
-  beforeParsing?: (bytes: number) => void;
-}
+type ReadOptions = Partial<Pick<Reading, 'isDump' | 'mayBeRedacted'>>;
 
 function expand(path: string, recursive: boolean): string[] {
   if (!isDirectory(path)) return [path];
@@ -49,11 +46,10 @@ function readText(file: string, bytes: Buffer, reading: Reading): void {
     readDocument(packed, { file, lineOf: () => undefined }, reading);
     return;
   }
-  const { text, problem } = decodeText(bytes);
-  if (problem) reading.diagnostics.push({ ...problem, file });
-  const { documents, diagnostics, lineOf } = readYaml(text ?? '');
+  const decoded = decodeText(bytes);
+  const { documents, diagnostics, lineOf } = readYamlFile(decoded);
   for (const diagnostic of diagnostics) reading.diagnostics.push({ ...diagnostic, file });
-  if (isBareIgnition(documents[0])) documents[0] = asIgnition(bytes) ?? documents[0];
+  if (isBareIgnition(documents[0])) documents[0] = asIgnition(Buffer.from(decoded.text)) ?? documents[0];
   for (const [index, document] of documents.entries()) {
     readDocument(document, { file, lineOf: (path) => lineOf(index, path) }, reading);
   }
@@ -92,7 +88,7 @@ function checkRepeatedNames(entries: Entry[]): Diagnostic[] {
 /** Reads all that can be read, and reports the rest in `diagnostics`. Throws only if a file cannot be opened. */
 export async function readInput(
   { filename = [], recursive = false }: InputOptions,
-  { isDump = false, mayBeRedacted = isDump, beforeParsing }: ReadOptions = {},
+  { isDump = false, mayBeRedacted = isDump }: ReadOptions = {},
 ): Promise<Input> {
   const reading: Reading = { entries: [], diagnostics: [], isDump, mayBeRedacted };
   let room = MAX_TOTAL_BYTES;
@@ -100,7 +96,6 @@ export async function readInput(
     const file = path === STDIN ? '<stdin>' : path;
     const bytes = await readBytes(path, Math.min(room, MAX_FILE_BYTES));
     room -= bytes?.length ?? 0;
-    beforeParsing?.(MAX_TOTAL_BYTES - room);
     if (bytes) readText(file, bytes, reading);
     else reading.diagnostics.push(tooLarge(file));
   }

@@ -1,7 +1,6 @@
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { placeOf } from '../input/input.js';
-import { type Colours, coloursFor } from './colour.js';
-import { printMessages } from './print.js';
+import { type Colours, coloursFor, printMessages } from './print.js';
 import { printable } from './text.js';
 
 /** `file:line: severity: ...`, which editors and CI systems link to the source. */

@@ -9,9 +9,8 @@ import { readInput } from '../input/load.js';
 import { poolsOf } from '../input/pools.js';
 import { locateAll } from '../input/report.js';
 import type { InputOptions } from '../options.js';
-import { colour } from '../output/colour.js';
 import { diagnosticLines } from '../output/diagnostics.js';
-import { printJson, printLines } from '../output/print.js';
+import { colour, printJson, printLines } from '../output/print.js';
 import { count } from '../output/text.js';
 
 /** Beside their sources, rendered configs would only repeat what is said of those. */

@@ -1,7 +1,7 @@
 import { loadAll, type State, YAMLException } from 'js-yaml';
-import type { Diagnostic } from '../diagnostic.js';
+import { type Diagnostic, isError } from '../diagnostic.js';
 import { messageOf, UserError } from '../errors.js';
-import { readBlockStyle } from './block-style.js';
+import { type Decoded, REPLACEMENT } from '../text.js';
 import { type Span, splitJsonStream } from './json-stream.js';
 import { checkAliasExpansion, Refusal, tooDeep, tooManyKeys, tooManyValues, YAML_LIMITS } from './limits.js';
 import { mergeKeyHandler } from './merge-keys.js';
@@ -14,6 +14,8 @@ export interface YamlText {
   diagnostics: Diagnostic[];
   lineOf(document: number, path: string[]): number | undefined;
 }
+
+const SAVE_AS_UTF8 = 'save the file as UTF-8';
 
 function refuseWhatJsonCannotHold({ result, kind, line }: State): void {
   if (Number.isNaN(result)) {
@@ -83,7 +85,7 @@ function readYamlDocuments(text: string): YamlText {
     return lineIn(outlines[document], path);
   };
   try {
-    return { documents: readBlockStyle(text) ?? load(text, { lastKeyWins: false }), diagnostics: [], lineOf };
+    return { documents: load(text, { lastKeyWins: false }), diagnostics: [], lineOf };
   } catch (error) {
     if (!(error instanceof YAMLException) || error.reason !== 'duplicated mapping key') throw error;
     const documents = load(text, { lastKeyWins: true });
@@ -121,10 +123,15 @@ function toRefusal(error: unknown): Refusal {
 
 /** Text that was pasted from a page often has one of these faults, and the parser's words do not name them. */
 function syntaxHint(text: string): string {
+  if (text.includes('\0')) return `it is not text: unpack it if it is an archive, or else ${SAVE_AS_UTF8}`;
   if (/^```/m.test(text)) return 'remove the ``` lines around it';
   if (/^ *\u00a0|:\u00a0/m.test(text)) return 'it has no-break spaces; replace them with ordinary ones';
   if (/^[ \t]*\/\//m.test(text)) return 'JSON has no // comments; remove them';
   return 'check the indentation, quotes and brackets on this line and the one before';
+}
+
+function refused(error: Diagnostic): YamlText {
+  return { documents: [], diagnostics: [error], lineOf: () => undefined };
 }
 
 /** Reads YAML or JSON as kubectl does. It never throws. */
@@ -136,15 +143,42 @@ export function readYaml(text: string): YamlText {
     const { code, message, line } = toRefusal(error);
     const hint =
       code === 'input-limit' ? 'split the file, or leave out the objects that mcfg does not read' : syntaxHint(text);
-    const diagnostic: Diagnostic = { severity: 'error', code, message, hint, line };
-    return { documents: [], diagnostics: [diagnostic], lineOf: () => undefined };
+    return refused({ severity: 'error', code, message, hint, line });
   }
+}
+
+/** The path of the first key or value that holds the replacement character. */
+function findReplacement(value: unknown): string[] | undefined {
+  if (typeof value === 'string') return value.includes(REPLACEMENT) ? [] : undefined;
+  for (const [key, child] of Object.entries(value ?? {})) {
+    const rest = findReplacement(key) ?? findReplacement(child);
+    if (rest) return [key, ...rest];
+  }
+  return undefined;
+}
+
+/** As `readYaml`, for a file. Bytes that are not text are harmless in a comment, and an error anywhere else. */
+export function readYamlFile({ text, isDamaged }: Decoded): YamlText {
+  // Files joined with `cat` have a byte order mark at the start of each.
+  const yaml = readYaml(text.replace(/^\uFEFF+/gm, ''));
+  if (!isDamaged) return yaml;
+  const [document, ...path] = findReplacement(yaml.documents) ?? [];
+  const firstLine = (document && yaml.lineOf(Number(document), path)) || 1;
+  const line = text.split('\n').findIndex((each, index) => index + 1 >= firstLine && each.includes(REPLACEMENT)) + 1;
+  const problem = {
+    code: 'bad-encoding',
+    message: 'holds bytes that are not UTF-8',
+    hint: `${SAVE_AS_UTF8}, or unpack it if it is an archive`,
+    line,
+  };
+  if (document || yaml.diagnostics.some(isError)) return refused({ severity: 'error', ...problem });
+  return { ...yaml, diagnostics: [...yaml.diagnostics, { severity: 'warning', ...problem }] };
 }
 
 /** The documents that are not empty. Throws UserError. */
 export function parseYaml(text: string): unknown[] {
   const { documents, diagnostics } = readYaml(text);
-  const fault = diagnostics.find(({ severity }) => severity === 'error');
+  const fault = diagnostics.find(isError);
   if (fault) throw new UserError(fault.line ? `line ${fault.line}: ${fault.message}` : fault.message, fault.hint);
   return documents.filter((document) => document !== null);
 }

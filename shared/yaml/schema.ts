@@ -9,7 +9,8 @@ const DECIMAL = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:e[-+]?\d+)?$/i;
 const NOT_FINITE = /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
 const STRAY_UNDERSCORE = /(?<!\d)_|_(?!\d)/;
 
-function readNumber(text: string): number | undefined {
+/** NaN stands for `.inf` and `.nan`, which JSON cannot hold. */
+export function readNumber(text: string): number | undefined {
   if (!/^[-+.\d]/.test(text)) return undefined;
   if (NOT_FINITE.test(text)) return Number.NaN;
   if (text.startsWith('.') && STRAY_UNDERSCORE.test(text)) return undefined;
@@ -20,15 +21,6 @@ function readNumber(text: string): number | undefined {
     if (magnitude <= 2 ** 64) return sign === '-' ? 0 - magnitude : magnitude;
   }
   return DECIMAL.test(plain) && Number.isFinite(Number(plain)) ? Number(plain) : undefined;
-}
-
-/** The value of a scalar without quotes. NaN stands for `.inf` and `.nan`, which JSON cannot hold. */
-export function readPlainScalar(text: string): unknown {
-  if (text.length <= 'false'.length) {
-    if (NULL.test(text)) return null;
-    if (TRUE.test(text) || FALSE.test(text)) return TRUE.test(text);
-  }
-  return readNumber(text) ?? text;
 }
 
 function scalar(name: string, options: ConstructorParameters<typeof Type>[1]): Type {
