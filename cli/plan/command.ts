@@ -11,7 +11,7 @@ import { printDiagnostics } from '../output/diagnostics.js';
 import { colour, printJson, printLines } from '../output/print.js';
 import { planMarkdown } from './markdown.js';
 import { type PlanOptions, planChange } from './plan.js';
-import { planLines } from './text.js';
+import { planLines } from './view.js';
 
 type Options = InputOptions & ConnectionOptions & PlanOptions & { from?: string; output: string };
 

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { collect, osImage, showSecrets, withConnection, withExamples, withInput, withOutput } from '../options.js';
-import { DISRUPTION_LEVELS } from './disruption.js';
+import { DISRUPTION_LEVELS } from './model.js';
 
 function disruptionLevel(text: string): string {
   const level = DISRUPTION_LEVELS.find((name) => name.toLowerCase() === text.toLowerCase());

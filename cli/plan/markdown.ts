@@ -1,59 +1,81 @@
 /** A plan for a pull request. Names and contents are other people's text, and never become markup. */
-import { describeDiagnostic } from '../../shared/diagnostic.js';
+import { describeDiagnostic, isError } from '../../shared/diagnostic.js';
 import { placeOf } from '../input/input.js';
 import { changeLines } from '../output/changes.js';
 import { coloursFor } from '../output/print.js';
 import { count, printable } from '../output/text.js';
 import type { Plan } from './model.js';
-import { actionOf, distinctChanges, reasonOf, remarksOf, totalOf } from './summary.js';
+import { distinctChanges, remarksOf, rowOf, totalOf } from './view.js';
 
-/** GitHub refuses a comment of more than 65,536 characters. */
-const MAX_DIFF_CHARACTERS = 50_000;
+/** GitHub refuses a comment of more than 65,536 characters. This leaves room for what a workflow adds. */
+const MAX_BYTES = 60_000;
+/** The most for any section but the changes, which come last and get what is left. */
+const MAX_SECTION_BYTES = 8000;
+const MAX_LINE_LENGTH = 500;
 const MAX_LINES_A_CHANGE = 200;
 
-function escaped(text: string): string {
-  return printable(text).replace(/[\\`*_[\]<>|~&#@$!]/g, '\\$&');
+const sizeOf = (lines: string[]): number => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
+
+function clipped(text: string): string {
+  return text.length > MAX_LINE_LENGTH ? `${text.slice(0, MAX_LINE_LENGTH).replace(/\p{Cs}$/u, '')}...` : text;
 }
 
-function fenced(lines: string[]): string[] {
+function escaped(text: string): string {
+  return clipped(printable(text)).replace(/[\\`*_[\]<>|~&#@$!]/g, '\\$&');
+}
+
+function fenced(language: string, lines: string[]): string[] {
   const longestRun = (lines.join('\n').match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = '`'.repeat(longestRun + 1);
-  return [`${fence}diff`, ...lines, fence];
+  return [fence + language, ...lines, fence];
 }
 
-function changeBlocks(plan: Plan): string[] {
-  const blocks: string[] = [];
-  let room = MAX_DIFF_CHARACTERS;
-  const changes = distinctChanges(plan);
-  for (const [index, { change, scope }] of changes.entries()) {
+/** The first items that fit in `room`. */
+function leading(items: string[][], room: number): string[][] {
+  let used = 0;
+  const firstOver = items.findIndex((item) => {
+    used += sizeOf(item);
+    return used > room;
+  });
+  return firstOver < 0 ? items : items.slice(0, firstOver);
+}
+
+/** As many whole items as fit, and the number of the rest. */
+function section(items: string[][], noun: string, room = MAX_SECTION_BYTES): string[] {
+  if (items.length === 0) return [];
+  const shown = leading(items, room);
+  const rest = items.length - shown.length;
+  return [...shown.flat(), '', ...(rest > 0 ? [`Too long to show: ${count(rest, `more ${noun}`)}.`, ''] : [])];
+}
+
+function changeBlocks(plan: Plan): string[][] {
+  return distinctChanges(plan).map(({ change, scope }) => {
     const [heading = '', ...body] = changeLines(change, coloursFor({}), scope);
     // A diff block is coloured by its first column.
-    const shown = body.slice(0, MAX_LINES_A_CHANGE).map((line) => line.slice(2, 500));
+    const lines = body.slice(0, MAX_LINES_A_CHANGE).map((line) => [clipped(line.slice(2))]);
+    const shown = leading(lines, MAX_SECTION_BYTES).flat();
     if (body.length > shown.length) shown.push(`... and ${count(body.length - shown.length, 'more line')}`);
-    const block = [`**${escaped(heading)}**`, '', ...(shown.length > 0 ? [...fenced(shown), ''] : [])];
-    room -= block.join('\n').length;
-    if (room < 0) return [...blocks, `Too long to show: ${count(changes.length - index, 'more change')}.`, ''];
-    blocks.push(...block);
-  }
-  return blocks;
+    return [`**${escaped(heading)}**`, '', ...(shown.length > 0 ? [...fenced('diff', shown), ''] : [])];
+  });
 }
 
+const row = (cells: string[]): string[] => [`| ${cells.map(escaped).join(' | ')} |`];
+const bullet = (text: string): string[] => [`- ${escaped(text)}`];
+
 export function planMarkdown(plan: Plan): string[] {
-  const row = (cells: string[]): string => `| ${cells.map(escaped).join(' | ')} |`;
-  const problems = plan.diagnostics.map((each) =>
-    [each.severity, placeOf(each), describeDiagnostic(each)].filter(Boolean).join(': '),
-  );
-  const bullets = [...remarksOf(plan), ...problems].map((text) => `- ${escaped(text)}`);
-  return [
+  const problems = plan.diagnostics
+    .toSorted((a, b) => Number(isError(b)) - Number(isError(a)))
+    .map((each) => [each.severity, placeOf(each), describeDiagnostic(each)].filter(Boolean).join(': '));
+  const summary = [
     '### mcfg plan',
     '',
-    row(['Pool', 'Nodes', 'Action', 'Why']),
+    ...row(['Pool', 'Nodes', 'Action', 'Why']),
     '|---|---:|---|---|',
-    ...plan.pools.map((pool) => row([pool.name, String(pool.nodes), actionOf(pool), reasonOf(pool)])),
-    '',
+    ...section(plan.pools.map(rowOf).map(row), 'pool'),
     escaped(totalOf(plan)),
     '',
-    ...(bullets.length > 0 ? [...bullets, ''] : []),
-    ...changeBlocks(plan),
+    ...section(remarksOf(plan).map(bullet), 'note'),
+    ...section(problems.map(bullet), 'problem'),
   ];
+  return [...summary, ...section(changeBlocks(plan), 'change', MAX_BYTES - sizeOf(summary))];
 }

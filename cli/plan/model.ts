@@ -1,6 +1,6 @@
-/** What `plan -o json` prints, and the other formats show. */
+/** What `plan -o json` prints and the other formats show, and the scale on which disruption is judged. */
 import type { Diagnostic } from '../../shared/diagnostic.js';
-import type { Comparison } from '../../shared/update/compare.js';
+import type { Comparison, Verdict } from '../../shared/update/compare.js';
 import type { BlockedDrain } from '../cluster/blocked-drains.js';
 
 /** What the nodes that are now on one config would do. */
@@ -38,4 +38,15 @@ export interface Plan {
   overLimit?: { limit: string; pools: string[] };
   notes: string[];
   diagnostics: Diagnostic[];
+}
+
+/** The values of `--max-disruption`, mildest first. */
+export const DISRUPTION_LEVELS = ['None', 'Reload', 'Restart', 'Drain', 'Reboot'];
+
+const LEVEL_OF_ACTION: Record<string, string> = { DaemonReload: 'Reload', Special: 'Reload', Unknown: 'Reboot' };
+
+/** An index into DISRUPTION_LEVELS. What is unknown counts as the worst. */
+export function disruptionOf({ actions, drain }: Pick<Verdict, 'actions' | 'drain'>): number {
+  const names = drain ? [...actions, 'Drain'] : actions;
+  return Math.max(0, ...names.map((name) => DISRUPTION_LEVELS.indexOf(LEVEL_OF_ACTION[name] ?? name)));
 }

@@ -8,8 +8,8 @@ import { findBlockedDrains } from '../cluster/blocked-drains.js';
 import { poolsOf } from '../input/pools.js';
 import { isPlaceholder } from '../input/redaction.js';
 import { count } from '../output/text.js';
-import { disruptionOf } from './disruption.js';
 import type { Move, PoolPlan } from './model.js';
+import { disruptionOf } from './model.js';
 import { paceOf } from './pace.js';
 import type { Situation, Target } from './target.js';
 

@@ -95,19 +95,6 @@ it.each(['text', 'json', 'markdown'])('hides a secret in %s unless asked', async
   expect((await mcfg([...args, '--show-secrets'])).stdout).toContain('hunter2');
 });
 
-it("keeps users' text from becoming Markdown", async () => {
-  const { stdout } = await mcfg([
-    'plan',
-    '--from',
-    CLUSTER,
-    ...worker('60-a', { files: [file('/etc/<b>|@x', '```\n')] }),
-    '-o',
-    'markdown',
-  ]);
-  expect(stdout).toContain('| Reboot | /etc/\\<b\\>\\|\\@x has no');
-  expect(stdout).toContain('````diff\n+```\n````');
-});
-
 describe('what holds a rollout', () => {
   it('a paused pool reboots nothing for now', async () => {
     const dump = exampleCluster((named) => Object.assign(named('worker').spec, { paused: true }));

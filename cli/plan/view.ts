@@ -1,7 +1,9 @@
-/** The sentences of a plan, which its text and Markdown forms share. */
+/** A plan as text, and the sentences that its Markdown form shares. */
 
 import type { ExplainedChange } from '../../shared/update/compare.js';
-import { count, someOf } from '../output/text.js';
+import { causeText, changeLines, stepsText } from '../output/changes.js';
+import type { Colours } from '../output/print.js';
+import { count, printable, someOf, table } from '../output/text.js';
 import type { Plan, PoolPlan } from './model.js';
 
 /** Services that take up a changed file when they restart. */
@@ -13,16 +15,12 @@ const SERVICES: [RegExp, string][] = [
   [/^\/etc\/systemd\/journald\.conf/, 'systemd-journald.service'],
 ];
 
-export function actionOf({ held, steps, drain, actions }: PoolPlan): string {
-  if (held === 'invalid') return 'Invalid';
-  const drainsToo = drain && !actions.includes('Reboot') && !actions.includes('Drain');
-  return (drainsToo ? ['Drain', ...steps] : steps).join(', ') + (held ? ` (${held})` : '');
-}
-
-export function reasonOf({ causes, inherits, pinned, changes }: PoolPlan): string {
-  if (pinned && changes.length === 0) return `pinned to ${pinned}`;
-  if (inherits) return `inherits ${someOf(inherits)} from worker`;
-  return causes.length > 1 ? `${causes[0]} (and ${causes.length - 1} more)` : (causes[0] ?? '');
+/** Its name, size, action and reason. */
+export function rowOf(pool: PoolPlan): string[] {
+  const { name, nodes, held, inherits, pinned, changes } = pool;
+  const action = held === 'invalid' ? 'Invalid' : stepsText(pool) + (held ? ` (${held})` : '');
+  if (pinned && changes.length === 0) return [name, String(nodes), action, `pinned to ${pinned}`];
+  return [name, String(nodes), action, inherits ? `inherits ${someOf(inherits)} from worker` : causeText(pool)];
 }
 
 /** Each change once. `scope` names its pools, unless it is in every pool that changes. */
@@ -77,13 +75,23 @@ export function remarksOf({ pools, heldUpgrade, notes, overLimit }: Plan): strin
     ...notes.map((note) => `${name}: ${note}.`),
   ];
   return [
+    ...(overLimit
+      ? [`More disruption than --max-disruption=${overLimit.limit} allows, in ${someOf(overLimit.pools, 10)}.`]
+      : []),
     ...(heldUpgrade
       ? [`The upgrade from ${heldUpgrade.from} to ${heldUpgrade.to} is held: ${heldUpgrade.reason}`]
       : []),
     ...pools.flatMap(ofPool),
     ...notes.map((note) => `${note}.`),
-    ...(overLimit
-      ? [`More disruption than --max-disruption=${overLimit.limit} allows, in ${overLimit.pools.join(', ')}.`]
-      : []),
+  ];
+}
+
+export function planLines(plan: Plan, colours: Colours): string[] {
+  return [
+    ...table([['POOL', 'NODES', 'ACTION', 'WHY'], ...plan.pools.map((pool) => rowOf(pool).map(printable))]),
+    '',
+    ...distinctChanges(plan).flatMap(({ change, scope }) => changeLines(change, colours, scope)),
+    colours.bold(printable(totalOf(plan))),
+    ...remarksOf(plan).map((remark) => colours.yellow(printable(remark))),
   ];
 }
