@@ -1,4 +1,5 @@
 import { type DestinationStream, type Logger, pino } from 'pino';
+import { redactAll } from '../secrets.js';
 
 export type { Logger };
 
@@ -10,6 +11,11 @@ export function createLogger(options: { level?: string; destination?: Destinatio
       base: undefined,
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
+      hooks: {
+        logMethod(args, method) {
+          method.apply(this, redactAll(args));
+        },
+      },
     },
     options.destination ?? pino.destination({ dest: 2, sync: true }),
   );
