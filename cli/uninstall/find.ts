@@ -30,6 +30,7 @@ const OTHER_KINDS = [
   resource(ADMISSION, 'ValidatingAdmissionPolicy', 'validatingadmissionpolicies'),
   resource('monitoring.coreos.com/v1', 'PodMonitor'),
   resource('monitoring.coreos.com/v1', 'PrometheusRule'),
+  resource('networking.k8s.io/v1', 'NetworkPolicy', 'networkpolicies'),
   resource('v1', 'ServiceAccount'),
   resource('v1', 'ConfigMap'),
   Secrets,
