@@ -12,8 +12,6 @@ import { Reconciler } from './reconcile/reconciler.js';
 import { type DaemonReport, Reporter } from './reconcile/reporter.js';
 import { StatusWriter } from './reconcile/status-writer.js';
 
-export type { DaemonReport };
-
 export interface DaemonOptions {
   client: KubeClient;
   host: Host;

@@ -1,6 +1,8 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { expect, it } from 'vitest';
 import { registryOf } from '../shared/runtime/metrics.js';
-import { DaemonMetrics, parseOsRelease } from './metrics.js';
+import { DaemonMetrics, parseOsRelease, watchKubelet } from './metrics.js';
 
 const DONE = { state: 'Done', reason: '', currentConfig: 'a', desiredConfig: 'a', driftedPaths: 0 } as const;
 
@@ -20,7 +22,7 @@ it('shows only the present state, and when it began', async () => {
   expect(lines.filter((line) => line.startsWith('mcd_state'))).toEqual(['mcd_state{state="Working",reason=""} 2']);
 });
 
-it('keeps the time at which drift was first found until it is mended', async () => {
+it('keeps the time at which drift was first found until it is repaired', async () => {
   const drift = (driftedPaths) => ({ state: 'Degraded', reason: 'OnDiskStateMismatch', driftedPaths });
   expect(await scrape({}, drift(1), drift(2))).toEqual(
     expect.arrayContaining(['mcd_config_drift 2', 'mcd_drifted_paths 2']),
@@ -40,4 +42,26 @@ it.each([
 it('reads os-release with or without quotes', () => {
   expect(parseOsRelease('VARIANT_ID=coreos\nID=rhel\nVERSION_ID="9.6"\n')).toEqual({ os: 'rhel', version: '9.6' });
   expect(parseOsRelease('')).toEqual({ os: '', version: '' });
+});
+
+it('counts failed probes in a row, whether the kubelet says no or says nothing', async () => {
+  const answers = [500, 'hang up', 500, 200, 503];
+  const kubelet = createServer((request, response) => {
+    const answer = answers.shift();
+    if (answer === 'hang up') request.destroy();
+    else response.writeHead(answer).end();
+  });
+  await once(kubelet.listen(0, '127.0.0.1'), 'listening');
+  const stopping = new AbortController();
+  const counts = [];
+  await watchKubelet(
+    `http://127.0.0.1:${kubelet.address().port}`,
+    { signal: stopping.signal, intervalMs: 1 },
+    (failures) => {
+      counts.push(failures);
+      if (answers.length === 0) stopping.abort();
+    },
+  );
+  kubelet.close();
+  expect(counts).toEqual([1, 2, 3, 0, 1]);
 });

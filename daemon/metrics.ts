@@ -1,8 +1,11 @@
+import { get } from 'node:http';
+import { sleep } from '../shared/runtime/backoff.js';
 import type { Metric, Sample } from '../shared/runtime/metrics.js';
-import type { DaemonReport } from './daemon.js';
 import { OS_FAILURE } from './os/os-tool.js';
+import type { DaemonReport } from './reconcile/reporter.js';
 
 const REBOOT_FAILURE = 'RebootFailed';
+const PROBE_INTERVAL_MS = 30_000;
 
 /** The daemon's metrics, from its reports. Where upstream's labels hold error text, these hold a stable reason. */
 export class DaemonMetrics {
@@ -66,4 +69,25 @@ export class DaemonMetrics {
 export function parseOsRelease(text: string): { os: string; version: string } {
   const field = (name: string): string => new RegExp(`^${name}=["']?([^"'\\s]*)`, 'm').exec(text)?.[1] ?? '';
   return { os: field('ID'), version: field('VERSION_ID') };
+}
+
+function isHealthy(url: string, signal: AbortSignal, timeout: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const request = get(url, { signal, timeout, agent: false }, (response) =>
+      resolve(response.resume().statusCode === 200),
+    );
+    request.on('timeout', () => request.destroy(new Error('no answer'))).on('error', () => resolve(false));
+  });
+}
+
+/** Probes the kubelet until the signal aborts, and tells after each probe how many have failed in a row. */
+export async function watchKubelet(
+  url: string,
+  { signal, intervalMs = PROBE_INTERVAL_MS }: { signal: AbortSignal; intervalMs?: number },
+  onProbe: (failures: number) => void,
+): Promise<void> {
+  for (let failures = 0; !signal.aborted; await sleep(intervalMs, signal)) {
+    failures = (await isHealthy(url, signal, PROBE_INTERVAL_MS)) ? 0 : failures + 1;
+    onProbe(failures);
+  }
 }

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { ControllerServiceOptions } from '../../controller/service.js';
+import type { DaemonServiceOptions } from '../../daemon/service.js';
 import { durationOption, port, withConnection, withExamples } from '../options.js';
-import { defineServerCommand, userDataFrom, withUserDataOptions } from '../server/define.js';
-import type { ControllerCommandOptions } from './controller.js';
-import type { DaemonCommandOptions } from './daemon.js';
+import { defineServerCommand, userDataFrom, withUserDataOptions } from './define-server.js';
 
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error'];
 
@@ -28,9 +28,9 @@ function defineController(program: Command): void {
     .command('controller')
     .description("render each pool's configs and roll them out; of several replicas, one leads")
     .addOption(durationOption('--lease-duration <duration>', 'how long others wait for a leader that went silent', 15))
-    .action(async (options: ControllerCommandOptions & Parameters<typeof userDataFrom>[0]) => {
+    .action(async (options: ControllerServiceOptions & Parameters<typeof userDataFrom>[0]) => {
       const userData = userDataFrom(options);
-      await (await import('./controller.js')).controller({ ...options, userData });
+      await (await import('../../controller/service.js')).runControllerService({ ...options, userData });
     });
   withExamples(withUserDataOptions(withServiceOptions(command)), 'mcfg controller --metrics-port 8797');
 }
@@ -44,7 +44,9 @@ function defineDaemon(program: Command): void {
     .addOption(nodeName.argParser(notEmpty).makeOptionMandatory())
     .addOption(durationOption('--drift-interval <duration>', 'how often to validate the disk with no file event', 60))
     .option('--kubelet-healthz <url>', "the kubelet's health endpoint, to probe for mcd_kubelet_state", httpUrl)
-    .action(async (options: DaemonCommandOptions) => (await import('./daemon.js')).daemon(options));
+    .action(async (options: DaemonServiceOptions) =>
+      (await import('../../daemon/service.js')).runDaemonService(options),
+    );
   withExamples(withServiceOptions(command), 'mcfg daemon --root /rootfs --node-name worker-0');
 }
 

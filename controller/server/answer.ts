@@ -3,11 +3,10 @@ import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
 import { ControllerConfigs, MachineConfigs, Pools } from '../../shared/api/resources.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
-import { bootstrapKubeconfig } from './bootstrap-kubeconfig.js';
+import { authorizes, bootstrapKubeconfig } from './credentials.js';
 import { configForNewNodes, firstBootConfig } from './first-boot-config.js';
 import { negotiateVersion } from './negotiate.js';
 import type { RateLimit } from './rate-limit.js';
-import { authorizes } from './tokens.js';
 
 const CONFIG_PATH = /^\/config\/([a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?)\/?$/;
 

@@ -2,7 +2,7 @@ import type { Secret } from '../../shared/api/kubernetes.js';
 import { API_VERSION, GROUP } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
-import { poolToken } from '../server/tokens.js';
+import { poolToken } from '../server/credentials.js';
 
 const NAME_SUFFIX = '-user-data-managed';
 const LABELS = { [`${GROUP}/managed-ca-bundle-derived-from-configmap`]: '', 'app.kubernetes.io/part-of': 'mcfg' };

@@ -9,8 +9,7 @@ import type { KubeClient } from '../../shared/runtime/client.js';
 import { Informer } from '../../shared/runtime/informer.js';
 import type { Logger } from '../../shared/runtime/log.js';
 import { WorkQueue } from '../../shared/runtime/work-queue.js';
-import { readMountedFile } from '../server/mounted-file.js';
-import { readTokens } from '../server/tokens.js';
+import { readMountedFile, readTokens } from '../server/credentials.js';
 import { controlledByAnother, pointerSecret, poolOfSecret, type ServerAccess, secretNameOf } from './pointer.js';
 
 // The kubelet swaps a mounted Secret through a link, which a watch on the file itself does not see.

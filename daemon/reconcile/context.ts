@@ -1,6 +1,8 @@
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import { MachineConfigs } from '../../shared/api/resources.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import type { Logger } from '../../shared/runtime/log.js';
-import type { ManagedNode } from '../contract.js';
+import type { ManagedNode, NodeRecord } from '../contract.js';
 import type { OwnNode } from './own-node.js';
 import type { Reporter } from './reporter.js';
 
@@ -13,4 +15,14 @@ export interface Context {
   machine: ManagedNode;
   reporter: Reporter;
   log: Logger;
+}
+
+/** Prefers the node's own copy, so that the node can still leave a config that was deleted from the cluster. */
+export async function findConfig(
+  { client }: Context,
+  record: NodeRecord,
+  name: string,
+): Promise<MachineConfig | undefined> {
+  if (!name) return undefined;
+  return record.current?.metadata.name === name ? record.current : client.get(MachineConfigs, name);
 }

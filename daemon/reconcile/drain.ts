@@ -25,26 +25,30 @@ export function callOffDrain(node: OwnNode): Annotations {
   return asksForDrain(node) && !isAnswered(node) ? { desiredDrain: `uncordon-${node.read('desiredConfig')}` } : {};
 }
 
-/** `annotations` go out in the same write as the request. Throws Superseded if the node is aimed elsewhere. */
-export async function drain({ node, reporter }: Context, aim: string, annotations: Annotations = {}): Promise<void> {
-  const request = `drain-${aim}`;
+/** `annotations` go out in the same write as the request. Throws Superseded if desiredConfig changes. */
+export async function drain(
+  { node, reporter }: Context,
+  desired: string,
+  annotations: Annotations = {},
+): Promise<void> {
+  const request = `drain-${desired}`;
   // Someone has uncordoned the node since it was drained, so the old answer no longer holds.
-  if (node.read('lastAppliedDrain') === request && !node.object.spec?.unschedulable) await uncordon(node, aim);
+  if (node.read('lastAppliedDrain') === request && !node.object.spec?.unschedulable) await uncordon(node, desired);
   reporter.enter('Draining');
   const isNew = node.read('desiredDrain') !== request;
-  await node.write({ ...annotations, desiredDrain: request }, { whileAimedAt: aim });
-  if (isNew) void reporter.event('Normal', 'Drain', `Draining the node for ${aim}`);
-  await node.waitUntil(() => isAnswered(node) || node.read('desiredDrain') !== request, aim);
+  await node.write({ ...annotations, desiredDrain: request }, { whileDesired: desired });
+  if (isNew) void reporter.event('Normal', 'Drain', `Draining the node for ${desired}`);
+  await node.waitUntil(() => isAnswered(node) || node.read('desiredDrain') !== request, desired);
   if (node.read('desiredDrain') !== request) throw new Superseded('the drain request was edited');
 }
 
-export async function uncordon(node: OwnNode, aim: string, annotations: Annotations = {}): Promise<void> {
-  await node.write({ ...annotations, desiredDrain: `uncordon-${aim}` });
-  await node.waitUntil(() => isAnswered(node), aim);
+export async function uncordon(node: OwnNode, desired: string, annotations: Annotations = {}): Promise<void> {
+  await node.write({ ...annotations, desiredDrain: `uncordon-${desired}` });
+  await node.waitUntil(() => isAnswered(node), desired);
 }
 
 /**
- * Whether the node may leave service. An update has the pool's leave by being aimed. A repair has to ask, or drift on
+ * Whether the node may leave service. Setting desiredConfig allows an update. A repair has to ask, or drift on
  * many nodes would take them all down at once.
  */
 export async function mayDisrupt({ node, reporter }: Context): Promise<boolean> {

@@ -1,10 +1,12 @@
 import type { MachineConfig } from '../../shared/api/machine-config.js';
+import { type RepairCount, repairCountOf } from '../../shared/api/node-protocol.js';
 import type { Finding, NodeRecord, Validation } from '../contract.js';
-import { findConfig } from './configs.js';
-import type { Context } from './context.js';
+import { type Context, findConfig } from './context.js';
 import { callOffDrain, drainTarget } from './drain.js';
-import { claimAutomaticRepair, MAX_AUTOMATIC_REPAIRS } from './repair-limit.js';
+import type { OwnNode } from './own-node.js';
 
+const MAX_AUTOMATIC_REPAIRS = 3;
+const FORGET_AFTER_MS = 24 * 3_600_000;
 const MAX_LISTED_PATHS = 50;
 const OS_FINDINGS = new Set(['kernelArguments', 'osImage', 'extensions', 'kernelType']);
 
@@ -62,26 +64,41 @@ function noteValidation({ reporter }: Context, { findings, managedPaths, warning
   reporter.note({ warnings, drift: count > 0 ? { count, managedPaths, paths } : undefined });
 }
 
-/** `mend`: the disk differs, and the next update may put it right. `reported`: it differs, and a person must choose. */
+/** Repairs a day apart are unrelated. But once the limit has stopped one, only a person or a new config lifts it. */
+export function countRepair(earlier: RepairCount | undefined, config: string, now: Date): RepairCount {
+  const relevant =
+    earlier?.config === config && (earlier.stopped || now.getTime() - Date.parse(earlier.lastAt) < FORGET_AFTER_MS);
+  if (relevant && earlier.count >= MAX_AUTOMATIC_REPAIRS) return { ...earlier, stopped: true };
+  return { version: 1, config, count: (relevant ? earlier.count : 0) + 1, lastAt: now.toISOString() };
+}
+
+/** Counts on the Node before the repair starts, so that the count outlives the reboot that the repair may cause. */
+async function claimAutomaticRepair(node: OwnNode, config: string, now: Date): Promise<boolean> {
+  const count = countRepair(repairCountOf(node.object), config, now);
+  await node.write({ automaticRepairs: JSON.stringify(count) });
+  return !count.stopped;
+}
+
+/** `repair`: the disk differs, and the next update may put it right. `reported`: it differs, and a person must choose. */
 export async function checkDrift(
   context: Context,
   record: NodeRecord,
   retrying: boolean,
-): Promise<'clean' | 'mend' | 'reported'> {
+): Promise<'clean' | 'repair' | 'reported'> {
   const { node, machine } = context;
   const { current } = record;
   if (!current) return 'clean';
   const validation = await machine.validate(current);
   noteValidation(context, validation);
   if (validation.findings.length === 0) return 'clean';
-  if (node.read('repairRequested')) return 'mend';
+  if (node.read('repairRequested')) return 'repair';
 
   const edits = await editsAmong(context, record, current, validation.findings);
   const allowed = edits.length === 0 || node.read('driftPolicy') === 'Repair';
   const updating = node.read('desiredConfig') !== current.metadata.name;
   const alreadyCounted = retrying || node.read('disruptionRequested') !== '';
   if (allowed && (updating || alreadyCounted || (await claimAutomaticRepair(node, current.metadata.name, new Date()))))
-    return 'mend';
+    return 'repair';
   await reportDrift(context, current, validation.findings, allowed);
   return 'reported';
 }

@@ -1,7 +1,6 @@
 import { NodeAnnotation } from '../../shared/api/names.js';
 import type { NodeRecord } from '../contract.js';
-import { findConfig } from './configs.js';
-import type { Context } from './context.js';
+import { type Context, findConfig } from './context.js';
 
 /** Gives the machine its own copy of the config that it is on, and the Node its first annotations. */
 export async function join(context: Context, found: NodeRecord): Promise<NodeRecord> {
@@ -13,7 +12,7 @@ export async function join(context: Context, found: NodeRecord): Promise<NodeRec
     // Working, whatever the server's file says: Done has to wait for validation.
     await node.write(
       { currentConfig: name, desiredConfig: name, firstPivotConfig, state: 'Working' },
-      { whileAimedAt: '' },
+      { whileDesired: '' },
     );
   }
   return record;

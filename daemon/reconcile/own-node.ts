@@ -12,7 +12,7 @@ type AnnotationName = keyof typeof NodeAnnotation;
 /** Null removes an annotation, and undefined leaves it alone. */
 export type Annotations = Partial<Record<AnnotationName, string | null>>;
 
-/** What the node was doing no longer applies: it was aimed elsewhere, or its Node object is gone. */
+/** What the node was doing no longer applies: its desired config has changed, or its Node object is gone. */
 export class Superseded extends Error {}
 
 function trim({ apiVersion, kind, metadata: { name, uid, resourceVersion, annotations }, spec }: Node): Node {
@@ -24,7 +24,7 @@ function trim({ apiVersion, kind, metadata: { name, uid, resourceVersion, annota
   };
 }
 
-/** This daemon's Node: the only object it watches, and its line to the controller. */
+/** This daemon's Node: the only object that it watches. It and the controller talk through its annotations. */
 export class OwnNode {
   readonly informer: Informer<Node>;
   readonly name: string;
@@ -61,9 +61,9 @@ export class OwnNode {
     return check?.verdict === 'Healthy' ? undefined : check;
   }
 
-  /** Writes those that differ, if any. With `whileAimedAt`, only if the server too still has that as desiredConfig. */
-  async write(annotations: Annotations, { whileAimedAt }: { whileAimedAt?: string } = {}): Promise<void> {
-    if (whileAimedAt !== undefined) this.requireAim(whileAimedAt);
+  /** Writes those that differ, if any. With `whileDesired`, only if the server too still has that as desiredConfig. */
+  async write(annotations: Annotations, { whileDesired }: { whileDesired?: string } = {}): Promise<void> {
+    if (whileDesired !== undefined) this.requireDesired(whileDesired);
     const { annotations: stored, resourceVersion } = this.object.metadata;
     const changed = Object.entries(annotations)
       .map(([name, value]) => [NodeAnnotation[name as AnnotationName], value] as const)
@@ -71,20 +71,20 @@ export class OwnNode {
     if (changed.length === 0) return;
     const metadata = {
       annotations: Object.fromEntries(changed),
-      ...(whileAimedAt !== undefined && { resourceVersion }),
+      ...(whileDesired !== undefined && { resourceVersion }),
     };
     this.informer.observe(await this.client.patch(Nodes, this.name, { metadata }));
   }
 
   /** Throws Superseded if desiredConfig changes first. */
-  async waitUntil(condition: () => boolean, whileAimedAt: string): Promise<void> {
+  async waitUntil(condition: () => boolean, whileDesired: string): Promise<void> {
     await this.informer.until(() => {
-      this.requireAim(whileAimedAt);
+      this.requireDesired(whileDesired);
       return condition();
     });
   }
 
-  private requireAim(config: string): void {
-    if (this.read('desiredConfig') !== config) throw new Superseded(`the node is no longer aimed at ${config}`);
+  private requireDesired(config: string): void {
+    if (this.read('desiredConfig') !== config) throw new Superseded(`the desired config is no longer ${config}`);
   }
 }

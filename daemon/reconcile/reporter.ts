@@ -49,9 +49,9 @@ export class Reporter {
   /** Takes facts in without publishing them, for the start of a pass, when its outcome is not yet known. */
   note(facts: Partial<MachineFacts>): void {
     // A failure, and the phases reached, belong to the config that was desired then.
-    const reaimed = facts.desired !== undefined && facts.desired !== this.facts.desired;
+    const isNewTarget = facts.desired !== undefined && facts.desired !== this.facts.desired;
     this.facts = {
-      ...(reaimed ? { current: this.facts.current, desired: '', phase: 'Preparing' } : this.facts),
+      ...(isNewTarget ? { current: this.facts.current, desired: '', phase: 'Preparing' } : this.facts),
       ...facts,
     };
   }

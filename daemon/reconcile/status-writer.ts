@@ -7,8 +7,8 @@ import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import type { Logger } from '../../shared/runtime/log.js';
 import { type MachineFacts, type MachineStatus, machineStatus } from '../../shared/status/machine-status.js';
 
-// These are the dearest requests of an update, so a phase that passes faster than this gets none. Nothing waits on
-// them, and a failure, a reboot and Done are each written at once.
+// Status writes cost the API server most of an update, so a phase that passes faster than this gets none. Nothing
+// waits on them, and a failure, a reboot and Done are each written at once.
 const COALESCE_MS = 3000;
 
 /** Compares only our fields. A status that upstream wrote has others, which stay as they are. */

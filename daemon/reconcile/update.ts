@@ -3,9 +3,15 @@ import { type HealthCheck, type UpdateProgress, updateProgressOf } from '../../s
 import { MachineConfigurations } from '../../shared/api/resources.js';
 import type { UpdateShape } from '../../shared/status/machine-phases.js';
 import type { UpdatePlan } from '../../shared/update/model.js';
-import type { NodeRecord, PendingUpdate, PreparedUpdate, RunOptions, RunResult } from '../contract.js';
-import { requireConfig } from './configs.js';
-import type { Context } from './context.js';
+import {
+  type NodeRecord,
+  type PendingUpdate,
+  type PreparedUpdate,
+  type RunOptions,
+  type RunResult,
+  UpdateError,
+} from '../contract.js';
+import { type Context, findConfig } from './context.js';
 import { callOffDrain, canDrain, drain, mayDisrupt } from './drain.js';
 import type { Annotations } from './own-node.js';
 
@@ -55,8 +61,8 @@ function runOptions(context: Context, target: string): RunOptions {
 }
 
 /** Whether a person wants a config tried that the node may have given up on: by a repair, or by resuming the pool. */
-function isAskedAgain({ node }: Context, aim: string): boolean {
-  const check = node.openHealthCheckFor(aim);
+function isAskedAgain({ node }: Context, desired: string): boolean {
+  const check = node.openHealthCheckFor(desired);
   const isNewAttempt = check !== undefined && check.attempt !== updateProgressOf(node.object)?.attempt;
   return isNewAttempt || node.read('repairRequested') !== '';
 }
@@ -65,17 +71,22 @@ function isAskedAgain({ node }: Context, aim: string): boolean {
 export async function prepareUpdate(
   context: Context,
   record: NodeRecord,
-  aim: string,
+  desired: string,
   force: boolean,
 ): Promise<PreparedUpdate> {
   const [target, configuration] = await Promise.all([
-    requireConfig(context, record, aim),
+    findConfig(context, record, desired),
     context.client.get(MachineConfigurations, MACHINE_CONFIGURATION_NAME),
   ]);
+  if (!target) {
+    throw new UpdateError('ConfigNotFound', `the desired config ${desired} is not in the cluster`, {
+      hint: "The controller makes a pool's target again; check that it is running and that the node is in a pool.",
+    });
+  }
   return context.machine.prepare(target, {
     configuration: configuration?.spec,
     force,
-    retry: isAskedAgain(context, aim),
+    retry: isAskedAgain(context, desired),
   });
 }
 
@@ -103,7 +114,7 @@ export async function makeUpdate(
     ...(!retrying && { state: 'Working', reason: '' }),
   };
   if (shape.drain) await drain(context, target, begun);
-  else await node.write({ ...begun, ...callOffDrain(node) }, { whileAimedAt: target });
+  else await node.write({ ...begun, ...callOffDrain(node) }, { whileDesired: target });
 
   reporter.enter('Applying');
   // The guard would go back to a config that this update is about to leave behind.

@@ -9,7 +9,7 @@ kind: ClusterRole
 metadata:
   name: machine-config-controller
 rules:
-  # It makes, mends and prunes rendered configs. RBAC cannot tell those from sources, which it only reads.
+  # It makes, repairs and prunes rendered configs. RBAC cannot tell those from sources, which it only reads.
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigs]
     verbs: [list, watch, create, update, delete]

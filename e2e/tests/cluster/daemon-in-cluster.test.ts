@@ -38,7 +38,7 @@ describeCluster('a daemon in a cluster', () => {
     expect(await sandbox.judge()).toEqual([]);
   });
 
-  it('reports all drift at once without its contents, and clears by itself once that is mended', async () => {
+  it('reports all drift at once without its contents, and clears by itself once that is put right', async () => {
     const before = reboots();
     sandbox.node('worker-0').edit(QUIET_FILE, { contents: `${SECRET} edited` });
     sandbox.node('worker-0').edit(REBOOTING_FILE, { mode: 0o600 });

@@ -1,17 +1,17 @@
-import { runDaemon } from '../../daemon/daemon.js';
-import { createNodeHost } from '../../daemon/host/node-host.js';
-import { watchKubelet } from '../../daemon/kubelet-health.js';
-import { DaemonMetrics, parseOsRelease } from '../../daemon/metrics.js';
-import { runService, type ServiceOptions } from './service.js';
+import { runService, type ServiceOptions } from '../shared/runtime/service.js';
+import { runDaemon } from './daemon.js';
+import { createNodeHost } from './host/node-host.js';
+import { DaemonMetrics, parseOsRelease, watchKubelet } from './metrics.js';
 
-export interface DaemonCommandOptions extends ServiceOptions {
+export interface DaemonServiceOptions extends ServiceOptions {
   root: string;
   nodeName: string;
   driftInterval: number;
   kubeletHealthz?: string;
 }
 
-export async function daemon(options: DaemonCommandOptions): Promise<void> {
+/** The daemon as a process on a real node, with its probes and metrics. */
+export async function runDaemonService(options: DaemonServiceOptions): Promise<void> {
   const { root, nodeName, driftInterval: driftIntervalMs, kubeletHealthz } = options;
   const host = createNodeHost(root);
   const metrics = new DaemonMetrics();

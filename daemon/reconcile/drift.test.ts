@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { countRepair } from './repair-limit.js';
+import { countRepair } from './drift.js';
 
 const atHour = (hour) => new Date(Date.UTC(2026, 0, 1, hour));
 const after = (hours, config = 'a') =>

@@ -1,10 +1,11 @@
-import { runServer } from '../../controller/server/server.js';
 import { connect } from '../../shared/runtime/connection.js';
 import { createLogger } from '../../shared/runtime/log.js';
 import { stopSignal } from '../../shared/runtime/stop-signal.js';
-import type { ConnectionOptions } from '../options.js';
+import { runServer } from './server.js';
 
-export interface ServerCommandOptions extends ConnectionOptions {
+export interface ServerServiceOptions {
+  kubeconfig?: string;
+  context?: string;
   tlsCert: string;
   tlsKey: string;
   tokenFile: string;
@@ -16,7 +17,8 @@ export interface ServerCommandOptions extends ConnectionOptions {
   apiserverUrl?: string;
 }
 
-export async function serve(options: ServerCommandOptions): Promise<void> {
+/** The config server as a process. */
+export async function runServerService(options: ServerServiceOptions): Promise<void> {
   const client = connect({ kubeconfig: options.kubeconfig, context: options.context });
   try {
     await runServer({

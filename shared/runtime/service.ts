@@ -1,12 +1,13 @@
-import type { KubeClient } from '../../shared/runtime/client.js';
-import { connect } from '../../shared/runtime/connection.js';
-import { createLogger, type Logger } from '../../shared/runtime/log.js';
-import { type Metric, registryOf } from '../../shared/runtime/metrics.js';
-import { serveProbes } from '../../shared/runtime/probes.js';
-import { stopSignal } from '../../shared/runtime/stop-signal.js';
-import type { ConnectionOptions } from '../options.js';
+import type { KubeClient } from './client.js';
+import { connect } from './connection.js';
+import { createLogger, type Logger } from './log.js';
+import { type Metric, registryOf } from './metrics.js';
+import { serveProbes } from './probes.js';
+import { stopSignal } from './stop-signal.js';
 
-export interface ServiceOptions extends ConnectionOptions {
+export interface ServiceOptions {
+  kubeconfig?: string;
+  context?: string;
   metricsPort?: number;
   metricsAddress?: string;
   logLevel: string;

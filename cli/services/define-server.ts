@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { ServerServiceOptions } from '../../controller/server/service.js';
 import type { UserDataOptions } from '../../controller/user-data/user-data.js';
 import { UserError } from '../../shared/errors.js';
 import { between, duration, port, wholeNumber, withConnection, withExamples } from '../options.js';
-import type { ServerCommandOptions } from './server.js';
 
 const MAX_TIMEOUT_MS = 3_600_000;
 
@@ -39,7 +39,9 @@ export function defineServerCommand(program: Command): void {
     )
     .option('--bootstrap-dir <directory>', "holds the token and ca.crt for new kubelets' kubeconfig")
     .option('--apiserver-url <url>', "the API server in that kubeconfig (default: the ControllerConfig's)", httpsUrl)
-    .action(async (options: ServerCommandOptions) => (await import('./server.js')).serve(options));
+    .action(async (options: ServerServiceOptions) =>
+      (await import('../../controller/server/service.js')).runServerService(options),
+    );
   withExamples(withConnection(command), 'mcfg server --tls-cert tls.crt --tls-key tls.key --token-file token');
 }
 

@@ -1,22 +1,23 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import { createDefaultPools } from '../../controller/cluster/default-pools.js';
-import { runController } from '../../controller/controller.js';
-import { controllerMetrics } from '../../controller/metrics.js';
-import type { ControllerReport } from '../../controller/report.js';
-import type { UserDataOptions } from '../../controller/user-data/user-data.js';
-import { LEASE_NAME } from '../../shared/api/installation.js';
-import { NAMESPACE } from '../../shared/api/names.js';
-import { connect } from '../../shared/runtime/connection.js';
-import { fence, runAsLeader, type Term } from '../../shared/runtime/leader-election.js';
-import { runService, type Service, type ServiceOptions } from './service.js';
+import { LEASE_NAME } from '../shared/api/installation.js';
+import { NAMESPACE } from '../shared/api/names.js';
+import { connect } from '../shared/runtime/connection.js';
+import { fence, runAsLeader, type Term } from '../shared/runtime/leader-election.js';
+import { runService, type Service, type ServiceOptions } from '../shared/runtime/service.js';
+import { createDefaultPools } from './cluster/default-pools.js';
+import { runController } from './controller.js';
+import { controllerMetrics } from './metrics.js';
+import type { ControllerReport } from './report.js';
+import type { UserDataOptions } from './user-data/user-data.js';
 
-export interface ControllerCommandOptions extends ServiceOptions {
+export interface ControllerServiceOptions extends ServiceOptions {
   leaseDuration: number;
   userData?: UserDataOptions;
 }
 
-export async function controller(options: ControllerCommandOptions): Promise<void> {
+/** The controller as a process: it serves probes and metrics, and works only while it holds the Lease. */
+export async function runControllerService(options: ControllerServiceOptions): Promise<void> {
   const { kubeconfig, context, userData } = options;
   let report: ControllerReport | undefined;
 
