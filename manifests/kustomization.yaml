@@ -18,5 +18,6 @@ resources:
   - rbac/daemon.yaml
   - rbac/leader-election.yaml
   - admission-policy.yaml
+  - beside-upstream.yaml
   - controller.yaml
   - daemon.yaml

@@ -24,6 +24,16 @@ rules:
     resources: [machineconfigurations]
     resourceNames: [cluster]
     verbs: [get]
+  # For the proxy through which OS images are pulled.
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [controllerconfigs]
+    resourceNames: [machine-config-controller]
+    verbs: [get]
+  # OpenShift admits a privileged pod only if its ServiceAccount has this.
+  - apiGroups: [security.openshift.io]
+    resources: [securitycontextconstraints]
+    resourceNames: [privileged]
+    verbs: [use]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -16,6 +16,11 @@ rules:
     resources: [controllerconfigs]
     resourceNames: [machine-config-controller]
     verbs: [get]
+  # OpenShift admits a pod on the host's network only under one of these. The newer allows its seccomp profile.
+  - apiGroups: [security.openshift.io]
+    resources: [securitycontextconstraints]
+    resourceNames: [hostnetwork, hostnetwork-v2]
+    verbs: [use]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -49,7 +49,11 @@ describeCluster('a fresh cluster', () => {
 
   it('takes the whole install from one kubectl apply -k', async () => {
     expect(await kubectl(plane, ['apply', '-k', MANIFESTS])).toMatchObject({ exitCode: 0 });
-    const files = ['namespace.yaml', 'crds', 'rbac', 'admission-policy.yaml', 'controller.yaml', 'daemon.yaml'];
+    const files = [
+      'crds',
+      'rbac',
+      ...readdirSync(MANIFESTS).filter((name) => /^(?!kustomization|pools).*yaml$/.test(name)),
+    ];
     expect(await installed()).toHaveLength(files.flatMap(readManifests).length);
   });
 
