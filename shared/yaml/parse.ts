@@ -1,4 +1,4 @@
-import { loadAll, type State, YAMLException } from 'js-yaml';
+import { loadAll, type Schema, type State, YAMLException } from 'js-yaml';
 import { type Diagnostic, isError } from '../diagnostic.js';
 import { messageOf, UserError } from '../errors.js';
 import { type Decoded, REPLACEMENT } from '../text.js';
@@ -43,7 +43,7 @@ function keyCounter(): (event: string, state: State) => void {
   };
 }
 
-function load(text: string, { lastKeyWins }: { lastKeyWins: boolean }): unknown[] {
+function load(text: string, schema: Schema, { lastKeyWins }: { lastKeyWins: boolean }): unknown[] {
   let values = 0;
   let hasAliases = false;
   const handleMergeKeys = mergeKeyHandler();
@@ -54,9 +54,9 @@ function load(text: string, { lastKeyWins }: { lastKeyWins: boolean }): unknown[
     if (++values > YAML_LIMITS.values) throw tooManyValues();
     hasAliases ||= state.kind === null && state.result !== null;
     refuseWhatJsonCannotHold(state);
-    handleMergeKeys(state);
+    if (schema === KUBECTL_SCHEMA) handleMergeKeys(state);
   };
-  const options = { schema: KUBECTL_SCHEMA, json: lastKeyWins, listener, maxDepth: YAML_LIMITS.depth + 1 };
+  const options = { schema, json: lastKeyWins, listener, maxDepth: YAML_LIMITS.depth + 1 };
   const documents = loadAll(text, null, options);
   if (hasAliases) checkAliasExpansion(documents, { values, characters: text.length });
   return documents;
@@ -78,17 +78,17 @@ function repeatedKeyWarnings(text: string, firstRepeatLine: number): Diagnostic[
   }));
 }
 
-function readYamlDocuments(text: string): YamlText {
+function readYamlDocuments(text: string, schema: Schema): YamlText {
   let outlines: Outline[] | undefined;
   const lineOf: YamlText['lineOf'] = (document, path) => {
     outlines ??= outlineYaml(text).documents;
     return lineIn(outlines[document], path);
   };
   try {
-    return { documents: load(text, { lastKeyWins: false }), diagnostics: [], lineOf };
+    return { documents: load(text, schema, { lastKeyWins: false }), diagnostics: [], lineOf };
   } catch (error) {
     if (!(error instanceof YAMLException) || error.reason !== 'duplicated mapping key') throw error;
-    const documents = load(text, { lastKeyWins: true });
+    const documents = load(text, schema, { lastKeyWins: true });
     return { documents, diagnostics: repeatedKeyWarnings(text, error.mark.line + 1), lineOf };
   }
 }
@@ -135,10 +135,10 @@ function refused(error: Diagnostic): YamlText {
 }
 
 /** Reads YAML or JSON as kubectl does. It never throws. */
-export function readYaml(text: string): YamlText {
+export function readYaml(text: string, schema = KUBECTL_SCHEMA): YamlText {
   try {
-    const spans = /^\s*[{[]/.test(text) ? splitJsonStream(text) : undefined;
-    return (spans && readJsonDocuments(text, spans)) ?? readYamlDocuments(text);
+    const spans = schema === KUBECTL_SCHEMA && /^\s*[{[]/.test(text) ? splitJsonStream(text) : undefined;
+    return (spans && readJsonDocuments(text, spans)) ?? readYamlDocuments(text, schema);
   } catch (error) {
     const { code, message, line } = toRefusal(error);
     const hint =
@@ -158,9 +158,9 @@ function findReplacement(value: unknown): string[] | undefined {
 }
 
 /** As `readYaml`, for a file. Bytes that are not text are harmless in a comment, and an error anywhere else. */
-export function readYamlFile({ text, isDamaged }: Decoded): YamlText {
+export function readYamlFile({ text, isDamaged }: Decoded, schema = KUBECTL_SCHEMA): YamlText {
   // Files joined with `cat` have a byte order mark at the start of each.
-  const yaml = readYaml(text.replace(/^\uFEFF+/gm, ''));
+  const yaml = readYaml(text.replace(/^\uFEFF+/gm, ''), schema);
   if (!isDamaged) return yaml;
   const [document, ...path] = findReplacement(yaml.documents) ?? [];
   const firstLine = (document && yaml.lineOf(Number(document), path)) || 1;

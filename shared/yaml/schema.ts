@@ -32,18 +32,18 @@ const numeric = {
   construct: readNumber,
 };
 
+const isBoolean = (text: string): boolean => TRUE.test(text) || FALSE.test(text);
+
+const COMMON_TYPES = [
+  scalar('null', { resolve: (text: string | null) => text === null || NULL.test(text), construct: () => null }),
+  scalar('merge', { resolve: (text: string) => text === '<<' }),
+];
+
 export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
   implicit: [
-    scalar('null', {
-      resolve: (text: string | null) => text === null || NULL.test(text),
-      construct: () => null,
-    }),
-    scalar('bool', {
-      resolve: (text: string) => TRUE.test(text) || FALSE.test(text),
-      construct: (text: string) => TRUE.test(text),
-    }),
+    ...COMMON_TYPES,
+    scalar('bool', { resolve: isBoolean, construct: (text: string) => TRUE.test(text) }),
     scalar('int', numeric),
-    scalar('merge', { resolve: (text: string) => text === '<<' }),
   ],
   explicit: [
     scalar('float', numeric),
@@ -52,5 +52,31 @@ export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
     new Type('', { kind: 'scalar', multi: true, construct: (text: string | null) => text ?? '' }),
     new Type('', { kind: 'sequence', multi: true }),
     new Type('', { kind: 'mapping', multi: true }),
+  ],
+});
+
+/** A number or boolean without quotes, with its spelling: `1.10` is that text in a field that takes text. */
+export class BareScalar {
+  // js-yaml turns only an object with a tag of its own into a key's name.
+  readonly [Symbol.toStringTag] = 'BareScalar';
+  readonly value: number | boolean;
+
+  constructor(private readonly text: string) {
+    this.value = readNumber(text) ?? TRUE.test(text);
+  }
+
+  toString(): string {
+    return this.text;
+  }
+}
+
+/** For Butane, where the field decides a scalar's type, and `<<` merges as the YAML specification says. */
+export const SPELLING_SCHEMA = FAILSAFE_SCHEMA.extend({
+  implicit: [
+    ...COMMON_TYPES,
+    scalar('int', {
+      resolve: (text: string) => isBoolean(text) || numeric.resolve(text),
+      construct: (text: string) => new BareScalar(text),
+    }),
   ],
 });
