@@ -1,10 +1,12 @@
 import { CONTROLLER_CONFIG_NAME, type ControllerConfig } from '../shared/api/controller-config.js';
 import { MACHINE_CONFIGURATION_NAME, type MachineConfiguration } from '../shared/api/machine-configuration.js';
 import type { MachineConfigPool } from '../shared/api/pool.js';
+import type { Memo } from '../shared/pool/memo.js';
+import type { NodeIndex, Snapshot } from '../shared/pool/snapshot.js';
+import { requestedRelease } from '../shared/rollout/upgrade-gate.js';
 import type { KubeClient } from '../shared/runtime/client.js';
 import type { Logger } from '../shared/runtime/log.js';
 import type { Caches } from './cache/caches.js';
-import type { NodeIndex } from './cache/node-index.js';
 import type { PodIndex } from './cache/pod-index.js';
 import type { EventLog } from './events.js';
 import type { NodeWriter } from './node/writer.js';
@@ -16,6 +18,7 @@ export interface Context {
   caches: Caches;
   nodes: NodeIndex;
   pods: PodIndex;
+  memo: Memo;
   writer: NodeWriter;
   events: EventLog;
 }
@@ -35,8 +38,25 @@ export function poolOf({ caches, nodes }: Context, node: string): MachineConfigP
   return caches.pools.get(nodes.get(node)?.pool ?? '');
 }
 
-/** `key` is `namespace/name`. */
-export function daemonSetExists({ caches }: Context, key: string): boolean {
-  const [namespace, name = ''] = key.split('/');
-  return caches.daemonSets.get(name, namespace) !== undefined;
+/** It copies no node or pod, so it is cheap to take, and is good only until the next `await`. */
+export function takeSnapshot(context: Context): Snapshot {
+  const { caches, nodes, pods, memo } = context;
+  const controllerConfig = controllerConfigOf(context);
+  return {
+    pools: caches.pools.list(),
+    configs: caches.configs.list(),
+    controllerConfig,
+    configuration: configurationOf(context),
+    others: [],
+    // Only a release that is stored as accepted, so that a restart cannot render with another.
+    release: controllerConfig?.status?.acceptedRelease ?? requestedRelease(controllerConfig),
+    nodes,
+    machineOf: (node) => caches.machineConfigNodes.get(node),
+    podsOn: (node) => pods.on(node),
+    daemonSetExists: (key) => {
+      const [namespace, name = ''] = key.split('/');
+      return caches.daemonSets.get(name, namespace) !== undefined;
+    },
+    memo,
+  };
 }

@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events';
+import { Memo } from '../shared/pool/memo.js';
+import { NodeIndex } from '../shared/pool/snapshot.js';
 import type { KubeClient } from '../shared/runtime/client.js';
 import type { Logger } from '../shared/runtime/log.js';
 import { fillCaches } from './cache/caches.js';
-import { NodeIndex } from './cache/node-index.js';
 import { PodIndex } from './cache/pod-index.js';
 import type { Context } from './context.js';
 import { Drainer } from './drain/drainer.js';
@@ -32,13 +33,15 @@ export async function runController(options: ControllerOptions): Promise<void> {
   const caches = await fillCaches(client, { signal, log });
   if (signal.aborted) return;
 
+  const nodes = new NodeIndex(caches.nodes.list(), caches.pools.list());
   const context: Context = {
     client,
     log,
     caches,
-    nodes: new NodeIndex(caches),
+    nodes,
+    memo: new Memo(),
     pods: new PodIndex(client, caches.pods),
-    writer: new NodeWriter(client, caches.nodes),
+    writer: new NodeWriter(client, caches.nodes, nodes),
     events: new EventLog(client, log),
   };
   const drainer = new Drainer(context);

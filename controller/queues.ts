@@ -1,20 +1,20 @@
+import { upkeepChange } from '../shared/rollout/node-change.js';
 import { WorkQueue } from '../shared/runtime/work-queue.js';
 import { prune } from './cluster/prune.js';
-import { syncDisruptionPolicy, syncUpgradeGate } from './cluster/singletons.js';
-import type { Context, WakeAt } from './context.js';
+import { syncDisruptionPolicy } from './cluster/singletons.js';
+import { type Context, takeSnapshot, type WakeAt } from './context.js';
+import { ConfigChecker } from './diagnostics.js';
 import type { Drainer } from './drain/drainer.js';
 import { HealthGate } from './node/health.js';
 import { syncMachineConfigNode } from './node/machine-config-node.js';
-import { syncUpkeep } from './node/upkeep.js';
 import { PoolSync } from './pool/pool-sync.js';
-import { ConfigChecker } from './render/diagnostics.js';
 import { buildReport, type ControllerReport } from './report.js';
 
 /** Keys of the pools' queue that are not pools. No object's name has a space in it. */
 export const UPGRADE_GATE = 'upgrade gate';
 export const PRUNE = 'prune objects';
 
-export type Chore = 'policy' | 'diagnostics' | 'report';
+export type ClusterTask = 'policy' | 'diagnostics' | 'report';
 
 export interface Queues {
   /** One at a time, so that no two decisions count the same node, and nothing is pruned halfway through a render. */
@@ -24,7 +24,7 @@ export interface Queues {
   machines: WorkQueue;
   /** Taints and the like. No update waits for them, so few are written at once. */
   upkeep: WorkQueue;
-  chores: WorkQueue;
+  cluster: WorkQueue;
 }
 
 export function startQueues(
@@ -40,9 +40,9 @@ export function startQueues(
     const queue = new WorkQueue(work, { signal, log: context.log, name, concurrency });
     return queue;
   };
-  const poolSync = new PoolSync(context);
+  const poolSync = new PoolSync(context, (pool) => queues.pools.add(pool));
   const checker = new ConfigChecker(context);
-  const chores: Record<Chore, () => Promise<WakeAt> | WakeAt> = {
+  const cluster: Record<ClusterTask, () => Promise<WakeAt> | WakeAt> = {
     policy: () => syncDisruptionPolicy(context),
     diagnostics: () => checker.sync(),
     report: () => void onReport?.(buildReport(context)),
@@ -51,15 +51,16 @@ export function startQueues(
   const queues: Queues = {
     pools: start('pools', 1, async (key) => {
       if (key === PRUNE) return prune(context);
-      // Before each pool too, so that a release and a source that change together are rendered together.
-      await syncUpgradeGate(context);
-      return key === UPGRADE_GATE ? undefined : poolSync.sync(key);
+      return key === UPGRADE_GATE ? poolSync.syncRelease() : poolSync.sync(key);
     }),
     drains: start('drains', 32, (node) => drainer.sync(node)),
     health: start('health', 16, (node) => gate.sync(node)),
     machines: start('machines', 16, (node) => syncMachineConfigNode(context, node)),
-    upkeep: start('upkeep', 4, (node) => syncUpkeep(context, node)),
-    chores: start('chores', 1, (key) => chores[key as Chore]()),
+    upkeep: start('upkeep', 4, async (name) => {
+      await context.writer.update(name, (node) => upkeepChange(takeSnapshot(context), node));
+      return undefined;
+    }),
+    cluster: start('cluster', 1, (key) => cluster[key as ClusterTask]()),
   };
   return queues;
 }

@@ -1,7 +1,7 @@
 import { findCondition } from '../shared/api/kubernetes.js';
 import { ConfigAnnotation } from '../shared/api/names.js';
+import { haltOf } from '../shared/pool/state.js';
 import { hasDrainFailed } from '../shared/rollout/drain.js';
-import { isHalted } from '../shared/rollout/policy.js';
 import type { Context } from './context.js';
 
 /** The facts behind the controller's metrics, as plain data. */
@@ -44,15 +44,15 @@ export function buildReport({ caches, nodes }: Context): ControllerReport {
         unavailableMachineCount: status?.unavailableMachineCount ?? 0,
         degraded: findCondition(pool, 'Degraded')?.status === 'True',
         paused: spec.paused === true,
-        halted: isHalted(pool),
+        halted: haltOf(pool) !== undefined,
         osImageOverridden: target?.metadata.annotations?.[ConfigAnnotation.osImageOverridden] === 'true',
       };
     }),
-    nodes: nodes.all().map(({ facts, pool = '', conflict, overruled }) => ({
-      name: facts.name,
+    nodes: nodes.all().map(({ name, state, drainBlock, pool = '', conflict, overruled }) => ({
+      name,
       pool,
-      state: facts.state,
-      drainFailed: hasDrainFailed(facts.drainBlock, now),
+      state,
+      drainFailed: hasDrainFailed(drainBlock, now),
       poolAlert: conflict !== undefined || overruled !== undefined,
     })),
   };

@@ -4,12 +4,12 @@ import type { Node, Pod } from '../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../shared/api/machine-config-node.js';
 import { annotationOf } from '../shared/api/node-state.js';
 import type { MachineConfigPool } from '../shared/api/pool.js';
+import { isResumed } from '../shared/pool/state.js';
 import { isRenderedConfig } from '../shared/render/sources.js';
 import { quorumPartner } from '../shared/rollout/budget.js';
-import { isResumed } from '../shared/rollout/halt.js';
 import { type Context, poolOf } from './context.js';
 import type { Evictor } from './drain/evictor.js';
-import { type Chore, PRUNE, type Queues, UPGRADE_GATE } from './queues.js';
+import { type ClusterTask, PRUNE, type Queues, UPGRADE_GATE } from './queues.js';
 
 // A pass costs time in proportion to its pool, so a pool of 1,000 gathers its nodes' events for 25 ms.
 const NODES_A_MILLISECOND = 40;
@@ -44,13 +44,13 @@ export class Triggers {
     caches.nodes.onChange((now, before) => this.nodeChanged(now, before));
     caches.pools.onChange((now, before) => this.poolChanged(now, before));
     caches.pods.onChange((now, before) => this.podChanged(now ?? before));
-    caches.machines.onChange((now, before) => this.machineChanged(now, before));
+    caches.machineConfigNodes.onChange((now, before) => this.machineChanged(now, before));
     caches.configs.onChange((now, before) => {
       this.allPools();
-      if ([now, before].some((config) => config && !isRenderedConfig(config))) this.chore('diagnostics');
+      if ([now, before].some((config) => config && !isRenderedConfig(config))) this.task('diagnostics');
     });
     caches.configurations.onChange(() => {
-      this.chore('policy');
+      this.task('policy');
       this.allPools();
     });
     caches.controllerConfigs.onChange((now, before) => {
@@ -68,45 +68,50 @@ export class Triggers {
 
     this.allPools();
     this.allNodes();
-    for (const { metadata } of caches.machines.list()) this.queues.machines.add(metadata.name);
-    for (const chore of ['policy', 'diagnostics', 'report'] as const) this.chore(chore);
+    for (const { metadata } of caches.machineConfigNodes.list()) this.queues.machines.add(metadata.name);
+    for (const task of ['policy', 'diagnostics', 'report'] as const) this.task(task);
   }
 
   private nodeChanged(now: Node | undefined, before: Node | undefined): void {
     const name = (now ?? before)?.metadata.name;
     // A heartbeat changes only fields that the cache does not keep.
     if (!name || !differs(now, before, exceptVersion)) return;
-    const pools = this.context.nodes.refresh(name);
+    const { nodes, caches } = this.context;
+    const was = nodes.get(name);
+    nodes.set(name, now, caches.pools.list());
+    const views = [was, nodes.get(name)].filter((view) => view !== undefined);
+    const pools = was === nodes.get(name) ? [] : views.flatMap(({ pool, conflict = [] }) => pool ?? conflict);
     for (const pool of pools) this.pool(pool);
     this.node(name);
     // One master's return may be what another's drain waits for.
-    if (pools.includes('master'))
-      for (const master of this.context.nodes.namesIn('master')) this.queues.drains.add(master);
+    if (pools.includes('master')) for (const master of nodes.masters()) this.queues.drains.add(master.name);
     this.housekeeping();
     if (now && before) this.announceMasterChange(now, before);
   }
 
   private poolChanged(now: MachineConfigPool | undefined, before: MachineConfigPool | undefined): void {
     const name = (now ?? before)?.metadata.name ?? '';
+    const { caches, nodes } = this.context;
     this.queues.pools.add(name);
     this.housekeeping();
-    if (differs(now, before, ({ spec }) => spec.machineConfigSelector)) this.chore('diagnostics');
+    if (differs(now, before, ({ spec }) => spec.machineConfigSelector)) this.task('diagnostics');
     if (differs(now, before, ({ spec }) => spec.nodeSelector)) {
-      this.context.nodes.refreshAll();
+      const pools = caches.pools.list();
+      for (const node of caches.nodes.list()) nodes.set(node.metadata.name, node, pools);
       this.allPools();
       this.allNodes();
     } else if (differs(now, before, orders)) {
-      for (const node of this.context.nodes.namesIn(name)) this.node(node);
+      for (const node of nodes.members(name)) this.node(node.name);
     }
   }
 
   private podChanged(pod: Pod | undefined): void {
-    const facts = this.context.nodes.get(pod?.spec?.nodeName ?? '')?.facts;
-    if (!facts) return;
-    if (facts.drain === 'requested') this.queues.drains.add(facts.name);
-    if (facts.check && facts.check.verdict !== 'Healthy') this.queues.health.add(facts.name);
-    const pool = poolOf(this.context, facts.name);
-    const isCanary = facts.done && facts.daemonSets && facts.desired === pool?.status?.canary?.config;
+    const node = this.context.nodes.get(pod?.spec?.nodeName ?? '');
+    if (!node) return;
+    if (node.drain === 'requested') this.queues.drains.add(node.name);
+    if (node.check && node.check.verdict !== 'Healthy') this.queues.health.add(node.name);
+    const pool = poolOf(this.context, node.name);
+    const isCanary = node.done && node.daemonSets && node.desired === pool?.status?.canary?.config;
     if (isCanary && pod?.metadata.ownerReferences) this.pool(pool.metadata.name);
   }
 
@@ -139,7 +144,7 @@ export class Triggers {
     if (size < NODES_A_MILLISECOND) this.queues.pools.add(name);
     else this.queues.pools.addAfter(name, size / NODES_A_MILLISECOND);
     const partner = quorumPartner(name);
-    if (partner && nodes.namesIn(partner).length > 0) this.queues.pools.add(partner);
+    if (partner && nodes.members(partner).length > 0) this.queues.pools.add(partner);
   }
 
   private allPools(): void {
@@ -157,12 +162,12 @@ export class Triggers {
     for (const { metadata } of this.context.caches.nodes.list()) this.node(metadata.name);
   }
 
-  private chore(chore: Chore): void {
-    this.queues.chores.add(chore);
+  private task(task: ClusterTask): void {
+    this.queues.cluster.add(task);
   }
 
   private housekeeping(): void {
     this.queues.pools.addAfter(PRUNE, HOUSEKEEPING_BATCH_MS);
-    this.queues.chores.addAfter('report' satisfies Chore, HOUSEKEEPING_BATCH_MS);
+    this.queues.cluster.addAfter('report' satisfies ClusterTask, HOUSEKEEPING_BATCH_MS);
   }
 }

@@ -2,9 +2,9 @@
 import type { Condition, KubeObject, Node, ObjectMeta, Pod, PodDisruptionBudget } from '../../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { GROUP } from '../../shared/api/names.js';
+import { APP_LABEL } from '../../shared/pool/evaluate.js';
 import { MIRROR_POD_ANNOTATION } from '../../shared/rollout/drain.js';
 
-export const APP_LABEL = 'k8s-app';
 const NODE_CONDITIONS = ['Ready', 'DiskPressure', 'NetworkUnavailable'];
 
 function identity({ name, namespace, uid, resourceVersion }: ObjectMeta): ObjectMeta {

@@ -8,7 +8,7 @@ export async function prune({ client, caches, log }: Context): Promise<undefined
     pools: caches.pools.list(),
     configs: caches.configs.list(),
     nodes: caches.nodes.list(),
-    machineConfigNodes: caches.machines.list(),
+    machineConfigNodes: caches.machineConfigNodes.list(),
   });
   const lists = [
     [MachineConfigs, found.configs],

@@ -11,10 +11,10 @@ import {
   openRequest,
   podsInTheWay,
 } from '../../shared/rollout/drain.js';
+import type { NodeChange } from '../../shared/rollout/node-change.js';
 import { timestamp } from '../../shared/status/conditions.js';
 import { DISAGREEMENT_RETRY_MS, podKey } from '../cache/pod-index.js';
 import type { Context, WakeAt } from '../context.js';
-import type { NodeChange } from '../node/writer.js';
 import { allEnded } from '../requests.js';
 import { Evictor } from './evictor.js';
 
@@ -60,10 +60,8 @@ export class Drainer {
     this.context = context;
     this.evictor = new Evictor(context);
     const takingOver = context.caches.pools.list().every((pool) => !pool.status?.observedSources);
-    const midDrain = context.nodes
-      .all()
-      .filter(({ facts }) => facts.cordoned && facts.drain && facts.current !== facts.desired);
-    this.inherited = new Set(takingOver ? midDrain.map(({ facts }) => facts.name) : []);
+    const midDrain = context.nodes.all().filter((node) => node.cordoned && node.drain && node.current !== node.desired);
+    this.inherited = new Set(takingOver ? midDrain.map(({ name }) => name) : []);
   }
 
   async sync(name: string): Promise<WakeAt> {

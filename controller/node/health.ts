@@ -1,11 +1,11 @@
 import type { Node, Pod } from '../../shared/api/kubernetes.js';
 import type { HealthCheck } from '../../shared/api/node-protocol.js';
 import { kubeletProblem } from '../../shared/api/node-state.js';
-import { isResumed } from '../../shared/rollout/halt.js';
+import { activeCheck, stageOf } from '../../shared/pool/node.js';
+import { isResumed } from '../../shared/pool/state.js';
 import { type HealthFacts, healthDeadline, healthProblem, judgeHealth } from '../../shared/rollout/health.js';
-import { activeCheck, stageOf } from '../../shared/rollout/node-facts.js';
 import { DISAGREEMENT_RETRY_MS } from '../cache/pod-index.js';
-import { type Context, daemonSetExists, poolOf, type WakeAt } from '../context.js';
+import { type Context, poolOf, takeSnapshot, type WakeAt } from '../context.js';
 import { Heartbeat } from './heartbeat.js';
 
 /** A kubelet that has reported a new boot has been heard since the update. */
@@ -56,7 +56,7 @@ export class HealthGate {
     return {
       check,
       stage: stageOf(node, check),
-      problem: healthProblem(subject, pods, (key) => daemonSetExists(this.context, key)),
+      problem: healthProblem(subject, pods, takeSnapshot(this.context).daemonSetExists),
       heartbeatDue: needsHeartbeat(node, check) ? this.listen(node.metadata.name, check.attempt) : undefined,
       mayRecover: !pool || (halt?.config === check.config && !halt.revertedTo && !isResumed(pool)),
       now: new Date(),

@@ -12,18 +12,18 @@ async function removeOrphan({ client }: Context, { metadata }: MachineConfigNode
 /** Gives each node in a pool a MachineConfigNode and keeps its spec. Its status is the daemon's. */
 export async function syncMachineConfigNode(context: Context, name: string): Promise<undefined> {
   const { client, caches, nodes } = context;
-  const [node, stored, entry] = [caches.nodes.get(name), caches.machines.get(name), nodes.get(name)];
+  const [node, stored, view] = [caches.nodes.get(name), caches.machineConfigNodes.get(name), nodes.get(name)];
   if (!node && stored) await removeOrphan(context, stored);
-  if (!node || !entry?.pool) return;
+  if (!node || !view?.pool) return;
 
-  const desired = entry.facts.desired || NOT_SET;
-  const spec = { node: { name }, pool: { name: entry.pool }, configVersion: { desired } };
+  const desired = view.desired || NOT_SET;
+  const spec = { node: { name }, pool: { name: view.pool }, configVersion: { desired } };
   const ownerReferences = [{ apiVersion: 'v1', kind: 'Node', name, uid: node.metadata.uid ?? '' }];
   const wanted = { metadata: { name, ownerReferences }, spec };
   const owned = stored && isOwnedBy(stored, 'Node', node);
-  if (owned && stored.spec.pool.name === entry.pool && stored.spec.configVersion.desired === desired) return;
+  if (owned && stored.spec.pool.name === view.pool && stored.spec.configVersion.desired === desired) return;
   const write = stored
     ? client.patch(MachineConfigNodes, name, owned ? { spec } : wanted)
     : client.create(MachineConfigNodes, wanted);
-  caches.machines.observe(await write);
+  caches.machineConfigNodes.observe(await write);
 }

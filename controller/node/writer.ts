@@ -1,44 +1,26 @@
-import type { Node, Taint } from '../../shared/api/kubernetes.js';
-import { NodeAnnotation } from '../../shared/api/names.js';
-import { annotationOf } from '../../shared/api/node-state.js';
+import type { Node } from '../../shared/api/kubernetes.js';
 import { Nodes } from '../../shared/api/resources.js';
+import type { Evaluation } from '../../shared/pool/evaluate.js';
+import type { NodeView } from '../../shared/pool/node.js';
+import type { NodeIndex } from '../../shared/pool/snapshot.js';
+import { type NodeChange, patchFor } from '../../shared/rollout/node-change.js';
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import type { Informer } from '../../shared/runtime/informer.js';
 import { allEnded } from '../requests.js';
 
 const CONFLICT_RETRIES = 3;
 
-type AnnotationName = keyof typeof NodeAnnotation;
-
-/** Null removes an annotation. Whatever is undefined stays as it is. */
-export interface NodeChange {
-  annotations?: Partial<Record<AnnotationName, string | null>>;
-  labels?: Record<string, string>;
-  unschedulable?: boolean;
-  taints?: Taint[];
-}
-
-function patchFor(node: Node, { annotations = {}, labels, unschedulable, taints }: NodeChange): object | undefined {
-  const changed = (Object.keys(annotations) as AnnotationName[])
-    .filter((name) => annotations[name] !== undefined && (annotations[name] ?? '') !== annotationOf(node, name))
-    .map((name) => [NodeAnnotation[name], annotations[name]]);
-  const cordons = unschedulable !== undefined && unschedulable !== (node.spec?.unschedulable ?? false);
-  if (changed.length === 0 && !cordons && !labels && !taints) return undefined;
-  return {
-    metadata: { resourceVersion: node.metadata.resourceVersion, annotations: Object.fromEntries(changed), labels },
-    spec: { unschedulable, taints },
-  };
-}
-
 /** The only way that the controller changes a Node. Each write holds only for the version that it was decided on. */
 export class NodeWriter {
   private readonly client: KubeClient;
   private readonly nodes: Informer<Node>;
+  private readonly index: NodeIndex;
   private readonly turns = new Map<string, Promise<unknown>>();
   /** Nodes whose last write got no clear answer, so that the cache may be missing our own change. */
   private readonly inDoubt = new Set<string>();
 
-  constructor(client: KubeClient, nodes: Informer<Node>) {
+  constructor(client: KubeClient, nodes: Informer<Node>, index: NodeIndex) {
+    this.index = index;
     this.client = client;
     this.nodes = nodes;
   }
@@ -53,6 +35,16 @@ export class NodeWriter {
     return turn;
   }
 
+  /** Returns the nodes that were written. One that has changed since is left for the pass that its change has queued. */
+  async apply(changes: Evaluation['changes']): Promise<Set<NodeView>> {
+    const written = await allEnded(
+      changes.map(({ node, change }) =>
+        this.update(node.name, () => (this.index.get(node.name) === node ? change : undefined)),
+      ),
+    );
+    return new Set(changes.filter((_, index) => written[index]).map(({ node }) => node));
+  }
+
   /** Must come before places in the budget are counted. */
   async resolveDoubts(): Promise<void> {
     await allEnded([...this.inDoubt].map((name) => this.reread(name)));
@@ -64,8 +56,9 @@ export class NodeWriter {
       const change = node && decide(node);
       const patch = change && patchFor(node, change);
       if (!patch) return false;
+      const metadata = { ...patch.metadata, resourceVersion: node.metadata.resourceVersion };
       try {
-        this.nodes.observe(await this.client.patch(Nodes, name, patch));
+        this.nodes.observe(await this.client.patch(Nodes, name, { ...patch, metadata }));
         return true;
       } catch (error) {
         if (hasStatus(error, 404)) return false;

@@ -1,88 +1,104 @@
 import { findCondition } from '../../shared/api/kubernetes.js';
-import type { MachineConfigPool, PoolConfiguration } from '../../shared/api/pool.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
 import { isEmptySelector } from '../../shared/api/selector.js';
-import { quorumPartner } from '../../shared/rollout/budget.js';
-import { type Decision, decideRollout, earliest } from '../../shared/rollout/decide.js';
-import { drainFailsAt } from '../../shared/rollout/drain.js';
-import { healthProblem } from '../../shared/rollout/health.js';
-import type { NodeFacts } from '../../shared/rollout/node-facts.js';
-import { type RenderRecord, recordRender } from '../../shared/rollout/revisions.js';
-import type { PoolFacts } from '../../shared/status/pool-facts.js';
-import { poolStatus } from '../../shared/status/pool-status.js';
-import { APP_LABEL } from '../cache/trim.js';
-import { type Context, daemonSetExists, type WakeAt } from '../context.js';
-import { Renderer } from '../render/renderer.js';
-import { chooseTarget, type Target } from '../render/target.js';
+import { messageOf } from '../../shared/errors.js';
+import { type Evaluation, evaluate } from '../../shared/pool/evaluate.js';
+import { type Target, targetOf } from '../../shared/pool/target.js';
+import { earliest } from '../../shared/rollout/decide.js';
+import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
+import { hasStatus } from '../../shared/runtime/client.js';
+import type { SyncFailure } from '../../shared/status/pool-facts.js';
+import { withSyncFailure } from '../../shared/status/pool-status.js';
+import { syncUpgradeGate } from '../cluster/singletons.js';
+import { type Context, controllerConfigOf, takeSnapshot, type WakeAt } from '../context.js';
+import { reportDiagnostics } from '../diagnostics.js';
 import { isSameJson } from '../requests.js';
-import { DisruptionForecast } from './disruption.js';
-import { makeMoves } from './moves.js';
+import { storeRendered } from './rendered-config.js';
 import { StatusWriter } from './status-writer.js';
 
-const CONTROLLER_APPS = ['machine-config-controller', 'machine-config-operator'];
 // Whatever refused a write, such as an admission webhook, tells nobody when it would stop.
 const REFUSED_WRITE_RETRY_MS = 15_000;
 
-interface Rendering extends Target {
-  record: RenderRecord;
-}
-
-/** One pass over a pool: render, set the target, decide, write the status, move the nodes. */
+/** Takes a snapshot, evaluates a pool, and writes the result. A step that fails ends in the pool's status. */
 export class PoolSync {
   private readonly context: Context;
-  private readonly renderer: Renderer;
-  private readonly forecast: DisruptionForecast;
+  private readonly requeue: (pool: string) => void;
   private readonly status: StatusWriter;
+  /** By pool. The first error stands until a pass succeeds, or each new message would be written and cause a pass. */
+  private readonly failures = new Map<string, SyncFailure>();
+  private releaseError: string | undefined;
 
-  constructor(context: Context) {
+  constructor(context: Context, requeue: (pool: string) => void) {
     this.context = context;
-    this.renderer = new Renderer(context);
-    this.forecast = new DisruptionForecast(context);
+    this.requeue = requeue;
     this.status = new StatusWriter(context);
   }
 
+  /** Records the release that pools render with. If that fails, they keep the last one, and say so. */
+  async syncRelease(): Promise<undefined> {
+    const before = this.releaseError;
+    try {
+      await syncUpgradeGate(this.context);
+      this.releaseError = undefined;
+    } catch (error) {
+      if (!hasStatus(error, 409)) this.releaseError ??= messageOf(error);
+      throw error;
+    } finally {
+      if (this.releaseError !== before)
+        for (const { metadata } of this.context.caches.pools.list()) this.requeue(metadata.name);
+    }
+  }
+
   async sync(name: string): Promise<WakeAt> {
-    await this.context.writer.resolveDoubts();
-    const found = this.context.caches.pools.get(name);
-    if (!found) return void this.renderer.forget(name);
-    this.warnOfEmptySelectors(found);
+    // First, so that a release and a source that change together are rendered together. It has retries of its own.
+    if (!this.releaseError) await this.syncRelease().catch(() => undefined);
+    let stale = true;
+    try {
+      await this.context.writer.resolveDoubts();
+      const found = this.context.caches.pools.get(name);
+      if (!found) return void this.forget(name);
+      const target = await this.render(found);
+      const pool = await this.setTarget(found, target);
+      stale = false;
+      const wakeAt = await this.rollOut(pool, target);
+      if (this.failures.delete(name)) this.requeue(name);
+      return wakeAt;
+    } catch (error) {
+      // A conflict only means that someone else wrote first.
+      if (!hasStatus(error, 409))
+        await this.reportFailure(name, { reason: 'SyncFailed', message: messageOf(error), stale });
+      throw error;
+    }
+  }
 
-    const rendering = await this.render(found);
-    const pool = await this.setTarget(found, rendering);
-    const facts = this.evaluate(pool, rendering);
-    // The status goes first: sending a node back erases the verdict that the halt is made from.
-    const statusDue = await this.status.write(pool, poolStatus(facts));
-    await makeMoves(this.context, pool, facts.decision);
+  private forget(name: string): void {
+    this.context.memo.forget(name);
+    this.failures.delete(name);
+  }
 
-    const drainDeadlines = facts.nodes.flatMap(({ drainBlock }) => drainFailsAt(drainBlock) ?? []);
-    return earliest(
-      statusDue,
-      facts.decision.wakeAt,
-      ...drainDeadlines.filter((time) => time > facts.now.getTime()),
-      facts.failure?.reason === 'WriteRefused' ? Date.now() + REFUSED_WRITE_RETRY_MS : undefined,
+  private async render(pool: MachineConfigPool): Promise<Target> {
+    const { context } = this;
+    const target = targetOf(takeSnapshot(context), pool, new Date());
+    context.memo.get(pool.metadata.name, 'events', target.diagnostics, () =>
+      reportDiagnostics(context, target.diagnostics, pool),
     );
+    for (const field of ['machineConfigSelector', 'nodeSelector'] as const) {
+      if (!pool.spec[field] || !isEmptySelector(pool.spec[field])) continue;
+      const message = `spec.${field} is empty, so it selects nothing. A non-empty selector is required.`;
+      context.events.once(pool, 'Warning', 'SelectingAll', message, field);
+    }
+    const refusal = target.rendered && (await storeRendered(context, pool, target.rendered));
+    return refusal ? targetOf(takeSnapshot(context), pool, new Date(), { refusal }) : target;
   }
 
-  private async render(pool: MachineConfigPool): Promise<Rendering> {
-    const { caches, nodes } = this.context;
-    // The garbage collector is removing its configs, which must not be made again.
-    if (pool.metadata.deletionTimestamp) return { target: pool.spec.configuration ?? {}, record: {} };
-    const render = await this.renderer.render(pool);
-    const exists = (config: string): boolean => caches.configs.get(config) !== undefined;
-    const inUse = (config: string): boolean =>
-      config === pool.spec.configuration?.name ||
-      nodes.all().some(({ facts }) => facts.current === config || facts.desired === config);
-    const record = recordRender(pool, { ...render, exists, inUse, now: new Date() });
-    return { record, ...chooseTarget(pool, render, record.revisions ?? [], exists) };
-  }
-
-  private async setTarget(found: MachineConfigPool, rendering: Rendering): Promise<MachineConfigPool> {
+  private async setTarget(found: MachineConfigPool, target: Target): Promise<MachineConfigPool> {
     const { client, caches, events } = this.context;
-    const { name, source = [] } = rendering.target;
-    const standing: PoolConfiguration = found.spec.configuration ?? {};
+    const { name, source = [] } = target.configuration;
+    const standing = found.spec.configuration ?? {};
     if (!name || (name === standing.name && isSameJson(source, standing.source ?? []))) return found;
 
-    const pool = await this.withdrawUpdated(found, rendering);
+    const pool = await this.withdrawUpdated(found, target);
     const { resourceVersion } = pool.metadata;
     const patch = { metadata: { resourceVersion }, spec: { configuration: { name, source } } };
     const written = await client.patch(Pools, pool.metadata.name, patch);
@@ -94,55 +110,54 @@ export class PoolSync {
   }
 
   /** Spec and status are two writes. This one comes before both, so that nobody sees Updated beside a new target. */
-  private async withdrawUpdated(pool: MachineConfigPool, rendering: Rendering): Promise<MachineConfigPool> {
+  private async withdrawUpdated(pool: MachineConfigPool, target: Target): Promise<MachineConfigPool> {
     if (findCondition(pool, 'Updated')?.status !== 'True') return pool;
     // Without the record, which promises that the target in the spec holds those sources.
-    const status = poolStatus({ ...this.evaluate(pool, rendering), record: {} });
+    const { status = {} } = this.evaluate(pool, { ...target, record: {} }).pool;
     return findCondition({ status }, 'Updated')?.status === 'True' ? pool : this.status.writeNow(pool, status);
   }
 
-  private evaluate(pool: MachineConfigPool, rendering: Rendering): PoolFacts {
-    const { caches, nodes: index } = this.context;
-    const entries = index.concerning(pool.metadata.name);
-    const known = {
-      ...rendering,
-      pool,
-      targetExists: caches.configs.get(rendering.target.name ?? '') !== undefined,
-      nodes: entries.filter((entry) => entry.pool).map(({ facts }) => facts),
-      now: new Date(),
-    };
-    return {
-      ...known,
-      decision: this.decide(known),
-      conflicts: entries.flatMap(({ facts, conflict }) => (conflict ? { node: facts.name, pools: conflict } : [])),
-      readyOf: (node) => findCondition(caches.machines.get(node), 'Ready'),
-    };
+  private evaluate(pool: MachineConfigPool, target: Target): Evaluation {
+    const syncFailure = this.failures.get(pool.metadata.name) ?? this.releaseFailure();
+    return evaluate(takeSnapshot(this.context), pool, new Date(), { target, syncFailure });
   }
 
-  private decide({ record, ...known }: Omit<PoolFacts, 'decision' | 'conflicts' | 'readyOf'>): Decision {
-    const { nodes, pods } = this.context;
-    const [name, target] = [known.pool.metadata.name, known.target.name ?? ''];
-    const latest = record.revisions?.at(-1);
-    const runsController = (node: NodeFacts): boolean =>
-      pods.on(node.name).some(({ metadata }) => CONTROLLER_APPS.includes(metadata.labels?.[APP_LABEL] ?? ''));
-    return decideRollout({
-      ...known,
-      target,
-      latest: latest?.name ?? target,
-      rollback: latest?.rollback ?? false,
-      sourcesChangedAt: record.sourcesChangedAt,
-      partners: nodes.members(quorumPartner(name) ?? ''),
-      disrupts: this.forecast.towards(name, target),
-      problemOf: (node) => healthProblem(node, pods.on(node.name), (key) => daemonSetExists(this.context, key)),
-      goesLast: runsController,
-    });
+  private releaseFailure(): SyncFailure | undefined {
+    if (!this.releaseError) return undefined;
+    const { pools, release } = takeSnapshot(this.context);
+    const stale = !isSameJson(release, releaseToRender(controllerConfigOf(this.context), pools).release);
+    const message = `The status of the ControllerConfig cannot be written, so no new release is taken up: ${this.releaseError}`;
+    return { reason: 'ReleaseNotRecorded', message, stale };
   }
 
-  private warnOfEmptySelectors(pool: MachineConfigPool): void {
-    for (const field of ['machineConfigSelector', 'nodeSelector'] as const) {
-      if (!pool.spec[field] || !isEmptySelector(pool.spec[field])) continue;
-      const message = `spec.${field} is empty, so it selects nothing. A non-empty selector is required.`;
-      this.context.events.once(pool, 'Warning', 'SelectingAll', message, field);
+  private async rollOut(pool: MachineConfigPool, target: Target): Promise<WakeAt> {
+    const { writer, events } = this.context;
+    const { pool: next, decision, changes, wakeAt } = this.evaluate(pool, target);
+    const statusDue = await this.status.write(pool, next.status ?? {});
+    const written = await writer.apply(changes);
+
+    const moved = decision.moves.filter(({ node }) => written.has(node));
+    for (const config of new Set(moved.map((move) => move.config))) {
+      const names = moved.filter((move) => move.config === config).map(({ node }) => node.name);
+      const who = names.length === 1 ? `Targeted node ${names[0]}` : `Set target for ${names.length} nodes`;
+      events.emit(pool, 'Normal', 'SetDesiredConfig', `${who} to MachineConfig ${config}`);
     }
+    if (decision.deferred) {
+      const message = `Deferring the update of node ${decision.deferred}, which runs the controller`;
+      events.once(pool, 'Normal', 'DeferringOperatorNodeUpdate', message, target.configuration.name ?? '');
+    }
+    const retryAt = target.failure?.reason === 'WriteRefused' ? Date.now() + REFUSED_WRITE_RETRY_MS : undefined;
+    return earliest(statusDue, wakeAt, retryAt);
+  }
+
+  /** Also as an Event, since it may be the status that cannot be written. */
+  private async reportFailure(name: string, latest: SyncFailure): Promise<void> {
+    const pool = this.context.caches.pools.get(name);
+    if (!pool) return;
+    const failure = { ...(this.failures.get(name) ?? latest), stale: latest.stale };
+    this.failures.set(name, failure);
+    this.context.events.once(pool, 'Warning', failure.reason, failure.message, failure.message);
+    const conditions = withSyncFailure(pool, pool.status?.conditions ?? [], failure, new Date());
+    await this.status.write(pool, { ...pool.status, conditions });
   }
 }

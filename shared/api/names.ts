@@ -3,6 +3,8 @@ export const API_VERSION = `${GROUP}/v1`;
 export const NAMESPACE = 'openshift-machine-config-operator';
 export const ROLE_LABEL = `${GROUP}/role`;
 export const UPDATE_TAINT = 'UpdateInProgress';
+/** The gate's record that a node may be out of service. It is in the Node's spec, which no daemon can write. */
+export const GRANT_TAINT = `${GROUP}/disruption-granted`;
 
 /** Node annotations. Those holding JSON are described in `node-protocol.ts`. */
 export const NodeAnnotation = {
@@ -22,9 +24,11 @@ export const NodeAnnotation = {
   customPoolLabelsApplied: `${GROUP}/customPoolLabelsApplied`,
   // Ours, written by the daemon.
   updateProgress: `${GROUP}/updateProgress`,
-  /** A token: the daemon wants to drain for a repair. It removes the token when the node is back in service. */
+  /** A token: the daemon asks to disrupt for a repair, or with no drain. It removes the token when it is back. */
   disruptionRequested: `${GROUP}/disruptionRequested`,
   automaticRepairs: `${GROUP}/automaticRepairs`,
+  /** Plain text: a part of its config that has no effect on this node, such as SSH keys that nothing reads. */
+  leftOut: `${GROUP}/leftOut`,
   // Ours, written by the controller.
   healthCheck: `${GROUP}/healthCheck`,
   drainBlockedBy: `${GROUP}/drainBlockedBy`,
@@ -32,8 +36,9 @@ export const NodeAnnotation = {
   cordonedBy: `${GROUP}/cordonedBy`,
   /** What `healthCheck.daemonSets` would hold, comma-separated, in a pool that has steps but no health gate. */
   readyDaemonSets: `${GROUP}/readyDaemonSets`,
-  /** A copy of `disruptionRequested`, once the pool's budget has room for it. */
+  /** A copy of `disruptionRequested`, once the gate has let the node go. It tells the daemon, and proves nothing. */
   disruptionGranted: `${GROUP}/disruptionGranted`,
+  disruptionHeldBy: `${GROUP}/disruptionHeldBy`,
   /** `Repair` while the pool asks for it; otherwise absent. */
   driftPolicy: `${GROUP}/driftPolicy`,
   /** Any text, set by `mcfg repair`. The daemon removes it once it has repaired, or found nothing to repair. */

@@ -9,16 +9,16 @@ import { NodeAnnotation } from './names.js';
 export interface HealthCheck {
   version: 1;
   config: string;
-  /** The config that the node was on when it was aimed. */
+  /** The config that the node was on when it was given this target. */
   previous: string;
-  /** Differs each time a node is aimed, so that a retry of the same config can be told from the failed try. */
+  /** Differs each time a node is given a target, so that a retry of the same config can be told from the failed try. */
   attempt: string;
   timeoutSeconds: number;
   /** Whether the daemon arms the guard on the host (`onFailure: Revert`). */
   guard: boolean;
   /** `namespace/name` of the DaemonSets whose pods were ready on the node before. */
   daemonSets: string[];
-  /** The boot that the kubelet reported when the node was aimed. */
+  /** The boot that the kubelet reported when the node was given this target. */
   bootId?: string;
   /** When the controller first saw the daemon's progress, by the controller's clock. */
   startedAt?: string;
@@ -37,6 +37,8 @@ export interface UpdateProgress {
    * Reverted: the guard on the host undid the update. The daemon does not try this attempt again.
    */
   stage: 'Activating' | 'AwaitingHealth' | 'Reverted';
+  /** With AwaitingHealth: what is wrong that only the host shows, such as a failed unit. The node cannot pass meanwhile. */
+  problem?: string;
 }
 
 /** Written by the daemon: how often it has repaired drift by itself on this config. */
@@ -46,6 +48,19 @@ export interface RepairCount {
   count: number;
   lastAt: string;
   stopped?: boolean;
+}
+
+/**
+ * Written by the controller while the gate refuses to let a node leave service.
+ *
+ * A daemon asks the gate in one of two ways. `desiredDrain: drain-<config>` is answered in `lastAppliedDrain`, once the
+ * gate has passed the node and its pods are gone. A token in `disruptionRequested` is answered in `disruptionGranted`;
+ * it stands in for the drain on a one-node cluster, and comes before the drain of a repair.
+ */
+export interface GateHold {
+  version: 1;
+  rule: 'halt' | 'pause' | 'window' | 'quorum' | 'budget';
+  message: string;
 }
 
 /** Written by the controller while a drain is held up. */
@@ -84,5 +99,6 @@ export function healthCheckOf(node: Node): HealthCheck | undefined {
 export const updateProgressOf = (node: Node): UpdateProgress | undefined =>
   readVersioned(node, NodeAnnotation.updateProgress);
 export const drainBlockOf = (node: Node): DrainBlock | undefined => readVersioned(node, NodeAnnotation.drainBlockedBy);
+export const gateHoldOf = (node: Node): GateHold | undefined => readVersioned(node, NodeAnnotation.disruptionHeldBy);
 export const repairCountOf = (node: Node): RepairCount | undefined =>
   readVersioned(node, NodeAnnotation.automaticRepairs);

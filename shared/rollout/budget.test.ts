@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { viewOf } from '../pool/node.js';
 import { quorumBlocker, unavailableLimit } from './budget.js';
-import { factsOf } from './node-facts.js';
 import { node, pool, SEEDED } from './testing/objects.js';
 
 it.each([
@@ -32,7 +32,7 @@ it('leaves a majority of three or more masters up, whatever is asked for', () =>
 it('lets as many masters drain together as quorum can spare, and no more', () => {
   const holds = (states) => {
     const options = { up: {}, down: { ready: false }, asking: { desiredDrain: 'drain-B' } };
-    const masters = states.map((state, index) => factsOf(node(`m${index}`, options[state])));
+    const masters = states.map((state, index) => viewOf(node(`m${index}`, options[state]), []));
     const asking = masters.filter(({ drain }) => drain);
     const going = asking.filter(({ name }) => quorumBlocker(name, masters) === undefined);
     const spare = states.filter((state) => state !== 'down').length - (Math.floor(states.length / 2) + 1);

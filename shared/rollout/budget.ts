@@ -1,5 +1,5 @@
 import type { MachineConfigPool } from '../api/pool.js';
-import { isReady, type NodeFacts } from './node-facts.js';
+import { isReady, type NodeView } from '../pool/node.js';
 
 /** A count, or a percentage of `total` rounded down. Never less than one, which is also what nonsense counts as. */
 export function nodeCount(value: number | string | undefined, total: number): number {
@@ -24,7 +24,7 @@ function quorumLimit(masterCount: number): number {
  * A master whose absence means that this one must not leave service now. The budget was counted when the node was
  * aimed, and another may have failed since. Of two that ask together, the first by name goes.
  */
-export function quorumBlocker(name: string, masters: NodeFacts[]): string | undefined {
+export function quorumBlocker(name: string, masters: NodeView[]): string | undefined {
   if (!masters.some((master) => master.name === name && isReady(master))) return undefined;
   const out = masters.filter((master) => !isReady(master));
   const ahead = masters.filter((master) => isReady(master) && master.drain === 'requested' && master.name < name);

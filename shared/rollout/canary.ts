@@ -1,7 +1,7 @@
 import type { Canary, MachineConfigPool } from '../api/pool.js';
+import type { NodeView } from '../pool/node.js';
+import { completedConfig, rolloutTime } from '../pool/state.js';
 import { nodeCount } from './budget.js';
-import type { NodeFacts } from './node-facts.js';
-import { completedConfig, rolloutTime } from './policy.js';
 
 /** How many nodes, in all, have the new config at each step. A step that adds no node, or all the rest, is dropped. */
 export function stepSizes(pool: MachineConfigPool, machineCount: number): number[] {
@@ -16,15 +16,15 @@ export function stepSizes(pool: MachineConfigPool, machineCount: number): number
 export interface CanaryInput {
   pool: MachineConfigPool;
   target: string;
-  nodes: NodeFacts[];
-  problemOf: (node: NodeFacts) => string | undefined;
+  nodes: NodeView[];
+  problemOf: (node: NodeView) => string | undefined;
   now: Date;
 }
 
 export interface CanaryStep {
   /** To be stored. Unset when the rollout has no steps. */
   canary?: Canary;
-  /** How many more nodes may be aimed at the target. */
+  /** How many more nodes may be given the target. */
   room: number;
   soakEnds?: number;
   /** An updated node that has lost its health, and when that halts the pool. */
@@ -41,8 +41,8 @@ export function advanceCanary({ pool, target, nodes, problemOf, now }: CanaryInp
   const size = sizes[canary.passedSteps];
   if (size === undefined) return { canary, room: Number.POSITIVE_INFINITY };
 
-  const aimed = nodes.filter((node) => node.desired === target);
-  for (const node of aimed) {
+  const targeted = nodes.filter((node) => node.desired === target);
+  for (const node of targeted) {
     const check = node.done ? problemOf(node) : undefined;
     if (!check) continue;
     const unhealthySince = stored?.unhealthySince ?? now.toISOString();
@@ -50,11 +50,14 @@ export function advanceCanary({ pool, target, nodes, problemOf, now }: CanaryInp
     const haltsAt = timeout > 0 ? Date.parse(unhealthySince) + timeout : undefined;
     return { canary: { ...canary, unhealthySince }, room: 0, unhealthy: { node: node.name, check, haltsAt } };
   }
-  if (aimed.length < size || !aimed.every((node) => node.done)) return { canary, room: size - aimed.length };
+  if (targeted.length < size || !targeted.every((node) => node.done)) return { canary, room: size - targeted.length };
 
   const healthySince = stored?.healthySince ?? now.toISOString();
   const soakEnds = Date.parse(healthySince) + rolloutTime(pool, 'soak');
   if (now.getTime() < soakEnds) return { canary: { ...canary, healthySince }, room: 0, soakEnds };
-  const passedSteps = sizes.filter((each) => each <= aimed.length).length;
-  return { canary: { ...canary, passedSteps }, room: (sizes[passedSteps] ?? Number.POSITIVE_INFINITY) - aimed.length };
+  const passedSteps = sizes.filter((each) => each <= targeted.length).length;
+  return {
+    canary: { ...canary, passedSteps },
+    room: (sizes[passedSteps] ?? Number.POSITIVE_INFINITY) - targeted.length,
+  };
 }

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { PoolAnnotation } from '../api/names.js';
+import { viewOf } from '../pool/node.js';
 import { stepSizes } from './canary.js';
-import { factsOf } from './node-facts.js';
-import { aimsOf, check, decide, drained, draining, NOW, node, nodes, pool, secondsLater } from './testing/objects.js';
+import { check, decide, drained, draining, movesOf, NOW, node, nodes, pool, secondsLater } from './testing/objects.js';
 
 const others = nodes(4, {}, 1);
 const first = (options) => [node('n0', options), ...others];
@@ -17,7 +17,7 @@ describe('as upstream', () => {
       node('a-new', { labels: zone('a'), created: '3' }),
       node('a-old', { labels: zone('a'), created: '2' }),
     ];
-    expect(aimsOf(pool({ maxUnavailable: 4 }), mixed)).toEqual(['a-old>B', 'a-new>B', 'b>B', 'unzoned>B']);
+    expect(movesOf(pool({ maxUnavailable: 4 }), mixed)).toEqual(['a-old>B', 'a-new>B', 'b>B', 'unzoned>B']);
   });
 
   it.each([
@@ -26,25 +26,25 @@ describe('as upstream', () => {
     [{ desiredConfig: 'B' }],
     [{ desiredConfig: 'B', state: 'Degraded' }],
   ])('counts a node that is %j against the budget, and leaves it be', (options) => {
-    expect(aimsOf(pool(), first(options))).toEqual([]);
-    expect(aimsOf(pool({ maxUnavailable: 2 }), first(options))).toEqual(['n1>B']);
+    expect(movesOf(pool(), first(options))).toEqual([]);
+    expect(movesOf(pool({ maxUnavailable: 2 }), first(options))).toEqual(['n1>B']);
   });
 
   it('updates the node that runs the controller last', () => {
     const goesLast = ({ name }) => name === 'n0';
-    expect(decide(pool(), first(), { goesLast })).toMatchObject({ aims: [{ node: { name: 'n1' } }], deferred: 'n0' });
-    expect(aimsOf(pool(), [node('n0')], { goesLast })).toEqual(['n0>B']);
+    expect(decide(pool(), first(), { goesLast })).toMatchObject({ moves: [{ node: { name: 'n1' } }], deferred: 'n0' });
+    expect(movesOf(pool(), [node('n0')], { goesLast })).toEqual(['n0>B']);
   });
 
   it('starts no master while the arbiter is out', () => {
-    const partners = [factsOf(node('arbiter', draining()))];
-    expect(aimsOf(pool({ name: 'master' }), nodes(2), { partners })).toEqual([]);
+    const partners = [viewOf(node('arbiter', draining()), [])];
+    expect(movesOf(pool({ name: 'master' }), nodes(2), { partners })).toEqual([]);
   });
 });
 
-it('aims a node that was never managed within the budget, and none that has no daemon', () => {
+it('starts a node that was never managed within the budget, and none that has no daemon', () => {
   const fresh = [node('mute', { on: '', state: '' }), ...nodes(3, { on: '' })];
-  expect(aimsOf(pool(), fresh)).toEqual(['n0>B']);
+  expect(movesOf(pool(), fresh)).toEqual(['n0>B']);
 });
 
 describe('deleting the mistake', () => {
@@ -56,30 +56,30 @@ describe('deleting the mistake', () => {
     [{ on: 'B', ready: false }],
     [{ on: 'B', state: 'Degraded' }],
   ];
-  it.each(harmed)('re-aims a node that is %j, and no other', (options) => {
-    expect(aimsOf(pool({ target: 'A' }), first(options))).toEqual(['n0>A']);
-    expect(aimsOf(pool({ target: 'C' }), first(options))).toEqual(['n0>C']);
+  it.each(harmed)('redirects a node that is %j, and no other', (options) => {
+    expect(movesOf(pool({ target: 'A' }), first(options))).toEqual(['n0>A']);
+    expect(movesOf(pool({ target: 'C' }), first(options))).toEqual(['n0>C']);
   });
 
   it('rescues a node that went NotReady only after the rollout had completed', () => {
     const completed = pool({ target: 'A', status: { configuration: { name: 'B' } } });
-    expect(aimsOf(completed, [node('n0', { on: 'B', ready: false })], { rollback: true })).toEqual(['n0>A']);
+    expect(movesOf(completed, [node('n0', { on: 'B', ready: false })], { rollback: true })).toEqual(['n0>A']);
   });
 
   it('calls an update off in a paused pool, but starts no other', () => {
-    expect(aimsOf(pool({ target: 'A', paused: true }), first(draining()))).toEqual(['n0>A']);
-    expect(aimsOf(pool({ target: 'C', paused: true }), first(draining()))).toEqual([]);
+    expect(movesOf(pool({ target: 'A', paused: true }), first(draining()))).toEqual(['n0>A']);
+    expect(movesOf(pool({ target: 'C', paused: true }), first(draining()))).toEqual([]);
   });
 
   it('waits for a window only where the failed node is still in service', () => {
     const closed = pool({ target: 'C', rollout: shut });
-    expect(aimsOf(closed, first({ ...drained(), state: 'Degraded' }))).toEqual(['n0>C']);
-    expect(aimsOf(closed, first({ desiredConfig: 'B', state: 'Degraded' }))).toEqual([]);
+    expect(movesOf(closed, first({ ...drained(), state: 'Degraded' }))).toEqual(['n0>C']);
+    expect(movesOf(closed, first({ desiredConfig: 'B', state: 'Degraded' }))).toEqual([]);
   });
 
   it('lets only the canary try the correction, and calls the other drains off', () => {
     const stepped = pool({ target: 'C', maxUnavailable: 2, rollout: { steps: [1] } });
-    expect(aimsOf(stepped, [...nodes(2, draining()), node('n2')])).toEqual(['n0>C', 'n1>A']);
+    expect(movesOf(stepped, [...nodes(2, draining()), node('n2')])).toEqual(['n0>C', 'n1>A']);
   });
 });
 
@@ -93,31 +93,31 @@ describe('steps', () => {
   });
 
   it('soak from when the step is healthy, then open the next', () => {
-    expect(aimsOf(stepped(), first())).toEqual(['n0>B']);
+    expect(movesOf(stepped(), first())).toEqual(['n0>B']);
     expect(decide(stepped(), first({ on: 'B' }))).toMatchObject({
-      aims: [],
+      moves: [],
       canary: soaking,
       wakeAt: +secondsLater(60),
     });
-    expect(aimsOf(stepped(soaking), first({ on: 'B' }), { now: secondsLater(60) })).toEqual(['n1>B', 'n2>B']);
+    expect(movesOf(stepped(soaking), first({ on: 'B' }), { now: secondsLater(60) })).toEqual(['n1>B', 'n2>B']);
   });
 
   it('lose the soak time when the canary loses its health, and halt if it stays so', () => {
     const sick = first({ on: 'B', ready: false, healthCheck: check({ verdict: 'Healthy' }) });
     const gate = { healthTimeout: '30s', onFailure: 'Revert' };
-    const { canary, aims, halt } = decide(stepped(soaking, gate), sick, { now: secondsLater(60) });
-    expect([canary.healthySince, aims, halt]).toEqual([undefined, [], undefined]);
+    const { canary, moves, halt } = decide(stepped(soaking, gate), sick, { now: secondsLater(60) });
+    expect([canary.healthySince, moves, halt]).toEqual([undefined, [], undefined]);
     expect(decide(stepped(canary, gate), sick, { now: secondsLater(90) })).toMatchObject({
       halt: { node: 'n0', revertedTo: 'A' },
-      aims: [{ config: 'A' }],
+      moves: [{ config: 'A' }],
     });
   });
 
   it('start again for another config, but not for the way back', () => {
     const passed = stepped({ config: 'earlier', passedSteps: 2 });
-    expect(aimsOf(passed, first())).toEqual(['n0>B']);
+    expect(movesOf(passed, first())).toEqual(['n0>B']);
     expect(
-      aimsOf({ ...passed, spec: { ...passed.spec, configuration: { name: 'A' } } }, nodes(4, { on: 'B' })),
+      movesOf({ ...passed, spec: { ...passed.spec, configuration: { name: 'A' } } }, nodes(4, { on: 'B' })),
     ).toHaveLength(4);
   });
 });
@@ -130,24 +130,24 @@ describe('a failed health check', () => {
 
   it('halts the pool, and calls off the drains that have not ended', () => {
     expect(decide(pool({ maxUnavailable: 4 }), fleet).halt).toEqual(halt);
-    expect(aimsOf(pool({ maxUnavailable: 4 }), fleet)).toEqual(['n2>A']);
+    expect(movesOf(pool({ maxUnavailable: 4 }), fleet)).toEqual(['n2>A']);
   });
 
   it('with Revert, sends back every node that took the config, within the budget', () => {
     const reverting = (maxUnavailable) => pool({ maxUnavailable, rollout: { onFailure: 'Revert', ...shut } });
-    expect(aimsOf(reverting(2), fleet)).toEqual(['n0>A', 'n2>A']);
-    expect(aimsOf(reverting(3), fleet)).toEqual(['n0>A', 'n2>A', 'n1>A']);
+    expect(movesOf(reverting(2), fleet)).toEqual(['n0>A', 'n2>A']);
+    expect(movesOf(reverting(3), fleet)).toEqual(['n0>A', 'n2>A', 'n1>A']);
   });
 
   it('is remembered after the revert and through a pin, until the sources change', () => {
-    expect(decide(pool({ status: { halt } }), nodes(2))).toMatchObject({ halt, aims: [] });
+    expect(decide(pool({ status: { halt } }), nodes(2))).toMatchObject({ halt, moves: [] });
     expect(decide(pool({ target: 'A', status: { halt } }), nodes(2), { latest: 'B' }).halt).toEqual(halt);
     expect(decide(pool({ target: 'C', status: { halt } }), nodes(2)).halt).toBeUndefined();
   });
 
   it('is lifted by a resume of this halt, once the failed node has a new attempt', () => {
     const resumed = (since) => pool({ annotations: { [PoolAnnotation.resumeHalt]: since }, status: { halt } });
-    expect(decide(resumed(halt.since), [failed])).toMatchObject({ halt, aims: [{ config: 'B' }] });
+    expect(decide(resumed(halt.since), [failed])).toMatchObject({ halt, moves: [{ config: 'B' }] });
     expect(decide(resumed(halt.since), nodes(2)).halt).toBeUndefined();
     expect(decide(resumed('an earlier halt'), nodes(2)).halt).toEqual(halt);
   });
@@ -156,13 +156,13 @@ describe('a failed health check', () => {
 it('starts no node until the sources have settled', () => {
   const settling = pool({ rollout: { settle: '30s' } });
   const sourcesChangedAt = NOW.toISOString();
-  expect(decide(settling, first(), { sourcesChangedAt })).toMatchObject({ aims: [], wakeAt: +secondsLater(30) });
-  expect(aimsOf(settling, first(), { sourcesChangedAt, now: secondsLater(30) })).toEqual(['n0>B']);
+  expect(decide(settling, first(), { sourcesChangedAt })).toMatchObject({ moves: [], wakeAt: +secondsLater(30) });
+  expect(movesOf(settling, first(), { sourcesChangedAt, now: secondsLater(30) })).toEqual(['n0>B']);
 });
 
 it('holds only a disruptive update for the window', () => {
-  expect(decide(pool({ rollout: shut }), first())).toMatchObject({ aims: [], wakeAt: +secondsLater(10 * 3600) });
-  expect(aimsOf(pool({ rollout: shut }), first(), { disrupts: () => false })).toEqual(['n0>B']);
+  expect(decide(pool({ rollout: shut }), first())).toMatchObject({ moves: [], wakeAt: +secondsLater(10 * 3600) });
+  expect(movesOf(pool({ rollout: shut }), first(), { disrupts: () => false })).toEqual(['n0>B']);
 });
 
 describe('a repair that drains', () => {

@@ -1,11 +1,10 @@
 /** One pool's next moves, and what holds the other nodes back. */
-import { PoolAnnotation } from '../api/names.js';
-import type { Canary, Halt, MachineConfigPool } from '../api/pool.js';
+import type { Canary, Halt } from '../api/pool.js';
+import { isOut, type NodeView } from '../pool/node.js';
+import { completedConfig, isResumed, pinOf, rolloutTime } from '../pool/state.js';
 import { unavailableLimit } from './budget.js';
 import { advanceCanary, type CanaryInput } from './canary.js';
-import { currentHalt, failedHealthCheck, type HaltInput, haltAt, isResumed, wayBack } from './halt.js';
-import { isDown, type NodeFacts } from './node-facts.js';
-import { completedConfig, rolloutTime } from './policy.js';
+import { currentHalt, failedHealthCheck, type HaltInput, haltAt, wayBack } from './halt.js';
 import { type Rules, type Schedule, schedule } from './schedule.js';
 import { closedUntil } from './windows.js';
 
@@ -15,10 +14,10 @@ export interface RolloutInput extends HaltInput, CanaryInput {
   rollback: boolean;
   sourcesChangedAt?: string;
   /** The nodes of the pool that shares a quorum with this one. */
-  partners: NodeFacts[];
+  partners: NodeView[];
   /** Whether going from that config to the target drains or reboots. */
   disrupts: (from: string) => boolean;
-  goesLast: (node: NodeFacts) => boolean;
+  goesLast: (node: NodeView) => boolean;
 }
 
 /** What keeps nodes waiting, beside the budget. Times are in epoch milliseconds. */
@@ -35,26 +34,25 @@ export interface Decision extends Schedule {
   halt?: Halt;
   canary?: Canary;
   holds: Holds;
+  /** How many nodes the canary step had room for, before these moves. */
+  room?: number;
   /** When time alone could change this decision. */
   wakeAt?: number;
 }
 
 function baseRules({ pool, nodes, partners, goesLast, rollback }: RolloutInput, windowOpen: boolean): Rules {
   return {
-    limit: partners.some(isDown) ? 0 : unavailableLimit(pool, nodes.length),
+    limit: partners.some(isOut) ? 0 : unavailableLimit(pool, nodes.length),
     room: Number.POSITIVE_INFINITY,
     paused: pool.spec.paused === true,
     completed: completedConfig(pool),
-    rollback: rollback || isPinned(pool),
+    rollback: rollback || pinOf(pool) !== undefined,
     goalOf: () => undefined,
     mayStart: () => true,
     windowOpen,
     goesLast,
   };
 }
-
-const isPinned = (pool: MachineConfigPool): boolean =>
-  Boolean(pool.metadata.annotations?.[PoolAnnotation.pinnedConfig]);
 
 /** Going back is part of the update that failed, so it waits for no window or step. */
 function whileHalted(input: RolloutInput, halt: Halt, windowOpens: number | undefined): Decision {
@@ -63,16 +61,16 @@ function whileHalted(input: RolloutInput, halt: Halt, windowOpens: number | unde
   const canary = stored?.config === target ? { config: target, passedSteps: stored.passedSteps } : undefined;
   const state = { halt, canary, holds: {}, wakeAt: windowOpens };
   if (isResumed(pool) && halt.since === pool.status?.halt?.since) {
-    return { ...state, aims: failedHealthCheck(nodes, target).map((node) => ({ node, config: target })), grants: [] };
+    return { ...state, moves: failedHealthCheck(nodes, target).map((node) => ({ node, config: target })), grants: [] };
   }
-  const goalOf = (node: NodeFacts): string | undefined => wayBack(node, halt, completedConfig(pool));
+  const goalOf = (node: NodeView): string | undefined => wayBack(node, halt, completedConfig(pool));
   return { ...state, ...schedule(nodes, { ...baseRules(input, windowOpens === undefined), goalOf, rollback: true }) };
 }
 
 function settleEndsAt({ pool, sourcesChangedAt, now }: RolloutInput): number | undefined {
   const settle = rolloutTime(pool, 'settle');
   const ends = Date.parse(sourcesChangedAt ?? '') + settle;
-  return settle > 0 && !isPinned(pool) && ends > now.getTime() ? ends : undefined;
+  return settle > 0 && !pinOf(pool) && ends > now.getTime() ? ends : undefined;
 }
 
 export function earliest(...times: (number | undefined)[]): number | undefined {
@@ -83,7 +81,7 @@ export function earliest(...times: (number | undefined)[]): number | undefined {
 export function decideRollout(input: RolloutInput): Decision {
   const { pool, target, targetExists, nodes, partners, disrupts, now } = input;
   const halt = currentHalt(input);
-  if (pool.metadata.deletionTimestamp) return { aims: [], grants: [], halt, holds: {} };
+  if (pool.metadata.deletionTimestamp) return { moves: [], grants: [], halt, holds: {} };
   const windowOpens = closedUntil(pool.spec.rollout?.maintenanceWindows, now);
   if (halt?.config === target) return whileHalted(input, halt, windowOpens);
 
@@ -92,7 +90,7 @@ export function decideRollout(input: RolloutInput): Decision {
     return whileHalted(input, haltAt(unhealthy.node, unhealthy.check, input), windowOpens);
   }
   const settleEnds = settleEndsAt(input);
-  const waitsForWindow = (node: NodeFacts): boolean => windowOpens !== undefined && disrupts(node.current);
+  const waitsForWindow = (node: NodeView): boolean => windowOpens !== undefined && disrupts(node.current);
   const scheduled = schedule(nodes, {
     ...baseRules(input, windowOpens === undefined),
     room,
@@ -104,12 +102,13 @@ export function decideRollout(input: RolloutInput): Decision {
     ...scheduled,
     halt,
     canary,
+    room,
     holds: {
       settleEnds,
       soakEnds,
       windowOpens: windowMatters ? windowOpens : undefined,
       unhealthyCanary: unhealthy,
-      partner: partners.find(isDown)?.name,
+      partner: partners.find(isOut)?.name,
     },
     wakeAt: earliest(settleEnds, soakEnds, windowOpens, unhealthy?.haltsAt),
   };

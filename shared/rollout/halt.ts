@@ -1,22 +1,17 @@
-import { PoolAnnotation } from '../api/names.js';
 import type { Halt, MachineConfigPool } from '../api/pool.js';
-import { type NodeFacts, originOf } from './node-facts.js';
-import { completedConfig } from './policy.js';
+import { type NodeView, originOf } from '../pool/node.js';
+import { completedConfig, isResumed } from '../pool/state.js';
 
 export interface HaltInput {
   pool: MachineConfigPool;
   target: string;
   /** What the sources render to, which is not the target while the pool is pinned. */
   latest: string;
-  nodes: NodeFacts[];
+  nodes: NodeView[];
   now: Date;
 }
 
-export function isResumed({ metadata, status }: MachineConfigPool): boolean {
-  return status?.halt !== undefined && metadata.annotations?.[PoolAnnotation.resumeHalt] === status.halt.since;
-}
-
-export function failedHealthCheck(nodes: NodeFacts[], target: string): NodeFacts[] {
+export function failedHealthCheck(nodes: NodeView[], target: string): NodeView[] {
   return nodes.filter(({ check }) => check?.config === target && check.verdict === 'Failed');
 }
 
@@ -45,10 +40,12 @@ export function currentHalt(input: HaltInput): Halt | undefined {
 }
 
 /** Where a halt sends a node, if anywhere. Without Revert, only an update that has changed nothing yet is called off. */
-export function wayBack(node: NodeFacts, halt: Halt, completed: string | undefined): string | undefined {
+export function wayBack(node: NodeView, halt: Halt, completed: string | undefined): string | undefined {
   if (node.desired !== halt.config) return undefined;
   const usable = (config: string | undefined): boolean => Boolean(config) && config !== halt.config;
   if (halt.revertedTo) return [node.check?.previous, originOf(node, completed), halt.revertedTo].find(usable);
   const untouched = node.drain === 'requested' && !node.stage && !node.check?.verdict;
   return untouched ? [originOf(node, completed)].find(usable) : undefined;
 }
+
+export { isResumed };

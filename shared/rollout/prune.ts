@@ -2,10 +2,11 @@
 import type { KubeObject, Node } from '../api/kubernetes.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import type { MachineConfigNode } from '../api/machine-config-node.js';
-import { PoolAnnotation, UPDATE_TAINT } from '../api/names.js';
+import { UPDATE_TAINT } from '../api/names.js';
 import { healthCheckOf } from '../api/node-protocol.js';
 import { annotationOf } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
+import { pinOf } from '../pool/state.js';
 import { poolOfNode, poolOfRenderedName } from './membership.js';
 
 const DEFAULT_HISTORY_LIMIT = 10;
@@ -45,8 +46,9 @@ function historyLimit(pool: MachineConfigPool): number {
 function configsInUse(pools: MachineConfigPool[], nodes: Node[]): Set<string | undefined> {
   const completed = new Set(pools.map((pool) => pool.status?.configuration?.name));
   const names = new Set(completed);
-  for (const { metadata, spec, status } of pools) {
-    names.add(spec.configuration?.name).add(metadata.annotations?.[PoolAnnotation.pinnedConfig]);
+  for (const pool of pools) {
+    const { spec, status } = pool;
+    names.add(spec.configuration?.name).add(pinOf(pool));
     names.add(status?.revisions?.at(-1)?.name).add(status?.halt?.config).add(status?.halt?.revertedTo);
   }
   for (const node of nodes) {

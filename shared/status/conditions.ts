@@ -1,8 +1,11 @@
 import type { Condition } from '../api/kubernetes.js';
+import { redact } from '../secrets.js';
 
 const MAX_MESSAGE_LENGTH = 2000;
 
-export function truncateMessage(message: string): string {
+/** Text for a condition, an Event or an annotation. It is redacted first, since a cut could hide what marks a secret. */
+export function truncateMessage(text: string): string {
+  const message = redact(text);
   return message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH - 3)}...` : message;
 }
 

@@ -1,11 +1,8 @@
 /** Upstream's five pool conditions, with upstream's words, and InProgress. */
 import type { Condition, Severity } from '../api/kubernetes.js';
-import { failureCauses, type Groups, type PoolFacts, someOf } from './pool-facts.js';
+import { failureCauses, type Groups, haltIn, type PoolFacts, someOf } from './pool-facts.js';
 import { describeHalt, progressCondition } from './pool-progress.js';
 import type { DegradedReason } from './pool-reasons.js';
-
-const isHalted = ({ decision, target }: PoolFacts): boolean =>
-  decision.halt !== undefined && decision.halt.config === target.name;
 
 function updated({ target, failure }: PoolFacts, complete: boolean): Condition {
   // Upstream stays True here, and so tells `kubectl wait` that a config which never rendered is on every node.
@@ -17,7 +14,7 @@ function updated({ target, failure }: PoolFacts, complete: boolean): Condition {
 function updating(facts: PoolFacts, complete: boolean): Condition {
   const { pool, target } = facts;
   if (complete || !target.name) return { type: 'Updating', status: 'False' };
-  const stop = (pool.spec.paused && 'paused') || (isHalted(facts) && 'halted');
+  const stop = (pool.spec.paused && 'paused') || (haltIn(facts) && 'halted');
   if (stop) {
     return {
       type: 'Updating',
@@ -56,8 +53,8 @@ function renderDegraded({ pool, failure }: PoolFacts): Condition {
 
 function degraded(facts: PoolFacts, nodes: Condition, render: Condition): Condition {
   const causes: { reason: DegradedReason; message?: string; severity?: Severity }[] = [];
-  const { halt } = facts.decision;
-  if (halt && isHalted(facts)) {
+  const halt = haltIn(facts);
+  if (halt) {
     causes.push({ reason: 'Halted', message: describeHalt(halt, facts.pool.metadata.name), severity: 'Error' });
   }
   if (nodes.status === 'True') causes.push({ ...nodes, reason: 'NodeDegraded' });

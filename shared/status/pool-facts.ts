@@ -1,15 +1,24 @@
 import type { Condition, Severity } from '../api/kubernetes.js';
-import type { MachineConfigPool, PoolConfiguration } from '../api/pool.js';
+import type { Halt, MachineConfigPool, PoolConfiguration } from '../api/pool.js';
+import { hasFailed, type NodeView } from '../pool/node.js';
+import { haltOf } from '../pool/state.js';
 import type { Decision } from '../rollout/decide.js';
-import { hasFailed, type NodeFacts } from '../rollout/node-facts.js';
 import type { RenderRecord } from '../rollout/revisions.js';
-import type { RenderReason } from './pool-reasons.js';
+import type { RenderReason, SyncReason } from './pool-reasons.js';
 
 const MAX_NAMED = 5;
 
 export interface RenderFailure {
   reason: RenderReason;
   message: string;
+}
+
+/** A step of the controller's that keeps failing. */
+export interface SyncFailure {
+  reason: SyncReason;
+  message: string;
+  /** There may be a newer target than the one that the pool shows. */
+  stale: boolean;
 }
 
 /** All that a pool's status is made from. */
@@ -20,17 +29,22 @@ export interface PoolFacts {
   targetExists: boolean;
   failure?: RenderFailure;
   record: RenderRecord;
-  nodes: NodeFacts[];
+  nodes: NodeView[];
   decision: Decision;
   /** Nodes that this pool and another custom pool both select. */
-  conflicts: { node: string; pools: string[] }[];
+  conflicts: NodeView[];
   /** The Ready condition of a node's MachineConfigNode. */
   readyOf: (node: string) => Condition | undefined;
+  syncFailure?: SyncFailure;
   now: Date;
 }
 
+export function haltIn({ pool, decision, target }: PoolFacts): Halt | undefined {
+  return haltOf({ ...pool, status: { halt: decision.halt } }, target.name);
+}
+
 /** Each node is in exactly one group. */
-export type Groups = Record<'updated' | 'updating' | 'waiting' | 'failed', NodeFacts[]>;
+export type Groups = Record<'updated' | 'updating' | 'waiting' | 'failed', NodeView[]>;
 
 export function groupNodes({ nodes, target }: PoolFacts): Groups {
   const groups: Groups = { updated: [], updating: [], waiting: [], failed: [] };
@@ -49,7 +63,7 @@ export interface NodeCause {
 }
 
 /** Why each of these nodes failed, the worst first. */
-export function failureCauses(failed: NodeFacts[], { readyOf }: PoolFacts): NodeCause[] {
+export function failureCauses(failed: NodeView[], { readyOf }: PoolFacts): NodeCause[] {
   const causes = failed.map(({ name, reason, check, state }): NodeCause => {
     const { severity, message } = readyOf(name) ?? {};
     // The MachineConfigNode is another watch, and may still tell of the wait that came before the failure.

@@ -1,12 +1,12 @@
 /** A pool's InProgress condition: what is happening, or what blocks it. */
 import type { Condition, Severity } from '../api/kubernetes.js';
-import { PoolAnnotation } from '../api/names.js';
 import type { Halt } from '../api/pool.js';
+import { hasDaemon, type NodeView, usesBudget } from '../pool/node.js';
+import { pinOf } from '../pool/state.js';
 import { unavailableLimit } from '../rollout/budget.js';
 import { hasDrainFailed } from '../rollout/drain.js';
-import { hasDaemon, type NodeFacts, usesBudget } from '../rollout/node-facts.js';
 import { timestamp } from './conditions.js';
-import { failureCauses, type Groups, type PoolFacts, someOf } from './pool-facts.js';
+import { failureCauses, type Groups, haltIn, type PoolFacts, someOf } from './pool-facts.js';
 import type { ProgressReason } from './pool-reasons.js';
 
 interface Progress {
@@ -17,7 +17,7 @@ interface Progress {
   stopped?: boolean;
 }
 
-const namesOf = (nodes: NodeFacts[]): string => someOf(nodes.map(({ name }) => name));
+const namesOf = (nodes: NodeView[]): string => someOf(nodes.map(({ name }) => name));
 const timeOf = (milliseconds: number): string => timestamp(new Date(milliseconds));
 
 export function describeHalt({ node, config, check, revertedTo }: Halt, pool: string): string {
@@ -29,9 +29,10 @@ export function describeHalt({ node, config, check, revertedTo }: Halt, pool: st
 }
 
 function trouble(facts: PoolFacts, { failed, updating }: Groups): Progress | undefined {
-  const { pool, target, decision, now } = facts;
-  if (decision.halt && decision.halt.config === target.name) {
-    const message = describeHalt(decision.halt, pool.metadata.name);
+  const { pool, target, now } = facts;
+  const halt = haltIn(facts);
+  if (halt) {
+    const message = describeHalt(halt, pool.metadata.name);
     return { reason: 'Halted', message, severity: 'Error', stopped: true };
   }
   const [worst] = failureCauses(failed, facts);
@@ -54,7 +55,7 @@ function activity(facts: PoolFacts, { updated, updating, waiting }: Groups): Pro
     const message = `Pool is paused, with ${waiting.length} of ${nodes.length} nodes waiting${finishing}`;
     return { reason: 'Paused', message, severity: 'Info', stopped: updating.length === 0 };
   }
-  const first = updating[0] ?? decision.aims[0]?.node;
+  const first = updating[0] ?? decision.moves[0]?.node;
   if (!first) return undefined;
   const ready = readyOf(first.name);
   const doing = ready?.status === 'False' && ready.message ? `: ${ready.message}` : ' is updating';
@@ -79,7 +80,7 @@ function hold({ decision: { holds, canary }, target }: PoolFacts): Progress | un
   return partner ? wait('NodesUnavailable', `Node ${partner} shares this quorum, and is out of service`) : undefined;
 }
 
-function whyUnavailable({ name, cordoned, kubeletProblem }: NodeFacts): string {
+function whyUnavailable({ name, cordoned, kubeletProblem }: NodeView): string {
   return `${name} (${kubeletProblem ?? (cordoned ? 'cordoned' : 'not Done')})`;
 }
 
@@ -104,7 +105,7 @@ function standstill(facts: PoolFacts, groups: Groups): Progress {
     return { reason: 'TargetMissing', message, severity: 'Error', stopped: true };
   }
   if (behind) return hold(facts) ?? shortage(facts, groups);
-  if (pool.metadata.annotations?.[PoolAnnotation.pinnedConfig]) {
+  if (pinOf(pool)) {
     const message = `Pool is pinned to ${target.name}, whatever its sources say`;
     return { reason: 'Pinned', message, severity: 'Info', stopped: true };
   }
@@ -116,7 +117,9 @@ function standstill(facts: PoolFacts, groups: Groups): Progress {
 /** A conflict is told whatever else is going on, since the node is in no count. */
 function withConflicts(progress: Progress, { conflicts }: PoolFacts): Progress {
   if (conflicts.length === 0) return progress;
-  const each = conflicts.map(({ node, pools }) => `Node ${node} is selected by pools ${pools.join(' and ')}`);
+  const each = conflicts.map(
+    ({ name, conflict = [] }) => `Node ${name} is selected by pools ${conflict.join(' and ')}`,
+  );
   const told = `${someOf(each, '. ')}. Such a node is left alone until only one custom pool selects it`;
   if (progress.reason !== 'Idle' && progress.reason !== 'Pinned') {
     return { ...progress, message: `${told}. ${progress.message}` };

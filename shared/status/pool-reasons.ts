@@ -28,6 +28,12 @@ export const RENDER_REASONS = {
   PinnedConfigMissing: 'The pool is pinned to something that is not one of its rendered configs.',
 } as const;
 
+/** SyncDegraded is present only while a step fails. The controller keeps trying. */
+export const SYNC_REASONS = {
+  SyncFailed: "A write to the pool or its nodes was refused, or another step of the pool's sync failed.",
+  ReleaseNotRecorded: "The ControllerConfig's status cannot be written, so pools keep the last accepted release.",
+} as const;
+
 export const DEGRADED_REASONS = {
   Halted: PROGRESS_REASONS.Halted,
   NodeDegraded: 'The NodeDegraded condition is True.',
@@ -39,7 +45,18 @@ export const UPGRADEABLE_REASONS = {
   DegradedPool: 'A pool is Degraded, so a move to another minor or major release is held.',
 } as const;
 
+/** The reasons for a wait that no node shows. */
+export const WAIT_REASONS: ReadonlySet<string> = new Set<ProgressReason>([
+  'Settling',
+  'Soaking',
+  'CanaryUnhealthy',
+  'OutsideWindow',
+  'NodesUnavailable',
+  'TargetMissing',
+]);
+
 export type ProgressReason = keyof typeof PROGRESS_REASONS;
 export type RenderReason = keyof typeof RENDER_REASONS;
+export type SyncReason = keyof typeof SYNC_REASONS;
 export type DegradedReason = keyof typeof DEGRADED_REASONS;
 export type UpgradeableReason = keyof typeof UPGRADEABLE_REASONS;

@@ -1,6 +1,6 @@
 import { NodeAnnotation } from '../../api/names.js';
+import { viewOf } from '../../pool/node.js';
 import { decideRollout } from '../decide.js';
-import { factsOf } from '../node-facts.js';
 
 export const SEEDED = { seed: 20_240_601, numRuns: 300 };
 export const NOW = new Date('2026-03-04T12:00:00Z');
@@ -67,7 +67,7 @@ export function decide(thePool, theNodes, overrides) {
     latest: target,
     targetExists: true,
     rollback: false,
-    nodes: theNodes.map(factsOf),
+    nodes: theNodes.map((each) => viewOf(each, [thePool])),
     partners: [],
     disrupts: () => true,
     problemOf: (facts) => facts.kubeletProblem,
@@ -77,5 +77,5 @@ export function decide(thePool, theNodes, overrides) {
   });
 }
 
-/** A decision's aims, as `node>config`. */
-export const aimsOf = (...args) => decide(...args).aims.map((aim) => `${aim.node.name}>${aim.config}`);
+/** A decision's moves, as `node>config`. */
+export const movesOf = (...args) => decide(...args).moves.map((move) => `${move.node.name}>${move.config}`);

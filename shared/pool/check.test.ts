@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
 import { describeDiagnostic } from '../diagnostic.js';
 import { renderPool } from '../render/render.js';
-import { checkTargetChange } from './reconcilable-sources.js';
-import { versionOf } from './revisions.js';
-import { pool } from './testing/objects.js';
+import { versionOf } from '../rollout/revisions.js';
+import { pool } from '../rollout/testing/objects.js';
+import { checkTargetChange } from './check.js';
 
 const everything = pool({ machineConfigSelector: { matchLabels: { all: 'yes' } } });
 const source = (name, devices = [], generation = 1) => ({

@@ -1,9 +1,10 @@
 /** Whole rollouts, with the real decisions and a toy daemon, under any order of progress, faults and new targets. */
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { viewOf } from '../pool/node.js';
+import { snapshotOf } from '../pool/snapshot.js';
 import { poolStatus } from '../status/pool-status.js';
-import { aimAnnotations } from './aim.js';
-import { factsOf } from './node-facts.js';
+import { moveChange } from './node-change.js';
 import { decide, node, pool, SEEDED, secondsLater } from './testing/objects.js';
 
 const BAD = 'bad';
@@ -34,13 +35,13 @@ class Fleet {
   control() {
     const now = secondsLater(this.clock++);
     const decision = decide(this.pool, this.nodes, { now, rollback: this.pool.spec.configuration.name === 'A' });
-    const nodes = this.nodes.map(factsOf);
+    const nodes = this.nodes.map((each) => viewOf(each, []));
     const target = this.pool.spec.configuration;
     const facts = { pool: this.pool, target, targetExists: true, record: {}, nodes, decision, conflicts: [], now };
     this.pool.status = poolStatus({ ...facts, readyOf: () => undefined });
-    for (const aim of decision.aims) {
-      const annotations = aimAnnotations(aim, { pool: this.pool, readyNow: [], attempt: String(this.clock), now });
-      Object.assign(this.machines[Number(aim.node.name.slice(1))], annotations);
+    for (const move of decision.moves) {
+      const { annotations } = moveChange(snapshotOf({ pools: [], configs: [] }), this.pool, move, now);
+      Object.assign(this.machines[Number(move.node.name.slice(1))], annotations);
     }
   }
 

@@ -1,9 +1,9 @@
-import type { KubeObject } from '../../shared/api/kubernetes.js';
-import { type Diagnostic, describeDiagnostic } from '../../shared/diagnostic.js';
-import { checkMachineConfig } from '../../shared/render/check.js';
-import { checkConfigSet } from '../../shared/render/check-set.js';
-import { isRenderedConfig } from '../../shared/render/sources.js';
-import type { Context } from '../context.js';
+import type { KubeObject } from '../shared/api/kubernetes.js';
+import { type Diagnostic, describeDiagnostic } from '../shared/diagnostic.js';
+import { checkMachineConfig } from '../shared/render/check.js';
+import { checkConfigSet } from '../shared/render/check-set.js';
+import { isRenderedConfig } from '../shared/render/sources.js';
+import type { Context } from './context.js';
 
 // One config can hold thousands of faults. `mcfg validate` lists them all.
 const MAX_EVENTS_AN_OBJECT = 20;

@@ -1,0 +1,106 @@
+/** One pass over a pool: from a snapshot to its target, its status and what to write to its nodes. */
+import { findCondition } from '../api/kubernetes.js';
+import type { MachineConfigPool } from '../api/pool.js';
+import { emptyDisk, readDisk } from '../disk/read.js';
+import { UserError } from '../errors.js';
+import { quorumPartner } from '../rollout/budget.js';
+import { type Decision, decideRollout, earliest } from '../rollout/decide.js';
+import { drainFailsAt } from '../rollout/drain.js';
+import { healthProblem } from '../rollout/health.js';
+import { moveChange, type NodeChange } from '../rollout/node-change.js';
+import type { SyncFailure } from '../status/pool-facts.js';
+import { poolStatus } from '../status/pool-status.js';
+import { planUpdate } from '../update/plan.js';
+import type { NodeView } from './node.js';
+import { findNamed, type Snapshot } from './snapshot.js';
+import { type Target, targetOf } from './target.js';
+
+export const APP_LABEL = 'k8s-app';
+const CONTROLLER_APPS = ['machine-config-controller', 'machine-config-operator'];
+
+export interface EvaluateOptions {
+  /** By default, `targetOf` the pool. */
+  target?: Target;
+  syncFailure?: SyncFailure;
+}
+
+export interface Evaluation {
+  target: Target;
+  decision: Decision;
+  /** With its new target and status. It is stored first, since sending a node back erases the verdict behind a halt. */
+  pool: MachineConfigPool;
+  /** Each holds only while the node is still as it was seen. */
+  changes: { node: NodeView; change: NodeChange }[];
+  /** When time alone could change the result, in epoch milliseconds. */
+  wakeAt?: number;
+}
+
+/** Foresees, with the daemon's own planner, whether the way from a config to the target drains a node. */
+export function disruptsOnWayTo(snapshot: Snapshot, pool: string, { config }: Target): (from: string) => boolean {
+  const policy = snapshot.configuration?.spec?.nodeDisruptionPolicy;
+  const plan = (name: string): boolean => {
+    const from = findNamed(snapshot.configs, name);
+    // What cannot be read may do anything.
+    if (!config || (name && !from)) return true;
+    try {
+      return planUpdate(from ? readDisk(from) : emptyDisk(), readDisk(config), { policy }).drain;
+    } catch (error) {
+      if (error instanceof UserError) return true;
+      throw error;
+    }
+  };
+  return (from) => {
+    const known = snapshot.memo.get(pool, 'disrupts', [config, policy], () => new Map<string, boolean>());
+    const disrupts = known.get(from) ?? plan(from);
+    known.set(from, disrupts);
+    return disrupts;
+  };
+}
+
+export function evaluate(
+  snapshot: Snapshot,
+  stored: MachineConfigPool,
+  now: Date,
+  { target = targetOf(snapshot, stored, now), syncFailure }: EvaluateOptions = {},
+): Evaluation {
+  const { name } = stored.metadata;
+  const { configuration, record, failure } = target;
+  const pool = configuration.name ? { ...stored, spec: { ...stored.spec, configuration } } : stored;
+  const nodes = snapshot.nodes.members(name);
+  const known = { pool, nodes, targetExists: target.config !== undefined, now };
+  const latest = record.revisions?.at(-1);
+  const partner = quorumPartner(name);
+  const decision = decideRollout({
+    ...known,
+    target: configuration.name ?? '',
+    latest: latest?.name ?? configuration.name ?? '',
+    rollback: latest?.rollback ?? false,
+    sourcesChangedAt: record.sourcesChangedAt,
+    partners: partner ? snapshot.nodes.members(partner) : [],
+    disrupts: disruptsOnWayTo(snapshot, name, target),
+    problemOf: (node) => healthProblem(node, snapshot.podsOn(node.name), snapshot.daemonSetExists),
+    goesLast: (node) =>
+      snapshot.podsOn(node.name).some(({ metadata }) => CONTROLLER_APPS.includes(metadata.labels?.[APP_LABEL] ?? '')),
+  });
+  const status = poolStatus({
+    ...known,
+    target: configuration,
+    failure,
+    syncFailure,
+    record,
+    decision,
+    conflicts: snapshot.nodes.contested(name),
+    readyOf: (node) => findCondition(snapshot.machineOf(node), 'Ready'),
+  });
+  const drainDeadlines = nodes.flatMap(({ drainBlock }) => drainFailsAt(drainBlock) ?? []);
+  return {
+    target,
+    decision,
+    pool: { ...pool, status },
+    changes: [
+      ...decision.moves.map((move) => ({ node: move.node, change: moveChange(snapshot, pool, move, now) })),
+      ...decision.grants.map((node) => ({ node, change: { annotations: { disruptionGranted: node.repair?.token } } })),
+    ],
+    wakeAt: earliest(decision.wakeAt, ...drainDeadlines.filter((time) => time > now.getTime())),
+  };
+}

@@ -1,0 +1,148 @@
+/** The one view of a node, for the controller's decisions and for all that reports on them. */
+import { findCondition, type Node } from '../api/kubernetes.js';
+import {
+  type DrainBlock,
+  drainBlockOf,
+  type GateHold,
+  gateHoldOf,
+  type HealthCheck,
+  healthCheckOf,
+  type UpdateProgress,
+  updateProgressOf,
+} from '../api/node-protocol.js';
+import { annotationOf, isDegraded, isDone, kubeletProblem } from '../api/node-state.js';
+import type { MachineConfigPool } from '../api/pool.js';
+import { owedPoolLabels, poolOfNode } from '../rollout/membership.js';
+
+/** How the reason of a drifted node starts, from upstream's daemon and from ours. */
+const DRIFT_WORDS = 'unexpected on-disk state';
+const MASTER_LABELS = ['master', 'control-plane', 'arbiter'].map((role) => `node-role.kubernetes.io/${role}`);
+
+export type NodePhase = 'Failed' | 'Drifted' | 'Unavailable' | 'Updating' | 'Waiting' | 'Updated' | 'Unmanaged';
+
+/** A heartbeat changes none of it. */
+export interface NodeView {
+  name: string;
+  pool?: string;
+  /** The custom pools that all select the node, which is then in none. */
+  conflict?: string[];
+  /** A custom pool that selects this master, and so does not get it. */
+  overruled?: string;
+  /** It votes in the control plane's quorum, whichever pool it is in. */
+  master: boolean;
+  zone?: string;
+  created: string;
+  current: string;
+  desired: string;
+  state: string;
+  reason: string;
+  done: boolean;
+  degraded: boolean;
+  /** Degraded because its disk differs from its config. */
+  drifted: boolean;
+  cordoned: boolean;
+  kubeletProblem?: string;
+  /** Not Ready. A node with any other kubelet problem is still serving. */
+  down: boolean;
+  /** It holds a place in the budget: it was given a target or let go for a repair, and is not back yet. */
+  inFlight: boolean;
+  drain?: 'requested' | 'done';
+  drainBlock?: DrainBlock;
+  /** Why the gate last refused to let it leave service. */
+  hold?: GateHold;
+  /** The health check of the desired config, and how far the daemon is with that attempt. */
+  check?: HealthCheck;
+  stage?: UpdateProgress['stage'];
+  /** The DaemonSets whose pods were ready before the node was last given a target, where that was recorded. */
+  daemonSets?: string[];
+  /** A repair that waits for a place in the budget. `byHand`: a person asked for it. */
+  repair?: { token: string; byHand: boolean };
+}
+
+/** The node's health check, if it is for the desired config. */
+export function activeCheck(node: Node): HealthCheck | undefined {
+  const check = healthCheckOf(node);
+  return check?.config === annotationOf(node, 'desiredConfig') ? check : undefined;
+}
+
+export function stageOf(node: Node, check: HealthCheck | undefined): UpdateProgress['stage'] | undefined {
+  const progress = check && updateProgressOf(node);
+  return progress?.attempt === check?.attempt ? progress?.stage : undefined;
+}
+
+export function viewOf(node: Node, pools: MachineConfigPool[]): NodeView {
+  const { name } = node.metadata;
+  // Labels that are on their way count already, so that the node is never given worker's config meanwhile.
+  const labels = { ...node.metadata.labels, ...owedPoolLabels(node, pools) };
+  const { pool: { metadata: pool } = {}, conflict, overruled } = poolOfNode({ metadata: { name, labels } }, pools);
+  const [current, desired] = [annotationOf(node, 'currentConfig'), annotationOf(node, 'desiredConfig')];
+  const request = annotationOf(node, 'desiredDrain');
+  const answered = request === '' || request === annotationOf(node, 'lastAppliedDrain');
+  const draining = request.startsWith('drain-');
+  const token = annotationOf(node, 'disruptionRequested');
+  const granted = token !== '' && token === annotationOf(node, 'disruptionGranted');
+  const check = activeCheck(node);
+  const recorded = annotationOf(node, 'readyDaemonSets');
+  return {
+    name,
+    pool: pool?.name,
+    conflict,
+    overruled,
+    master: pool?.name === 'master' || pool?.name === 'arbiter' || MASTER_LABELS.some((label) => label in labels),
+    zone: labels['topology.kubernetes.io/zone'],
+    created: node.metadata.creationTimestamp ?? '',
+    current,
+    desired,
+    state: annotationOf(node, 'state'),
+    reason: annotationOf(node, 'reason'),
+    done: isDone(node),
+    degraded: isDegraded(node),
+    drifted: isDegraded(node) && annotationOf(node, 'reason').includes(DRIFT_WORDS),
+    cordoned: node.spec?.unschedulable === true,
+    kubeletProblem: kubeletProblem(node),
+    down: (findCondition(node, 'Ready')?.status ?? 'True') !== 'True',
+    inFlight: (desired !== '' && desired !== current) || draining || !answered || granted,
+    drain: draining ? (answered ? 'done' : 'requested') : undefined,
+    drainBlock: draining && !answered ? drainBlockOf(node) : undefined,
+    hold: gateHoldOf(node),
+    check,
+    stage: stageOf(node, check),
+    daemonSets: check?.daemonSets ?? (recorded ? recorded.split(',') : undefined),
+    repair: token && !granted ? { token, byHand: annotationOf(node, 'repairRequested') !== '' } : undefined,
+  };
+}
+
+export const isReady = (node: NodeView): boolean => !node.cordoned && node.kubeletProblem === undefined;
+
+export const hasFailed = (node: NodeView): boolean => node.degraded || node.check?.verdict === 'Failed';
+
+/** Until its daemon has spoken, nobody knows what a node is on, or would act on a target. */
+export const hasDaemon = (node: NodeView): boolean => node.state !== '' || node.current !== '';
+
+/** Out of service, or free to leave it at any moment. */
+export const isOut = (node: NodeView): boolean => node.inFlight || node.state === 'Working' || !isReady(node);
+
+/** Not Done on its config, apart from a node that has yet to be given one. */
+export const isUnsettled = (node: NodeView): boolean => node.desired !== '' && !node.done;
+
+/** As upstream, a drifted node counts too: the rollout stops rather than spread over a pool that is already wrong. */
+export const usesBudget = (node: NodeView): boolean => isOut(node) || node.degraded || isUnsettled(node);
+
+/** `target` is that of the node's pool. */
+export function phaseOf(node: NodeView, target: string | undefined): NodePhase {
+  if (node.conflict) return 'Unmanaged';
+  if (node.drifted) return 'Drifted';
+  // The verdict counts by itself, since a node that has lost its network cannot say that it failed.
+  if (node.degraded || (node.check?.verdict === 'Failed' && !node.done)) return 'Failed';
+  if (isUnsettled(node)) return 'Updating';
+  if (!node.pool) return 'Unmanaged';
+  if (!isReady(node) || !hasDaemon(node)) return 'Unavailable';
+  return node.desired && node.desired === target ? 'Updated' : 'Waiting';
+}
+
+/** Where a node goes if its update is given up. `completed` is the last config that the whole pool reached. */
+export function originOf(node: NodeView, completed: string | undefined): string {
+  if (!node.inFlight) return node.current;
+  // A node on its way back from a failed config says that it is on that one.
+  return node.check?.previous || (node.desired === completed ? completed : node.current);
+}
