@@ -1,66 +1,52 @@
 /** Import this only when a command reads a live cluster: it brings the Kubernetes client with it. */
+import { checkObject } from '../../shared/api/check-object.js';
+import { KINDS, type Kind } from '../../shared/api/kinds.js';
 import type { KubeObject, Pod } from '../../shared/api/kubernetes.js';
-import * as resources from '../../shared/api/resources.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
+import type { JsonObject } from '../../shared/ignition/types.js';
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import { collectInput, type Input } from './input.js';
-import { dropNulls } from './shape.js';
 
-function tidy<T extends KubeObject>(object: T): T {
+function tidy(kind: Kind, object: KubeObject): KubeObject {
   delete object.metadata.managedFields;
-  dropNulls(object);
-  return object;
-}
-
-/** What a drain looks at. A large cluster has tens of thousands of pods. */
-function trimPod(pod: Pod): Pod {
-  const { spec, status } = tidy(pod);
+  // For its edits, such as dropping nulls. What a server has stored is not ours to refuse.
+  checkObject(kind, object as KubeObject & JsonObject, { stored: true });
+  if (kind !== KINDS.pods) return object;
+  // Only what a drain looks at, since a large cluster has tens of thousands of pods.
+  const { spec, status } = object as Pod;
   return {
-    ...pod,
+    ...object,
     spec: { nodeName: spec?.nodeName },
     status: { phase: status?.phase, conditions: status?.conditions },
-  };
+  } as Pod;
 }
 
 /** Only reads, and needs nothing installed. What the user may not list is a warning, unless no answer can do without it. */
 export async function readCluster(client: KubeClient): Promise<Input> {
   const diagnostics: Diagnostic[] = [];
-  const required = async (resource: resources.Resource): Promise<KubeObject[]> => {
+  const list = async (kind: Kind): Promise<KubeObject[]> => {
     try {
-      return (await client.list(resource, { trim: tidy })).items;
+      return (await client.list(kind, { trim: (object) => tidy(kind, object) })).items;
     } catch (error) {
-      if (!hasStatus(error, 404)) throw error;
-      throw new UserError(`${client.server} has no ${resource.plural}`, 'check the context, or install the CRDs');
-    }
-  };
-  const optional = async (
-    resource: resources.Resource,
-    trim: (object: KubeObject) => KubeObject = tidy,
-  ): Promise<KubeObject[]> => {
-    try {
-      return (await client.list(resource, { trim })).items;
-    } catch (error) {
-      if (hasStatus(error, 404)) return [];
-      if (!hasStatus(error, 403)) throw error;
-      const message = `you may not list ${resource.plural}, so they are left out`;
+      if (hasStatus(error, 404)) {
+        if (!kind.required) return [];
+        throw new UserError(`${client.server} has no ${kind.plural}`, 'check the context, or install the CRDs');
+      }
+      if (kind.required || !hasStatus(error, 403)) throw error;
+      const message = `you may not list ${kind.plural}, so they are left out`;
       diagnostics.push({ severity: 'warning', code: 'not-evaluated', message });
       return [];
     }
   };
   const workloads = async (): Promise<KubeObject[]> => {
-    const budgets = await optional(resources.Budgets);
-    return budgets.length > 0 ? [...budgets, ...(await optional(resources.Pods, trimPod))] : [];
+    const budgets = await list(KINDS.budgets);
+    return budgets.length > 0 ? [...budgets, ...(await list(KINDS.pods))] : [];
   };
-  const lists = await Promise.all([
-    ...[resources.MachineConfigs, resources.Pools, resources.Nodes].map(required),
-    ...[resources.MachineConfigNodes, resources.ControllerConfigs, resources.MachineConfigurations].map((resource) =>
-      optional(resource),
-    ),
-    workloads(),
-  ]);
+  const kinds = Object.values<Kind>(KINDS).filter(({ role }) => role !== 'workload');
+  const objects = (await Promise.all([...kinds.map(list), workloads()])).flat();
   return collectInput(
-    lists.flat().map((object) => ({ object })),
+    objects.map((object) => ({ object })),
     diagnostics,
   );
 }

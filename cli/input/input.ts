@@ -1,10 +1,8 @@
-import { CONTROLLER_CONFIG_NAME, type ControllerConfig } from '../../shared/api/controller-config.js';
-import type { KubeObject, Node, Pod, PodDisruptionBudget } from '../../shared/api/kubernetes.js';
+import type { ControllerConfig } from '../../shared/api/controller-config.js';
+import { groupByKind, type ObjectsByKind } from '../../shared/api/kinds.js';
+import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
-import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
-import { MACHINE_CONFIGURATION_NAME, type MachineConfiguration } from '../../shared/api/machine-configuration.js';
-import type { MachineConfigPool } from '../../shared/api/pool.js';
-import * as resources from '../../shared/api/resources.js';
+import type { MachineConfiguration } from '../../shared/api/machine-configuration.js';
 import { type Diagnostic, describeDiagnostic, isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 
@@ -24,16 +22,9 @@ export interface Entry {
 }
 
 /** The objects of some files, a dump or a cluster. A fragment with no name has the name ''. */
-export interface Input {
-  configs: MachineConfig[];
-  pools: MachineConfigPool[];
-  nodes: Node[];
-  machineConfigNodes: MachineConfigNode[];
+export interface Input extends ObjectsByKind {
   controllerConfig?: ControllerConfig;
   configuration?: MachineConfiguration;
-  pods: Pod[];
-  budgets: PodDisruptionBudget[];
-  others: KubeObject[];
   /** Everything that was read, in order, with objects that a later one of the same name replaced. */
   entries: Entry[];
   redacted: Set<MachineConfig>;
@@ -47,12 +38,7 @@ export function identityOf({ apiVersion, kind, metadata }: KubeObject): string {
   return `${apiVersion} ${kind} ${metadata.namespace ?? ''}/${metadata.name}`;
 }
 
-export function isA<T extends KubeObject>(
-  { apiVersion, kind }: resources.Resource<T>,
-  object: KubeObject,
-): object is T {
-  return object.kind === kind && object.apiVersion === apiVersion;
-}
+export { isA } from '../../shared/api/kinds.js';
 
 /** `a.b[0]["c.d"]` as its steps. */
 function stepsOf(path: string): string[] {
@@ -67,27 +53,17 @@ export function locateAt(origin: Origin | undefined, diagnostic: Diagnostic): Di
 /** A later object replaces an earlier one of the same name, as it does in `kubectl apply`. */
 export function collectInput(entries: Entry[], diagnostics: Diagnostic[] = []): Input {
   const latest = new Map(entries.map(({ object }) => [object.metadata.name ? identityOf(object) : object, object]));
-  const unclaimed = new Set(latest.values());
-  const claim = <T extends KubeObject>(resource: resources.Resource<T>, name?: string): T[] =>
-    [...unclaimed]
-      .filter((object): object is T => isA(resource, object) && (!name || object.metadata.name === name))
-      .filter((object) => unclaimed.delete(object));
-  const [configs, pools] = [claim(resources.MachineConfigs), claim(resources.Pools)];
+  const kinds = groupByKind([...latest.values()]);
+  const { configs, pools } = kinds;
   const origins = new Map(entries.map(({ object, origin }) => [object, origin]));
   const byName = new Map<string | undefined, KubeObject>(
     [...pools, ...configs].map((object) => [object.metadata.name, object]),
   );
   const onlyFragment = configs.filter(({ metadata }) => !metadata.name).length === 1 ? '' : undefined;
   return {
-    configs,
-    pools,
-    nodes: claim(resources.Nodes),
-    machineConfigNodes: claim(resources.MachineConfigNodes),
-    controllerConfig: claim(resources.ControllerConfigs, CONTROLLER_CONFIG_NAME)[0],
-    configuration: claim(resources.MachineConfigurations, MACHINE_CONFIGURATION_NAME)[0],
-    pods: claim(resources.Pods),
-    budgets: claim(resources.Budgets),
-    others: [...unclaimed],
+    ...kinds,
+    controllerConfig: kinds.controllerConfigs[0],
+    configuration: kinds.configurations[0],
     entries,
     redacted: new Set(entries.filter(({ redacted }) => redacted).map(({ object }) => object)),
     diagnostics,

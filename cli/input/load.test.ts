@@ -6,14 +6,15 @@ import { UserError } from '../../shared/errors.js';
 import { parseYaml } from '../../shared/yaml/parse.js';
 import { loadDump } from './dump.js';
 import { readBytes } from './files.js';
-import { loadInput, readInput } from './load.js';
+import { requireReadable } from './input.js';
+import { readInput } from './load.js';
 import { scratchFiles } from './testing/scratch.js';
 
 const API = 'machineconfiguration.openshift.io/v1';
 const CLEAN = `apiVersion: ${API}
 kind: MachineConfig
 metadata:
-  name: 50-café
+  name: 50-cafe
 spec:
   config:
     ignition:
@@ -22,13 +23,14 @@ spec:
       units:
       - name: a.service
         contents: |
-          [Unit]
+          [Café]
 `;
 const [OBJECT] = parseYaml(CLEAN);
 const ASCII = CLEAN.replace('é', 'e');
 const latin1 = (text) => Buffer.from(text, 'latin1');
 const named = (name) => ({ ...OBJECT, metadata: { name } });
 const read = (contents) => readInput({ filename: [scratchFiles({ 'in.yaml': contents })] });
+const loadInput = async (options) => requireReadable(await readInput(options));
 const namesOf = (objects) => objects.map(({ metadata }) => metadata.name);
 
 describe('the same config is read from', () => {
@@ -58,7 +60,7 @@ describe('the same config is read from', () => {
       'an export with nulls',
       {
         ...OBJECT,
-        metadata: { name: '50-café', labels: null },
+        metadata: { name: '50-cafe', labels: null },
         spec: { ...OBJECT.spec, extensions: null },
         status: null,
       },
@@ -85,7 +87,7 @@ describe('a problem has its code, file and line:', () => {
   });
   it.each([
     ['broken YAML', `${CLEAN} oops: 1`, 'error', 'syntax-error', 14],
-    ['a name that is a number', CLEAN.replace('50-café', '50'), 'error', 'wrong-type', 4],
+    ['a name that is a number', CLEAN.replace('50-cafe', '50'), 'error', 'wrong-type', 4],
     [
       'a label that is a boolean',
       CLEAN.replace('metadata:', 'metadata:\n  labels:\n    a.b/c: yes'),
@@ -93,12 +95,13 @@ describe('a problem has its code, file and line:', () => {
       'wrong-type',
       5,
     ],
+    ['a name that no server takes', CLEAN.replace('50-cafe', '50_cafe'), 'error', 'invalid-name', 4],
     ['a misspelt kind', CLEAN.replace('MachineConfig', 'Machineconfig'), 'error', 'unknown-kind', 2],
     ['another version', CLEAN.replace('/v1', '/v2'), 'error', 'unknown-kind', 1],
     ['no kind', CLEAN.replace('kind: MachineConfig\n', ''), 'error', 'not-an-object', 1],
     ['plain text', 'hello', 'error', 'not-an-object', 1],
     ['a restart with no service', policy([{ type: 'Restart' }]), 'error', 'invalid-policy', 9],
-    ['a legacy encoding', Buffer.from(CLEAN, 'latin1'), 'error', 'bad-encoding', 4],
+    ['a legacy encoding', Buffer.from(CLEAN, 'latin1'), 'error', 'bad-encoding', 13],
     ['a legacy encoding in a comment', Buffer.from('# café\n', 'latin1'), 'warning', 'bad-encoding', 1],
     [
       'a legacy encoding after a # in a value',
@@ -146,11 +149,11 @@ describe('a problem has its code, file and line:', () => {
 
 it('keeps a replacement character that a valid file really holds', async () => {
   const { configs, diagnostics } = await read(`${CLEAN}          # \ufffd\n`);
-  expect([configs[0].spec.config.systemd.units[0].contents, diagnostics]).toEqual(['[Unit]\n# \ufffd\n', []]);
+  expect([configs[0].spec.config.systemd.units[0].contents, diagnostics]).toEqual(['[Café]\n# \ufffd\n', []]);
 });
 
 it('warns when a missing --- makes one config swallow another', async () => {
-  const { configs, diagnostics } = await read(CLEAN + CLEAN.replace('50-café', 'second'));
+  const { configs, diagnostics } = await read(CLEAN + CLEAN.replace('50-cafe', 'second'));
   expect(namesOf(configs)).toEqual(['second']);
   expect(diagnostics[0]).toMatchObject({ code: 'repeated-key', line: 14 });
 });

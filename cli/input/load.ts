@@ -8,7 +8,7 @@ import { decodeText } from '../../shared/text.js';
 import { readYamlFile } from '../../shared/yaml/parse.js';
 import type { InputOptions } from '../options.js';
 import { isDirectory, manifestsIn, readBytes, STDIN } from './files.js';
-import { collectInput, type Entry, type Input, identityOf, locateAt, requireReadable } from './input.js';
+import { collectInput, type Entry, type Input, identityOf, locateAt } from './input.js';
 import { mustGatherFiles } from './must-gather.js';
 import { isBareIgnition, MAX_PROBLEMS, type Reading, readDocument } from './objects.js';
 import { fillDeletedSources } from './redaction.js';
@@ -19,7 +19,7 @@ const MAX_FILE_BYTES = 256 * MIB;
 const MAX_TOTAL_BYTES = 1024 * MIB;
 const MAX_IGNITION_BYTES = 2 * MIB;
 
-type ReadOptions = Partial<Pick<Reading, 'isDump' | 'mayBeRedacted'>>;
+type ReadOptions = Partial<Pick<Reading, 'isDump' | 'mayBeRedacted' | 'anyName'>>;
 
 function expand(path: string, recursive: boolean): string[] {
   if (!isDirectory(path)) return [path];
@@ -88,9 +88,9 @@ function checkRepeatedNames(entries: Entry[]): Diagnostic[] {
 /** Reads all that can be read, and reports the rest in `diagnostics`. Throws only if a file cannot be opened. */
 export async function readInput(
   { filename = [], recursive = false }: InputOptions,
-  { isDump = false, mayBeRedacted = isDump }: ReadOptions = {},
+  { isDump = false, mayBeRedacted = isDump, anyName = mayBeRedacted }: ReadOptions = {},
 ): Promise<Input> {
-  const reading: Reading = { entries: [], diagnostics: [], isDump, mayBeRedacted };
+  const reading: Reading = { entries: [], diagnostics: [], isDump, mayBeRedacted, anyName };
   let room = MAX_TOTAL_BYTES;
   for (const path of new Set(filename.flatMap((name) => expand(name, recursive)))) {
     const file = path === STDIN ? '<stdin>' : path;
@@ -109,9 +109,4 @@ export async function readInput(
   if (mayBeRedacted) fillDeletedSources(reading.entries);
   const repeats = isDump ? [] : checkRepeatedNames(reading.entries);
   return collectInput(reading.entries, [...reading.diagnostics, ...repeats]);
-}
-
-/** As `readInput`, but any error is thrown as a UserError, so `diagnostics` holds only warnings. */
-export async function loadInput(options: InputOptions): Promise<Input> {
-  return requireReadable(await readInput(options));
 }

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { GROUP } from '../../shared/api/names.js';
+import { dirname, join } from 'node:path';
+import { KINDS, type Kind } from '../../shared/api/kinds.js';
 import { isDirectory, manifestsIn, subdirectories } from './files.js';
 
 const CLUSTER_SCOPED = 'cluster-scoped-resources';
@@ -18,22 +18,20 @@ function filesOf(...parts: string[]): string[] {
   return isDirectory(path) ? [...lists, ...manifestsIn(path, { recursive: true })] : lists;
 }
 
-function namespaceFiles(namespace: string): string[] {
-  const pods = filesOf(namespace, 'core/pods');
-  return [
-    ...(pods.length > 0 ? pods : filesOf(namespace, 'pods')),
-    ...filesOf(namespace, 'policy/poddisruptionbudgets'),
-  ];
+function filesOfKind(folder: string, { apiVersion, plural }: Kind): string[] {
+  const files = filesOf(folder, apiVersion.includes('/') ? dirname(apiVersion) : 'core', plural);
+  // Pods are also kept beside their logs.
+  return files.length === 0 && plural === 'pods' ? filesOf(folder, plural) : files;
 }
 
 /** The files of a must-gather that mcfg reads, out of its gigabytes. Undefined for any other directory. */
 export function mustGatherFiles(directory: string): string[] | undefined {
   const roots = findRoots(directory, 3);
   if (roots.length === 0) return undefined;
-  return roots.flatMap((root) => [
-    ...filesOf(root, CLUSTER_SCOPED, GROUP),
-    ...filesOf(root, CLUSTER_SCOPED, 'core/nodes'),
-    ...filesOf(root, CLUSTER_SCOPED, 'operator.openshift.io/machineconfigurations'),
-    ...subdirectories(join(root, 'namespaces')).flatMap(namespaceFiles),
-  ]);
+  return roots.flatMap((root) =>
+    Object.values<Kind>(KINDS).flatMap((kind) => {
+      const folders = kind.namespaced ? subdirectories(join(root, 'namespaces')) : [join(root, CLUSTER_SCOPED)];
+      return folders.flatMap((folder) => filesOfKind(folder, kind));
+    }),
+  );
 }

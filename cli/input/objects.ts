@@ -1,18 +1,16 @@
 /** Documents to objects: Lists are opened, and each object of a kind that mcfg reads is tidied and checked. */
 
+import { checkObject } from '../../shared/api/check-object.js';
+import { isA, KINDS, type Kind, kindOf } from '../../shared/api/kinds.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
-import type { MachineConfiguration } from '../../shared/api/machine-configuration.js';
 import { GROUP } from '../../shared/api/names.js';
-import { MachineConfigs, MachineConfigurations, Pools } from '../../shared/api/resources.js';
+import { MachineConfigs } from '../../shared/api/resources.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
+import { quote } from '../../shared/ignition/findings.js';
 import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
-import { checkPolicy } from '../../shared/update/check-policy.js';
-import { type Entry, isA, locateAt, type Origin } from './input.js';
-import { KNOWN_KINDS, type KnownKind, METADATA } from './kinds.js';
+import { type Entry, locateAt, type Origin } from './input.js';
 import { fillRedactions } from './redaction.js';
-import { checkShape, dropNulls } from './shape.js';
-import { checkKeys, checkOtherKind, checkPoolValues } from './slips.js';
 
 /** Reading stops here, so that a huge file of nonsense takes little time. */
 export const MAX_PROBLEMS = 10_000;
@@ -24,6 +22,8 @@ export interface Reading {
   isDump: boolean;
   /** Whether a word such as REDACTED stands for something left out, rather than for itself. */
   mayBeRedacted: boolean;
+  /** The objects go to no API server, so its rules for names and labels do not apply. */
+  anyName: boolean;
 }
 
 function withoutKind(document: unknown): Diagnostic {
@@ -47,32 +47,52 @@ function readBareIgnition(config: unknown, { file, lineOf }: Origin, reading: Re
   reading.entries.push({ object, origin: { file, lineOf: (path) => lineOf(path.slice(2)) }, bare: true });
 }
 
-function checkKnown(object: KubeObject & JsonObject, { spec, status = {} }: KnownKind): Diagnostic[] {
-  dropNulls(object);
-  object.spec ??= {};
-  const problems = checkShape(object, { metadata: METADATA, spec, status });
-  if (problems.length > 0) return problems;
-  if (!object.metadata.name && !isA(MachineConfigs, object)) {
-    return [{ severity: 'error', code: 'missing-field', path: 'metadata.name', message: 'is required' }];
+/** On OpenShift, other controllers turn these into MachineConfigs or OS images. */
+const UNEVALUATED_KINDS =
+  /^(?:(?:Cluster)?ImagePolicy|(?:ContainerRuntime|Kubelet|MachineOS)Config|ImageContentSourcePolicy|Image(?:Digest|Tag)MirrorSet|PerformanceProfile|PinnedImageSet)$/;
+
+/** Whether the author clearly meant this kind, whatever the mistake in its spelling or apiVersion. */
+function resembles(known: Kind, { apiVersion, kind }: JsonObject): boolean {
+  if (!/^MachineConfig|.Config$/.test(known.kind) || String(kind).toLowerCase() !== known.kind.toLowerCase())
+    return false;
+  const version = typeof apiVersion === 'string' ? apiVersion.normalize('NFKC') : '';
+  return !version.includes('.') || /openshift|machineconfig/i.test(version);
+}
+
+/** A misspelt kind or apiVersion would have the object passed over without a word. */
+function checkOtherKind(object: JsonObject): Diagnostic[] {
+  const kind = String(object.kind);
+  const meant = Object.values<Kind>(KINDS).find((known) => resembles(known, object));
+  if (meant) {
+    const path = kind === meant.kind ? 'apiVersion' : 'kind';
+    return [{ severity: 'error', code: 'unknown-kind', path, message: `must be ${meant[path]}` }];
   }
-  if (isA(Pools, object)) return checkPoolValues(object);
-  return isA(MachineConfigurations, object)
-    ? checkPolicy((object as MachineConfiguration).spec?.nodeDisruptionPolicy)
-    : [];
+  if (UNEVALUATED_KINDS.test(kind)) {
+    const message = `this ${kind} would change nodes, but is not evaluated`;
+    return [{ severity: 'warning', code: 'not-evaluated', message }];
+  }
+  if (!String(object.apiVersion).startsWith(GROUP)) return [];
+  const message = `mcfg does not read ${quote(kind)}`;
+  return [{ severity: 'warning', code: 'unknown-kind', path: 'kind', message, hint: 'check its spelling' }];
+}
+
+function checkDocument(document: JsonObject, { isDump, anyName }: Reading): Diagnostic[] {
+  const kind = kindOf(document);
+  if (!kind) return isDump ? [] : checkOtherKind(document);
+  // Generators written in Go give every object a status, though this kind has none.
+  if (kind === KINDS.configs) delete document.status;
+  return checkObject(kind, document, { stored: isDump }).filter(({ code }) => !(anyName && code === 'invalid-name'));
 }
 
 function readObject(document: JsonObject, origin: Origin, reading: Reading): void {
+  const problems = checkDocument(document, reading);
   document.metadata ??= {};
   if (isObject(document.metadata)) document.metadata.name ??= '';
   const object = document as KubeObject & JsonObject;
-  const known = KNOWN_KINDS.find(
-    ({ resource }) => resource.kind === object.kind && resource.apiVersion === object.apiVersion,
-  );
-  const problems = known ? checkKnown(object, known) : checkOtherKind(document, reading.isDump);
-  if (known && !reading.isDump && isObject(object.metadata)) problems.push(...checkKeys(object, known));
   const config = typeof object.metadata.name === 'string' ? object.metadata.name : undefined;
   for (const problem of problems) reading.diagnostics.push(locateAt(origin, { ...problem, config }));
-  if (problems.some(isError) || config === undefined) return;
+  // An object with only a bad name can still be read, so its other problems are reported in the same run.
+  if (problems.some((problem) => isError(problem) && problem.code !== 'invalid-name') || config === undefined) return;
   reading.entries.push({ object, origin, redacted: isA(MachineConfigs, object) && fillRedactions(object, reading) });
 }
 

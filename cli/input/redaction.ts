@@ -3,6 +3,7 @@
  * rest of the config can still be read, and whatever holds a placeholder is unknown.
  */
 
+import { isA } from '../../shared/api/kinds.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
 import type { Disk, DiskEntry } from '../../shared/disk/model.js';
@@ -10,7 +11,7 @@ import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { poolOfRenderedName } from '../../shared/rollout/membership.js';
 import type { ShownChange } from '../output/changes.js';
-import { type Entry, isA } from './input.js';
+import type { Entry } from './input.js';
 
 const PLACEHOLDER = '# redacted in the dump\n';
 const PLACEHOLDER_CONTENTS = { source: `data:,${encodeURIComponent(PLACEHOLDER)}` };

@@ -1,3 +1,4 @@
+import { isA } from '../../shared/api/kinds.js';
 import type { ObjectMeta } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
@@ -6,7 +7,6 @@ import { UserError } from '../../shared/errors.js';
 import { convertIgnition, TARGET_VERSIONS } from '../../shared/ignition/convert.js';
 import { parseIgnition } from '../../shared/ignition/parse.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
-import { isA } from '../input/input.js';
 import { readInput } from '../input/load.js';
 import { refuseRedacted } from '../input/pools.js';
 import { passes } from '../input/report.js';
@@ -54,7 +54,7 @@ export async function convert(options: InputOptions & { to: string; output: stri
   const version = TARGET_VERSIONS.find((name) => name === options.to || name === `${options.to}.0`);
   if (!version)
     throw new UserError(`cannot convert to spec ${options.to}`, `give one of ${TARGET_VERSIONS.join(', ')}`);
-  const input = await readInput(options);
+  const input = await readInput(options, { anyName: true });
   if (!passes(input, input.diagnostics)) return;
 
   const all = input.entries.flatMap(({ object }) => (isA(MachineConfigs, object) ? object : []));

@@ -1,10 +1,11 @@
+import { isA } from '../../shared/api/kinds.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { Exit } from '../../shared/exit.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
 import { checkConfigSet } from '../../shared/render/check-set.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
-import { type Entry, type Input, isA } from '../input/input.js';
+import type { Entry, Input } from '../input/input.js';
 import { readInput } from '../input/load.js';
 import { poolsOf } from '../input/pools.js';
 import { locateAll } from '../input/report.js';
