@@ -53,7 +53,7 @@ export interface PreparedUpdate {
   target: MachineConfig;
   plan: UpdatePlan;
   warnings: string[];
-  /** Whatever the plan mends that was edited by hand. The edited copies are kept. */
+  /** Whatever the plan repairs that was edited by hand. The edited copies are kept. */
   repairs: Finding[];
   /** Where on the node each edited file is kept. */
   keptCopies: { path: string; copy: string }[];

@@ -4,12 +4,9 @@ import { FORCE_FILE } from '../shared/disk/paths.js';
 import { UserError } from '../shared/errors.js';
 import { describeAction } from '../shared/update/actions.js';
 import type { UpdatePlan } from '../shared/update/model.js';
-import { readJournal } from './apply/journal.js';
-import { recover } from './apply/recover.js';
-import { readState } from './apply/state.js';
-import { undo } from './apply/undo.js';
+import { recover, undo } from './apply/undo.js';
 import { beginUpdate, describePending, isUnstarted, resumeUpdate } from './apply/update.js';
-import type { NodeContext } from './context.js';
+import { contextFor, type NodeContext } from './context.js';
 import {
   type ManagedNode,
   type NodeRecord,
@@ -20,16 +17,17 @@ import {
   UpdateError,
   type Validation,
 } from './contract.js';
-import { disarmGuard, readGuard } from './guard/guard.js';
+import { disarmGuard } from './guard/guard.js';
 import type { Files, Host } from './host/host.js';
-import { knownConfig } from './known-config.js';
-import { findOsTool } from './os/find-tool.js';
 import { reboots } from './os/services.js';
 import { UNDO_JOURNAL } from './paths.js';
 import { newUpdateId, prepare } from './plan/prepare.js';
-import { adopt, readBootstrapAnnotations, readCurrent } from './takeover.js';
-import { validateDisk } from './validate/validate.js';
-import { watchedPaths } from './validate/watched-paths.js';
+import { readBootstrapAnnotations, readCurrent } from './records/config.js';
+import { readGuard } from './records/guard.js';
+import { readJournal } from './records/journal.js';
+import { readState } from './records/state.js';
+import { adopt } from './takeover.js';
+import { validateDisk, watchedPaths } from './validate/validate.js';
 
 const LOCK_TRIES = 4;
 
@@ -52,7 +50,7 @@ async function inspect(node: NodeContext): Promise<NodeRecord> {
   const journal = await recover(node);
   const { reverted, lastReboot } = readState(files);
   return {
-    current: readCurrent(files)?.config,
+    current: readCurrent(files, node.configs)?.config,
     pending: journal && (await describePending(node, journal)),
     forceFile: files.stat(FORCE_FILE) !== undefined,
     guardArmed: readGuard(files)?.attempt,
@@ -77,7 +75,7 @@ function covers(approved: UpdatePlan, needed: UpdatePlan): boolean {
 async function apply(node: NodeContext, update: PreparedUpdate, options: RunOptions): Promise<RunResult> {
   await disarmGuard(node);
   await requireNothingPending(node);
-  const { journal } = await prepare(node, knownConfig(update.target), update.options);
+  const { journal } = await prepare(node, node.configs.of(update.target), update.options);
   if (!covers(update.plan, journal.plan)) {
     throw new UpdateError('NodeChanged', `the node changed after the update was planned: ${journal.plan.causes[0]}`);
   }
@@ -93,7 +91,8 @@ async function abandon(node: NodeContext): Promise<boolean> {
 
 /** Reads and nothing else, so it takes no lock. */
 export function verifyNode(host: Host, config: MachineConfig): Promise<Validation> {
-  return validateDisk({ ...host, osTool: findOsTool(host) }, knownConfig(config).disk);
+  const node = contextFor(host);
+  return validateDisk(node, node.configs.of(config).disk);
 }
 
 /** What `prepare` would find, without the lock or any recovery. */
@@ -107,22 +106,22 @@ export async function previewUpdate(
   if (journal && (readState(files).completed !== journal.id || files.stat(UNDO_JOURNAL))) {
     throw new UserError(`an update to ${journal.target} is unfinished, so what comes after it cannot be told`);
   }
-  const node: NodeContext = { ...host, log: { warn: () => undefined }, osTool: findOsTool(host) };
+  const node = contextFor(host);
   const force = files.stat(FORCE_FILE) !== undefined;
-  return (await prepare(node, knownConfig(config), { ...options, force, retry: true, id: newUpdateId() })).update;
+  return (await prepare(node, node.configs.of(config), { ...options, force, retry: true, id: newUpdateId() })).update;
 }
 
 export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): Promise<ManagedNode> {
   const { files } = host;
-  const node: NodeContext = { ...host, log, osTool: findOsTool(host) };
+  const node = contextFor(host, log);
   const release = await lock(files);
   return {
     inspect: () => inspect(node),
-    adopt: async (config) => adopt(node, knownConfig(config)),
-    validate: async (config) => validateDisk(node, knownConfig(config).disk),
+    adopt: async (config) => adopt(node, node.configs.of(config)),
+    validate: async (config) => validateDisk(node, node.configs.of(config).disk),
     async prepare(target, options = {}) {
       await requireNothingPending(node);
-      return (await prepare(node, knownConfig(target), { ...options, id: newUpdateId() })).update;
+      return (await prepare(node, node.configs.of(target), { ...options, id: newUpdateId() })).update;
     },
     apply: (update, options = {}) => apply(node, update, options),
     async resume(options = {}) {
@@ -135,7 +134,7 @@ export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): P
       await disarmGuard(node);
       await recover(node);
     },
-    watch: (config, onChange) => files.watch(() => watchedPaths(files, knownConfig(config).disk), onChange),
+    watch: (config, onChange) => files.watch(() => watchedPaths(files, node.configs.of(config).disk), onChange),
     close: async () => release(),
   };
 }

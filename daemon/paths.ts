@@ -30,3 +30,6 @@ export const TEMPORARY_NAME = '.mcfg-tmp';
 
 export const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt';
 export const CLOUD_CA = '/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem';
+
+/** Where an update keeps a file that was edited by hand. */
+export const copyPath = (update: string, path: string): string => `${EDITED_COPIES}/${update}${path}`;

@@ -33,7 +33,7 @@ async function settlePending(node: ManagedNode, { skipReboot }: ApplyOptions): P
   if (!pending) return;
   if (await node.abandon()) return say(`Undid an unfinished update to ${pending.target}.`);
   const result = await node.resume({ skipReboot }).catch((error): RunResult => {
-    // The update that follows mends it.
+    // The update that follows repairs it.
     if (error instanceof UpdateError && error.reason === 'Drift') return 'complete';
     throw error;
   });

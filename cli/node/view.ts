@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { PreparedUpdate, RunResult, Validation } from '../../daemon/contract.js';
 import type { Change, UpdatePlan } from '../../shared/update/model.js';
 import { changeLines } from '../output/changes.js';
-import { colour } from '../output/colour.js';
+import { colour } from '../output/print.js';
 import { count, printable } from '../output/text.js';
 
 export interface ApplyReport
@@ -52,7 +52,7 @@ export function applyLines(report: ApplyReport, root: string): string[] {
   const { result, changes, steps, causes, repairs, keptCopies, onlyReported } = report;
   const isDry = result === 'dry-run';
   const notes = [
-    ...repairs.map(({ message }) => `${isDry ? 'Drift' : 'Mended drift'}: ${message}`),
+    ...repairs.map(({ message }) => `${isDry ? 'Drift' : 'Repaired drift'}: ${message}`),
     ...(isDry ? [] : keptCopies).map(({ path, copy }) => `Kept the edited ${path} as ${join(root, copy)}`),
     ...(causes.length > 0 ? [`Action: ${steps.join(', ')} (${causes[0]})`] : []),
     ...(onlyReported.length > 0 ? [`Only reported, as this root is not running: ${onlyReported.join(', ')}`] : []),

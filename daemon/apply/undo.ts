@@ -1,13 +1,14 @@
 import { errorCode, messageOf } from '../../shared/errors.js';
 import type { NodeContext } from '../context.js';
 import { UpdateError } from '../contract.js';
-import { removeGuard } from '../guard/guard.js';
-import { bootedKernelArguments, bootOf } from '../os/boot.js';
-import { ourArguments } from '../os/kernel-arguments.js';
+import { finishFiring, guardRunning, removeGuard } from '../guard/guard.js';
+import { bootOf } from '../os/boot.js';
+import { bootedKernelArguments, ourArguments } from '../os/kernel-arguments.js';
 import { serviceCommands } from '../os/services.js';
-import { UNDO_JOURNAL } from '../paths.js';
-import { type Journal, markForUndo, removeJournal } from './journal.js';
-import { activationOf, readState, type State, writeState } from './state.js';
+import { GUARD_FIRED_THIS_BOOT, STATE_DIRECTORY, TEMPORARY_NAME, UNDO_JOURNAL } from '../paths.js';
+import { readGuard } from '../records/guard.js';
+import { type Journal, markForUndo, readJournal, removeJournal } from '../records/journal.js';
+import { activationOf, readState, type State, writeState } from '../records/state.js';
 import { keepLaterEdits, writeBackwards } from './steps.js';
 
 /** Services that were given the new files get the old ones back. One that still fails must not hold up the undo. */
@@ -59,7 +60,7 @@ export function undoFailure(journal: Journal, error: unknown, cause?: UpdateErro
     'UndoFailed',
     `the update to ${journal.target} is being undone${after} met: ${messageOf(error)}`,
     {
-      hint: 'Mend that, and the undo carries on.',
+      hint: 'Fix that, and the undo carries on.',
     },
   );
 }
@@ -87,4 +88,41 @@ export async function undoOnFailure<T>(node: NodeContext, journal: Journal, work
     const { reason, message, hint, retryable } = failure;
     throw new UpdateError(reason, `${message}; the update was undone`, { hint, retryable });
   }
+}
+
+/** What to note about a guard that has fired. Until it has rebooted the node, the daemon keeps out of its way. */
+async function guardOutcome(node: NodeContext): Promise<Pick<State, 'reverted' | 'lastReboot'> | undefined> {
+  const guard = readGuard(node.files);
+  if (!guard || guard.stage === 'armed') return undefined;
+  if (node.run && guard.stage === 'firing') await finishFiring(node);
+  if (node.run && (guard.stage === 'firing' || node.files.stat(GUARD_FIRED_THIS_BOOT))) throw guardRunning();
+  const { config, attempt, previous } = guard;
+  return {
+    reverted: { config, attempt },
+    lastReboot: { config: previous, cause: `the guard on the host undid ${config}` },
+  };
+}
+
+/** Finishes whatever needs no decision: an undo, or a clearing up. Returns the update that is still pending. */
+export async function recover(node: NodeContext): Promise<Journal | undefined> {
+  const { files } = node;
+  const temporary = `${STATE_DIRECTORY}/${TEMPORARY_NAME}`;
+  if (files.stat(temporary)) files.remove(temporary);
+
+  // The guard's script has no way to set a password or the ledger, so its undo is run once more from here.
+  const reverted = await guardOutcome(node);
+  const journal = readJournal(files);
+  const unwanted = readJournal(files, UNDO_JOURNAL) ?? (reverted && journal);
+  if (unwanted) {
+    await undo(node, unwanted, reverted).catch((error) => {
+      throw undoFailure(unwanted, error);
+    });
+    return undefined;
+  }
+
+  const isGuarded = !reverted && readGuard(files) !== undefined;
+  if (!isGuarded) await removeGuard(node);
+  if (!journal || readState(files).completed !== journal.id) return journal;
+  if (!isGuarded) await removeJournal(files);
+  return undefined;
 }

@@ -3,22 +3,23 @@ import { FORCE_FILE } from '../../shared/disk/paths.js';
 import { isOsChange } from '../../shared/update/plan.js';
 import type { NodeContext } from '../context.js';
 import { type PendingUpdate, type RunOptions, type RunResult, UpdateError } from '../contract.js';
-import { armGuard, readGuard, startGuardTimer } from '../guard/guard.js';
-import { configIn, type KnownConfig } from '../known-config.js';
+import { armGuard, startGuardTimer } from '../guard/guard.js';
 import { bootOf, isShuttingDown, requestReboot } from '../os/boot.js';
 import { reboots, runServiceCommand, serviceCommands } from '../os/services.js';
 import { STATE_DIRECTORY } from '../paths.js';
-import { isInForce } from '../plan/os.js';
+import type { KnownConfig } from '../records/config.js';
+import { readGuard } from '../records/guard.js';
+import { type Journal, removeJournal, writeJournal } from '../records/journal.js';
+import { forwards } from '../records/path-state.js';
+import { activationOf, MAX_TRIES, readState, type State, writeState } from '../records/state.js';
+import { writeAll } from '../records/write.js';
+import { isInForce } from '../validate/os.js';
 import { describeDrift, inspectFiles, validateDisk } from '../validate/validate.js';
-import { forwards } from './image.js';
-import { type Journal, removeJournal, writeJournal } from './journal.js';
-import { activationOf, MAX_TRIES, readState, type State, writeState } from './state.js';
 import { keepLaterEdits, writeForwards } from './steps.js';
 import { asUpdateError, undoOnFailure } from './undo.js';
-import { writeAll } from './write.js';
 
-function targetOf({ record }: Journal): KnownConfig {
-  return configIn(record.after.kind === 'file' ? record.after.contents : Buffer.alloc(0));
+function targetOf({ configs }: NodeContext, { record }: Journal): KnownConfig {
+  return configs.in(record.after.kind === 'file' ? record.after.contents : Buffer.alloc(0));
 }
 
 const disrupts = ({ plan }: Journal): boolean => reboots(plan) || serviceCommands(plan).length > 0;
@@ -56,7 +57,7 @@ async function writeAndStage(node: NodeContext, journal: Journal, { guard }: Run
   if (!activationOf(readState(node.files), journal)) {
     await writeForwards(node, journal);
     const state = { ledger: journal.ledger.after };
-    const { findings } = inspectFiles(node, targetOf(journal).disk, { state });
+    const { findings } = inspectFiles(node, targetOf(node, journal).disk, { state });
     if (findings.length > 0) throw new UpdateError('ValidationFailed', describeDrift(journal.target, findings));
   }
   if (journal.os && node.run && !(await isInForce(node, journal.os))) await node.osTool?.stage(journal.os);
@@ -95,7 +96,7 @@ async function record({ files, run }: NodeContext, journal: Journal): Promise<vo
 
 /** An edit made since the files were written is drift like any other: another reboot would not cure it. */
 async function confirm(node: NodeContext, journal: Journal): Promise<RunResult> {
-  const { findings } = await validateDisk(node, targetOf(journal).disk);
+  const { findings } = await validateDisk(node, targetOf(node, journal).disk);
   if (findings.length > 0) throw new UpdateError('Drift', describeDrift(journal.target, findings));
   return 'complete';
 }

@@ -1,40 +1,18 @@
 /** A timer on the host that undoes an update, unless the daemon comes back to say that the node is healthy. */
 import { posix } from 'node:path';
-import { ABSENT, fileImage, PRIVATE_DIRECTORY, ROOT, type Write } from '../apply/image.js';
-import type { Journal } from '../apply/journal.js';
-import { FORMAT_VERSION, parseVersioned } from '../apply/state.js';
-import { writeOwn } from '../apply/write.js';
 import type { NodeContext } from '../context.js';
 import { type RunOptions, UpdateError } from '../contract.js';
-import type { Tree } from '../host/host.js';
 import { mustRun } from '../os/command.js';
 import { relabel } from '../os/services.js';
 import { GUARD_DIRECTORY, GUARD_SCRIPT } from '../paths.js';
+import { GUARD_ARMED, GUARD_STAGES, readGuard, writeGuard } from '../records/guard.js';
+import type { Journal } from '../records/journal.js';
+import { ABSENT, fileState, PRIVATE_DIRECTORY, ROOT, type Write } from '../records/path-state.js';
+import { writeOwn } from '../records/write.js';
 import { undoScript } from './script.js';
 import { GUARD_LINKS, GUARD_SERVICE, GUARD_TIMER, guardUnits, RESTORE_SERVICE } from './units.js';
 
-/** One file, which the script renames as it goes. In this order, a rename between two looks is not missed. */
-const STAGES = ['armed', 'firing', 'fired'] as const;
-const ARMED = `${GUARD_DIRECTORY}/armed`;
 const COPIES = `${GUARD_DIRECTORY}/files`;
-
-export interface Guard {
-  stage: (typeof STAGES)[number];
-  config: string;
-  attempt: string;
-  /** The config that it goes back to. */
-  previous: string;
-}
-
-export function readGuard(tree: Tree): Guard | undefined {
-  if (!tree.stat(GUARD_DIRECTORY)) return undefined;
-  for (const stage of STAGES) {
-    const path = `${GUARD_DIRECTORY}/${stage}`;
-    const bytes = tree.read(path);
-    if (bytes) return { ...parseVersioned<Guard>(bytes.toString(), path), stage };
-  }
-  return undefined;
-}
 
 export function guardRunning(): UpdateError {
   return new UpdateError('GuardRunning', 'the guard on the host is undoing the update, and will reboot the node');
@@ -52,19 +30,18 @@ export async function armGuard(
   const units = guardUnits(Math.max(1, Math.ceil(wish.timeoutSeconds)), journal.os !== undefined);
   // The directory comes first and goes last, so that it tells of anything that a crash left.
   await writeOwn(files, [
-    { path: GUARD_DIRECTORY, image: { kind: 'directory', ...PRIVATE_DIRECTORY } },
-    { path: GUARD_SCRIPT, image: fileImage(script, 0o700) },
-    ...[...copies].map(([index, image]) => ({ path: `${COPIES}/${index}`, image })),
+    { path: GUARD_DIRECTORY, state: { kind: 'directory', ...PRIVATE_DIRECTORY } },
+    { path: GUARD_SCRIPT, state: fileState(script, 0o700) },
+    ...[...copies].map(([index, state]) => ({ path: `${COPIES}/${index}`, state })),
   ]);
   await writeOwn(files, [
-    ...[...units].map(([path, text]) => ({ path, image: fileImage(text, 0o644) })),
+    ...[...units].map(([path, text]) => ({ path, state: fileState(text, 0o644) })),
     ...[...GUARD_LINKS]
       .filter(([unit]) => units.has(unit))
-      .map(([target, path]): Write => ({ path, image: { kind: 'link', target, ...ROOT } })),
+      .map(([target, path]): Write => ({ path, state: { kind: 'link', target, ...ROOT } })),
   ]);
   await relabel(node, [...units.keys()]);
-  const record = { version: FORMAT_VERSION, config: journal.target, attempt: wish.attempt, previous: journal.from };
-  await writeOwn(files, [{ path: ARMED, image: fileImage(JSON.stringify(record), 0o600) }]);
+  await writeGuard(files, { config: journal.target, attempt: wish.attempt, previous: journal.from });
 }
 
 /** For an update with no reboot. After a boot, systemd starts the timer by itself. */
@@ -82,7 +59,7 @@ export async function finishFiring({ run }: NodeContext): Promise<void> {
 /** Throws if the guard got there first. */
 export async function disarmGuard(node: NodeContext): Promise<void> {
   if (!node.files.stat(GUARD_DIRECTORY)) return;
-  const disarmed = node.files.remove(ARMED);
+  const disarmed = node.files.remove(GUARD_ARMED);
   if (!disarmed && readGuard(node.files)) throw guardRunning();
   await node.files.sync(GUARD_DIRECTORY);
   await removeGuard(node);
@@ -93,10 +70,10 @@ export async function removeGuard({ files, run }: NodeContext): Promise<void> {
   const absent = (paths: string[]): Promise<void> =>
     writeOwn(
       files,
-      paths.map((path) => ({ path, image: ABSENT })),
+      paths.map((path) => ({ path, state: ABSENT })),
     );
   const within = (directory: string): string[] => files.list(directory).map((name) => `${directory}/${name}`);
-  await absent(STAGES.map((stage) => `${GUARD_DIRECTORY}/${stage}`));
+  await absent(GUARD_STAGES.map((stage) => `${GUARD_DIRECTORY}/${stage}`));
   // With none of those files the script does nothing, so a timer that fails to stop is harmless.
   await run?.(['systemctl', 'stop', '--', posix.basename(GUARD_TIMER)]);
   const links = [...GUARD_LINKS.values()];

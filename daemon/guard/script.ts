@@ -1,8 +1,9 @@
 /** The guard's undo: POSIX shell that needs no Node.js, container or network, only file tools and the OS's own. */
-import { backwards, type Image, inWritingOrder, type Write } from '../apply/image.js';
-import type { Journal } from '../apply/journal.js';
+
 import type { OsTool } from '../os/os-tool.js';
 import { GUARD_FIRED_THIS_BOOT, TEMPORARY_NAME } from '../paths.js';
+import type { Journal } from '../records/journal.js';
+import { backwards, inWritingOrder, type PathState, type Write } from '../records/path-state.js';
 
 /** Within single quotes nothing is special, so a path stays text. */
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
@@ -50,20 +51,20 @@ put_directory() {
 }
 `;
 
-function commandFor({ path, image }: Write, index: number): string {
-  const owner = 'uid' in image ? `${image.uid}:${image.gid}` : '';
-  switch (image.kind) {
+function commandFor({ path, state }: Write, index: number): string {
+  const owner = 'uid' in state ? `${state.uid}:${state.gid}` : '';
+  switch (state.kind) {
     case 'absent':
       return `put_absent ${quoted(path)}`;
     case 'file':
       return `put_file ${quoted(path)} ${index}`;
     case 'link':
-      return `put_link ${quoted(path)} ${quoted(image.target)} ${owner}`;
+      return `put_link ${quoted(path)} ${quoted(state.target)} ${owner}`;
     case 'hardLink':
-      return `put_hard_link ${quoted(path)} ${quoted(image.target)}`;
+      return `put_hard_link ${quoted(path)} ${quoted(state.target)}`;
     case 'directory':
       // With fewer than five digits, chmod keeps a directory's setgid bit.
-      return `put_directory ${quoted(path)} ${image.mode.toString(8).padStart(5, '0')} ${owner}`;
+      return `put_directory ${quoted(path)} ${state.mode.toString(8).padStart(5, '0')} ${owner}`;
   }
 }
 
@@ -95,9 +96,9 @@ export function undoScript(
   journal: Journal,
   directory: string,
   tool: OsTool['name'] | undefined,
-): { script: string; copies: Map<number, Image> } {
+): { script: string; copies: Map<number, PathState> } {
   const writes = inWritingOrder(backwards([...journal.steps, journal.record]));
-  const copies = new Map(writes.flatMap(({ image }, index) => (image.kind === 'file' ? [[index, image]] : [])));
+  const copies = new Map(writes.flatMap(({ state }, index) => (state.kind === 'file' ? [[index, state]] : [])));
   const script = `#!/bin/sh
 # Written by mcfg. Puts a node back as it was before an update that was not confirmed healthy.
 if [ ! -d "$1" ]; then echo 'usage: undo.sh ROOT [after-rollback]' >&2; exit 2; fi

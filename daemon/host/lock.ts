@@ -1,12 +1,18 @@
 import fs from 'node:fs';
 import { errorCode } from '../../shared/errors.js';
 import type { Files } from './host.js';
-import { startTimeIn } from './process-start.js';
 import { parentsOf } from './resolve.js';
 
 const PREFIX = 'machine-config-daemon.lock.';
 const ownStart = startOf(process.pid);
 let claims = 0;
+
+/** When a process started, in clock ticks since boot, from its `/proc/<pid>/stat`. Undefined for one that has ended. */
+export function startTimeIn(stat: string): string | undefined {
+  // The command's name may hold spaces and brackets, so fields are counted from its end.
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return fields[0] === 'Z' ? undefined : fields[19];
+}
 
 /** Tells a process from a later one with the same id. Undefined if it is gone. */
 function startOf(pid: number): string | undefined {

@@ -1,7 +1,6 @@
 /** What the running kernel says. These are read under the root: a pod's own /proc may be another machine's. */
-import { splitKernelArguments } from '../../shared/disk/read.js';
 import type { Run, Tree } from '../host/host.js';
-import { startTimeIn } from '../host/process-start.js';
+import { startTimeIn } from '../host/lock.js';
 import { commandFailure } from './command.js';
 
 const textAt = (tree: Tree, path: string): string | undefined => tree.read(path)?.toString().trim();
@@ -10,11 +9,6 @@ const textAt = (tree: Tree, path: string): string | undefined => tree.read(path)
 export function bootOf(tree: Tree): string {
   const init = textAt(tree, '/proc/1/stat');
   return `${textAt(tree, '/proc/sys/kernel/random/boot_id') ?? ''}/${init ? startTimeIn(init) : ''}`;
-}
-
-export function bootedKernelArguments(tree: Tree): string[] | undefined {
-  const line = textAt(tree, '/proc/cmdline');
-  return line === undefined ? undefined : splitKernelArguments([line]);
 }
 
 export function isFipsEnabled(tree: Tree): boolean | undefined {

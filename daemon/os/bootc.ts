@@ -1,6 +1,7 @@
 import type { Run } from '../host/host.js';
+import type { OsChange } from '../records/journal.js';
 import { mustRun } from './command.js';
-import { bootedDeployment, OS_FAILURE, type OsChange, type OsTool } from './os-tool.js';
+import { bootedDeployment, OS_FAILURE, type OsTool } from './os-tool.js';
 
 interface BootEntry {
   image?: { image: { image: string }; imageDigest: string } | null;

@@ -1,7 +1,8 @@
 /** Extensions and other kernels come from a container image, which is a package repository while an update is staged. */
-import { fileImage } from '../apply/image.js';
-import { writeOwn } from '../apply/write.js';
+
 import type { Files, Run } from '../host/host.js';
+import { fileState } from '../records/path-state.js';
+import { writeOwn } from '../records/write.js';
 import { mustRun } from './command.js';
 import { OS_FAILURE } from './os-tool.js';
 
@@ -27,7 +28,7 @@ export async function openRepository(files: Files, run: Run, image: string): Pro
   await podman('create', '--replace', `--name=${CONTAINER}`, '--network=none', ...credentials, '--', image, 'true');
   await podman('cp', `${CONTAINER}:/usr/share/rpm-ostree/extensions`, UNPACKED);
   await podman('rm', CONTAINER);
-  await writeOwn(files, [{ path: REPOSITORY_FILE, image: fileImage(REPOSITORY, 0o644) }]);
+  await writeOwn(files, [{ path: REPOSITORY_FILE, state: fileState(REPOSITORY, 0o644) }]);
 }
 
 /** Also after a crash. Left behind, the repository would fail every later use of rpm-ostree. */
@@ -35,7 +36,7 @@ export async function closeRepository(files: Files, run: Run): Promise<void> {
   const isOurs = files.read(REPOSITORY_FILE)?.toString() === REPOSITORY;
   // With no file to remove, this still clears away a temporary one.
   if (isOurs || !files.stat(REPOSITORY_FILE)) {
-    await writeOwn(files, [{ path: REPOSITORY_FILE, image: { kind: 'absent' } }]);
+    await writeOwn(files, [{ path: REPOSITORY_FILE, state: { kind: 'absent' } }]);
   }
   if (files.stat(UNPACKED)) await mustRun(run, OS_FAILURE, ['rm', '-rf', UNPACKED]);
 }

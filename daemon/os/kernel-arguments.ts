@@ -1,4 +1,6 @@
-import type { OsChange } from './os-tool.js';
+import { splitKernelArguments } from '../../shared/disk/read.js';
+import type { Tree } from '../host/host.js';
+import type { OsChange } from '../records/journal.js';
 
 type ArgumentChange = NonNullable<OsChange['kernelArguments']>;
 
@@ -24,4 +26,9 @@ export function hasArguments(present: string[], wanted: string[], change: Argume
   let found = 0;
   for (const argument of present) if (argument === wanted[found]) found++;
   return found === wanted.length && ourArguments(present, change).length === wanted.length;
+}
+
+export function bootedKernelArguments(tree: Tree): string[] | undefined {
+  const line = tree.read('/proc/cmdline')?.toString();
+  return line === undefined ? undefined : splitKernelArguments([line]);
 }

@@ -1,7 +1,10 @@
 /** The OS image, kernel arguments, kernel and extensions change together, as a deployment that the next boot uses. */
+
+import { EXTENSION_PACKAGES } from '../../shared/api/machine-config.js';
 import type { OsSettings } from '../../shared/disk/model.js';
 import type { ChangeKind } from '../../shared/update/model.js';
 import { UpdateError } from '../contract.js';
+import type { OsChange } from '../records/journal.js';
 
 export interface Deployment {
   /** Appears, in quotes, in the tool's status of this deployment. */
@@ -10,16 +13,6 @@ export interface Deployment {
   /** Those layered on the image. */
   packages: string[];
   removedPackages: string[];
-}
-
-/** An end state, so that staging can start again from whatever has booted. */
-export interface OsChange {
-  to: OsSettings;
-  /** The id of the deployment that the update began on. */
-  previous: string;
-  dropPackages: string[];
-  /** Absent when the arguments stay. Of those that either config names, the OS's own are `foreign`, and are kept. */
-  kernelArguments?: { named: string[]; foreign: string[] };
 }
 
 export interface OsTool {
@@ -47,4 +40,22 @@ export function bootedDeployment(tool: string, ask: () => Promise<Deployment | u
 export function isSameImage(a: string, b: string): boolean {
   const digest = (image: string): string => image.split('@')[1] ?? image;
   return digest(a) === digest(b);
+}
+
+export const STOCK_KERNEL = ['kernel', 'kernel-core', 'kernel-modules', 'kernel-modules-core', 'kernel-modules-extra'];
+
+/** What takes the place of the stock kernel. */
+export const KERNEL_PACKAGES: Record<OsSettings['kernelType'], string[]> = {
+  default: [],
+  realtime: ['kernel-rt-core', 'kernel-rt-modules', 'kernel-rt-modules-extra'],
+  '64k-pages': ['kernel-64k-core', 'kernel-64k-modules', 'kernel-64k-modules-core', 'kernel-64k-modules-extra'],
+};
+
+export const isKernelPackage = (name: string): boolean => /^kernel-(rt|64k)-/.test(name);
+
+/** Empty for an unknown extension. */
+export const extensionPackages = (extension: string): string[] => EXTENSION_PACKAGES.get(extension) ?? [];
+
+export function packagesOf({ extensions, kernelType }: OsSettings): string[] {
+  return [...extensions.flatMap(extensionPackages), ...KERNEL_PACKAGES[kernelType]];
 }

@@ -1,10 +1,21 @@
 import { splitKernelArguments } from '../../shared/disk/read.js';
 import type { Files, Run } from '../host/host.js';
+import type { OsChange } from '../records/journal.js';
 import { mustRun } from './command.js';
 import { closeRepository, openRepository } from './extensions-repository.js';
 import { ourArguments } from './kernel-arguments.js';
-import { bootedDeployment, type Deployment, isSameImage, OS_FAILURE, type OsChange, type OsTool } from './os-tool.js';
-import { extensionPackages, isKernelPackage, KERNEL_PACKAGES, packagesOf, STOCK_KERNEL } from './packages.js';
+import {
+  bootedDeployment,
+  type Deployment,
+  extensionPackages,
+  isKernelPackage,
+  isSameImage,
+  KERNEL_PACKAGES,
+  OS_FAILURE,
+  type OsTool,
+  packagesOf,
+  STOCK_KERNEL,
+} from './os-tool.js';
 
 interface Status {
   deployments?: {

@@ -33,12 +33,13 @@ export function serviceCommands({ actions, changes }: UpdatePlan): string[][] {
 async function confirmRunning(run: Run, unit: string): Promise<void> {
   const show = async (): Promise<string> =>
     (await run(['systemctl', 'show', '--property=Type,ActiveState,SubState', '--', unit])).stdout;
-  if (!/^Type=(simple|exec|idle)$/m.test(await show())) return;
-  for (let looks = 0; looks < LOOKS; looks++) {
-    await sleep(LOOK_INTERVAL_MS);
-    if (/^(ActiveState=failed|SubState=auto-restart.*)$/m.test(await show())) {
+  for (let looks = 0; ; looks++) {
+    const shown = await show();
+    if (/^(ActiveState=failed|SubState=auto-restart.*)$/m.test(shown)) {
       throw new UpdateError('ServiceActionFailed', `${unit} failed just after its restart`);
     }
+    if (looks === LOOKS || !/^Type=(simple|exec|idle)$/m.test(shown)) return;
+    await sleep(LOOK_INTERVAL_MS);
   }
 }
 

@@ -2,17 +2,24 @@
 import { posix } from 'node:path';
 import type { Disk } from '../../shared/disk/model.js';
 import { SHADOW_FILE } from '../../shared/disk/paths.js';
-import { fileImage } from '../apply/image.js';
-import type { AccountRecord, Ledger } from '../apply/state.js';
 import { UpdateError } from '../contract.js';
 import type { Tree } from '../host/host.js';
-import { isLockMark, LOCKED, type PasswordChange, passwordHashOf, withPasswordHash } from '../os/passwords.js';
-import { isKey, keyFilesOf, keysIn } from '../os/ssh-keys.js';
-import type { Users } from '../os/users.js';
+import {
+  isKey,
+  isLockMark,
+  keyFilesOf,
+  keysIn,
+  LOCKED,
+  passwordHashOf,
+  type Users,
+  withPasswordHash,
+} from '../os/accounts.js';
+import type { PasswordChange } from '../records/journal.js';
+import { fileState } from '../records/path-state.js';
+import type { AccountRecord, Ledger } from '../records/state.js';
 import { KEY_FILE_MODE } from '../validate/accounts.js';
-import type { Draft } from './draft.js';
+import type { Draft, Planning } from './draft.js';
 import { restoreOriginal, saveOriginal } from './originals.js';
-import type { Planning } from './planning.js';
 
 const keysOf = (disk: Disk, user: string): string[] => disk.accounts.get(user)?.sshKeys ?? [];
 
@@ -49,16 +56,16 @@ function refuseLinks({ draft, to }: Planning, keyFile: string): void {
 
 /** A revoked key must not live on in the older file, and an sshd that reads only that file must get the new keys. */
 function updateOlderFile({ draft, from, to }: Planning, { user, ownKeys }: AccountRecord, path: string): void {
-  const image = draft.stat(path)?.kind === 'file' ? draft.image(path) : undefined;
-  if (image?.kind !== 'file') return;
+  const state = draft.stat(path)?.kind === 'file' ? draft.stateAt(path) : undefined;
+  if (state?.kind !== 'file') return;
   const [present, wanted] = [keysIn(draft, path), keysOf(to, user)];
   const isStale = (line: string): boolean => isKey(line) && !ownKeys.includes(line) && !wanted.includes(line);
   const inUse = present.some((key) => keysOf(from, user).includes(key) && !ownKeys.includes(key));
   const added = inUse ? wanted.filter((key) => isKey(key) && !present.includes(key)) : [];
   if (added.length === 0 && !present.some(isStale)) return;
-  const lines = image.contents.toString().trimEnd().split('\n');
+  const lines = state.contents.toString().trimEnd().split('\n');
   const kept = [...lines.filter((line) => !isStale(line.trim())), ...added];
-  draft.set(path, fileImage(kept.map((line) => `${line}\n`).join(''), image.mode, image));
+  draft.set(path, fileState(kept.map((line) => `${line}\n`).join(''), state.mode, state));
 }
 
 export function releaseKeys(planning: Planning): AccountRecord[] {
@@ -86,7 +93,7 @@ export function claimKeys(planning: Planning, records: AccountRecord[]): void {
     saveOriginal(draft, managed);
     const text = `${keysOf(to, record.user).join('\n')}\n`;
     draft.makeParents(user.home);
-    draft.set(managed, fileImage(text, KEY_FILE_MODE, user), { uid: user.uid, gid: user.gid, mode: 0o700 });
+    draft.set(managed, fileState(text, KEY_FILE_MODE, user), { uid: user.uid, gid: user.gid, mode: 0o700 });
     record.wroteKeys = true;
   }
 }
@@ -94,9 +101,9 @@ export function claimKeys(planning: Planning, records: AccountRecord[]): void {
 /** Puts a password change into a draft: for real on a root that is not running, and otherwise to check the result. */
 export function editShadow(draft: Draft, { user, after }: PasswordChange): void {
   const path = draft.resolve(SHADOW_FILE, true);
-  const image = draft.image(path);
-  if (image.kind !== 'file') return;
-  draft.set(path, fileImage(withPasswordHash(image.contents.toString(), user, after), image.mode, image));
+  const state = draft.stateAt(path);
+  if (state.kind !== 'file') return;
+  draft.set(path, fileState(withPasswordHash(state.contents.toString(), user, after), state.mode, state));
 }
 
 export function planPasswords({ from, to, draft, ledger }: Planning): PasswordChange[] {

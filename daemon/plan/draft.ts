@@ -1,8 +1,12 @@
 import { posix } from 'node:path';
-import { ABSENT, type Image, imageAt, type Step, sameImage } from '../apply/image.js';
-import { UpdateError } from '../contract.js';
+import type { Disk } from '../../shared/disk/model.js';
+import type { NodeContext } from '../context.js';
+import { type Finding, UpdateError } from '../contract.js';
 import type { Attributes, Files, Stat, Tree } from '../host/host.js';
 import { parentsOf, resolveLinks } from '../host/resolve.js';
+import type { Users } from '../os/accounts.js';
+import { ABSENT, type PathState, type Step, sameState, stateAt } from '../records/path-state.js';
+import type { Ledger } from '../records/state.js';
 
 /** The disk as an update would leave it. Planning edits a draft freely, and the steps are what differs in the end. */
 export class Draft implements Tree {
@@ -16,7 +20,7 @@ export class Draft implements Tree {
   /** Holds until a link changes. */
   private readonly resolved = new Map<string, string>();
   /** Directories that went for being empty. Needed again, they come back as they were. */
-  private readonly pruned = new Map<string, Image>();
+  private readonly pruned = new Map<string, PathState>();
 
   constructor(files: Files, parentAttributes: Attributes, created: string[] = []) {
     this.files = files;
@@ -37,9 +41,9 @@ export class Draft implements Tree {
 
   read(path: string): Buffer | undefined {
     const real = this.resolve(path, true);
-    const image = this.edits.get(real)?.after;
-    if (image?.kind === 'hardLink') return this.read(image.target);
-    if (image) return image.kind === 'file' ? image.contents : undefined;
+    const state = this.edits.get(real)?.after;
+    if (state?.kind === 'hardLink') return this.read(state.target);
+    if (state) return state.kind === 'file' ? state.contents : undefined;
     return this.statOf(real) && this.files.read(real);
   }
 
@@ -53,28 +57,28 @@ export class Draft implements Tree {
 
   sameFile(path: string, other: string): boolean {
     const [a, b] = [this.resolve(path), this.resolve(other)];
-    const image = this.edits.get(a)?.after;
-    if (image?.kind === 'hardLink') return image.target === b;
+    const state = this.edits.get(a)?.after;
+    if (state?.kind === 'hardLink') return state.target === b;
     return !this.isChanged(a) && !this.isChanged(b) && this.files.sameFile(a, b);
   }
 
-  image(path: string): Image {
+  stateAt(path: string): PathState {
     const real = this.resolve(path);
-    return this.edits.get(real)?.after ?? (this.statOf(real) ? imageAt(this.files, real) : ABSENT);
+    return this.edits.get(real)?.after ?? (this.statOf(real) ? stateAt(this.files, real) : ABSENT);
   }
 
   /** Makes the directories above it too. Throws if a file or others' files are in the way. */
-  set(path: string, image: Image, parents?: Attributes): void {
+  set(path: string, state: PathState, parents?: Attributes): void {
     const real = this.resolve(path);
-    if (image.kind !== 'absent') this.makeParents(path, parents);
-    if (image.kind !== 'directory' && this.holdsFiles(real)) {
+    if (state.kind !== 'absent') this.makeParents(path, parents);
+    if (state.kind !== 'directory' && this.holdsFiles(real)) {
       throw new UpdateError('PathConflict', `${path} is a directory that holds other files`, {
         hint: 'Empty it on the node, or choose another path.',
       });
     }
     const step = this.edit(real);
-    if (image.kind === 'link' || step.after.kind === 'link') this.resolved.clear();
-    step.after = 'uid' in image ? { ...image, ...this.files.unprivileged } : image;
+    if (state.kind === 'link' || step.after.kind === 'link') this.resolved.clear();
+    step.after = 'uid' in state ? { ...state, ...this.files.unprivileged } : state;
   }
 
   makeParents(path: string, attributes = this.parentAttributes): void {
@@ -83,9 +87,9 @@ export class Draft implements Tree {
 
   /** Says that a path is a hard link now, which its stat does not show. */
   noteHardLink(path: string, target: string): void {
-    const image: Image = { kind: 'hardLink', target: this.resolve(target) };
+    const state: PathState = { kind: 'hardLink', target: this.resolve(target) };
     if (this.files.sameFile(path, target))
-      Object.assign(this.edit(this.resolve(path)), { before: image, after: image });
+      Object.assign(this.edit(this.resolve(path)), { before: state, after: state });
   }
 
   holdsFiles(path: string): boolean {
@@ -100,7 +104,7 @@ export class Draft implements Tree {
       if (isThere && (keep.has(path) || this.holdsFiles(path))) continue;
       this.created.delete(path);
       if (!isThere) continue;
-      this.pruned.set(path, this.image(path));
+      this.pruned.set(path, this.stateAt(path));
       this.set(path, ABSENT);
     }
   }
@@ -114,7 +118,7 @@ export class Draft implements Tree {
     if (!step) return false;
     // A file that is written anew is another inode, and its hard links must follow it.
     if (step.after.kind === 'hardLink' && this.isChanged(step.after.target)) return true;
-    return !sameImage(step.before, step.after, this.files.unprivileged !== undefined);
+    return !sameState(step.before, step.after, this.files.unprivileged !== undefined);
   }
 
   private needDirectory(real: string, child: string, attributes: Attributes): void {
@@ -132,7 +136,7 @@ export class Draft implements Tree {
   private edit(real: string): Step {
     let step = this.edits.get(real);
     if (!step) {
-      const before = this.image(real);
+      const before = this.stateAt(real);
       step = { path: real, before, after: before };
       this.edits.set(real, step);
       const { dir, base } = posix.parse(real);
@@ -153,14 +157,32 @@ export class Draft implements Tree {
   }
 
   private statOf(real: string): Stat | undefined {
-    const image = this.edits.get(real)?.after;
-    if (!image) {
+    const state = this.edits.get(real)?.after;
+    if (!state) {
       if (this.isCutOff(real)) return undefined;
       if (!this.stats.has(real)) this.stats.set(real, this.files.stat(real));
       return this.stats.get(real);
     }
-    if (image.kind === 'absent') return undefined;
-    if (image.kind === 'hardLink') return this.statOf(image.target) ?? this.files.stat(real);
-    return { mode: 0o777, ...image, size: image.kind === 'file' ? image.contents.length : 0 };
+    if (state.kind === 'absent') return undefined;
+    if (state.kind === 'hardLink') return this.statOf(state.target) ?? this.files.stat(real);
+    return { mode: 0o777, ...state, size: state.kind === 'file' ? state.contents.length : 0 };
   }
+}
+
+/** What the parts of planning share. Each lets go of what `from` holds, and then takes what `to` asks for. */
+export interface Planning {
+  node: NodeContext;
+  users: Users;
+  from: Disk;
+  to: Disk;
+  /** Where the disk differs from `from`. */
+  drift: Finding[];
+  /** Upstream or Ignition put `from` on the node, so the ledger does not tell all that they did. */
+  inherited: boolean;
+  draft: Draft;
+  /** Edited in place, to become the ledger after the update. */
+  ledger: Ledger;
+  /** Paths that may hold somebody's edit. If one is overwritten, a copy is kept. */
+  edited: Set<string>;
+  warnings: string[];
 }

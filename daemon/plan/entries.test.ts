@@ -131,7 +131,7 @@ describe('writing', () => {
     expect(read(root, path)).toBe('original');
   });
 
-  it('mends a file that has become a link, without writing through it', async () => {
+  it('repairs a file that has become a link, without writing through it', async () => {
     const root = osRoot();
     await applyTo(root, withFile('/etc/x'));
     link(root, 'etc/x', 'shadow');

@@ -1,13 +1,13 @@
 /** Files, directories and links, among them unit files, drop-ins and masks. */
 import type { DiskEntry } from '../../shared/disk/model.js';
 import { diffDisks, ownerName } from '../../shared/update/diff.js';
-import { fileImage, type Image } from '../apply/image.js';
 import { UpdateError } from '../contract.js';
 import type { Ownership } from '../host/host.js';
 import { CLOUD_CA, KUBELET_CA } from '../paths.js';
+import { fileState, type PathState } from '../records/path-state.js';
 import { hardLinkTarget, isExempt } from '../validate/entries.js';
+import type { Planning } from './draft.js';
 import { restoreOriginal, saveOriginal } from './originals.js';
-import type { Planning } from './planning.js';
 import { refuseReserved } from './reserved.js';
 
 const USER_CA = '/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt';
@@ -73,13 +73,13 @@ function ownerOf({ users }: Planning, entry: DiskEntry): Ownership {
   });
 }
 
-function imageOf(planning: Planning, entry: DiskEntry): Image {
-  if (entry.kind === 'file') return fileImage(entry.contents, entry.mode, ownerOf(planning, entry));
+function stateOf(planning: Planning, entry: DiskEntry): PathState {
+  if (entry.kind === 'file') return fileState(entry.contents, entry.mode, ownerOf(planning, entry));
   if (entry.kind === 'directory') return { kind: 'directory', mode: entry.mode, ...ownerOf(planning, entry) };
   if (!entry.hard) return { kind: 'link', target: entry.target, ...ownerOf(planning, entry) };
   const target = planning.draft.resolve(hardLinkTarget(entry));
   if (planning.draft.stat(target)?.kind === 'file' && target !== planning.draft.resolve(entry.path)) {
-    const other = planning.draft.image(target);
+    const other = planning.draft.stateAt(target);
     return other.kind === 'hardLink' ? other : { kind: 'hardLink', target };
   }
   throw new UpdateError('PathConflict', `${entry.path}: the hard link's target ${entry.target} is not another file`);
@@ -112,6 +112,6 @@ export function claimEntries(planning: Planning, settled: Set<string>): void {
       if (!saveOriginal(draft, path)) edited.add(path);
       if (isCertificate(path)) ledger.certificates.push(path);
     }
-    draft.set(path, imageOf(planning, entry));
+    draft.set(path, stateOf(planning, entry));
   }
 }

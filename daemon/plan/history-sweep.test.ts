@@ -72,7 +72,7 @@ describe('any history of configs', { timeout: 600_000 }, () => {
       }
     }));
 
-  it('loses no hand edit, and mends each', () =>
+  it('loses no hand edit, and repairs each', () =>
     holds(async (configs, { root, apply }) => {
       const edits = [];
       for (const each of configs) {

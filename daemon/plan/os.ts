@@ -4,11 +4,11 @@ import { OS_SETTINGS } from '../../shared/update/diff.js';
 import type { Change, ChangeKind } from '../../shared/update/model.js';
 import type { NodeContext } from '../context.js';
 import { UpdateError } from '../contract.js';
-import { bootedKernelArguments, isFipsEnabled } from '../os/boot.js';
-import { hasArguments, planArguments } from '../os/kernel-arguments.js';
-import type { Deployment, OsChange } from '../os/os-tool.js';
-import { extensionPackages, isKernelPackage, packagesOf } from '../os/packages.js';
-import { checkDeployment } from '../validate/os.js';
+import { isFipsEnabled } from '../os/boot.js';
+import { bootedKernelArguments, hasArguments, planArguments } from '../os/kernel-arguments.js';
+import { extensionPackages, packagesOf } from '../os/os-tool.js';
+import type { OsChange } from '../records/journal.js';
+import { deploymentWork } from '../validate/os.js';
 
 export interface OsPlan {
   /** The settings to compare the target with: they differ from it only where there is work to do. */
@@ -50,14 +50,6 @@ function argumentsNeedWork({ files, osTool }: NodeContext, from: string[], to: s
   return false;
 }
 
-/** With nothing to ask, the old config is all there is to go by. */
-function deploymentWork(from: OsSettings, to: OsSettings, dropPackages: string[], booted?: Deployment): ChangeKind[] {
-  const deployment = booted ?? { id: '', image: from.image, packages: packagesOf(from), removedPackages: [] };
-  const lacking = checkDeployment(to, deployment).map(({ kind }) => kind as ChangeKind);
-  const surplus = dropPackages.filter((name) => booted?.packages.includes(name));
-  return [...lacking, ...surplus.map((name): ChangeKind => (isKernelPackage(name) ? 'kernelType' : 'extensions'))];
-}
-
 function refuseUnsupported({ osTool }: NodeContext, kinds: ChangeKind[]): void {
   const fields = kinds.filter((kind) => !osTool?.can.includes(kind)).map(fieldOf);
   if (fields.length === 0) return;
@@ -96,12 +88,4 @@ export async function planOs(node: NodeContext, from: OsSettings, to: OsSettings
     needed: [...kinds].map((kind) => ({ kind, path: fieldOf(kind), change: 'modified' })),
     change: { to, previous: booted.id, dropPackages, kernelArguments },
   };
-}
-
-export async function isInForce({ files, osTool }: NodeContext, change: OsChange | undefined): Promise<boolean> {
-  if (!change) return true;
-  if (!osTool) return false;
-  const { to, dropPackages, kernelArguments } = change;
-  if (deploymentWork(to, to, dropPackages, await osTool.booted()).length > 0) return false;
-  return !kernelArguments || hasArguments(bootedKernelArguments(files) ?? [], to.kernelArguments, kernelArguments);
 }

@@ -1,9 +1,10 @@
 /** Whether the filesystems will take the steps. */
-import type { Image, Step } from '../apply/image.js';
+
 import { UpdateError } from '../contract.js';
 import type { Files, Volume } from '../host/host.js';
 import { parentsOf } from '../host/resolve.js';
 import { JOURNAL } from '../paths.js';
+import type { PathState, Step } from '../records/path-state.js';
 
 const BLOCK_BYTES = 4096;
 /** For the state file, the guard's script and directories that grow. */
@@ -15,8 +16,8 @@ const REFUSALS: Record<string, string> = {
   EACCES: 'may not be written by this user',
 };
 
-function sizeOf(image: Image): number {
-  return image.kind === 'absent' ? 0 : BLOCK_BYTES + (image.kind === 'file' ? image.contents.length : 0);
+function sizeOf(state: PathState): number {
+  return state.kind === 'absent' ? 0 : BLOCK_BYTES + (state.kind === 'file' ? state.contents.length : 0);
 }
 
 /** Not through a link: any that is on the way now is one that the update replaces. */

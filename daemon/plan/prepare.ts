@@ -2,25 +2,22 @@
 import { randomBytes } from 'node:crypto';
 import { errorCode, messageOf } from '../../shared/errors.js';
 import { planUpdate } from '../../shared/update/plan.js';
-import { ABSENT, fileImage, PLAIN_DIRECTORY, type Step } from '../apply/image.js';
-import type { Journal } from '../apply/journal.js';
-import { MAX_TRIES, readState, type State } from '../apply/state.js';
 import type { NodeContext } from '../context.js';
 import { type PreparedUpdate, type PrepareOptions, UpdateError } from '../contract.js';
-import { type KnownConfig, NO_CONFIG } from '../known-config.js';
+import { Users } from '../os/accounts.js';
 import { bootOf } from '../os/boot.js';
-import type { PasswordChange } from '../os/passwords.js';
-import { Users } from '../os/users.js';
 import { CURRENT_CONFIG, IGNITION_PRESET, STATE_DIRECTORY } from '../paths.js';
-import { readCurrent } from '../takeover.js';
+import { type KnownConfig, NO_CONFIG, readCurrent } from '../records/config.js';
+import type { Journal, PasswordChange } from '../records/journal.js';
+import { ABSENT, fileState, PLAIN_DIRECTORY, type Step } from '../records/path-state.js';
+import { MAX_TRIES, readState, type State } from '../records/state.js';
 import { inspectFiles } from '../validate/validate.js';
 import { claimKeys, editShadow, planPasswords, recordAccounts, releaseKeys } from './accounts.js';
-import { Draft } from './draft.js';
+import { Draft, type Planning } from './draft.js';
 import { claimEntries, releaseEntries, settledPaths } from './entries.js';
 import { planOs } from './os.js';
-import type { Planning } from './planning.js';
 import { checkWritable } from './preflight.js';
-import { refuseIrreconcilable } from './reconcilable.js';
+import { refuseIrreconcilable } from './refusals.js';
 import { changesFor, keepEditedCopies } from './repairs.js';
 import { claimUnits, releaseUnits } from './units.js';
 
@@ -32,7 +29,7 @@ export function newUpdateId(): string {
 function refuseGivenUp({ failures }: State, target: KnownConfig, { force, retry }: PrepareOptions): void {
   if (force || retry || failures?.config !== target.name || failures.count < MAX_TRIES) return;
   throw new UpdateError(failures.reason, `gave up on ${target.name} after ${MAX_TRIES} tries: ${failures.message}`, {
-    hint: 'Change the config, or mend the cause and run mcfg repair on the node.',
+    hint: 'Change the config, or fix the cause and run mcfg repair on the node.',
     retryable: false,
   });
 }
@@ -96,7 +93,7 @@ function planFiles(
   const keptCopies = keepEditedCopies(planning, id);
   draft.makeParents(CURRENT_CONFIG);
   const path = draft.resolve(CURRENT_CONFIG);
-  const record = { path, before: draft.image(path), after: fileImage(target.bytes, 0o600) };
+  const record = { path, before: draft.stateAt(path), after: fileState(target.bytes, 0o600) };
   const steps = stepsOf(planning, passwords);
 
   const ownDirectory = `${draft.resolve(STATE_DIRECTORY, true)}/`;
@@ -111,7 +108,7 @@ function planFiles(
 async function plan(node: NodeContext, target: KnownConfig, options: PreparedUpdate['options']): Promise<Prepared> {
   const { id, configuration, force = false } = options;
   const state = readState(node.files);
-  const current = readCurrent(node.files) ?? NO_CONFIG;
+  const current = readCurrent(node.files, node.configs) ?? NO_CONFIG;
   refuseGivenUp(state, target, options);
   const planning = startPlanning(node, state, current, target);
   const { from, to, drift, warnings, ledger } = planning;

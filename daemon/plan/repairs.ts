@@ -3,10 +3,10 @@ import { posix } from 'node:path';
 import type { Disk } from '../../shared/disk/model.js';
 import { SHADOW_FILE, sshKeysPath } from '../../shared/disk/paths.js';
 import type { Change } from '../../shared/update/model.js';
-import { fileImage, PRIVATE_DIRECTORY } from '../apply/image.js';
 import type { Finding, PreparedUpdate } from '../contract.js';
-import { EDITED_COPIES } from '../paths.js';
-import type { Planning } from './planning.js';
+import { copyPath, EDITED_COPIES } from '../paths.js';
+import { fileState, PRIVATE_DIRECTORY } from '../records/path-state.js';
+import type { Planning } from './draft.js';
 
 const FIELDS: Record<string, string> = { content: 'contents', link: 'target' };
 
@@ -21,7 +21,7 @@ function changeFor(disk: Disk, { kind, path, user }: Finding): Change {
   return kind === 'missing' ? { ...place, change: 'added' } : { ...place, change, fields };
 }
 
-/** So that mending a path disrupts the node as changing it would. */
+/** So that repairing a path disrupts the node as changing it would. */
 export function changesFor(disk: Disk, drift: Finding[]): Change[] {
   const byPath = new Map<string, Change>();
   for (const change of drift.map((finding) => changeFor(disk, finding))) {
@@ -31,8 +31,6 @@ export function changesFor(disk: Disk, drift: Finding[]): Change[] {
   return [...byPath.values()];
 }
 
-export const copyPath = (update: string, path: string): string => `${EDITED_COPIES}/${update}${path}`;
-
 /** Adds a copy of each edited file whose contents the update would lose. */
 export function keepEditedCopies({ draft, edited, node }: Planning, update: string): PreparedUpdate['keptCopies'] {
   const steps = new Map(draft.steps().map((step) => [step.path, step]));
@@ -41,7 +39,7 @@ export function keepEditedCopies({ draft, edited, node }: Planning, update: stri
     if (before?.kind !== 'file' || (after?.kind === 'file' && after.contents.equals(before.contents))) return [];
     const copy = copyPath(update, path);
     draft.makeParents(EDITED_COPIES);
-    draft.set(copy, fileImage(before.contents, 0o600), PRIVATE_DIRECTORY);
+    draft.set(copy, fileState(before.contents, 0o600), PRIVATE_DIRECTORY);
     return [{ path, copy }];
   });
 }

@@ -1,9 +1,9 @@
 /** Enabling, disabling and unmasking, as changes to links. The ledger holds what each link was before. */
 import { MASK_TARGET, SYSTEMD_DIRECTORY } from '../../shared/disk/paths.js';
-import { ABSENT } from '../apply/image.js';
 import { findUnitFile, installationOf, isPackaged, type UnitFile } from '../os/unit-files.js';
 import { enablingLinks, systemPresets } from '../os/unit-links.js';
-import type { Planning } from './planning.js';
+import { ABSENT } from '../records/path-state.js';
+import type { Planning } from './draft.js';
 
 type UnitPlanning = Pick<Planning, 'to' | 'draft' | 'ledger' | 'users'>;
 

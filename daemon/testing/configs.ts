@@ -28,3 +28,5 @@ export function config(
 export const restartPolicy = (path, serviceName) => ({
   nodeDisruptionPolicy: { files: [{ path, actions: [{ type: 'Restart', restart: { serviceName } }] }] },
 });
+
+export const withUnits = (...units) => config('units', { units });

@@ -83,3 +83,12 @@ export const applyTo = (root, config, options = {}) =>
 export const validateOn = (root, config) => withNode(root, (node) => node.validate(config));
 export const findingsOn = async (root, config) =>
   (await validateOn(root, config)).findings.map(({ kind, path }) => `${kind} ${path}`);
+
+export const linksIn = (root) => Object.entries(snapshot(root)).filter(([, what]) => what.startsWith('link'));
+
+/** A root whose OS has these units. */
+export function rootWith(packaged) {
+  const root = osRoot();
+  for (const [name, text] of Object.entries(packaged)) put(root, `usr/lib/systemd/system/${name}`, text);
+  return root;
+}

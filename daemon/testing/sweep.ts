@@ -68,7 +68,7 @@ async function update(rig) {
   await (await rig.start()).disarmGuard();
 }
 
-/** What a daemon that is now aimed at the old config does first: back out if it still can, or else carry on. */
+/** What a daemon that has the old config as its target again does first: back out if it still can, or else carry on. */
 async function settle(rig) {
   for (;;) {
     const node = await rig.start();

@@ -1,10 +1,8 @@
 import type { Account, Disk } from '../../shared/disk/model.js';
 import { SHADOW_FILE } from '../../shared/disk/paths.js';
 import type { Finding } from '../contract.js';
-import { passwordHashOf } from '../os/passwords.js';
-import { isKey, keyFilesOf, keysIn } from '../os/ssh-keys.js';
-import { mismatch } from './entries.js';
-import { type Inspection, octal } from './inspection.js';
+import { isKey, keyFilesOf, keysIn, passwordHashOf } from '../os/accounts.js';
+import { type Inspection, mismatch, octal } from './inspection.js';
 
 export const KEY_FILE_MODE = 0o600;
 

@@ -5,7 +5,7 @@ import { ownerName } from '../../shared/update/diff.js';
 import type { Finding } from '../contract.js';
 import type { Stat } from '../host/host.js';
 import { CLOUD_CA, KUBELET_CA } from '../paths.js';
-import { type Inspection, octal, quote } from './inspection.js';
+import { type Inspection, mismatch, octal, quote } from './inspection.js';
 
 /** Other agents rotate these in place, so upstream does not check them in spec 3. */
 const EXEMPT = new Set([KUBELET_CA, CLOUD_CA, '/etc/mco/internal-registry-pull-secret.json']);
@@ -13,12 +13,6 @@ const EXEMPT = new Set([KUBELET_CA, CLOUD_CA, '/etc/mco/internal-registry-pull-s
 const NOUNS = { file: 'a file', directory: 'a directory', link: 'a link', special: 'a special file' };
 
 const isMask = (entry: DiskEntry): boolean => entry.kind === 'link' && !!entry.unit && entry.target === MASK_TARGET;
-
-/** People search for upstream's words, such as `content mismatch for file`, so each message starts with them. */
-export function mismatch(kind: string, noun: string, path: string, detail: string): Finding {
-  const subject = `${kind} mismatch for ${noun}${kind === 'mode' ? ':' : ''} ${quote(path)}`;
-  return { path, kind, detail, message: detail === kind ? subject : `${subject}; ${detail}` };
-}
 
 function missing({ path }: DiskEntry, why = 'no such file or directory', detail = 'missing'): Finding {
   return { path, kind: 'missing', detail, message: `could not stat file ${quote(path)}: ${why}` };

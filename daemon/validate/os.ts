@@ -1,10 +1,19 @@
 /** The booted OS is believed, never the daemon's notes or what is staged. */
 import type { OsSettings } from '../../shared/disk/model.js';
 import type { ChangeKind } from '../../shared/update/model.js';
+import type { NodeContext } from '../context.js';
 import type { Finding } from '../contract.js';
-import { bootedKernelArguments, isFipsEnabled } from '../os/boot.js';
-import { type Deployment, isSameImage } from '../os/os-tool.js';
-import { extensionPackages, KERNEL_PACKAGES } from '../os/packages.js';
+import { isFipsEnabled } from '../os/boot.js';
+import { bootedKernelArguments, hasArguments } from '../os/kernel-arguments.js';
+import {
+  type Deployment,
+  extensionPackages,
+  isKernelPackage,
+  isSameImage,
+  KERNEL_PACKAGES,
+  packagesOf,
+} from '../os/os-tool.js';
+import type { OsChange } from '../records/journal.js';
 import { type Inspection, quote } from './inspection.js';
 
 function finding(kind: ChangeKind, detail: string, message = detail): Finding {
@@ -56,4 +65,25 @@ export async function checkOs(inspection: Inspection, os: OsSettings): Promise<v
   ];
   const why = node.run ? 'the node has neither rpm-ostree nor bootc' : 'this root is not running';
   if (unchecked.length > 0) warnings.push(`not checked, as ${why}: ${unchecked.join(', ')}`);
+}
+
+/** With nothing to ask, the old config is all there is to go by. */
+export function deploymentWork(
+  from: OsSettings,
+  to: OsSettings,
+  dropPackages: string[],
+  booted?: Deployment,
+): ChangeKind[] {
+  const deployment = booted ?? { id: '', image: from.image, packages: packagesOf(from), removedPackages: [] };
+  const lacking = checkDeployment(to, deployment).map(({ kind }) => kind as ChangeKind);
+  const surplus = dropPackages.filter((name) => booted?.packages.includes(name));
+  return [...lacking, ...surplus.map((name): ChangeKind => (isKernelPackage(name) ? 'kernelType' : 'extensions'))];
+}
+
+export async function isInForce({ files, osTool }: NodeContext, change: OsChange | undefined): Promise<boolean> {
+  if (!change) return true;
+  if (!osTool) return false;
+  const { to, dropPackages, kernelArguments } = change;
+  if (deploymentWork(to, to, dropPackages, await osTool.booted()).length > 0) return false;
+  return !kernelArguments || hasArguments(bootedKernelArguments(files) ?? [], to.kernelArguments, kernelArguments);
 }

@@ -2,8 +2,7 @@ import type { Disk } from '../../shared/disk/model.js';
 import { MASK_TARGET, SYSTEMD_DIRECTORY } from '../../shared/disk/paths.js';
 import { findUnitFile, installationOf } from '../os/unit-files.js';
 import { enablingLinks, ignitionPresets } from '../os/unit-links.js';
-import { mismatch } from './entries.js';
-import type { Inspection } from './inspection.js';
+import { type Inspection, mismatch } from './inspection.js';
 
 function checkUnmasked({ tree, findings }: Inspection, disk: Disk): void {
   for (const [name, { masked }] of disk.units) {

@@ -56,15 +56,24 @@ const edits = [
 ];
 
 describe('drift', () => {
-  it.for(edits)('%s is seen by the watch, found, and mended', async ([finding, edit]) => {
+  it('of every kind is seen by the watch', () =>
+    Promise.all(
+      edits.map(async ([, edit]) => {
+        const root = osRoot();
+        await applyTo(root, rich);
+        await withNode(root, async (node) => {
+          const changed = vi.fn();
+          const stop = node.watch(rich, changed);
+          edit(root);
+          await vi.waitFor(() => expect(changed, String(edit)).toHaveBeenCalled(), { timeout: 30_000 }).finally(stop);
+        });
+      }),
+    ));
+
+  it.for(edits)('%s is found and repaired', async ([finding, edit]) => {
     const root = osRoot();
     await applyTo(root, rich);
-    await withNode(root, async (node) => {
-      const changed = vi.fn();
-      const stop = node.watch(rich, changed);
-      edit(root);
-      await vi.waitFor(() => expect(changed).toHaveBeenCalled(), { timeout: 30_000 }).finally(stop);
-    });
+    edit(root);
     expect(await findingsOn(root, rich)).toEqual([finding]);
     const { plan, repairs } = await applyTo(root, rich);
     expect([plan.changes.length, repairs.length]).toEqual([1, 1]);
@@ -84,7 +93,7 @@ describe('drift', () => {
     ]);
   });
 
-  it('is mended with a reboot only if the policy says so', async () => {
+  it('is repaired with a reboot only if the policy says so', async () => {
     const root = osRoot();
     await applyTo(root, rich);
     const clean = diskOf(root);

@@ -1,11 +1,17 @@
 /** A machine's first disk: a very small OS, and on it a config as Ignition and upstream's daemon leave one. */
-import { type Image, inWritingOrder, PLAIN_DIRECTORY, PRIVATE_DIRECTORY } from '../../../daemon/apply/image.js';
+
 import type { Attributes, Files, Ownership } from '../../../daemon/host/host.js';
 import { parentsOf } from '../../../daemon/host/resolve.js';
-import type { KnownConfig } from '../../../daemon/known-config.js';
+import { Users } from '../../../daemon/os/accounts.js';
 import { findUnitFile, installationOf } from '../../../daemon/os/unit-files.js';
-import { Users } from '../../../daemon/os/users.js';
 import { CURRENT_CONFIG } from '../../../daemon/paths.js';
+import type { KnownConfig } from '../../../daemon/records/config.js';
+import {
+  inWritingOrder,
+  type PathState,
+  PLAIN_DIRECTORY,
+  PRIVATE_DIRECTORY,
+} from '../../../daemon/records/path-state.js';
 import { hardLinkTarget } from '../../../daemon/validate/entries.js';
 import type { Disk, DiskEntry } from '../../../shared/disk/model.js';
 import { SHADOW_FILE, sshKeysPath } from '../../../shared/disk/paths.js';
@@ -14,17 +20,17 @@ const ACCOUNTS = { root: 0, chrony: 994, openvswitch: 800, core: 1000, nobody: 6
 const PACKAGED_UNITS = ['chronyd', 'crio', 'kubelet', 'sshd'];
 const PACKAGED_UNIT = '[Service]\nExecStart=/usr/bin/true\n\n[Install]\nWantedBy=multi-user.target\n';
 
-export function place(files: Files, path: string, image: Image, parents: Attributes = PLAIN_DIRECTORY): void {
+export function place(files: Files, path: string, state: PathState, parents: Attributes = PLAIN_DIRECTORY): void {
   for (const parent of parentsOf(files.resolve(path))) if (!files.stat(parent)) files.makeDirectory(parent, parents);
-  if (image.kind === 'directory' && files.stat(path)) {
-    files.setAttributes(files.resolve(path, true), image);
+  if (state.kind === 'directory' && files.stat(path)) {
+    files.setAttributes(files.resolve(path, true), state);
     return;
   }
   files.remove(path);
-  if (image.kind === 'file') files.create(path, image.contents, image);
-  if (image.kind === 'directory') files.makeDirectory(path, image);
-  if (image.kind === 'link') files.symlink(path, image.target, image);
-  if (image.kind === 'hardLink') files.hardLink(path, image.target);
+  if (state.kind === 'file') files.create(path, state.contents, state);
+  if (state.kind === 'directory') files.makeDirectory(path, state);
+  if (state.kind === 'link') files.symlink(path, state.target, state);
+  if (state.kind === 'hardLink') files.hardLink(path, state.target);
 }
 
 export function placeText(files: Files, path: string, text: string, mode = 0o644): void {
@@ -67,7 +73,7 @@ export function installOs(files: Files, disk: Disk, tool: string | undefined): v
   if (disk.os.fips) placeText(files, '/proc/sys/crypto/fips_enabled', '1\n');
 }
 
-function imageOf(users: Users, entry: DiskEntry): Image {
+function stateOf(users: Users, entry: DiskEntry): PathState {
   const owner = { uid: users.idOf('user', entry.user) ?? 0, gid: users.idOf('group', entry.group) ?? 0 };
   if (entry.kind !== 'link') return { ...entry, ...owner };
   return entry.hard ? { kind: 'hardLink', target: hardLinkTarget(entry) } : { ...entry, ...owner };
@@ -86,10 +92,10 @@ function enableUnits(files: Files, { units }: Disk): void {
 export function installConfig(files: Files, { disk, bytes }: KnownConfig): void {
   const users = new Users(files);
   const entries = [...disk.entries.values()].filter((entry) => entry.kind !== 'file' || !entry.mayBeAbsent);
-  for (const { path, image } of inWritingOrder(
-    entries.map((entry) => ({ path: entry.path, image: imageOf(users, entry) })),
+  for (const { path, state } of inWritingOrder(
+    entries.map((entry) => ({ path: entry.path, state: stateOf(users, entry) })),
   )) {
-    place(files, path, image);
+    place(files, path, state);
   }
   enableUnits(files, disk);
   for (const [name, { sshKeys }] of disk.accounts) {

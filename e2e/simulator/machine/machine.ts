@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { Write } from '../../../daemon/apply/image.js';
 import { GUARD_TIMER } from '../../../daemon/guard/units.js';
 import type { CommandResult, Host } from '../../../daemon/host/host.js';
 import { RootFiles } from '../../../daemon/host/root-files.js';
-import { knownConfig, NO_CONFIG } from '../../../daemon/known-config.js';
-import { packagesOf, STOCK_KERNEL } from '../../../daemon/os/packages.js';
+import { packagesOf, STOCK_KERNEL } from '../../../daemon/os/os-tool.js';
 import { GUARD_SCRIPT } from '../../../daemon/paths.js';
+import { KnownConfig, NO_CONFIG, storedForm } from '../../../daemon/records/config.js';
+import type { Write } from '../../../daemon/records/path-state.js';
 import type { OsSettings } from '../../../shared/disk/model.js';
 import { bootc, ostree } from './bootc.js';
 import { type Command, runModel } from './commands.js';
@@ -60,7 +60,7 @@ class ModelledMachine implements Machine {
 
   constructor(options: MachineOptions) {
     const { root, config, osTool = 'rpm-ostree' } = options;
-    const known = config ? knownConfig(config) : NO_CONFIG;
+    const known = config ? new KnownConfig(storedForm(config)) : NO_CONFIG;
     mkdirSync(root, { recursive: true });
     this.root = resolve(root);
     this.options = options;

@@ -59,7 +59,7 @@ describe('mcfg apply', () => {
     expect(await run('apply', root, rich)).toMatchObject({ exitCode: 0, actions: ['None'], changes: [] });
   });
 
-  it('mends drift by the policy in its input, and says where the edited copy is', async () => {
+  it('repairs drift by the policy in its input, and says where the edited copy is', async () => {
     const root = osRoot();
     await run('apply', root, rich);
     put(root, 'etc/app.conf', 'by hand', 0o600);

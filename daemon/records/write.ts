@@ -4,7 +4,7 @@ import { errorCode } from '../../shared/errors.js';
 import type { Files } from '../host/host.js';
 import { parentsOf } from '../host/resolve.js';
 import { TEMPORARY_NAME } from '../paths.js';
-import { type Image, imageAt, inWritingOrder, PLAIN_DIRECTORY, sameImage, type Write } from './image.js';
+import { inWritingOrder, type PathState, PLAIN_DIRECTORY, sameState, stateAt, type Write } from './path-state.js';
 
 /** A directory that holds others' files, or is mounted on, stays. */
 const DIRECTORY_IN_USE = new Set(['ENOTEMPTY', 'EEXIST', 'EBUSY']);
@@ -21,11 +21,11 @@ export function isDirect(files: Files, path: string): boolean {
   }
 }
 
-function holds(files: Files, { path, image }: Write): boolean {
-  if (image.kind === 'hardLink') return files.sameFile(path, image.target);
+function holds(files: Files, { path, state }: Write): boolean {
+  if (state.kind === 'hardLink') return files.sameFile(path, state.target);
   const stat = files.stat(path);
-  if (stat?.kind !== image.kind || (image.kind === 'file' && stat.size !== image.contents.length)) return false;
-  return sameImage(imageAt(files, path), image, files.unprivileged !== undefined);
+  if (stat?.kind !== state.kind || (state.kind === 'file' && stat.size !== state.contents.length)) return false;
+  return sameState(stateAt(files, path), state, files.unprivileged !== undefined);
 }
 
 function removeUnlessInUse(files: Files, path: string): void {
@@ -43,24 +43,24 @@ async function syncIfAllowed(files: Files, path: string): Promise<void> {
   });
 }
 
-async function replace(files: Files, path: string, image: Image): Promise<void> {
+async function replace(files: Files, path: string, state: PathState): Promise<void> {
   const temporary = temporaryIn(posix.dirname(path));
-  if (image.kind === 'link') files.symlink(temporary, image.target, image);
-  if (image.kind === 'hardLink') files.hardLink(temporary, image.target);
-  if (image.kind === 'file') {
-    files.create(temporary, image.contents, image);
+  if (state.kind === 'link') files.symlink(temporary, state.target, state);
+  if (state.kind === 'hardLink') files.hardLink(temporary, state.target);
+  if (state.kind === 'file') {
+    files.create(temporary, state.contents, state);
     // Before the rename, or a power cut could leave the node an empty file to boot with.
-    if (image.contents.length > 0) await syncIfAllowed(files, temporary);
+    if (state.contents.length > 0) await syncIfAllowed(files, temporary);
   }
   if (files.stat(path)?.kind === 'directory') files.remove(path);
   try {
     files.rename(temporary, path);
   } catch (error) {
-    if (image.kind !== 'file' || errorCode(error) !== 'EBUSY') throw error;
-    // A bind mount cannot be replaced. A crash may tear it, and the journal then mends it.
+    if (state.kind !== 'file' || errorCode(error) !== 'EBUSY') throw error;
+    // A bind mount cannot be replaced. A crash may tear it, and the journal then repairs it.
     files.remove(temporary);
-    files.overwrite(path, image.contents);
-    files.setAttributes(path, image);
+    files.overwrite(path, state.contents);
+    files.setAttributes(path, state);
     await syncIfAllowed(files, path);
   }
 }
@@ -74,23 +74,23 @@ function makeParents(files: Files, path: string, unsynced: Set<string>): void {
 }
 
 async function put(files: Files, write: Write, unsynced: Set<string>): Promise<void> {
-  const { path, image } = write;
+  const { path, state } = write;
   // A link on the way means that this path does not exist, and what the link leads to is not ours to touch.
   if (!isDirect(files, posix.dirname(path))) {
-    if (image.kind === 'absent') return;
+    if (state.kind === 'absent') return;
     throw new Error(`a directory above ${path} has become a link`);
   }
-  if (image.kind === 'absent') return removeUnlessInUse(files, path);
+  if (state.kind === 'absent') return removeUnlessInUse(files, path);
   if (holds(files, write)) {
     // It may have been written in place by a daemon that died before its sync.
-    if (image.kind === 'file') await syncIfAllowed(files, path);
+    if (state.kind === 'file') await syncIfAllowed(files, path);
     return;
   }
   makeParents(files, path, unsynced);
-  if (image.kind !== 'directory') return replace(files, path, image);
-  if (files.stat(path)?.kind === 'directory') return files.setAttributes(path, image);
+  if (state.kind !== 'directory') return replace(files, path, state);
+  if (files.stat(path)?.kind === 'directory') return files.setAttributes(path, state);
   files.remove(path);
-  files.makeDirectory(path, image);
+  files.makeDirectory(path, state);
 }
 
 export async function writeAll(files: Files, writes: Write[]): Promise<void> {
@@ -100,7 +100,7 @@ export async function writeAll(files: Files, writes: Write[]): Promise<void> {
   }
   for (const write of inWritingOrder(writes)) {
     await put(files, write, unsynced);
-    if (write.image.kind === 'directory') unsynced.add(write.path);
+    if (write.state.kind === 'directory') unsynced.add(write.path);
   }
   for (const directory of unsynced) {
     if (isDirect(files, directory) && files.stat(directory)?.kind === 'directory')
@@ -112,6 +112,6 @@ export async function writeAll(files: Files, writes: Write[]): Promise<void> {
 export function writeOwn(files: Files, writes: Write[]): Promise<void> {
   return writeAll(
     files,
-    writes.map(({ path, image }) => ({ path: files.resolve(path), image })),
+    writes.map(({ path, state }) => ({ path: files.resolve(path), state })),
   );
 }

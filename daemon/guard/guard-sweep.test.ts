@@ -1,7 +1,11 @@
+/** The guard's real script on modelled machines. Each test starts a shell, and some wait for a real timer. */
+
 import fs from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
 import { config, file, restartPolicy, service } from '../testing/configs.js';
+import { furnish, history, isRefusal, RUNS } from '../testing/histories.js';
 import { answering, createRig } from '../testing/rig.js';
 import { diskOf, exists, link, put, read, STATE_DIRECTORY, scratch, snapshot } from '../testing/roots.js';
 
@@ -161,7 +165,7 @@ describe('the guard', () => {
     expect(rig.machine.bootedKernelArguments()).toEqual(before.args);
   });
 
-  it('has a rollback that failed reported as drift, which a repair mends', async () => {
+  it('has a rollback that failed reported as drift, which a repair removes', async () => {
     const { rig, before } = await bootedInto(config('bad', { kernelArguments: ['good', 'bad'] }), late);
     fs.renameSync(join(rig.root, GUARD, 'armed'), join(rig.root, GUARD, 'fired'));
     const node = await rig.start();
@@ -197,4 +201,28 @@ describe('the guard', () => {
     await rig.machine.idle();
     expect(exists(rig.root, 'ran')).toBe(false);
   });
+});
+
+/** The guard's own files, and the password, which is left to the daemon. */
+const LEFT_OUT = /^\/(proc|run|var\/lib\/machine-config-daemon|etc\/shadow)$|mcfg-guard|timers\.target\.wants/;
+
+it("the guard's script alone undoes any update", { timeout: 600_000 }, async () => {
+  let undone = 0;
+  const property = fc.asyncProperty(history, async (configs) => {
+    const rig = await createRig();
+    const refused = (error) => (isRefusal(error) ? 'refused' : Promise.reject(error));
+    const disk = () => snapshot(rig.root, (path) => LEFT_OUT.test(path));
+    furnish(rig.root);
+    for (const each of configs.slice(0, -1)) await rig.converge(each).catch(refused);
+    const before = disk();
+    const guard = { attempt: '1', timeoutSeconds: 3600 };
+    if ((await rig.converge(configs.at(-1), { guard }).catch(refused)) === 'refused') return;
+
+    await rig.machine.connect().host.run(['systemctl', 'start', 'mcfg-guard.service']);
+    await rig.machine.idle();
+    expect(disk()).toEqual(before);
+    undone++;
+  });
+  await fc.assert(property, { ...RUNS, numRuns: Math.ceil(RUNS.numRuns / 3) });
+  expect(undone).toBeGreaterThan(5);
 });

@@ -2,7 +2,7 @@ import { UpdateError } from '../contract.js';
 import type { Attributes, Ownership, Tree } from '../host/host.js';
 
 /** All that there is to say about one path. */
-export type Image =
+export type PathState =
   | { kind: 'absent' }
   | ({ kind: 'file'; contents: Buffer } & Attributes)
   | ({ kind: 'directory' } & Attributes)
@@ -12,16 +12,16 @@ export type Image =
 /** A path, named without links, and the state that it should end in. Putting it there twice does no harm. */
 export interface Write {
   path: string;
-  image: Image;
+  state: PathState;
 }
 
 export interface Step {
   path: string;
-  before: Image;
-  after: Image;
+  before: PathState;
+  after: PathState;
 }
 
-export const ABSENT: Image = { kind: 'absent' };
+export const ABSENT: PathState = { kind: 'absent' };
 export const ROOT: Ownership = { uid: 0, gid: 0 };
 export const PLAIN_DIRECTORY: Attributes = { ...ROOT, mode: 0o755 };
 export const PRIVATE_DIRECTORY: Attributes = { ...ROOT, mode: 0o700 };
@@ -29,18 +29,18 @@ export const PRIVATE_DIRECTORY: Attributes = { ...ROOT, mode: 0o700 };
 /** What a file held goes into the journal, by way of memory. */
 const MAX_FILE_MIB = 256;
 
-export function fileImage(contents: Buffer | string, mode: number, owner = ROOT): Image {
+export function fileState(contents: Buffer | string, mode: number, owner = ROOT): PathState {
   const { uid, gid } = owner;
   return { kind: 'file', contents: typeof contents === 'string' ? Buffer.from(contents) : contents, mode, uid, gid };
 }
 
-export function imageAt(tree: Tree, path: string): Image {
+export function stateAt(tree: Tree, path: string): PathState {
   const stat = tree.stat(path);
   if (!stat) return ABSENT;
   const { kind, mode, uid, gid, size, target = '' } = stat;
   if (kind === 'directory') return { kind, mode, uid, gid };
   if (kind === 'link') return { kind, target, uid, gid };
-  if (kind === 'file' && size <= MAX_FILE_MIB * 2 ** 20) return fileImage(tree.read(path, true) ?? '', mode, stat);
+  if (kind === 'file' && size <= MAX_FILE_MIB * 2 ** 20) return fileState(tree.read(path, true) ?? '', mode, stat);
   const what = kind === 'file' ? `is larger than ${MAX_FILE_MIB} MiB` : 'is a device, a socket or a pipe';
   throw new UpdateError('PathConflict', `${path} ${what}, which could not be put back later`, {
     hint: 'Move it away on the node, or choose another path.',
@@ -48,7 +48,7 @@ export function imageAt(tree: Tree, path: string): Image {
 }
 
 /** `anyOwner` is for a process that cannot give files away. */
-export function sameImage(a: Image, b: Image, anyOwner: boolean): boolean {
+export function sameState(a: PathState, b: PathState, anyOwner: boolean): boolean {
   if (a.kind !== b.kind) return false;
   if ('uid' in a && 'uid' in b && !anyOwner && (a.uid !== b.uid || a.gid !== b.gid)) return false;
   if ('mode' in a && 'mode' in b && a.mode !== b.mode) return false;
@@ -56,15 +56,15 @@ export function sameImage(a: Image, b: Image, anyOwner: boolean): boolean {
   return a.kind !== 'file' || b.kind !== 'file' || a.contents.equals(b.contents);
 }
 
-export const forwards = (steps: Step[]): Write[] => steps.map(({ path, after }) => ({ path, image: after }));
-export const backwards = (steps: Step[]): Write[] => steps.map(({ path, before }) => ({ path, image: before }));
+export const forwards = (steps: Step[]): Write[] => steps.map(({ path, after }) => ({ path, state: after }));
+export const backwards = (steps: Step[]): Write[] => steps.map(({ path, before }) => ({ path, state: before }));
 
 /** Removals from the leaves up, the rest from the root down, and hard links once their targets are there. */
 export function inWritingOrder(writes: Write[]): Write[] {
   const sorted = writes.toSorted((a, b) => (a.path < b.path ? -1 : 1));
   return [
-    ...sorted.filter(({ image }) => image.kind === 'absent').reverse(),
-    ...sorted.filter(({ image }) => image.kind !== 'absent' && image.kind !== 'hardLink'),
-    ...sorted.filter(({ image }) => image.kind === 'hardLink'),
+    ...sorted.filter(({ state }) => state.kind === 'absent').reverse(),
+    ...sorted.filter(({ state }) => state.kind !== 'absent' && state.kind !== 'hardLink'),
+    ...sorted.filter(({ state }) => state.kind === 'hardLink'),
   ];
 }

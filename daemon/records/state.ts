@@ -3,7 +3,7 @@ import type { OsSettings } from '../../shared/disk/model.js';
 import { UpdateError } from '../contract.js';
 import type { Files, Tree } from '../host/host.js';
 import { STATE } from '../paths.js';
-import { fileImage } from './image.js';
+import { fileState } from './path-state.js';
 import { writeOwn } from './write.js';
 
 export const FORMAT_VERSION = 1;
@@ -84,7 +84,7 @@ export function readState(tree: Tree): State {
 
 export function writeState(files: Files, state: State): Promise<void> {
   const text = `${JSON.stringify({ version: FORMAT_VERSION, ...state })}\n`;
-  return writeOwn(files, [{ path: STATE, image: fileImage(text, 0o600) }]);
+  return writeOwn(files, [{ path: STATE, state: fileState(text, 0o600) }]);
 }
 
 export function activationOf({ activation }: State, journal: { id: string }): Activation | undefined {

@@ -2,12 +2,9 @@ import type { MachineConfigurationSpec } from '../../shared/api/machine-configur
 import { type Diagnostic, describeDiagnostic, isError } from '../../shared/diagnostic.js';
 import { checkReconcilable } from '../../shared/update/reconcilable.js';
 import { UpdateError } from '../contract.js';
-import { type KnownConfig, NO_CONFIG } from '../known-config.js';
+import { type KnownConfig, NO_CONFIG } from '../records/config.js';
 
 type Overrides = MachineConfigurationSpec['irreconcilableValidationOverrides'];
-
-/** The check parses both configs, and every node of a pool asks the same question. */
-const verdicts = new WeakMap<KnownConfig, { from: WeakRef<KnownConfig>; overrides: string; found: Diagnostic[] }>();
 
 function check(from: KnownConfig, to: KnownConfig, overrides: Overrides): Diagnostic[] {
   // A node that was never managed has no FIPS setting to keep; its kernel is asked instead.
@@ -18,12 +15,8 @@ function check(from: KnownConfig, to: KnownConfig, overrides: Overrides): Diagno
 
 /** Returns the warnings. */
 export function refuseIrreconcilable(from: KnownConfig, to: KnownConfig, overrides: Overrides): string[] {
-  if (from === to) return [];
-  const key = JSON.stringify(overrides ?? {});
-  const cached = verdicts.get(to);
-  const found = cached?.from.deref() === from && cached.overrides === key ? cached.found : check(from, to, overrides);
-  verdicts.set(to, { from: new WeakRef(from), overrides: key, found });
-
+  if (from.bytes.equals(to.bytes)) return [];
+  const found = check(from, to, overrides);
   const describe = (diagnostic: Diagnostic): string => describeDiagnostic({ ...diagnostic, config: undefined });
   const errors = found.filter(isError).map(describe);
   if (errors.length === 0) return found.map(describe);

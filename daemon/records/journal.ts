@@ -1,12 +1,28 @@
 /** The whole of one update, forwards and back, made durable before its first change. */
+
+import type { OsSettings } from '../../shared/disk/model.js';
 import type { UpdatePlan } from '../../shared/update/model.js';
 import type { Files, Tree } from '../host/host.js';
-import type { OsChange } from '../os/os-tool.js';
-import type { PasswordChange } from '../os/passwords.js';
 import { JOURNAL, STATE_DIRECTORY, UNDO_JOURNAL } from '../paths.js';
-import { ABSENT, fileImage, type Image, type Step } from './image.js';
+import { ABSENT, fileState, type PathState, type Step } from './path-state.js';
 import { FORMAT_VERSION, type Ledger, parseVersioned, unreadable } from './state.js';
 import { writeOwn } from './write.js';
+
+export interface PasswordChange {
+  user: string;
+  before: string;
+  after: string;
+}
+
+/** An end state, so that staging can start again from whatever has booted. */
+export interface OsChange {
+  to: OsSettings;
+  /** The id of the deployment that the update began on. */
+  previous: string;
+  dropPackages: string[];
+  /** Absent when the arguments stay. Of those that either config names, the OS's own are `foreign`, and are kept. */
+  kernelArguments?: { named: string[]; foreign: string[] };
+}
 
 export interface Journal {
   id: string;
@@ -32,9 +48,9 @@ interface Extent {
 }
 
 function mapContents<From, To>(journal: Journal, convert: (contents: From) => To): Journal {
-  const image = (each: Image): Image =>
+  const state = (each: PathState): PathState =>
     each.kind === 'file' ? { ...each, contents: convert(each.contents as From) as Buffer } : each;
-  const step = ({ path, before, after }: Step): Step => ({ path, before: image(before), after: image(after) });
+  const step = ({ path, before, after }: Step): Step => ({ path, before: state(before), after: state(after) });
   return { ...journal, steps: journal.steps.map(step), record: step(journal.record) };
 }
 
@@ -67,7 +83,7 @@ export function readJournal(tree: Tree, path = JOURNAL): Journal | undefined {
 }
 
 export function writeJournal(files: Files, journal: Journal): Promise<void> {
-  return writeOwn(files, [{ path: JOURNAL, image: fileImage(encode(journal), 0o600) }]);
+  return writeOwn(files, [{ path: JOURNAL, state: fileState(encode(journal), 0o600) }]);
 }
 
 /** By a rename, which works on a full disk. */
@@ -77,5 +93,5 @@ export async function markForUndo(files: Files): Promise<void> {
 }
 
 export function removeJournal(files: Files, path = JOURNAL): Promise<void> {
-  return writeOwn(files, [{ path, image: ABSENT }]);
+  return writeOwn(files, [{ path, state: ABSENT }]);
 }

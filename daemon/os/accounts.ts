@@ -1,0 +1,110 @@
+/** Users and groups, and where their SSH keys and passwords are kept. */
+import type { Owner } from '../../shared/disk/model.js';
+import { SHADOW_FILE } from '../../shared/disk/paths.js';
+import { errorCode } from '../../shared/errors.js';
+import type { Files, Host, Ownership, Stat, Tree } from '../host/host.js';
+import type { PasswordChange } from '../records/journal.js';
+import { commandFailure } from './command.js';
+
+export interface User extends Ownership {
+  home: string;
+}
+
+/** The fields of each line, by the name in the first. CoreOS keeps its system accounts under /usr/lib. */
+function readDatabase(files: Files, name: string): Map<string, string[]> {
+  const lines = [`/etc/${name}`, `/usr/lib/${name}`].flatMap((path) => files.read(path)?.toString().split('\n') ?? []);
+  const rows = lines.map((line) => line.split(':')).filter((fields) => /^\d+$/.test(fields[2] ?? ''));
+  return new Map(rows.reverse().map((fields) => [fields[0] ?? '', fields]));
+}
+
+/** The users and groups of a root, as its own files name them. */
+export class Users {
+  private readonly files: Files;
+  private readonly passwd: Map<string, string[]>;
+  private readonly groups: Map<string, string[]>;
+
+  constructor(files: Files) {
+    this.files = files;
+    this.passwd = readDatabase(files, 'passwd');
+    this.groups = readDatabase(files, 'group');
+  }
+
+  find(name: string): User | undefined {
+    const [, , uid, gid, , home] = this.passwd.get(name) ?? [];
+    if (uid === undefined) return undefined;
+    return { uid: Number(uid), gid: Number(gid ?? uid), home: home?.startsWith('/') ? home : `/home/${name}` };
+  }
+
+  /** For a user that the root lacks, the usual home directory, owned by root. */
+  findOrAssume(name: string): User {
+    return this.find(name) ?? { ...this.root, home: name === 'root' ? '/root' : `/home/${name}` };
+  }
+
+  get root(): Ownership {
+    return { uid: this.idOf('user', {}) ?? 0, gid: this.idOf('group', {}) ?? 0 };
+  }
+
+  /** Undefined for an unknown name. A root with no such list at all is not an OS yet, and there core means root. */
+  idOf(kind: 'user' | 'group', { id, name = 'root' }: Owner): number | undefined {
+    if (id !== undefined) return id;
+    const database = kind === 'user' ? this.passwd : this.groups;
+    const found = database.get(name)?.[2];
+    if (found !== undefined) return Number(found);
+    if (kind === 'group' && database.size === 0 && this.passwd.has(name)) return this.find(name)?.gid;
+    return name === 'root' || (name === 'core' && database.size === 0) ? 0 : undefined;
+  }
+
+  /** Its own files pass for a process that cannot give them away. */
+  owns(owner: Ownership, { uid, gid }: Stat): boolean {
+    return (uid === owner.uid && gid === owner.gid) || uid === this.files.unprivileged?.uid;
+  }
+}
+
+/** The file that the daemon writes, and the one that older releases wrote and that people add to. */
+export function keyFilesOf({ home }: User): { managed: string; older: string } {
+  return { managed: `${home}/.ssh/authorized_keys.d/ignition`, older: `${home}/.ssh/authorized_keys` };
+}
+
+export const isKey = (line: string): boolean => line !== '' && !line.startsWith('#');
+
+/** A link is not followed: the user may make one, to a file that is not theirs. */
+export function keysIn(tree: Tree, path: string): string[] {
+  if (tree.stat(path)?.kind !== 'file') return [];
+  const lines = tree.read(path)?.toString().split('\n') ?? [];
+  return lines.map((line) => line.trim()).filter(isKey);
+}
+
+/** No password matches it, and SSH keys still work. */
+export const LOCKED = '*';
+
+export const isLockMark = (hash: string): boolean => /^[*!]+$/.test(hash);
+
+/** Undefined if the user has no line, or this process may not look. */
+export function passwordHashOf(tree: Tree, user: string): string | undefined {
+  try {
+    const lines = tree.read(SHADOW_FILE)?.toString().split('\n');
+    return lines?.find((line) => line.startsWith(`${user}:`))?.split(':')[1];
+  } catch (error) {
+    if (errorCode(error) === 'EACCES') return undefined;
+    throw error;
+  }
+}
+
+export function withPasswordHash(shadow: string, user: string, hash: string): string {
+  const edit = (line: string): string => (line.startsWith(`${user}:`) ? line.split(':').with(1, hash).join(':') : line);
+  return shadow.split('\n').map(edit).join('\n');
+}
+
+/** The hash goes by standard input, and what the command says is dropped, as it may repeat it. */
+export async function setPasswords(
+  { files, run }: Host,
+  changes: PasswordChange[],
+  side: 'before' | 'after',
+): Promise<void> {
+  for (const change of changes) {
+    if (!run || passwordHashOf(files, change.user) === change[side]) continue;
+    const argv = ['chpasswd', '--encrypted'];
+    const result = await run(argv, `${change.user}:${change[side]}\n`);
+    if (result.exitCode !== 0) throw commandFailure('PasswordChangeFailed', argv, { ...result, stderr: '' });
+  }
+}
