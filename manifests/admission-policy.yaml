@@ -25,6 +25,24 @@ spec:
   variables:
     - name: ownNode
       expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][0].orValue('')
+    - name: before
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: after
+      expression: object.metadata.?annotations.orValue({})
+    - name: changed
+      expression: >-
+        variables.after.filter(key, variables.before[?key] != variables.after[?key]) +
+        variables.before.filter(key, !(key in variables.after))
+    # The rest are the controller's or an administrator's. Among them is every answer to a request for a drain or a
+    # reboot, and the verdict on the node's health. A new node names its own first config and image.
+    - name: writable
+      expression: >-
+        (['currentConfig', 'state', 'reason', 'desiredDrain', 'post-config-action', 'firstPivotConfig',
+          'updateProgress', 'disruptionRequested', 'automaticRepairs', 'leftOut'] +
+          ['desiredConfig', 'currentImage'].filter(name,
+            variables.before[?('machineconfiguration.openshift.io/' + name)].orValue('') == '') +
+          ['repairRequested'].filter(name, !(('machineconfiguration.openshift.io/' + name) in variables.after))
+        ).map(name, 'machineconfiguration.openshift.io/' + name)
   validations:
     - expression: variables.ownNode != '' && variables.ownNode == request.?name.orValue('')
       reason: Forbidden
@@ -42,6 +60,9 @@ spec:
           object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences)
       reason: Forbidden
       message: a daemon may change only the annotations of its Node
+    - expression: request.resource.resource != 'nodes' || variables.changed.all(key, key in variables.writable)
+      reason: Forbidden
+      message: a daemon may change only the annotations that report on its Node or ask something of the controller
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

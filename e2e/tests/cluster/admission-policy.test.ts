@@ -1,11 +1,13 @@
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { NAMESPACE } from '../../../shared/api/names.js';
+import { NAMESPACE, NodeAnnotation } from '../../../shared/api/names.js';
 import { MachineConfigNodes, MachineConfigs, Nodes, Pods, resource, Secrets } from '../../../shared/api/resources.js';
 import { connect } from '../../../shared/runtime/connection.js';
 import { describeCluster, eventually, useControlPlane } from '../support/cluster.js';
 
 const RBAC = 'rbac.authorization.k8s.io';
-const annotate = () => ({ metadata: { annotations: { note: String(Math.random()) } } });
+const annotate = (name = 'reason', value = String(Math.random())) => ({
+  metadata: { annotations: { [NodeAnnotation[name] ?? name]: value } },
+});
 const byPolicy = { status: 403, message: expect.stringContaining("ValidatingAdmissionPolicy 'machine-config-daemon'") };
 const byRbac = { status: 403, message: expect.stringContaining('cannot') };
 
@@ -32,9 +34,25 @@ describeCluster("a daemon's rights", () => {
     unbound?.close();
   });
 
-  it("include its own Node's annotations", async () => {
-    const patch = annotate();
-    expect(await daemon.patch(Nodes, 'own', patch)).toMatchObject(patch);
+  it('include the annotations that report and ask, and none that grants, answers or belongs to another', async () => {
+    const writable = [];
+    for (const name of [...Object.keys(NodeAnnotation), 'k8s.ovn.org/node-subnets']) {
+      await plane.admin.patch(Nodes, 'own', annotate(name));
+      const write = (patch, verb) =>
+        daemon.patch(Nodes, 'own', patch).then(
+          () => writable.push(`${verb} ${name}`),
+          (error) => expect(error).toMatchObject(byPolicy),
+        );
+      await write(annotate(name), 'change');
+      await write(annotate(name, null), 'remove');
+      await plane.admin.patch(Nodes, 'own', annotate(name, null));
+      await write(annotate(name), 'add');
+    }
+    const own = ['currentConfig', 'state', 'reason', 'desiredDrain', 'postConfigAction', 'firstPivotConfig'];
+    own.push('updateProgress', 'disruptionRequested', 'automaticRepairs', 'leftOut');
+    const expected = own.flatMap((name) => ['add', 'change', 'remove'].map((verb) => `${verb} ${name}`));
+    expected.push('add desiredConfig', 'add currentImage', 'remove repairRequested');
+    expect(writable.sort()).toEqual(expected.sort());
   });
 
   it.each([
