@@ -1,5 +1,4 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { UserError } from '../../shared/errors.js';
 import { duration, type InputOptions, wholeNumber, withExamples, withInput, withOutput } from '../options.js';
 
 export interface SandboxFlags {
@@ -43,15 +42,6 @@ function withCluster(command: Command): Command {
     );
 }
 
-async function runSimulate(scenario: string | undefined, flags: SimulateFlags): Promise<void> {
-  const mode = (['list', 'kind', 'chaos'] as const).find((name) => flags[name]);
-  if (mode && scenario !== undefined) throw new UserError(`--${mode} cannot be used with a scenario`);
-  if (flags.list) return (await import('./list.js')).listScenarios(flags);
-  if (flags.kind) return (await import('./kind.js')).simulateOnKind(flags);
-  if (flags.chaos) return (await import('./chaos.js')).simulateChaos(flags.chaos, flags);
-  return (await import('./simulate.js')).simulate(scenario, flags);
-}
-
 function defineSimulate(program: Command): void {
   const command = program
     .command('simulate')
@@ -60,7 +50,7 @@ function defineSimulate(program: Command): void {
       'Runs the real controller and daemons on a real API server, with modelled machines, and judges what happened. ' +
         'With no scenario, dump, input or --nodes, it runs the default scenario.',
     )
-    .argument('[scenario]', 'a name from --list, or a scenario file');
+    .argument('[scenario]', 'a name from --list, or a scenario file; with --kind, names with commas between them');
   const ownCluster = ['from', 'filename', 'maxUnavailable'];
   withOutput(withInput(withCluster(command), { required: false }))
     .option('--workdir <directory>', 'keep the kubeconfig, logs and node roots here')
@@ -86,7 +76,9 @@ function defineSimulate(program: Command): void {
       ]),
     )
     .option('--list', 'name the shipped scenarios')
-    .action(runSimulate);
+    .action(async (scenario: string | undefined, flags: SimulateFlags) =>
+      (await import('./simulate.js')).simulate(scenario, flags),
+    );
   withExamples(
     command,
     'mcfg simulate',

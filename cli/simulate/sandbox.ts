@@ -6,7 +6,7 @@ import { printLines } from '../output/print.js';
 import { count } from '../output/text.js';
 import { clusterOfFlags, say } from './cluster-flags.js';
 import type { SandboxFlags } from './define.js';
-import { showLive } from './live-view.js';
+import { showLive } from './view.js';
 
 const shellWord = (text: string): string => (/^[\w./@:+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);
 

@@ -1,26 +1,60 @@
+import { accessSync, constants, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { runOnKind } from '../../e2e/kind/run.js';
+import { reportPage } from '../../e2e/simulator/report/page.js';
 import { type Sandbox, startSandbox } from '../../e2e/simulator/sandbox.js';
-import { DEFAULT_SCENARIO, loadScenario } from '../../e2e/simulator/scenario/load.js';
+import { runChaos } from '../../e2e/simulator/scenario/chaos.js';
+import { DEFAULT_SCENARIO, loadScenario, shippedScenarioNames } from '../../e2e/simulator/scenario/load.js';
 import { runScenario, sandboxOptionsOf } from '../../e2e/simulator/scenario/run.js';
 import type { Scenario, Step } from '../../e2e/simulator/scenario/scenario.js';
 import type { RunResult } from '../../e2e/simulator/scenario/summary.js';
 import { withBudget } from '../../e2e/simulator/setup/blueprint.js';
 import { isError } from '../../shared/diagnostic.js';
-import { UserError } from '../../shared/errors.js';
+import { messageOf, UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
 import { checkConfigSet } from '../../shared/render/check-set.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
+import { stopSignal } from '../../shared/runtime/stop-signal.js';
 import type { Input } from '../input/input.js';
 import { readInput } from '../input/load.js';
 import { printDiagnostics } from '../output/diagnostics.js';
 import { printJson, printLines, printMessages } from '../output/print.js';
-import { printable, someOf } from '../output/text.js';
+import { table } from '../output/table.js';
+import { count, printable, someOf } from '../output/text.js';
 import { clusterOfFlags, configObjects, say } from './cluster-flags.js';
 import type { SimulateFlags } from './define.js';
-import { interruptible } from './interruptible.js';
-import { showLive } from './live-view.js';
-import { checkReportFile, writeReport } from './report-file.js';
-import { checkpointLines, resultLines, titleLine } from './view.js';
+import { chaosLines, checkpointLines, resultLines, showLive, titleLine } from './view.js';
+
+/** Whatever an interrupted run throws on its way out, the user is told only that it was interrupted. */
+async function interruptible<T>(run: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const signal = stopSignal();
+  try {
+    return await run(signal);
+  } catch (error) {
+    throw signal.aborted ? new UserError('interrupted') : error;
+  }
+}
+
+/** A report that cannot be written should fail the command before a long run, not after it. */
+function checkReportFile(file: string): void {
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    const existing = statSync(file, { throwIfNoEntry: false });
+    if (existing?.isDirectory()) throw new Error('it is a directory');
+    accessSync(existing ? file : dirname(file), constants.W_OK);
+  } catch (error) {
+    throw new UserError(`cannot write the report to ${file}: ${messageOf(error)}`);
+  }
+}
+
+function writeReport(file: string, sandbox: Sandbox, result: RunResult, showSecrets = false): void {
+  writeFileSync(
+    file,
+    reportPage({ result, events: sandbox.history.events, config: (name) => sandbox.config(name), showSecrets }),
+  );
+  say(`Wrote ${file}`);
+}
 
 function chooseScenario(name: string | undefined, { from, nodes, filename }: SimulateFlags): Scenario {
   const isBare = name === undefined && [from, nodes, filename].some((flag) => flag !== undefined);
@@ -84,7 +118,7 @@ async function run(
   }
 }
 
-export async function simulate(name: string | undefined, flags: SimulateFlags): Promise<void> {
+async function simulateScenario(name: string | undefined, flags: SimulateFlags): Promise<void> {
   const scenario = chooseScenario(name, flags);
   const input = flags.filename && (await readInput(flags));
   if (input) {
@@ -107,4 +141,60 @@ export async function simulate(name: string | undefined, flags: SimulateFlags): 
     ...result.checkpoints.flatMap(({ unmet }) => unmet),
   ];
   printMessages([`error: ${printable(reason ?? '')}`]);
+}
+
+async function simulateChaos(runs: number, flags: SimulateFlags): Promise<void> {
+  const { seed: firstSeed, workdir, report, timeout: timeoutMs, output } = flags;
+  const { nodes: workers } = await clusterOfFlags(flags);
+  if (report) checkReportFile(report);
+  const results = await interruptible((signal) =>
+    runChaos({
+      firstSeed,
+      runs,
+      workers,
+      timeoutMs,
+      sandbox: { workdir, signal, onProgress: say },
+      onResult: (result, sandbox) => {
+        if (output === 'text') printLines(chaosLines(result));
+        if (report && (!result.passed || result.seed === firstSeed + runs - 1))
+          writeReport(report, sandbox, result, flags.showSecrets);
+      },
+    }),
+  );
+  const failed = results.find(({ passed }) => !passed);
+  const violations = results.flatMap((result) => result.violations);
+  if (output === 'json')
+    printJson({ passed: !failed, converged: results.every(({ converged }) => converged), violations, runs: results });
+  else if (!failed) printLines([`Passed: ${count(results.length, 'seed')}, with no budget exceeded and no node lost.`]);
+  if (!failed) return;
+  process.exitCode = Exit.finding;
+  const size = workers === undefined ? '' : ` --nodes ${workers}`;
+  say(
+    `error: seed ${failed.seed} failed. For the same faults again: mcfg simulate --chaos 1 --seed ${failed.seed}${size}`,
+  );
+}
+
+async function simulateOnKind(names: string | undefined, { workdir, output }: SimulateFlags): Promise<void> {
+  const result = await interruptible((signal) =>
+    runOnKind({ workdir, only: names?.split(','), signal, say: (line) => printMessages([line]) }),
+  );
+  const passed = result.scenarios.filter((scenario) => scenario.passed).length;
+  if (output === 'json') printJson(result);
+  else printLines([`${passed} passed, ${result.scenarios.length - passed} failed`]);
+  if (!result.passed) process.exitCode = Exit.finding;
+}
+
+function listScenarios({ output }: SimulateFlags): void {
+  const scenarios = shippedScenarioNames().map((name) => ({ name, description: loadScenario(name).description ?? '' }));
+  if (output === 'json') printJson({ scenarios });
+  else
+    printLines(table([['SCENARIO', 'WHAT HAPPENS'], ...scenarios.map(({ name, description }) => [name, description])]));
+}
+
+export async function simulate(scenario: string | undefined, flags: SimulateFlags): Promise<void> {
+  const mode = (['list', 'chaos'] as const).find((name) => flags[name]);
+  if (mode && scenario !== undefined) throw new UserError(`--${mode} cannot be used with a scenario`);
+  if (flags.list) return listScenarios(flags);
+  if (flags.kind) return simulateOnKind(scenario, flags);
+  return flags.chaos ? simulateChaos(flags.chaos, flags) : simulateScenario(scenario, flags);
 }

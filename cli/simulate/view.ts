@@ -1,12 +1,13 @@
+import { createLogUpdate } from 'log-update';
 import { RULES } from '../../e2e/simulator/checker/violation.js';
+import { PHASES, type Phase } from '../../e2e/simulator/history.js';
 import type { SimulatedNode } from '../../e2e/simulator/node.js';
-import { PHASES, type Phase } from '../../e2e/simulator/phase.js';
 import type { Sandbox } from '../../e2e/simulator/sandbox.js';
 import type { Checkpoint, RunResult } from '../../e2e/simulator/scenario/summary.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { poolOfNode } from '../../shared/rollout/membership.js';
-import { type Colours, colour } from '../output/colour.js';
+import { type Colours, colour, coloursFor } from '../output/colour.js';
 import { table } from '../output/table.js';
 import { count, printable, someOf } from '../output/text.js';
 
@@ -32,7 +33,7 @@ function livePool(
   return [`   ${metadata.name.padEnd(12)} ${bar} ${updated}/${nodes.length} ${dim(reason)}`, ...busy];
 }
 
-export function liveLines({ pools, nodes, history }: Sandbox, colours: Colours): string[] {
+function liveLines({ pools, nodes, history }: Sandbox, colours: Colours): string[] {
   const poolOf = new Map(nodes.map((node) => [node, poolOfNode(node.object, pools).pool]));
   const lines = pools.flatMap((pool) => {
     const members = nodes.filter((node) => poolOf.get(node) === pool);
@@ -58,7 +59,7 @@ export function checkpointLines({
   serviceActions,
 }: Checkpoint): string[] {
   const services = serviceActions > 0 ? `, ${count(serviceActions, 'service action')}` : '';
-  const counts = `${count(touched, 'node')} aimed at another config, ${count(drains, 'drain')}, ${count(reboots, 'reboot')}${services}`;
+  const counts = `${count(touched, 'node')} given another config, ${count(drains, 'drain')}, ${count(reboots, 'reboot')}${services}`;
   const state = converged ? 'converged' : unmet.length > 0 ? 'stopped' : 'stopped, as expected';
   const mark = unmet.length > 0 ? colour.red('FAIL') : colour.green('ok  ');
   return [`  ${mark} ${state}: ${counts}`, ...capped([...problems, ...unmet], '       ')];
@@ -104,4 +105,28 @@ export function chaosLines(result: RunResult): string[] {
     ...checkpoints.slice(-1).flatMap(checkpointLines),
     ...verdictLines(result),
   ];
+}
+
+const FRAME_MS = 150;
+
+export interface LiveView {
+  /** Makes room for other output. The next frame goes below it. */
+  clear(): void;
+  stop(): void;
+}
+
+/** Redraws the pools and their nodes on a terminal, and does nothing anywhere else. */
+export function showLive(sandbox: Sandbox): LiveView {
+  const colours = coloursFor(process.stderr);
+  if (!colours.isColorSupported) return { clear: () => undefined, stop: () => undefined };
+  // Hiding the cursor would take a signal handler that ends the process before its clean-up.
+  const draw = createLogUpdate(process.stderr, { showCursor: true });
+  const timer = setInterval(() => draw(liveLines(sandbox, colours).join('\n')), FRAME_MS);
+  return {
+    clear: () => draw.clear(),
+    stop(): void {
+      clearInterval(timer);
+      draw.clear();
+    },
+  };
 }

@@ -6,8 +6,7 @@ import { annotationOf, isDone, isHealthy } from '../../shared/api/node-state.js'
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { messageOf } from '../../shared/errors.js';
 import { sleep } from '../../shared/runtime/backoff.js';
-import type { Run } from './commands.js';
-import type { EngineOptions } from './engine.js';
+import type { EngineOptions, Run } from './engine.js';
 
 const PATIENCE_MS = 600_000;
 const POLL_MS = 1500;

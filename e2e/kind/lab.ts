@@ -6,8 +6,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { UserError } from '../../shared/errors.js';
 import { packagePath } from '../../shared/runtime/package.js';
-import { runner, succeeds } from './commands.js';
-import type { Engine, EngineOptions } from './engine.js';
+import { type Engine, type EngineOptions, runner, succeeds } from './engine.js';
 
 const LAB_IMAGES = {
   nodeImage: 'localhost/lab/node:latest',

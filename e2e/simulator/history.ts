@@ -2,7 +2,7 @@
 import type { LabelSelector } from '../../shared/api/kubernetes.js';
 import type { PoolStatus } from '../../shared/api/pool.js';
 
-export interface NodeFacts {
+export interface RecordedNode {
   labels: Record<string, string>;
   current: string;
   desired: string;
@@ -19,7 +19,7 @@ export interface NodeFacts {
   singleReplica: boolean;
 }
 
-export interface PoolFacts {
+export interface RecordedPool {
   nodeSelector?: LabelSelector;
   maxUnavailable?: number | string;
   paused: boolean;
@@ -29,8 +29,8 @@ export interface PoolFacts {
 }
 
 /** `version` is the resourceVersion, which orders events of every kind. No `facts` means that the object was deleted. */
-export type NodeEvent = { type: 'node'; node: string; version: number; facts?: NodeFacts };
-export type PoolEvent = { type: 'pool'; pool: string; version: number; facts?: PoolFacts };
+export type NodeEvent = { type: 'node'; node: string; version: number; facts?: RecordedNode };
+export type PoolEvent = { type: 'pool'; pool: string; version: number; facts?: RecordedPool };
 
 export interface RebootEvent {
   type: 'reboot';
@@ -82,4 +82,28 @@ export class History {
     this.listeners.add(listener);
     return () => this.listeners.delete(listener);
   }
+}
+
+export const PHASES = [
+  'idle',
+  'draining',
+  'blocked',
+  'applying',
+  'rebooting',
+  'checking',
+  'degraded',
+  'not-ready',
+] as const;
+export type Phase = (typeof PHASES)[number];
+
+/** One word for what a node is doing, for the live view, the report and a scenario's `when`. */
+export function phaseOf(facts: RecordedNode, poweredOff: boolean): Phase {
+  if (poweredOff) return 'rebooting';
+  if (!facts.ready) return 'not-ready';
+  if (facts.desiredDrain.startsWith('drain-') && facts.desiredDrain !== facts.lastAppliedDrain) {
+    return facts.drainBlocked ? 'blocked' : 'draining';
+  }
+  if (facts.state === 'Degraded' || facts.state === 'Unreconcilable') return 'degraded';
+  if (facts.awaitingHealth) return 'checking';
+  return facts.state === 'Working' || facts.current !== facts.desired ? 'applying' : 'idle';
 }

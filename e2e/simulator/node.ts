@@ -11,15 +11,13 @@ import type { Logger } from '../../shared/runtime/log.js';
 import { Kubelet, type KubeletState } from './cluster/kubelet.js';
 import { isEvictable, keyOf } from './cluster/pod.js';
 import type { PodRunner } from './cluster/pod-runner.js';
-import { editByHand, type HandEdit } from './hand-edit.js';
 import { Component } from './harness/component.js';
-import { nodeFacts, WholePods } from './harness/observer.js';
+import { recordNode, WholePods } from './harness/observer.js';
 import { persist, type World } from './harness/world.js';
-import type { RebootEvent } from './history.js';
+import { type Phase, phaseOf, type RebootEvent } from './history.js';
 import type { Machine } from './machine/contract.js';
 import type { Link } from './network.js';
-import { readOnNode } from './node-path.js';
-import { type Phase, phaseOf } from './phase.js';
+import { editByHand, type HandEdit, readOnNode } from './node-files.js';
 
 /** Time for the guard's undo to run, once it is due. */
 const GUARD_SLACK_MS = 20_000;
@@ -105,7 +103,7 @@ export class SimulatedNode {
   }
 
   get phase(): Phase {
-    return phaseOf(nodeFacts(this.object), this.poweredOff);
+    return phaseOf(recordNode(this.object), this.poweredOff);
   }
 
   /** Whether its daemon can reach the API server. */

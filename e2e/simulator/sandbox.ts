@@ -15,10 +15,9 @@ import { PodRunner } from './cluster/pod-runner.js';
 import { Workloads } from './cluster/workloads.js';
 import { type ControlPlane, startControlPlane } from './control-plane/control-plane.js';
 import { Component } from './harness/component.js';
-import { type Logs, openLogs } from './harness/logs.js';
 import { Observer } from './harness/observer.js';
 import { Store } from './harness/store.js';
-import { claimWorkdir, type Workdir } from './harness/workdir.js';
+import { claimWorkdir, type Logs, openLogs, type Workdir } from './harness/workdir.js';
 import { inParallel, persist, type World } from './harness/world.js';
 import { History } from './history.js';
 import { Network, type RequestCounts } from './network.js';
@@ -28,6 +27,7 @@ import { type Blueprint, type ClusterSpec, drawBlueprint } from './setup/bluepri
 import { provision } from './setup/provision.js';
 
 const PARALLEL_STARTS = 16;
+const LARGE_CLUSTER = 50;
 
 export interface SandboxOptions extends ClusterSpec {
   /** Kept afterwards. Without it, a temporary directory is used and removed. */
@@ -103,7 +103,8 @@ export class Sandbox {
     let plane: ControlPlane | undefined;
     let sandbox: Sandbox | undefined;
     try {
-      plane = await startControlPlane({ workdir: directory.path, controllerManager, signal, onProgress });
+      const large = blueprint.machines.length >= LARGE_CLUSTER;
+      plane = await startControlPlane({ workdir: directory.path, large, controllerManager, signal, onProgress });
       sandbox = new Sandbox(directory, plane, signal);
       await sandbox.populate(blueprint, options);
       if (options.settle ?? options.controller !== false) await sandbox.settle();

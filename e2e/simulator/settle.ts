@@ -69,7 +69,7 @@ async function isCurrent<T extends KubeObject>(
   );
 }
 
-/** Whether the daemon has validated the disk, or failed, for the config that the node is aimed at now. */
+/** Whether the daemon has validated the disk, or failed, for the node's desired config. */
 function hasReported(node: Node, report: MachineConfigNode | undefined): boolean {
   const desired = annotationOf(node, 'desiredConfig');
   if (!desired) return true;

@@ -35,6 +35,7 @@ async function seedSpec2(cluster: KindCluster): Promise<void> {
 }
 
 export const install: KindScenario = {
+  id: 'install',
   name: 'install, and the move from spec 2 to spec 3',
   async run(cluster) {
     await seedSpec2(cluster);

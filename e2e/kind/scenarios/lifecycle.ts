@@ -6,6 +6,8 @@ import { blockedWorker, expectSame, type KindScenario } from './scenario.js';
 const DAEMON_SET = 'daemonset/machine-config-daemon';
 
 export const daemonSetUpdate: KindScenario = {
+  id: 'daemon-update',
+  needs: ['reboot'],
   name: 'an update of the DaemonSet in mid-rollout',
   async run(cluster) {
     const daemons = (): Promise<string> =>
@@ -28,6 +30,8 @@ export const daemonSetUpdate: KindScenario = {
 };
 
 export const uninstall: KindScenario = {
+  id: 'uninstall',
+  needs: ['restart', 'reboot'],
   name: 'the uninstall, in the middle of a drain',
   async run(cluster) {
     await cluster.kubectl('rollout', 'status', 'deployment/web', '--timeout=10m');

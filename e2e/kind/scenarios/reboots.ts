@@ -17,6 +17,7 @@ async function webPods(cluster: KindCluster): Promise<string[]> {
 }
 
 export const rebootWithDrain: KindScenario = {
+  id: 'reboot',
   name: 'a reboot, after a drain under a disruption budget',
   async run(cluster) {
     await cluster.apply(webDeployment(cluster.image), webBudget(2));
@@ -40,6 +41,7 @@ export const rebootWithDrain: KindScenario = {
 };
 
 export const guardReverts: KindScenario = {
+  id: 'guard',
   name: "a drop-in that stops the kubelet, undone by the host's guard",
   async run(cluster) {
     const [good, reboots] = [await cluster.updated(), await cluster.rebootCounter()];
@@ -64,6 +66,7 @@ export const guardReverts: KindScenario = {
 };
 
 export const restartBreaksKubelet: KindScenario = {
+  id: 'silent-kubelet',
   name: 'a restart that silences the kubelet, with no reboot to show it',
   async run(cluster) {
     const good = await cluster.updated();

@@ -3,9 +3,13 @@ import type { Node } from '../../../shared/api/kubernetes.js';
 import { drainBlockOf } from '../../../shared/api/node-protocol.js';
 import type { KindCluster } from '../cluster.js';
 
-/** Scenarios run in order on one cluster, each from where the last left it. */
+/** Scenarios run in order on one cluster, after the one that installs mcfg. */
 export interface KindScenario {
+  /** What chooses it on the command line. */
+  id: string;
   name: string;
+  /** Earlier scenarios whose objects it uses. */
+  needs?: string[];
   /** Throws at the first thing that is not as it should be; otherwise says what it saw. */
   run(cluster: KindCluster): Promise<string>;
 }

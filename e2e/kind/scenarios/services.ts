@@ -32,6 +32,7 @@ async function daemonMetrics(cluster: KindCluster, node: string): Promise<string
 }
 
 export const restartByPolicy: KindScenario = {
+  id: 'restart',
   name: 'a unit and its drop-in, restarted by policy',
   async run(cluster) {
     const reboots = await cluster.rebootCounter();
@@ -52,6 +53,8 @@ export const restartByPolicy: KindScenario = {
 };
 
 export const driftAndRepair: KindScenario = {
+  id: 'drift',
+  needs: ['restart'],
   name: 'drift, found and repaired',
   async run(cluster) {
     const [name] = cluster.workers;

@@ -1,4 +1,4 @@
-import type { EventOf, HistoryEvent, NodeFacts, PoolFacts } from '../history.js';
+import type { EventOf, HistoryEvent, RecordedNode, RecordedPool } from '../history.js';
 import { inStoredOrder, isDrainOpen, isFailed, Replay } from './replay.js';
 import type { Violation } from './violation.js';
 
@@ -6,10 +6,10 @@ import type { Violation } from './violation.js';
 export const HEARING_MS = 5000;
 
 /** Down or cordoned, whoever's doing it is. */
-export const isOutOfService = ({ ready, cordoned }: NodeFacts): boolean => !ready || cordoned;
+export const isOutOfService = ({ ready, cordoned }: RecordedNode): boolean => !ready || cordoned;
 
 /** The rollout has drained the node, or has given it leave to drain. */
-export function isTaken(facts: NodeFacts): boolean {
+export function isTaken(facts: RecordedNode): boolean {
   if (isDrainOpen(facts) || facts.repairGranted) return true;
   // A node that refused an update is still in service, and so is one that is only joining.
   return facts.current !== '' && facts.current !== facts.desired && !isFailed(facts);
@@ -26,7 +26,7 @@ class BudgetJudge {
   poolChanged(event: EventOf<'pool'>): void {
     const { pool, facts, at } = event;
     const before = this.replay.pools.get(pool);
-    const isHeard = (of: PoolFacts | undefined): boolean => of?.status.observedGeneration === of?.generation;
+    const isHeard = (of: RecordedPool | undefined): boolean => of?.status.observedGeneration === of?.generation;
     if (before?.maxUnavailable !== facts?.maxUnavailable) this.remember(pool, at);
     else if (isHeard(facts) && !isHeard(before)) this.recentBudgets.delete(pool);
     this.replay.advance(event);
@@ -53,7 +53,7 @@ class BudgetJudge {
     return Math.max(this.replay.budget(pool, size), recent && at < recent.until ? recent.budget : 0);
   }
 
-  private judge(node: string, before: NodeFacts, at: number): void {
+  private judge(node: string, before: RecordedNode, at: number): void {
     const pool = this.replay.poolOf(node);
     if (!pool) return;
     const members = this.replay.members(pool);
@@ -61,7 +61,7 @@ class BudgetJudge {
     const hadLeave = before.current !== before.desired;
     const budget = Math.max(this.budgetAt(pool, members.length, at), hadLeave ? (this.allowed.get(node) ?? 0) : 0);
     const knownDown = (name: string): boolean => at - (this.outSince.get(name) ?? at) > HEARING_MS;
-    const counts = ([name, facts]: [string, NodeFacts]): boolean => isTaken(facts) || (!hadLeave && knownDown(name));
+    const counts = ([name, facts]: [string, RecordedNode]): boolean => isTaken(facts) || (!hadLeave && knownDown(name));
     const out = members.filter(counts).map(([name]) => name);
     this.allowed.set(node, budget);
     if (out.length <= budget) return;

@@ -20,7 +20,7 @@ describe('the disk rule', () => {
   let root;
   let booted;
   const at = (path) => join(root, path);
-  const judged = (story = new Story({ size: 1 }).aim('n0').finish('n0')) =>
+  const judged = (story = new Story({ size: 1 }).target('n0').finish('n0')) =>
     messages(check({ ...nothing, events: story.events, disks: new Map([['n0', { root, ...booted }]]) }));
 
   beforeEach(() => {
@@ -66,7 +66,7 @@ describe('the disk rule', () => {
 
   it('does not judge a node that admits to differing', () => {
     rmSync(at('var/opt/new'));
-    expect(judged(new Story({ size: 1 }).aim('n0').finish('n0').node('n0', { state: 'Degraded' }))).toEqual([]);
+    expect(judged(new Story({ size: 1 }).target('n0').finish('n0').node('n0', { state: 'Degraded' }))).toEqual([]);
   });
 });
 

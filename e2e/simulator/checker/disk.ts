@@ -2,7 +2,7 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import type { Disk, DiskEntry } from '../../../shared/disk/model.js';
 import { SYSTEMD_DIRECTORY } from '../../../shared/disk/paths.js';
-import { locate, readOnNode, statIfThere } from '../node-path.js';
+import { locate, readOnNode, statIfThere } from '../node-files.js';
 
 export interface NodeDisk {
   root: string;
@@ -74,7 +74,7 @@ function leftovers(root: string, { entries }: Disk, earlier: Disk[]): string[] {
   return [...new Set(stale.map(({ path }) => `${path} is left from an earlier config`))];
 }
 
-/** `earlier` are the other configs that the node has been on, or aimed at. */
+/** `earlier` are the other configs that the node has been on, or was sent to. */
 export function diskDifferences(node: NodeDisk, expected: Disk, earlier: Disk[] = []): string[] {
   const entries = [...expected.entries.values()].flatMap((entry) => {
     const difference = entryDifference(node.root, entry);

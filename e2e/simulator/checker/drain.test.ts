@@ -6,23 +6,23 @@ describe('the drain rule', () => {
   const judged = (story) => messages(checkDrains(story.events));
 
   it('accepts a reboot after a drain', () => {
-    expect(judged(new Story().aim('n0').drain('n0').reboot('n0'))).toEqual([]);
+    expect(judged(new Story().target('n0').drain('n0').reboot('n0'))).toEqual([]);
   });
 
   it('catches a reboot of a node that is in service', () => {
-    expect(judged(new Story().aim('n0').reboot('n0'))).toEqual(['n0 was rebooted while it was not cordoned']);
+    expect(judged(new Story().target('n0').reboot('n0'))).toEqual(['n0 was rebooted while it was not cordoned']);
   });
 
   it('catches a drain that was acknowledged with a pod still there', () => {
     const story = new Story()
-      .aim('n0')
+      .target('n0')
       .drain('n0')
       .reboot('n0', { pods: [{ name: 'default/web-0', placedAt: 1 }] });
     expect(judged(story)).toEqual(['n0 was rebooted while it still ran default/web-0']);
   });
 
   it('passes over a pod that was put on the node after its cordon', () => {
-    const story = new Story().aim('n0').drain('n0');
+    const story = new Story().target('n0').drain('n0');
     expect(judged(story.reboot('n0', { pods: [{ name: 'default/late', placedAt: story.version + 1 }] }))).toEqual([]);
   });
 
@@ -37,11 +37,11 @@ describe('the drain rule', () => {
 
 describe('the cordon rule', () => {
   const judged = (story) => messages(checkCordons(story.events));
-  const cordonedByHand = () => new Story().node('n0', { cordoned: true }).aim('n0').drain('n0');
+  const cordonedByHand = () => new Story().node('n0', { cordoned: true }).target('n0').drain('n0');
 
   it('catches a node that says Done with the cordon of its drain', () => {
-    expect(judged(new Story().aim('n0').drain('n0').finish('n0'))).toEqual([]);
-    expect(judged(new Story().aim('n0').drain('n0').finish('n0', { cordoned: true }))).toHaveLength(1);
+    expect(judged(new Story().target('n0').drain('n0').finish('n0'))).toEqual([]);
+    expect(judged(new Story().target('n0').drain('n0').finish('n0', { cordoned: true }))).toHaveLength(1);
   });
 
   it("catches an update that lifts an administrator's cordon", () => {

@@ -1,4 +1,4 @@
-import { type EventOf, eventsOf, type HistoryEvent, type NodeFacts } from '../history.js';
+import { type EventOf, eventsOf, type HistoryEvent, type RecordedNode } from '../history.js';
 import { isDrainOpen, saysDone } from './replay.js';
 import type { Violation } from './violation.js';
 
@@ -9,11 +9,11 @@ interface Cordon {
 }
 
 interface Watched {
-  facts: NodeFacts;
+  facts: RecordedNode;
   cordon?: Cordon;
 }
 
-function follow(before: Watched | undefined, facts: NodeFacts, version: number): Watched {
+function follow(before: Watched | undefined, facts: RecordedNode, version: number): Watched {
   if (!facts.cordoned) return { facts };
   return { facts, cordon: before?.cordon ?? { version, byAdministrator: !isDrainOpen(facts) } };
 }

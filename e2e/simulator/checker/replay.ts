@@ -1,6 +1,6 @@
 /** The cluster as the history shows it at one moment. The rules for pools are restated here on purpose. */
 import { poolSelects } from '../../../shared/api/selector.js';
-import type { EventOf, HistoryEvent, NodeFacts, PoolFacts } from '../history.js';
+import type { EventOf, HistoryEvent, RecordedNode, RecordedPool } from '../history.js';
 
 export type ObjectEvent = EventOf<'node' | 'pool'>;
 
@@ -11,15 +11,15 @@ export function inStoredOrder(events: readonly HistoryEvent[]): ObjectEvent[] {
     .sort((a, b) => a.version - b.version);
 }
 
-export const isFailed = ({ state }: NodeFacts): boolean => state === 'Degraded' || state === 'Unreconcilable';
-export const isDrainOpen = ({ desiredDrain, lastAppliedDrain }: NodeFacts): boolean =>
+export const isFailed = ({ state }: RecordedNode): boolean => state === 'Degraded' || state === 'Unreconcilable';
+export const isDrainOpen = ({ desiredDrain, lastAppliedDrain }: RecordedNode): boolean =>
   desiredDrain.startsWith('drain-') || lastAppliedDrain.startsWith('drain-');
-export const saysDone = ({ state, current, desired }: NodeFacts): boolean =>
+export const saysDone = ({ state, current, desired }: RecordedNode): boolean =>
   state === 'Done' && current !== '' && current === desired;
 
 export class Replay {
-  readonly nodes = new Map<string, NodeFacts>();
-  readonly pools = new Map<string, PoolFacts>();
+  readonly nodes = new Map<string, RecordedNode>();
+  readonly pools = new Map<string, RecordedPool>();
   private membership: Map<string, string | undefined> | undefined;
 
   static of(events: readonly HistoryEvent[]): Replay {
@@ -35,7 +35,7 @@ export class Replay {
       this.membership?.set(event.node, event.facts && this.choosePool(event.facts));
       return;
     }
-    const selectorOf = (facts: PoolFacts | undefined): string => JSON.stringify(facts?.nodeSelector);
+    const selectorOf = (facts: RecordedPool | undefined): string => JSON.stringify(facts?.nodeSelector);
     if (selectorOf(event.facts) !== selectorOf(this.pools.get(event.pool))) this.membership = undefined;
     if (event.facts) this.pools.set(event.pool, event.facts);
     else this.pools.delete(event.pool);
@@ -46,7 +46,7 @@ export class Replay {
     return this.membership.get(node);
   }
 
-  members(pool: string): [string, NodeFacts][] {
+  members(pool: string): [string, RecordedNode][] {
     return [...this.nodes].filter(([name]) => this.poolOf(name) === pool);
   }
 
@@ -59,7 +59,7 @@ export class Replay {
     return pool === 'master' && size >= 3 ? Math.min(nodes, size - quorum) : nodes;
   }
 
-  private choosePool({ labels }: NodeFacts): string | undefined {
+  private choosePool({ labels }: RecordedNode): string | undefined {
     if (labels['kubernetes.io/os'] === 'windows') return undefined;
     const selecting = [...this.pools]
       .filter(([, pool]) => poolSelects(pool.nodeSelector, labels))

@@ -38,7 +38,7 @@ describe("the rules for a pool's status", () => {
     ['do not add up', { machineCount: 3, conditions: [] }],
     ['disagrees with its count', { nodes: { updating: ['n0'], waiting: [], failed: [] } }],
     ['ahead of the generation', { observedGeneration: 2 }],
-  ])('say "%s", even of a status that was mended since', (words, change) => {
+  ])('say "%s", even of a status that was corrected since', (words, change) => {
     expect(judged(change)).toEqual([expect.stringContaining(words)]);
   });
 });
@@ -55,7 +55,7 @@ describe("the rules for a machine's status", () => {
     expect(judged(new Story().node('n0', { state: 'Degraded' }), ready)).toEqual([
       expect.stringContaining('NodeDegraded disagrees'),
     ]);
-    expect(judged(new Story().aim('n0').finish('n0'), ready)).toEqual([
+    expect(judged(new Story().target('n0').finish('n0'), ready)).toEqual([
       expect.stringContaining('not the one on the Node'),
     ]);
   });

@@ -1,7 +1,7 @@
 import type { Condition } from '../../../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../../../shared/api/machine-config-node.js';
 import type { PoolStatus } from '../../../shared/api/pool.js';
-import { eventsOf, type HistoryEvent, type PoolFacts } from '../history.js';
+import { eventsOf, type HistoryEvent, type RecordedPool } from '../history.js';
 import { isFailed, Replay, saysDone } from './replay.js';
 import type { Violation } from './violation.js';
 
@@ -47,7 +47,7 @@ function countClaims(status: PoolStatus): Claim[] {
   ];
 }
 
-function poolClaims({ status, generation, target }: PoolFacts): Claim[] {
+function poolClaims({ status, generation, target }: RecordedPool): Claim[] {
   const {
     conditions = [],
     machineCount,

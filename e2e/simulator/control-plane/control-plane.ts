@@ -8,7 +8,7 @@ import type { KubeClient } from '../../../shared/runtime/client.js';
 import { connect } from '../../../shared/runtime/connection.js';
 import { type Binaries, type FindOptions, findBinaries } from './binaries.js';
 import { requestToken, type ServerSecrets, writeKubeconfig, writeServerSecrets } from './credentials.js';
-import { apiServerFlags, controllerManagerFlags, etcdFlags, type Ports, SERVER_ENVIRONMENT } from './flags.js';
+import { apiServerFlags, controllerManagerFlags, etcdFlags, type Ports, serverEnvironment } from './flags.js';
 import { installManifests } from './manifests.js';
 import { type OwnedProcess, startProcess } from './processes.js';
 
@@ -23,6 +23,8 @@ export interface ControlPlaneOptions extends Pick<FindOptions, 'signal' | 'onPro
   controllerManager?: boolean;
   /** False leaves the cluster empty, without mcfg's namespace, CRDs, RBAC and admission policy. */
   manifests?: boolean;
+  /** Lets each program use every core. Otherwise it has one. */
+  large?: boolean;
 }
 
 type Program = 'etcd' | 'apiServer' | 'controllerManager';
@@ -48,13 +50,14 @@ export class ControlPlane {
   private readonly directory: string;
   private readonly binaries: Binaries;
   private readonly ports: Ports;
+  private readonly environment: NodeJS.ProcessEnv;
   private readonly secrets: ServerSecrets;
   private readonly running = new Map<Program, OwnedProcess>();
   private client: KubeClient | undefined;
   private restarts: Promise<void> = Promise.resolve();
   private stopped = false;
 
-  constructor(workdir: string, binaries: Binaries, ports: Ports) {
+  constructor({ workdir, large = false }: ControlPlaneOptions, binaries: Binaries, ports: Ports) {
     this.directory = resolve(workdir, 'control-plane');
     this.kubeconfig = resolve(workdir, 'kubeconfig');
     this.server = `https://127.0.0.1:${ports.apiServer}`;
@@ -62,6 +65,7 @@ export class ControlPlane {
     this.lost = this.loss.signal;
     this.binaries = binaries;
     this.ports = ports;
+    this.environment = serverEnvironment(large);
     mkdirSync(this.directory, { recursive: true, mode: 0o700 });
     this.secrets = writeServerSecrets(this.directory);
   }
@@ -118,7 +122,7 @@ export class ControlPlane {
     const file = this.binaries[program];
     if (!file || this.stopped) return;
     const logFile = join(this.directory, `${program}.log`);
-    const started = startProcess(file, flags, { logFile, env: SERVER_ENVIRONMENT });
+    const started = startProcess(file, flags, { logFile, env: this.environment });
     this.running.set(program, started);
     void started.ended.then((failure) => {
       if (this.running.get(program) === started) this.loss.abort(new UserError(failure ?? `${file} stopped`));
@@ -163,7 +167,7 @@ export class ControlPlane {
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
   const binaries = await findBinaries(options);
   for (let attempt = 1; ; attempt++) {
-    const plane = new ControlPlane(options.workdir, binaries, await freePorts());
+    const plane = new ControlPlane(options, binaries, await freePorts());
     try {
       await plane.start(options);
       return plane;

@@ -55,11 +55,13 @@ export function controllerManagerFlags(kubeconfig: string): string[] {
 }
 
 /** None of the user's own settings: etcd reads every ETCD_ variable as a flag. */
-export const SERVER_ENVIRONMENT: NodeJS.ProcessEnv = {
+export const serverEnvironment = (large: boolean): NodeJS.ProcessEnv => ({
   // The data is thrown away after the run. As a variable, a release without the flag only warns.
   ETCD_UNSAFE_NO_FSYNC: 'true',
   ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }),
   // Trades memory for the CPU that garbage collection takes.
   GOGC: '300',
   GOMEMLIMIT: '1500MiB',
-};
+  // Idle Go threads spin while they look for work, which is a fifth of the CPU that a small cluster takes.
+  ...(!large && { GOMAXPROCS: '1' }),
+});

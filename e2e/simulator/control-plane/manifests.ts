@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import yaml from 'js-yaml';
+import { kindOf } from '../../../shared/api/kinds.js';
 import { findCondition, type KubeObject } from '../../../shared/api/kubernetes.js';
 import { type Resource, resource } from '../../../shared/api/resources.js';
 import { sleep } from '../../../shared/runtime/backoff.js';
@@ -25,7 +26,8 @@ export function readManifests(name: string): KubeObject[] {
 }
 
 export function resourceOf({ apiVersion = '', kind = '' }: KubeObject): Resource {
-  return resource(apiVersion, kind, `${kind.toLowerCase().replace(/y$/, 'ie').replace(/ss$/, 'sse')}s`);
+  const plural = `${kind.toLowerCase().replace(/y$/, 'ie').replace(/ss$/, 'sse')}s`;
+  return kindOf({ apiVersion, kind }) ?? resource(apiVersion, kind, plural);
 }
 
 async function untilEstablished(admin: KubeClient, definition: KubeObject): Promise<void> {

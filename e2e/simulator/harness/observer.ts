@@ -10,13 +10,13 @@ import type { KubeClient } from '../../../shared/runtime/client.js';
 import { Informer } from '../../../shared/runtime/informer.js';
 import type { Logger } from '../../../shared/runtime/log.js';
 import type { WholePod } from '../cluster/pod.js';
-import type { History, NodeFacts, PoolFacts } from '../history.js';
+import type { History, RecordedNode, RecordedPool } from '../history.js';
 
 export const WholePods = resource<WholePod>('v1', 'Pod');
 
 export const versionOf = (object: KubeObject | undefined): number => Number(object?.metadata.resourceVersion ?? 0);
 
-export function nodeFacts(node: Node): NodeFacts {
+export function recordNode(node: Node): RecordedNode {
   return {
     labels: node.metadata.labels ?? {},
     current: annotationOf(node, 'currentConfig'),
@@ -36,7 +36,7 @@ export function nodeFacts(node: Node): NodeFacts {
   };
 }
 
-function poolFacts({ metadata, spec, status = {} }: MachineConfigPool): PoolFacts {
+function recordPool({ metadata, spec, status = {} }: MachineConfigPool): RecordedPool {
   const { observedSources: _sources, revisions: _revisions, configuration, ...summary } = status;
   return {
     nodeSelector: spec.nodeSelector,
@@ -81,13 +81,13 @@ export class Observer {
     };
     this.configs.onChange((now) => now && this.archive.set(now.metadata.name, now));
     this.nodes.onChange((now, before) => {
-      const facts = now && nodeFacts(now);
-      if (isDeepStrictEqual(facts, before && nodeFacts(before))) return;
+      const facts = now && recordNode(now);
+      if (isDeepStrictEqual(facts, before && recordNode(before))) return;
       history.record({ type: 'node', node: (now ?? before)?.metadata.name ?? '', version: stamp(now), facts });
     });
     this.pools.onChange((now, before) => {
       const pool = (now ?? before)?.metadata.name ?? '';
-      history.record({ type: 'pool', pool, version: stamp(now), facts: now && poolFacts(now) });
+      history.record({ type: 'pool', pool, version: stamp(now), facts: now && recordPool(now) });
     });
   }
 }

@@ -1,15 +1,29 @@
-import type { KubeObject, OwnerReference } from '../../../shared/api/kubernetes.js';
+import { isA, KINDS, type Kind } from '../../../shared/api/kinds.js';
+import type { KubeObject, ObjectMeta, OwnerReference } from '../../../shared/api/kubernetes.js';
 import { MachineConfigs, Pools, type Resource } from '../../../shared/api/resources.js';
 import { UserError } from '../../../shared/errors.js';
 import { isRenderedConfig } from '../../../shared/render/sources.js';
 import { ApiError } from '../../../shared/runtime/client.js';
 import type { StoredConfig } from '../checker/check.js';
 import { resourceOf } from '../control-plane/manifests.js';
-import { portableMetadata } from '../setup/objects.js';
 import { persist, type World } from './world.js';
 
 /** The API server would not store an object that the user gave. */
 export class RefusedError extends UserError {}
+
+/** The kinds that users write, in an order that creates each owner before the configs that it owns. */
+export const DECLARED_KINDS = Object.values<Kind>(KINDS)
+  .filter(({ role }) => role === 'declared')
+  .sort((a, b) => Number(a === KINDS.configs) - Number(b === KINDS.configs));
+
+export function declaredObjects(objects: KubeObject[]): KubeObject[] {
+  return DECLARED_KINDS.flatMap((kind) => objects.filter((object) => isA(kind, object)));
+}
+
+/** Without what belongs to the cluster that the object was exported from. */
+export function portableMetadata({ name, namespace, labels, annotations }: ObjectMeta): ObjectMeta {
+  return { name, namespace, labels, annotations };
+}
 
 type WithStatus = KubeObject & { spec?: object; status?: object };
 
@@ -17,26 +31,27 @@ type WithStatus = KubeObject & { spec?: object; status?: object };
 export class Store {
   private readonly world: World;
   private readonly written = new Map<string, Omit<StoredConfig, 'found'>>();
-  private readonly poolUids = new Map<string, string>();
+  /** By `kind/name`. */
+  private readonly uids = new Map<string, string | undefined>();
 
   constructor(world: World) {
     this.world = world;
   }
 
-  /** Creates an object as another cluster held it, status and all. A pool must come before the configs that it owns. */
+  /** Creates an object as another cluster held it, status and all. An owner must come before what it owns. */
   async restore(object: WithStatus): Promise<void> {
     const { admin } = this.world;
-    const { name } = object.metadata;
+    const { name, namespace } = object.metadata;
     const ownerReferences = object.metadata.ownerReferences?.flatMap((owner) => this.ownerHere(owner));
     const resource = resourceOf(object);
     const created = await this.write(object, () =>
       admin.create(resource, { ...object, metadata: { ...portableMetadata(object.metadata), ownerReferences } }),
     );
-    if (object.kind === Pools.kind) this.poolUids.set(name, created.metadata.uid ?? '');
+    this.uids.set(`${object.kind}/${name}`, created.metadata.uid);
     if (!object.status || object.kind === MachineConfigs.kind) return;
     // Generations and uids start afresh here, so what the status says of them no longer holds.
     const status = { ...object.status, observedGeneration: undefined, observedSources: undefined };
-    await this.write(object, () => admin.patch(resource, name, { status }, { subresource: 'status' }));
+    await this.write(object, () => admin.patch(resource, name, { status }, { namespace, subresource: 'status' }));
   }
 
   /** Creates the object, or replaces a MachineConfig, or merges into anything else. */
@@ -77,9 +92,9 @@ export class Store {
     return [...this.written.values()].map((config) => ({ ...config, found: found.get(config.name) }));
   }
 
-  /** Any other owner is missing here, and the garbage collector would delete what it owns. */
+  /** A reference to an owner that is missing here is dropped, or the garbage collector would delete the object. */
   private ownerHere(owner: OwnerReference): OwnerReference[] {
-    const uid = owner.kind === Pools.kind ? this.poolUids.get(owner.name) : undefined;
+    const uid = this.uids.get(`${owner.kind}/${owner.name}`);
     return uid ? [{ ...owner, uid }] : [];
   }
 

@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { errorCode, messageOf, UserError } from '../../../shared/errors.js';
+import { createLogger, type Logger } from '../../../shared/runtime/log.js';
 import { scratchDirectory } from '../control-plane/processes.js';
-import { statIfThere } from '../node-path.js';
+import { statIfThere } from '../node-files.js';
 
 const MARKER = '.mcfg-simulator.json';
 const MARKER_VERSION = 1;
@@ -72,6 +73,35 @@ export function claimWorkdir(given: string | undefined): Workdir {
       // etcd reserves over a hundred megabytes, which are of no use once it has stopped.
       rmSync(join(path, 'control-plane', 'etcd'), { recursive: true, force: true });
       if (existsSync(path)) writeMarker(path);
+    },
+  };
+}
+
+export interface Logs {
+  controller: Logger;
+  daemons: Logger;
+  simulator: Logger;
+  close(): void;
+}
+
+/** One file for each in `<workdir>/logs`. A line that comes after `close` is dropped. */
+export function openLogs(workdir: string): Logs {
+  const directory = join(workdir, 'logs');
+  mkdirSync(directory, { recursive: true });
+  const open = new Set<number>();
+  const logTo = (name: string): Logger => {
+    const descriptor = openSync(join(directory, `${name}.log`), 'a');
+    open.add(descriptor);
+    const write = (line: string): void => void (open.has(descriptor) && writeSync(descriptor, line));
+    return createLogger({ level: process.env.MCFG_DEBUG ? 'debug' : 'info', destination: { write } });
+  };
+  return {
+    controller: logTo('controller'),
+    daemons: logTo('daemons'),
+    simulator: logTo('simulator'),
+    close(): void {
+      for (const descriptor of open) closeSync(descriptor);
+      open.clear();
     },
   };
 }

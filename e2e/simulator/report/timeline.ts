@@ -2,8 +2,7 @@
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import { isOutOfService, isTaken } from '../checker/budget.js';
 import { Replay, saysDone } from '../checker/replay.js';
-import type { HistoryEvent, NodeFacts } from '../history.js';
-import { type Phase, phaseOf } from '../phase.js';
+import { type HistoryEvent, type Phase, phaseOf, type RecordedNode } from '../history.js';
 
 export type Activity = Phase | 'soaking';
 
@@ -53,7 +52,7 @@ class TimelineBuilder {
     this.level(pool, members, event.at);
   }
 
-  private activity(node: string, facts: NodeFacts, poolName: string): Activity {
+  private activity(node: string, facts: RecordedNode, poolName: string): Activity {
     const pool = this.replay.pools.get(poolName);
     const soaks =
       findCondition(pool, 'InProgress')?.reason === 'Soaking' && saysDone(facts) && facts.current === pool?.target;
@@ -70,7 +69,7 @@ class TimelineBuilder {
     spans.push({ activity, from: at, to: this.end });
   }
 
-  private level(pool: string, members: [string, NodeFacts][], at: number): void {
+  private level(pool: string, members: [string, RecordedNode][], at: number): void {
     const levels = this.levels.get(pool) ?? [];
     this.levels.set(pool, levels);
     const taken = members.filter(([, facts]) => isTaken(facts)).length;

@@ -2,7 +2,7 @@
 import type { RolloutSpec } from '../../../shared/api/pool.js';
 import { UserError } from '../../../shared/errors.js';
 import { type Sandbox, type SandboxOptions, startSandbox } from '../sandbox.js';
-import { Random } from './random.js';
+import { Random } from './faults.js';
 import { type RunOptions, runScenario, sandboxOptionsOf } from './run.js';
 import { CLUSTER_FAULTS, type Fault, NODE_FAULTS, type Scenario, type Step } from './scenario.js';
 import type { RunResult } from './summary.js';

@@ -7,7 +7,7 @@ import type { SimulatedNode } from '../node.js';
 import type { Sandbox } from '../sandbox.js';
 import type { Outcome } from '../settle.js';
 import type { Expectation, NodeExpectation, PoolExpectation } from './scenario.js';
-import type { Tally } from './tally.js';
+import type { Tally } from './summary.js';
 
 /** Nothing is expected where `expected` is unset. */
 function compare<T>(what: string, expected: T | undefined, found: () => T): string[] {

@@ -7,11 +7,9 @@ import type { SimulatedNode } from '../node.js';
 import type { Sandbox, SandboxOptions } from '../sandbox.js';
 import type { Outcome } from '../settle.js';
 import { unmetExpectations } from './expect.js';
-import { Faults } from './faults.js';
-import { Random } from './random.js';
+import { Faults, Random } from './faults.js';
 import { type Expectation, milliseconds, objectOf, type Scenario, type Step } from './scenario.js';
-import { type Checkpoint, type RunResult, summarize } from './summary.js';
-import { tally } from './tally.js';
+import { type Checkpoint, type RunResult, summarize, tally } from './summary.js';
 
 export interface RunOptions {
   /** Chooses the nodes of faults that name none. */

@@ -2,8 +2,8 @@
 import { parseDuration } from '../../../shared/api/duration.js';
 import type { KubeObject } from '../../../shared/api/kubernetes.js';
 import { type ConfigSketch, machineConfig } from '../base-objects.js';
-import type { HandEdit } from '../hand-edit.js';
-import type { Phase } from '../phase.js';
+import type { Phase } from '../history.js';
+import type { HandEdit } from '../node-files.js';
 import type { ClusterSpec } from '../setup/blueprint.js';
 
 export const SCENARIO_VERSION = 1;
@@ -58,7 +58,7 @@ export interface Expectation {
   reboots?: number;
   /** Services restarted or reloaded. */
   serviceActions?: number;
-  /** How many nodes were aimed at another config. */
+  /** How many nodes were given another desired config. */
   touched?: number;
   pools?: Record<string, PoolExpectation>;
   /** By name, or `*` for every node that is not named. */

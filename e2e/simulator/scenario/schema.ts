@@ -1,7 +1,7 @@
 import type { SchemaObject } from 'ajv';
 import { parseDuration } from '../../../shared/api/duration.js';
-import { PHASES } from '../phase.js';
-import { CONFIG_RESOURCES } from '../setup/objects.js';
+import { DECLARED_KINDS } from '../harness/store.js';
+import { PHASES } from '../history.js';
 import { CLUSTER_FAULTS, NODE_FAULTS, SCENARIO_VERSION } from './scenario.js';
 
 export const MAX_NODES = 5000;
@@ -34,8 +34,8 @@ const record = (properties: Record<string, SchemaObject>, ...required: string[])
 const wholeObject = {
   type: 'object',
   properties: {
-    apiVersion: oneOf([...new Set(CONFIG_RESOURCES.map(({ apiVersion }) => apiVersion))]),
-    kind: oneOf(CONFIG_RESOURCES.map(({ kind }) => kind)),
+    apiVersion: oneOf([...new Set(DECLARED_KINDS.map(({ apiVersion }) => apiVersion))]),
+    kind: oneOf([...new Set(DECLARED_KINDS.map(({ kind }) => kind))]),
     metadata: {
       type: 'object',
       properties: { name: text, labels: mapOf(text), annotations: mapOf(text) },

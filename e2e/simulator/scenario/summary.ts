@@ -1,10 +1,52 @@
+/** What a run came to: its counts, its pools and its verdict. */
+
 import { poolOfNode } from '../../../shared/rollout/membership.js';
 import type { Violation } from '../checker/violation.js';
-import { eventsOf, type HistoryEvent } from '../history.js';
+import { eventsOf, type HistoryEvent, type RecordedNode } from '../history.js';
 import type { RequestCounts } from '../network.js';
 import type { Sandbox } from '../sandbox.js';
 import type { Outcome } from '../settle.js';
-import { nodeChanges, type Tally, tally } from './tally.js';
+
+export interface Tally {
+  /** Nodes that were given another desired config. */
+  touched: number;
+  drains: number;
+  /** By the daemon or the guard. */
+  reboots: number;
+  serviceActions: number;
+}
+
+export interface NodeChange {
+  at: number;
+  node: string;
+  before: RecordedNode;
+  now: RecordedNode;
+}
+
+/** Each change to a Node from the event at `first` on, with what the Node was before it. */
+export function nodeChanges(events: readonly HistoryEvent[], first = 0): NodeChange[] {
+  const last = new Map<string, RecordedNode | undefined>();
+  return events.flatMap((event, index) => {
+    if (event.type !== 'node') return [];
+    const before = last.get(event.node);
+    last.set(event.node, event.facts);
+    return index >= first && before && event.facts ? { at: event.at, node: event.node, before, now: event.facts } : [];
+  });
+}
+
+/** What happened to nodes from the event at `first` on. */
+export function tally(events: readonly HistoryEvent[], first = 0): Tally {
+  const changes = nodeChanges(events, first);
+  const later = events.slice(first);
+  return {
+    touched: new Set(changes.filter(({ before, now }) => now.desired !== before.desired).map(({ node }) => node)).size,
+    drains: changes.filter(
+      ({ before, now }) => now.desiredDrain.startsWith('drain-') && !before.desiredDrain.startsWith('drain-'),
+    ).length,
+    reboots: eventsOf(later, 'reboot').filter(({ by }) => by !== 'power-cut').length,
+    serviceActions: eventsOf(later, 'service').filter(({ action }) => action !== 'daemon-reload').length,
+  };
+}
 
 /** The cluster at rest, with what happened since it last was. */
 export interface Checkpoint extends Outcome, Tally {

@@ -1,10 +1,11 @@
 /** Turns a description of a cluster into the objects and machines that it starts with. */
+import { groupByKind, isA } from '../../../shared/api/kinds.js';
 import type { KubeObject, Node } from '../../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
 import { API_VERSION, NodeAnnotation } from '../../../shared/api/names.js';
 import { annotationOf, type DaemonState } from '../../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../../shared/api/pool.js';
-import { ControllerConfigs, MachineConfigs, Nodes, Pools } from '../../../shared/api/resources.js';
+import { Pools } from '../../../shared/api/resources.js';
 import { UserError } from '../../../shared/errors.js';
 import { renderPool } from '../../../shared/render/render.js';
 import { inferPools } from '../../../shared/render/sources.js';
@@ -13,8 +14,8 @@ import { releaseToRender } from '../../../shared/rollout/upgrade-gate.js';
 import { packageVersion } from '../../../shared/runtime/package.js';
 import { baseObjects } from '../base-objects.js';
 import type { Workload } from '../cluster/workloads.js';
+import { declaredObjects } from '../harness/store.js';
 import type { MachineOptions } from '../machine/contract.js';
-import { CONFIG_RESOURCES, ofKind } from './objects.js';
 
 const DEFAULT_WORKERS = 3;
 const NODE_NAME = /^(?=.{1,253}$)[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/;
@@ -57,7 +58,7 @@ export interface PlannedMachine extends Pick<MachineOptions, 'config' | 'osTool'
 }
 
 export interface Blueprint {
-  /** Pools, configs, and the ControllerConfig and MachineConfiguration. */
+  /** Those of the kinds that users write. */
   objects: KubeObject[];
   machines: PlannedMachine[];
   warnings: string[];
@@ -71,20 +72,21 @@ function newNode(name: string, role: string): Node {
 }
 
 export function withBudget(object: KubeObject, maxUnavailable: ClusterSpec['maxUnavailable']): KubeObject {
-  const [pool] = ofKind(Pools, [object]);
-  if (!pool || maxUnavailable === undefined || pool.metadata.name === 'master') return object;
-  const limited: MachineConfigPool = { ...pool, spec: { ...pool.spec, maxUnavailable } };
+  if (!isA(Pools, object) || maxUnavailable === undefined || object.metadata.name === 'master') return object;
+  const limited: MachineConfigPool = { ...object, spec: { ...object.spec, maxUnavailable } };
   return limited;
 }
 
+const keyOf = ({ apiVersion, kind, metadata }: KubeObject): string =>
+  [apiVersion, kind, metadata.namespace, metadata.name].join();
+
 function startingObjects(spec: ClusterSpec): KubeObject[] {
   const given = [...(spec.from ?? baseObjects()), ...(spec.objects ?? [])];
-  const objects = structuredClone([
-    ...new Map(given.map((object) => [`${object.kind}/${object.metadata.name}`, object])).values(),
-  ]);
-  if (ofKind(Pools, objects).length === 0) objects.push(...inferPools(ofKind(MachineConfigs, objects)));
+  const objects = structuredClone([...new Map(given.map((object) => [keyOf(object), object])).values()]);
+  const { pools, configs } = groupByKind(objects);
+  if (pools.length === 0) objects.push(...inferPools(configs));
   for (const [name, fields] of Object.entries(spec.pools ?? {})) {
-    const pool = ofKind(Pools, objects).find(({ metadata }) => metadata.name === name);
+    const pool = groupByKind(objects).pools.find(({ metadata }) => metadata.name === name);
     if (!pool) throw new UserError(`the cluster has no pool named ${name}`);
     Object.assign(pool.spec, fields);
   }
@@ -103,9 +105,10 @@ class Planner {
   constructor(spec: ClusterSpec) {
     this.spec = spec;
     this.objects = startingObjects(spec);
-    this.pools = ofKind(Pools, this.objects);
-    this.configs = new Map(ofKind(MachineConfigs, this.objects).map((config) => [config.metadata.name, config]));
-    this.saved = new Set(ofKind(Nodes, this.objects));
+    const { pools, configs, nodes } = groupByKind(this.objects);
+    this.pools = pools;
+    this.configs = new Map(configs.map((config) => [config.metadata.name, config]));
+    this.saved = new Set(nodes);
   }
 
   nodes(): Node[] {
@@ -173,7 +176,7 @@ class Planner {
   }
 
   private render(pool: MachineConfigPool): string | undefined {
-    const { release } = releaseToRender(ofKind(ControllerConfigs, this.objects)[0], this.pools);
+    const { release } = releaseToRender(groupByKind(this.objects).controllerConfigs[0], this.pools);
     const defaults = {
       osImage: release.baseOSContainerImage,
       extensionsImage: release.baseOSExtensionsContainerImage,
@@ -194,6 +197,5 @@ class Planner {
 export function drawBlueprint(spec: ClusterSpec): Blueprint {
   const planner = new Planner(spec);
   const machines = planner.nodes().map((node) => planner.machine(node));
-  const objects = CONFIG_RESOURCES.flatMap((resource) => ofKind(resource, planner.objects));
-  return { objects, machines, warnings: planner.warnings };
+  return { objects: declaredObjects(planner.objects), machines, warnings: planner.warnings };
 }

@@ -6,12 +6,12 @@ import type { Logger } from '../../../shared/runtime/log.js';
 import { nodeStatus } from '../cluster/kubelet.js';
 import type { PodRunner } from '../cluster/pod-runner.js';
 import type { ControlPlane } from '../control-plane/control-plane.js';
+import { portableMetadata } from '../harness/store.js';
 import type { World } from '../harness/world.js';
 import { createMachine } from '../machine/machine.js';
 import type { Network } from '../network.js';
 import { kubeletState, SimulatedNode } from '../node.js';
 import type { PlannedMachine } from './blueprint.js';
-import { portableMetadata } from './objects.js';
 
 export interface Site {
   world: World;

@@ -59,14 +59,14 @@ describeCluster('a sandbox with no kube-controller-manager', () => {
 
 describeCluster('the checker', () => {
   it('catches a controller that breaks the budget', async () => {
-    // The real controller, except that whenever it aims one node, every node is aimed.
+    // The real controller, except that whenever it gives one node a config, it gives it to all.
     const reckless = (options) => {
       const patch = options.client.patch.bind(options.client);
       options.client.patch = async (resource, name, body, rest) => {
         const written = await patch(resource, name, body, rest);
         const target = resource === Nodes && body.metadata?.annotations?.[NodeAnnotation.desiredConfig];
-        const aim = { metadata: { annotations: { [NodeAnnotation.desiredConfig]: target } } };
-        if (target) await Promise.all([0, 1, 2].map((index) => patch(Nodes, `worker-${index}`, aim)));
+        const change = { metadata: { annotations: { [NodeAnnotation.desiredConfig]: target } } };
+        if (target) await Promise.all([0, 1, 2].map((index) => patch(Nodes, `worker-${index}`, change)));
         return written;
       };
       return runController(options);

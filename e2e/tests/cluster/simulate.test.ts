@@ -156,6 +156,25 @@ describe('where no control plane can be had', () => {
   });
 });
 
+describe('`npm start`, where there is a control plane', () => {
+  it.each([
+    ['its etcd crashes', 'etcd stopped', undefined],
+    ['the simulator crashes', 'boom', 'console.error("boom"); process.exit(2);'],
+    ['the simulator is killed', 'SIGKILL', 'process.kill(process.pid, "SIGKILL");'],
+  ])('fails, and does not fall back, when %s', async (_, words, program) => {
+    const folder = testDirectory();
+    writeFileSync(join(folder, 'etcd'), '#!/bin/sh\nexit 3\n', { mode: 0o755 });
+    writeFileSync(join(folder, 'kube-apiserver'), '#!/bin/sh\nexec /bin/sleep 600\n', { mode: 0o755 });
+    if (program) writeFileSync(join(folder, 'mcfg.js'), program);
+    const { stdout, stderr, exitCode } = await npmStart({
+      KUBEBUILDER_ASSETS: folder,
+      ...(program && { MCFG_BIN: join(folder, 'mcfg.js') }),
+    });
+    expect(stderr).toContain(words);
+    expect({ stdout, exitCode }).toEqual({ stdout: '', exitCode: 2 });
+  });
+});
+
 describe('mcfg simulate, before it starts anything', () => {
   it.each([
     [2, 'there is no scenario named nope', ['nope']],

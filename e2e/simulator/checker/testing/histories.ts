@@ -1,6 +1,6 @@
-import type { HistoryEvent, NodeFacts, PoolFacts } from '../../history.js';
+import type { HistoryEvent, RecordedNode, RecordedPool } from '../../history.js';
 
-const IDLE: NodeFacts = {
+const IDLE: RecordedNode = {
   labels: { worker: '' },
   current: 'a',
   desired: 'a',
@@ -21,8 +21,8 @@ export class Story {
   readonly events: HistoryEvent[] = [];
   version = 0;
   private at = 0;
-  private readonly nodes = new Map<string, NodeFacts>();
-  private poolFacts: PoolFacts;
+  private readonly nodes = new Map<string, RecordedNode>();
+  private poolFacts: RecordedPool;
   private readonly poolName: string;
 
   constructor({ size = 4, pool = 'worker', maxUnavailable = 1 as number | string } = {}) {
@@ -39,18 +39,18 @@ export class Story {
     for (let index = 0; index < size; index++) this.node(`n${index}`, { labels: { [pool]: '' } });
   }
 
-  pool(change: Partial<PoolFacts>) {
+  pool(change: Partial<RecordedPool>) {
     this.poolFacts = { ...this.poolFacts, ...change };
     return this.add({ type: 'pool', pool: this.poolName, version: ++this.version, facts: this.poolFacts });
   }
 
-  node(node: string, change: Partial<NodeFacts>) {
+  node(node: string, change: Partial<RecordedNode>) {
     const facts = { ...(this.nodes.get(node) ?? IDLE), ...change };
     this.nodes.set(node, facts);
     return this.add({ type: 'node', node, version: ++this.version, facts });
   }
 
-  aim(...nodes: string[]) {
+  target(...nodes: string[]) {
     for (const node of nodes) this.node(node, { desired: 'b' });
     return this;
   }

@@ -1,6 +1,16 @@
-import { lstatSync, readFileSync, readlinkSync, type Stats } from 'node:fs';
-import { join } from 'node:path';
-import { errorCode, UserError } from '../../shared/errors.js';
+/** Reads and edits a node's files from outside, as a person with a shell on it would. */
+import {
+  chmodSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  type Stats,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { errorCode, messageOf, UserError } from '../../shared/errors.js';
 
 const MAX_LINKS = 40;
 
@@ -40,4 +50,24 @@ export function locate(root: string, path: string, { followLast = true } = {}): 
 export function readOnNode(root: string, path: string): Buffer | undefined {
   const file = locate(root, path);
   return statIfThere(file)?.isFile() ? readFileSync(file) : undefined;
+}
+
+export interface HandEdit {
+  contents?: string;
+  mode?: number;
+  remove?: boolean;
+}
+
+export function editByHand(root: string, path: string, { contents, mode, remove }: HandEdit): void {
+  try {
+    const file = locate(root, path, { followLast: !remove });
+    if (remove) rmSync(file);
+    if (contents !== undefined) {
+      mkdirSync(dirname(file), { recursive: true });
+      writeFileSync(file, contents);
+    }
+    if (mode !== undefined) chmodSync(file, mode);
+  } catch (error) {
+    throw new UserError(`cannot edit ${path}: ${errorCode(error) ?? messageOf(error)}`);
+  }
 }
