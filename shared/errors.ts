@@ -1,10 +1,12 @@
+import { redact } from './secrets.js';
+
 /** A failure that the user can put right. It is shown as its message and hint, never as a stack trace. */
 export class UserError extends Error {
   readonly hint: string | undefined;
 
   constructor(message: string, hint?: string) {
-    super(message);
-    this.hint = hint;
+    super(redact(message));
+    this.hint = hint && redact(hint);
   }
 }
 

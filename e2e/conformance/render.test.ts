@@ -92,6 +92,7 @@ const PINNED = {
     'hash-not-hex': warns('hash-mismatch'),
     'hash-mismatch': warns('hash-mismatch'),
     'unit-name-with-slash': refuses('invalid-unit-name'),
+    'odd-kargs-and-image': refuses('invalid-image'),
     'networkd-v2': refuses('no-spec3-form'),
     'other-user-v2': refuses('no-spec3-form'),
     'extensions-unknown-no-config': refuses('unknown-extension'),
@@ -111,10 +112,7 @@ const PINNED = {
     'extensions-unknown-no-config': refuses('unknown-extension'),
     'kernel-realtime-then-64k': warns('kernel-type-conflict'),
     'generated-by-other-version': accepts({ spec: { config: { ignition: { version: '3.5.0' } } } }),
-    'hash-next-line-1': ({ answer }, upstream) => {
-      expect(answer.spec).toEqual(upstream.spec);
-      expect(answer.name).not.toBe(upstream.name);
-    },
+    'hash-next-line-1': refuses('odd-kernel-argument'),
     'hash-next-line-2': ({ answer }, upstream) => expect(answer).toEqual(upstream),
     'hash-delete-character': accepts({ spec: { config: { systemd: { units: [{ name: 'a.service' }] } } } }),
   },
@@ -147,6 +145,6 @@ describe.each(Object.entries(RUNNERS))('%s', (kind, run) => {
       expect(errors.length > 0, JSON.stringify(errors)).toBe(Boolean(error));
       expect(result.answer).toStrictEqual(expected);
     }
-    if (!['same', 'mend'].includes(rule) && !name.startsWith('random-')) PINNED[kind][name](result, expected);
+    if (!['same', 'correct'].includes(rule) && !name.startsWith('random-')) PINNED[kind][name](result, expected);
   });
 });

@@ -18,6 +18,26 @@ export interface MachineConfigurationSpec {
   irreconcilableValidationOverrides?: { storage?: string[] };
 }
 
+export interface FirstBootSection {
+  path: ['storage' | 'passwd' | 'kernelArguments' | 'ignition', string];
+  /** The value in `irreconcilableValidationOverrides.storage` that leaves this section to new nodes. */
+  override?: string;
+  /** Upstream lets these change without a word. */
+  onlyWarn?: true;
+}
+
+/** The sections of an Ignition config that only Ignition applies, when a node is installed. */
+export const FIRST_BOOT_SECTIONS: readonly FirstBootSection[] = [
+  { path: ['storage', 'disks'], override: 'Disks' },
+  { path: ['storage', 'filesystems'], override: 'FileSystems' },
+  { path: ['storage', 'raid'], override: 'Raid' },
+  { path: ['passwd', 'groups'] },
+  { path: ['kernelArguments', 'shouldExist'] },
+  { path: ['kernelArguments', 'shouldNotExist'] },
+  { path: ['storage', 'luks'], onlyWarn: true },
+  { path: ['ignition', 'config'], onlyWarn: true },
+];
+
 export interface MachineConfiguration extends KubeObject {
   spec?: MachineConfigurationSpec;
   status?: { observedGeneration?: number; nodeDisruptionPolicyStatus?: { clusterPolicies?: NodeDisruptionPolicy } };

@@ -55,7 +55,7 @@ export function putDirectories(disk: Disk, directories: Spec3Directory[] = []): 
 export function putLinks(disk: Disk, links: Spec3Link[] = []): void {
   for (const link of links) {
     const { target, hard = false } = link;
-    if (!target || target.includes('\0')) throw new UserError(`${link.path}: the link has no usable target`);
+    if (!target) throw new UserError(`${link.path}: the link has no target`);
     put(disk, { kind: 'link', ...placeOf(link), target, hard });
   }
 }

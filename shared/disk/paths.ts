@@ -17,6 +17,16 @@ export function simplifyPath(path: string): string {
   return posix.normalize(path).replace(/(?<=.)\/$/, '');
 }
 
+/** Whether a path is the directory, or below it. */
+export function isWithin(path: string, directory: string): boolean {
+  return path.startsWith(directory) && (path.length === directory.length || path[directory.length] === '/');
+}
+
+/** The absolute path that a link names, going by its text alone. */
+export function linkDestination({ path, target }: { path: string; target: string }): string {
+  return posix.resolve(posix.dirname(path), target);
+}
+
 /** The one spelling of a path on the node, so that two spellings are one entry. */
 export function nodePath(path: string): string {
   const simple = simplifyPath(path);

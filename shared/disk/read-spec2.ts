@@ -1,4 +1,6 @@
-import type { NetworkdUnit, Spec2Config, Spec2File, Spec2Unit } from '../ignition/types.js';
+import { compact } from '../ignition/json.js';
+import { overlayUnit } from '../ignition/spec2-repeats.js';
+import type { NetworkdUnit, Spec2Config, Spec2File, Spec2Unit, Unit } from '../ignition/types.js';
 import {
   contentsReader,
   dropinPath,
@@ -26,16 +28,21 @@ function putFile(disk: Disk, file: Spec2File, bytesOf: ReadBytes): void {
   }
 }
 
-function putUnit(disk: Disk, { name, contents, dropins = [], enable, enabled, mask }: Spec2Unit): void {
-  const path = unitPath(name);
-  const state = { ...disk.units.get(name) };
-  if (enabled !== undefined || enable) state.enabled = enabled ?? true;
-  if (mask) state.masked = true;
-  disk.units.set(name, state);
-
-  if (state.masked) put(disk, maskEntry(name));
-  else if (contents) put(disk, { ...textEntry(path, contents), unit: name });
-  for (const dropin of dropins) put(disk, { ...textEntry(dropinPath(path, dropin.name), dropin.contents), unit: name });
+function putUnits(disk: Disk, units: Spec2Unit[]): void {
+  const folded = new Map<string, Unit>();
+  for (const entry of units) {
+    const { name, dropins = [] } = entry;
+    folded.set(name, overlayUnit(folded.get(name), entry));
+    for (const { name: dropin, contents } of dropins) {
+      put(disk, { ...textEntry(dropinPath(unitPath(name), dropin), contents), unit: name });
+    }
+  }
+  for (const [name, { contents, enabled, mask }] of folded) {
+    const path = unitPath(name);
+    disk.units.set(name, compact({ enabled, masked: mask }));
+    if (mask) put(disk, maskEntry(name));
+    else if (contents) put(disk, { ...textEntry(path, contents), unit: name });
+  }
 }
 
 function putNetworkdUnit(disk: Disk, { name, contents, dropins = [] }: NetworkdUnit): void {
@@ -50,7 +57,7 @@ export function readSpec2(disk: Disk, { storage, systemd, networkd, passwd }: Sp
   const bytesOf = contentsReader();
   for (const file of storage?.files ?? []) putFile(disk, file, bytesOf);
   putLinks(disk, storage?.links);
-  for (const unit of systemd?.units ?? []) putUnit(disk, unit);
+  putUnits(disk, systemd?.units ?? []);
   for (const unit of networkd?.units ?? []) putNetworkdUnit(disk, unit);
   putUsers(disk, passwd?.users);
 }

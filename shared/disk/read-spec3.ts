@@ -36,9 +36,8 @@ function putUnit(disk: Disk, { name, contents, dropins = [], enabled, mask }: Un
   }
 }
 
-export function readSpec3(disk: Disk, { storage, systemd, passwd }: Spec3Config): void {
+export function readSpec3(disk: Disk, { storage, systemd, passwd }: Spec3Config, bytesOf = contentsReader()): void {
   putDirectories(disk, storage?.directories);
-  const bytesOf = contentsReader();
   for (const file of storage?.files ?? []) putFile(disk, file, bytesOf);
   putLinks(disk, storage?.links);
   for (const unit of systemd?.units ?? []) putUnit(disk, unit);

@@ -18,7 +18,7 @@ function textsOf(spec: MachineConfigSpec, field: 'kernelArguments' | 'extensions
   throw new UserError(`spec.${field}: must be a list of strings`);
 }
 
-function readOs(spec: MachineConfigSpec): OsSettings {
+export function readOs(spec: MachineConfigSpec): OsSettings {
   const kernelType = spec.kernelType || 'default';
   if (kernelType !== 'default' && kernelType !== 'realtime' && kernelType !== '64k-pages') {
     throw new UserError(

@@ -1,3 +1,5 @@
+import { EXTENSION_NAMES } from '../api/machine-config.js';
+
 /** Every diagnostic code about a config, with the hint given when there is no closer one. Codes never change. */
 export const HINTS = {
   // Reading.
@@ -46,8 +48,21 @@ export const HINTS = {
   'overwrite-ignored': 'remove overwrite',
   'first-boot-only': 'replace the nodes to apply it',
   'invalid-kernel-type': 'use default, realtime or 64k-pages',
-  'unknown-extension': 'correct its name',
+  'unknown-extension': `use one of ${EXTENSION_NAMES.join(', ')}`,
   'odd-kernel-argument': 'write each argument as name or name=value, with double quotes in pairs',
+  'reserved-path': 'choose another path',
+  'invalid-owner': 'give an id from 0 up, or a name',
+  'invalid-link': 'correct the target',
+  'invalid-password-hash': 'give the hash alone, as mkpasswd prints it',
+  'invalid-image': 'write registry/name:tag or registry/name@sha256:digest, with the name in lower case',
+  // What depends on the host.
+  'wiped-path': 'use a path under /etc or /var, or make it at each boot with a file in /etc/tmpfiles.d',
+  'read-only-path': 'use a path under /etc, /var or /usr/local',
+  'host-conflict': 'use another path',
+  'unknown-owner': 'correct the name, or give a numeric id',
+  'unit-not-loadable': 'correct the unit, and try it with systemd-analyze verify',
+  'lost-node-unit': "check the pool's machineConfigSelector, and the config's role label",
+  'last-ssh-key': 'keep a key, unless nobody is to log in over SSH',
   // One config among others.
   'missing-name': 'set metadata.name',
   'missing-role': 'add the label machineconfiguration.openshift.io/role, such as worker',

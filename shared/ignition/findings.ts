@@ -1,5 +1,6 @@
 import type { Diagnostic } from '../diagnostic.js';
 import { CONFIG_LIMITS } from '../limits.js';
+import { redact } from '../secrets.js';
 import { type Code, HINTS } from './codes.js';
 import { isObject, keyIgnoringCase } from './json.js';
 
@@ -16,7 +17,8 @@ export interface Finding {
 const MAX_QUOTED = 160;
 
 /** A user's name or path, safe to put in one line of a message. */
-export function quote(text: string): string {
+export function quote(given: string): string {
+  const text = redact(given);
   const short = text.length > MAX_QUOTED ? `${text.slice(0, MAX_QUOTED)}...` : text;
   return /^[!-~]+$/.test(short) ? short : JSON.stringify(short);
 }

@@ -90,5 +90,5 @@ it.each([
 it('refuses a long unit line where Ignition always does, and only warns where it may not', () => {
   const long = `A=${'x'.repeat(3000)}\n`;
   expect(scanUnit(`[Service]\n${long}`).fault).toMatch(/^line 2 /);
-  expect(scanUnit(`[Service]\n${'B=1\n'.repeat(600)}${long}`)).toEqual({ hasInstallSection: false, longLine: 602 });
+  expect(scanUnit(`[Service]\n${'B=1\n'.repeat(600)}${long}`)).toEqual({ longLine: 602 });
 });

@@ -1,4 +1,5 @@
 import { UserError } from '../errors.js';
+import { decodeText } from '../text.js';
 import { gunzipBounded } from './data-url.js';
 
 const BASE64_OF_GZIP = /^H4sI[\w+/=\r\n]*$/;
@@ -8,7 +9,9 @@ const STRING_OR_DECIMAL = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\d.])\d+[.eE][\d.eE+-]*
 export function decodeIgnitionPayload(payload: Buffer): unknown {
   const text = payload.toString('latin1');
   const bytes = BASE64_OF_GZIP.test(text) ? Buffer.from(text, 'base64') : payload;
-  return parseIgnitionJson((bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzipBounded(bytes) : bytes).toString());
+  const json = decodeText(bytes[0] === 0x1f && bytes[1] === 0x8b ? gunzipBounded(bytes) : bytes);
+  if (json.isDamaged) throw new UserError('the Ignition config holds bytes that are not UTF-8');
+  return parseIgnitionJson(json.text);
 }
 
 export function parseIgnitionJson(json: string): unknown {

@@ -20,25 +20,39 @@ export function lastFiles(files: Spec2File[], list: Place): Spec2File[] {
   return [...kept.values()].map(({ file }) => file);
 }
 
-/** The last entry that sets a field decides it. Drop-ins from all entries are kept, the last of each name. */
+/**
+ * A later entry decides each field that it writes. Spec 2 cannot say "unmasked" or, with `enable`, "disabled", so a
+ * false there takes back what an earlier entry said and leaves the field unset.
+ */
+export function overlayUnit(earlier: Unit | undefined, { name, contents, enable, enabled, mask }: Spec2Unit): Unit {
+  return {
+    name,
+    contents: contents || earlier?.contents,
+    enabled: enabled ?? (enable === false && earlier?.enabled ? undefined : enable || earlier?.enabled),
+    mask: (mask ?? earlier?.mask) || undefined,
+  };
+}
+
+/** Drop-ins from all entries are kept, the last of each name. */
 export function foldUnits(units: Spec2Unit[], list: Place): Unit[] {
-  const kept = new Map<string, { unit: Unit; dropins: Map<string, Dropin> }>();
-  for (const [index, entry] of [...units.entries()].reverse()) {
-    const place = list.at(index, entry.name);
-    const later = kept.get(entry.name);
-    const { unit, dropins } = later ?? { unit: { name: entry.name } as Unit, dropins: new Map<string, Dropin>() };
-    if (entry.contents && unit.contents && entry.contents !== unit.contents) {
+  const folded = new Map<string, Unit>();
+  for (const entry of units) folded.set(entry.name, overlayUnit(folded.get(entry.name), entry));
+  const kept = new Map<string, Map<string, Dropin>>();
+  for (const [index, { name, contents, dropins: written = [] }] of [...units.entries()].reverse()) {
+    const place = list.at(index, name);
+    const later = kept.get(name);
+    const dropins = later ?? new Map<string, Dropin>();
+    if (contents && contents !== folded.get(name)?.contents) {
       place.at('contents').warn('repeated-entry', 'a later entry for the unit replaces these contents');
+    } else if (contents === '' && folded.get(name)?.contents) {
+      place.at('contents').warn('ignored-override', 'empty contents count as unset, so those of another entry stay');
     }
-    unit.contents ??= entry.contents || undefined;
-    unit.enabled ??= entry.enabled ?? (entry.enable || undefined);
-    unit.mask ??= entry.mask || undefined;
-    for (const dropin of lastDropins(entry.dropins ?? [], place.at('dropins'), !later)) {
+    for (const dropin of lastDropins(written, place.at('dropins'), !later)) {
       if (!dropins.has(dropin.name)) dropins.set(dropin.name, dropin.contents ? dropin : { name: dropin.name });
     }
-    kept.set(entry.name, { unit, dropins });
+    kept.set(name, dropins);
   }
-  return [...kept.values()].map(({ unit, dropins }) => compact({ ...unit, dropins: [...dropins.values()] }));
+  return [...kept].map(([name, dropins]) => compact({ name, ...folded.get(name), dropins: [...dropins.values()] }));
 }
 
 /** Upstream refuses a repeat in a unit's last entry only, so clusters may hold one in an earlier entry. */

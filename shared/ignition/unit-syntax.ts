@@ -1,11 +1,10 @@
 /** The syntax of a systemd unit, as far as Ignition checks it. */
 
-export interface UnitScan {
+interface UnitScan {
   /** The first thing that Ignition refuses, with its line but none of its text. */
   fault?: string;
   /** The first line that is too long for Ignition, where only its position in the file lets it pass. */
   longLine?: number;
-  hasInstallSection: boolean;
 }
 
 export const MAX_LINE_BYTES = 2048;
@@ -17,15 +16,15 @@ const BLANKS = /\p{White_Space}*/uy;
 const OPTION_NAME = /[^=\r\n]*/y;
 
 export function scanUnit(text: string): UnitScan {
-  const scan: UnitScan = { hasInstallSection: false, ...findLongLine(text) };
+  const scan = findLongLine(text);
   const failAt = (index: number, what: string): UnitScan => ({ ...scan, fault: `line ${lineOf(text, index)} ${what}` });
-  let section: string | undefined;
+  let inSection = false;
   let index = skip(PREAMBLE, text, 0);
   while (index < text.length) {
     if (text[index] === '[') {
       const close = text.indexOf(']', index);
       if (close < 0) return failAt(index, 'opens a section name and never closes it');
-      section = text.slice(index + 1, close);
+      inSection = true;
       index = endOfLine(text, close);
       if (skip(BLANKS, text, close + 1) < index) return failAt(close, 'has text after the section name');
     } else if (text[index] === '#' || text[index] === ';') {
@@ -33,10 +32,9 @@ export function scanUnit(text: string): UnitScan {
     } else {
       const equals = skip(OPTION_NAME, text, index);
       if (text[equals] !== '=') return failAt(index, 'is neither a section, a comment nor Key=value');
-      scan.hasInstallSection ||= section === 'Install';
       index = endOfContinuedLine(text, equals, false);
     }
-    index = skip(section === undefined ? PREAMBLE : BLANKS, text, index);
+    index = skip(inSection ? BLANKS : PREAMBLE, text, index);
   }
   return scan;
 }
@@ -68,7 +66,7 @@ function lineOf(text: string, index: number): number {
  * Ignition only sees a long line while enough of it is in its read buffer, which is certain early in a unit.
  * Refusing the later ones would refuse configs that clusters run today.
  */
-function findLongLine(text: string): Pick<UnitScan, 'fault' | 'longLine'> {
+function findLongLine(text: string): UnitScan {
   if (text.length * 3 < MAX_LINE_BYTES) return {};
   for (let start = 0; start < text.length; ) {
     const end = endOfLine(text, start);

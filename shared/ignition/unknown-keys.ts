@@ -50,7 +50,7 @@ export function reportUnknownKey(place: Place, key: string, known: Iterable<stri
   place.warn('unknown-key', `unknown key ${quote(key.slice(0, 64))} is ignored`, hint);
 }
 
-function closestName(key: string, names: string[]): string | undefined {
+export function closestName(key: string, names: string[]): string | undefined {
   if (key.length > 40) return undefined;
   const written = key.toLowerCase().replace(/[-_]/g, '');
   let best: string | undefined;

@@ -1,33 +1,72 @@
 import type { MachineConfig } from '../api/machine-config.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import type { Diagnostic } from '../diagnostic.js';
+import { lostNodeUnits } from '../disk/losses.js';
+import { SYSTEMD_DIRECTORY } from '../disk/paths.js';
+import { readDisk } from '../disk/read.js';
+import { refusalsOf } from '../disk/refusals.js';
+import { UserError } from '../errors.js';
 import { Findings, quote } from '../ignition/findings.js';
-import { readLayer } from './layer.js';
+import { warnOfHost } from './check-disk.js';
+import { type Layer, readLayer } from './layer.js';
+import { isGenerated } from './merge-os.js';
 import { renderStack } from './render.js';
 import { findShadowed } from './shadows.js';
-import { isRenderedConfig, roleOf, selectSources } from './sources.js';
+import { BUILT_IN_ROLES, inferPools, isRenderedConfig, roleOf, selectSources } from './sources.js';
 import { Stack } from './stack.js';
 
 /**
- * The problems between configs: one that no pool selects, one that others override, and clashes in a merge. It leaves
- * out what `checkMachineConfig` finds, and merges the valid configs so that one bad config hides nothing else.
+ * The problems that only show in a merge: what a node would refuse or not load, clashes, a config that others override,
+ * and one that no pool selects. It leaves out what `checkMachineConfig` finds, and merges the valid configs so that one
+ * bad config hides nothing else.
  */
 export function checkConfigSet(configs: readonly MachineConfig[], pools: readonly MachineConfigPool[]): Diagnostic[] {
-  const selections = pools.map((pool) => ({ pool, sources: selectSources(pool, configs) }));
-  const selected = new Set(selections.flatMap(({ sources }) => sources));
-  const layers = new Map([...selected].map((source) => [source, readLayer(source)]));
-  const stacks = selections.map(({ pool, sources }) => {
-    const valid = sources.flatMap((source) => layers.get(source) ?? []).filter(({ findings }) => !findings.failed);
+  const sources = configs.filter((config) => !isRenderedConfig(config));
+  if (sources.length === 0) return configs.flatMap(checkRendered);
+  const layers = new Map(sources.map((source) => [source, readLayer(source)]));
+  const merge = (pool: MachineConfigPool, selection: MachineConfig[]): Stack => {
+    const valid = selection.flatMap((source) => layers.get(source) ?? []).filter(({ findings }) => !findings.failed);
     const stack = new Stack(pool.metadata.name, valid);
     renderStack(stack, { pool, defaults: { osImage: '', extensionsImage: '' } });
+    warnOfHost(stack);
     return stack;
-  });
-  const clashes = stacks.flatMap((stack) => stack.diagnostics()).flatMap(allowForMissingConfigs);
+  };
+
+  const selections = withBuiltInPools(pools, sources).map((pool) => [pool, selectSources(pool, sources)] as const);
+  const stacks = selections.map(([pool, selection]) => merge(pool, selection));
+  const selected = new Set(selections.flatMap(([, selection]) => selection));
+  const unselected = sources.filter((source) => !selected.has(source));
+  const alone = unselected.map((source) => merge({ metadata: source.metadata, spec: {} }, [source]));
+  // A pool with an invalid source may lack a unit for that reason alone.
+  const whole = stacks.filter(({ layers }, index) => layers.length === selections[index]?.[1].length);
+  const merged = [...stacks, ...alone].flatMap((stack) => stack.diagnostics()).flatMap(allowForMissingConfigs);
   return [
-    ...configs.filter((config) => !selected.has(config)).flatMap(reportUnselected),
-    ...new Map(clashes.map((diagnostic) => [JSON.stringify(diagnostic), diagnostic])).values(),
+    ...unselected.flatMap(reportUnselected),
+    ...new Map(merged.map((diagnostic) => [JSON.stringify(diagnostic), diagnostic])).values(),
     ...findShadowed(stacks),
+    ...whole.flatMap((stack) => findMissingUnits(stack, stacks)),
   ];
+}
+
+/** A repository often holds its custom pools, but not those that the cluster comes with. */
+function withBuiltInPools(pools: readonly MachineConfigPool[], sources: MachineConfig[]): MachineConfigPool[] {
+  const given = new Set(pools.map(({ metadata }) => metadata.name));
+  const isMissing = ({ metadata: { name } }: MachineConfigPool): boolean =>
+    BUILT_IN_ROLES.includes(name) && !given.has(name);
+  return [...pools, ...inferPools(sources).filter(isMissing)];
+}
+
+/** Beside its sources, a rendered config would only repeat what is said of those. */
+function checkRendered(config: MachineConfig): Diagnostic[] {
+  try {
+    const findings = new Findings();
+    for (const { code, message, hint } of refusalsOf(readDisk(config)))
+      findings.root.at('spec').error(code, message, hint);
+    return findings.diagnostics(config.metadata.name);
+  } catch (error) {
+    if (error instanceof UserError) return [];
+    throw error;
+  }
 }
 
 /** The set may be only part of a cluster's configs, and the contents of a file may come from the rest. */
@@ -39,10 +78,36 @@ function allowForMissingConfigs(diagnostic: Diagnostic): Diagnostic[] {
 }
 
 function reportUnselected(config: MachineConfig): Diagnostic[] {
-  if (!config.metadata.name || isRenderedConfig(config)) return [];
+  if (!config.metadata.name) return [];
   const findings = new Findings();
   const role = roleOf(config);
   const message = `no pool selects the config${role ? `, whose role is ${quote(role)}` : ''}, so it reaches no node`;
   findings.root.at('metadata').at('labels').warn('unselected-config', message);
   return findings.diagnostics(config.metadata.name);
+}
+
+/** A unit for the kubelet or the runtime that another pool gets from a config, and this one does not. */
+function findMissingUnits(stack: Stack, stacks: Stack[]): Diagnostic[] {
+  const givers = new Map<string, Layer>();
+  for (const other of stacks) {
+    for (const { unit } of lostNodeUnits(other.disk, stack.disk)) {
+      const entry = other.units.get(unit) ?? other.paths.get(`${SYSTEMD_DIRECTORY}/${unit}`);
+      const part = entry?.child('contents').parts[0];
+      const giver = part && other.layerOf(part);
+      if (giver && (other.pool === 'worker' || !givers.has(unit))) givers.set(unit, giver);
+    }
+  }
+  const findings = new Findings();
+  for (const [unit, giver] of givers) {
+    const role = roleOf(giver.source);
+    // A custom pool is meant to select the workers' configs. Otherwise a unit that users wrote may be for one pool alone.
+    const isForgotten = role === 'worker' && !BUILT_IN_ROLES.includes(stack.pool);
+    if (!isForgotten && !isGenerated(giver)) continue;
+    const message = `pool ${stack.pool} has no ${unit}, which other pools get from ${giver.name}`;
+    const hint = isForgotten
+      ? 'select the role worker as well: matchExpressions with values [worker, ROLE]'
+      : undefined;
+    findings.root.at('spec').at('machineConfigSelector').warn('lost-node-unit', message, hint);
+  }
+  return findings.diagnostics(stack.pool);
 }

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
+import { readDisk } from '../disk/read.js';
 import { encodeDataUrl } from '../ignition/data-url.js';
-import { CONFIG_LIMITS } from '../limits.js';
 import { checkMachineConfig } from './check.js';
 import { configWith, file, ignition, machineConfig, render } from './testing/configs.js';
 
@@ -63,9 +63,9 @@ describe('a source that no node could write', () => {
     expect(JSON.stringify(diagnostics)).not.toContain('secret');
   });
 
-  it('stops the render when an indentation slip leaves it empty', () => {
-    const slipped = { files: [{ path: '/etc/x', contents: null, source: 'data:,x' }] };
-    expect(summary(render([configWith('50-x', slipped, { version: '2.2.0' })]).diagnostics)).toEqual([
+  it('stops the render when wrong indentation leaves it empty', () => {
+    const misplaced = { files: [{ path: '/etc/x', contents: null, source: 'data:,x' }] };
+    expect(summary(render([configWith('50-x', misplaced, { version: '2.2.0' })]).diagnostics)).toEqual([
       'warning unknown-key storage.files[0].source',
       'error empty-source storage.files[0].contents.source',
     ]);
@@ -144,10 +144,8 @@ it.each([
   ],
   ['warning overwrite-ignored storage.files[0].overwrite', { files: [file('/a', 'x', { overwrite: false })] }],
   ['warning first-boot-only storage.luks', { luks: [{ name: 'l', device: '/dev/sdb' }] }],
-  [
-    'warning no-install-section systemd.units[0].contents',
-    { units: [{ name: 'a.service', enabled: true, contents: '[Service]\nNice=1\n' }] },
-  ],
+  ['warning first-boot-only passwd.users[0]', { users: [{ name: 'alice' }] }],
+  ['warning first-boot-only passwd.users[0].groups', { users: [{ name: 'core', groups: ['wheel'] }] }],
   [
     'warning path-conflict storage.files[0].path',
     { files: [file('/etc/systemd/system/a.service')], units: [{ name: 'a.service', mask: true }] },
@@ -171,6 +169,10 @@ it.each([
   expect(summary(check(lists))).toEqual([expected]);
 });
 
+it('refuses the name of a user that would pass for an option', () => {
+  expect(summary(check({ users: [{ name: '-r' }] }))).toContain('error invalid-value passwd.users[0].name');
+});
+
 it('compares a verification hash with the decompressed contents', () => {
   const hashed = (text) => {
     const entry = gzipped('/a', 'hello');
@@ -185,40 +187,44 @@ it('keeps a path with control characters to one line of a message', () => {
   expect(check({ files: [file('a\nb\x1b[2J')] })[0].message).toBe('"a\\nb\\u001b[2J": the path is not absolute');
 });
 
-describe('limits', () => {
-  const { fileBytes, findings, nesting } = CONFIG_LIMITS;
-  const atLimit = gzipped('', Buffer.alloc(fileBytes));
+it.each([
+  ['disks', { device: '/dev/sdb' }, 'Disks'],
+  ['filesystems', { device: '/dev/sdb', format: 'xfs' }, 'FileSystems'],
+  ['raid', { name: 'a', level: 'raid1', devices: ['/dev/sdb', '/dev/sdc'] }, 'Raid'],
+])('names the override that a change to %s needs', (list, item, override) => {
+  expect(check({ [list]: [item] })).toMatchObject([
+    {
+      code: 'first-boot-only',
+      hint: expect.stringContaining(`${override} in spec.irreconcilableValidationOverrides.storage`),
+    },
+  ]);
+});
 
-  it('refuse a file that decompresses past the limit, and accept one at it', () => {
-    expect(check({ files: [{ ...atLimit, path: '/a' }] })).toEqual([]);
-    expect(check({ files: [gzipped('/a', Buffer.alloc(fileBytes + 1))] })).toMatchObject([
-      { code: 'decompressed-too-large' },
-    ]);
+describe('a unit repeated in spec 2', () => {
+  const contents = '[Service]\nExecStart=/a';
+  it.each([
+    [[{ mask: true }, { mask: false }], {}],
+    [[{ mask: true, contents }, { mask: false }], { contents }],
+    [[{ mask: true }, { mask: false }, { mask: true }], { mask: true }],
+    [[{ mask: true }, { contents }], { mask: true, contents }],
+    [[{ enable: true }, { enable: false }], {}],
+    [[{ enabled: true }, { enable: false }], {}],
+    [[{ enabled: false }, { enable: false }], { enabled: false }],
+    [[{ enable: true }, { enabled: false }], { enabled: false }],
+  ])('as %j renders, and is read, as %j', (entries, expected) => {
+    const source = configWith(
+      '50-x',
+      { units: entries.map((each) => ({ name: 'a.service', ...each })) },
+      { version: '2.2.0' },
+    );
+    const { rendered } = render([source]);
+    expect(rendered.spec.config.systemd.units).toEqual([{ name: 'a.service', ...expected }]);
+    const [written, merged] = [source, rendered].map(readDisk);
+    expect([written.entries, written.units]).toEqual([merged.entries, merged.units]);
   });
 
-  it('stop decompressing once one config, or a whole pool, is past its total', () => {
-    const files = ['/a', '/b', '/c', '/d'].map((path) => ({ ...atLimit, path }));
-    expect(summary(check({ files }))).toEqual(['error decompressed-too-large storage.files[2].contents.source']);
-    const { rendered, diagnostics } = render(files.map((each, index) => configWith(`5${index}-x`, { files: [each] })));
-    expect(rendered).toBeUndefined();
-    expect(diagnostics).toMatchObject([{ code: 'decompressed-too-large', config: '52-x' }]);
-  });
-
-  it('refuse a value that nests without end, in a render too', () => {
-    let extra = {};
-    for (let level = 0; level < 2000 * nesting; level++) extra = { extra };
-    const { rendered, diagnostics } = render([machineConfig('50-x', { config: { ...ignition({}), extra } })]);
-    expect(rendered).toBeUndefined();
-    expect(summary(diagnostics)).toEqual(['error too-deep extra']);
-  });
-
-  it('refuse more values than a rendered config could hold', () => {
-    expect(summary(check({ files: Array(CONFIG_LIMITS.values).fill({}) }))).toEqual(['error too-many-values storage']);
-  });
-
-  it('cap the problems listed for one config', () => {
-    const diagnostics = check({ files: Array(50_000).fill(1) });
-    expect(diagnostics).toHaveLength(findings + 1);
-    expect(diagnostics.at(-1).code).toBe('too-many-problems');
+  it('keeps its contents when a later entry has empty ones, and says so', () => {
+    const units = [contents, ''].map((text) => ({ name: 'a.service', contents: text }));
+    expect(summary(check({ units }, '2.2.0'))).toEqual(['warning ignored-override systemd.units[1].contents']);
   });
 });

@@ -4,37 +4,41 @@ import { writeText } from './go-yaml-text.js';
 
 type Write = (text: string) => void;
 
-/** Writes a rendered spec byte for byte as go-yaml 2 does. Its keys are all plain words, and no list holds a list. */
-export function writeGoYaml(spec: object, write: Write): void {
-  writeMapping(spec as JsonObject, '', '', write);
+/** How keys are sorted and written. Those of a rendered spec are plain words, which need neither. */
+interface Keys {
+  compare?: (a: string, b: string) => number;
+  quote?: (key: string) => string;
+}
+
+/** Writes a mapping byte for byte as go-yaml 2 does. No list may hold a list. */
+export function writeGoYaml(mapping: object, write: Write, keys: Keys = {}): void {
+  writeMapping(mapping as JsonObject, '', '', write, keys);
 }
 
 /** `lead` starts the first line, which in a list holds the dash. */
-function writeMapping(mapping: JsonObject, lead: string, indent: string, write: Write): void {
+function writeMapping(mapping: JsonObject, lead: string, indent: string, write: Write, keys: Keys): void {
   const deeper = `${indent}  `;
   let start = lead;
-  for (const key of Object.keys(mapping).sort()) {
+  for (const key of Object.keys(mapping).sort(keys.compare)) {
     const value = mapping[key];
-    const label = `${start}${key}:`;
+    const label = `${start}${keys.quote?.(key) ?? key}:`;
     start = indent;
     if (isLeaf(value)) write(`${label} ${writeLeaf(value, label.length + 1, deeper)}`);
     else if (Array.isArray(value)) {
       write(`${label}\n`);
-      writeSequence(value, indent, write);
-    } else writeMappingUnder(label, value as JsonObject, deeper, write);
+      writeSequence(value, indent, write, keys);
+    } else {
+      write(`${label}\n`);
+      writeMapping(value as JsonObject, deeper, deeper, write, keys);
+    }
   }
 }
 
-function writeMappingUnder(label: string, mapping: JsonObject, indent: string, write: Write): void {
-  write(`${label}\n`);
-  writeMapping(mapping, indent, indent, write);
-}
-
-function writeSequence(items: unknown[], indent: string, write: Write): void {
+function writeSequence(items: unknown[], indent: string, write: Write, keys: Keys): void {
   const [dash, deeper] = [`${indent}- `, `${indent}  `];
   for (const item of items) {
     if (isLeaf(item)) write(dash + writeLeaf(item, dash.length, deeper));
-    else writeMapping(item as JsonObject, dash, deeper, write);
+    else writeMapping(item as JsonObject, dash, deeper, write, keys);
   }
 }
 

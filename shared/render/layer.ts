@@ -11,8 +11,7 @@ import type { ParsedIgnition, Resource, Spec3Config } from '../ignition/types.js
 import { reportUnknownKey } from '../ignition/unknown-keys.js';
 import { RENDERED_VERSION } from '../ignition/versions.js';
 import { ContentsChecker } from './contents-rules.js';
-import { checkForNodes, checkLayout } from './node-rules.js';
-import { checkOsSettings } from './os-rules.js';
+import { checkForNodes, checkLayout, checkOsSettings, warnOfFirstBoot } from './node-rules.js';
 import { isRenderedConfig } from './sources.js';
 
 /** One MachineConfig, read, checked and translated. It may be merged unless its findings have failed. */
@@ -41,6 +40,7 @@ export function readLayer(source: MachineConfig): Layer {
     checkForNodes(parsed, findings.ignition, contents);
     // Nodes read a rendered config in its own version, so it needs no spec 3 form.
     if (!isRenderedConfig(source)) {
+      warnOfFirstBoot(parsed, findings.ignition);
       config = translate(parsed, findings.ignition, { wellFormed });
       checkLayout(config, placeInSource(parsed, config, findings.ignition));
     }

@@ -1,6 +1,9 @@
-/** What Ignition accepts but a running node cannot do, found before any node is drained for it. */
+/** What one source may not say, although Ignition accepts it, because a running node cannot do it. */
+import { EXTENSION_NAMES, KERNEL_TYPES, type MachineConfigSpec } from '../api/machine-config.js';
+import { FIRST_BOOT_SECTIONS } from '../api/machine-configuration.js';
 import { argumentName, plainName } from '../disk/paths.js';
 import { UserError } from '../errors.js';
+import type { Code } from '../ignition/codes.js';
 import { isDataUrl } from '../ignition/data-url.js';
 import { type Place, quote } from '../ignition/findings.js';
 import { ALL_MODE_BITS, describeDecimalMode, looksDecimal, octal, PERMISSION_BITS } from '../ignition/modes.js';
@@ -8,20 +11,22 @@ import { cleanPath, PathSet, unitPath } from '../ignition/paths.js';
 import { checkEach, isLongerThan, type RuleContext } from '../ignition/rules/context.js';
 import { checkEachNode, pathOf } from '../ignition/rules/nodes.js';
 import { nameOf } from '../ignition/rules/units.js';
-import type { JsonObject, ParsedIgnition, Spec2File, Spec3Config, Spec3File, Unit } from '../ignition/types.js';
+import type { JsonObject, ParsedIgnition, Spec2File, Spec3Config, Spec3File, Unit, User } from '../ignition/types.js';
 import { CONFIG_LIMITS } from '../limits.js';
 import type { ContentsChecker } from './contents-rules.js';
 
-const FIRST_BOOT_ONLY = [
-  ['ignition', 'config'],
-  ['kernelArguments', 'shouldExist'],
-  ['kernelArguments', 'shouldNotExist'],
-  ['passwd', 'groups'],
-  ['storage', 'disks'],
-  ['storage', 'filesystems'],
-  ['storage', 'luks'],
-  ['storage', 'raid'],
-] as const;
+/** The fields of a MachineConfig beside its Ignition config. */
+export function checkOsSettings(spec: MachineConfigSpec, place: Place): void {
+  if (spec.kernelType && !KERNEL_TYPES.includes(spec.kernelType)) {
+    place.at('kernelType').error('invalid-kernel-type', `${quote(spec.kernelType)} is not a kernel type`);
+  }
+  checkEach(spec.extensions ?? [], place.at('extensions'), (name, at) => {
+    if (!EXTENSION_NAMES.includes(name)) at.error('unknown-extension', `${quote(name)} is not a known extension`);
+  });
+  checkEach(spec.kernelArguments ?? [], place.at('kernelArguments'), (item, at) => {
+    if (!item.trim()) at.warn('odd-kernel-argument', 'the kernel argument is empty', 'remove it');
+  });
+}
 
 export function checkForNodes({ config }: ParsedIgnition, root: Place, contents: ContentsChecker): void {
   checkEachNode(config, root, ({ path, mode }, place, list) => {
@@ -31,11 +36,33 @@ export function checkForNodes({ config }: ParsedIgnition, root: Place, contents:
   const files = root.at('storage').at('files');
   checkEach<Spec2File | Spec3File>(config.storage?.files, files, (file, at) => checkFile(file, at, contents), pathOf);
   checkEach(config.systemd?.units, root.at('systemd').at('units'), checkUnitNames, nameOf);
-  for (const [section, field] of FIRST_BOOT_ONLY) {
+  const checkUserName = ({ name, shouldExist }: User, at: Place): void => {
+    if (shouldExist !== false) checkName(name, at, 'invalid-value', () => argumentName(name, 'user'));
+  };
+  checkEach(config.passwd?.users, root.at('passwd').at('users'), checkUserName, nameOf);
+}
+
+/** What only Ignition applies, at a node's first boot. */
+export function warnOfFirstBoot({ major, config }: ParsedIgnition, root: Place): void {
+  for (const { path, override } of FIRST_BOOT_SECTIONS) {
+    const [section, field] = path;
     if (!(config as unknown as Record<string, JsonObject | undefined>)[section]?.[field]) continue;
-    const hint = section === 'kernelArguments' ? 'use spec.kernelArguments of the MachineConfig' : undefined;
+    const waiver = `to add it to a pool that has nodes, list ${override} in spec.irreconcilableValidationOverrides.storage of the MachineConfiguration named cluster`;
+    const hint = override
+      ? waiver
+      : section === 'kernelArguments'
+        ? 'use spec.kernelArguments of the MachineConfig'
+        : undefined;
     root.at(section).at(field).warn('first-boot-only', `${section}.${field} only reaches new nodes`, hint);
   }
+  const checkUser = ({ name, sshAuthorizedKeys: _keys, passwordHash: _hash, ...others }: User, place: Place): void => {
+    const [field] = Object.keys(others);
+    // Translation refuses another user in spec 2.
+    if (name && name !== 'core' && major === 3)
+      place.warn('first-boot-only', 'a user other than core only reaches new nodes');
+    else if (name === 'core' && field) place.at(field).warn('first-boot-only', `${field} only reaches new nodes`);
+  };
+  checkEach(config.passwd?.users, root.at('passwd').at('users'), checkUser, nameOf);
 }
 
 function checkPathOnNode(path: string, place: Place): void {
@@ -78,23 +105,23 @@ function checkFile(file: Spec2File | Spec3File, place: Place, checker: ContentsC
 }
 
 function checkUnitNames({ name, dropins }: Unit, place: Place): void {
-  checkName(name, place, () => argumentName(name, 'unit'));
+  checkName(name, place, 'invalid-unit-name', () => argumentName(name, 'unit'));
   const checkDropin = (dropin: { name: string }, at: Place): void =>
-    checkName(dropin.name, at, () => plainName(dropin.name, 'drop-in'));
+    checkName(dropin.name, at, 'invalid-unit-name', () => plainName(dropin.name, 'drop-in'));
   checkEach(dropins, place.at('dropins'), checkDropin, nameOf);
 }
 
 /** `accept` is the node's own test of the name. */
-function checkName(name: string, owner: Place, accept: () => string): void {
+function checkName(name: string, owner: Place, code: Code, accept: () => string): void {
   if (isLongerThan(name, CONFIG_LIMITS.nameBytes)) {
-    owner.at('name').error('invalid-unit-name', `the name is longer than ${CONFIG_LIMITS.nameBytes} bytes`);
+    owner.at('name').error(code, `the name is longer than ${CONFIG_LIMITS.nameBytes} bytes`);
     return;
   }
   try {
     if (name) accept();
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    owner.at('name').error('invalid-unit-name', error.message, error.hint);
+    owner.at('name').error(code, error.message, error.hint);
   }
 }
 

@@ -1,9 +1,10 @@
-import type { MachineConfig, MachineConfigSpec } from '../api/machine-config.js';
+import type { MachineConfig } from '../api/machine-config.js';
 import { API_VERSION, ConfigAnnotation } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import type { Diagnostic } from '../diagnostic.js';
 import { compact } from '../ignition/json.js';
 import { CONFIG_LIMITS } from '../limits.js';
+import { checkDisk } from './check-disk.js';
 import { readLayer } from './layer.js';
 import { mergeIgnition } from './merge-ignition.js';
 import { mergeOsSettings, type ReleaseDefaults, settersOf } from './merge-os.js';
@@ -52,7 +53,8 @@ export function renderPool({ configs, ...request }: RenderRequest): RenderResult
 /** Problems are left in the stack. */
 export function renderStack(stack: Stack, request: Omit<RenderRequest, 'configs'>): MachineConfig {
   const { pool, defaults, generatedBy, maxBytes = CONFIG_LIMITS.renderedBytes } = request;
-  const spec: MachineConfigSpec = { ...mergeOsSettings(stack, defaults), config: mergeIgnition(stack) };
+  const spec = { ...mergeOsSettings(stack, defaults), config: mergeIgnition(stack) };
+  checkDisk(spec, stack);
   const overridden = spec.osImageURL !== defaults.osImage;
   if (overridden && pool.spec.osImageStream?.name) {
     const place = stack.placeOf(settersOf('osImageURL', stack.layers).at(-1)).at('spec').at('osImageURL');

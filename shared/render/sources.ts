@@ -5,7 +5,7 @@ import { poolSelects } from '../api/selector.js';
 import { compareText } from '../order.js';
 
 const WORKER = 'worker';
-const BUILT_IN_ROLES = ['master', 'arbiter', WORKER];
+export const BUILT_IN_ROLES = ['master', 'arbiter', WORKER];
 
 export function roleOf({ metadata }: MachineConfig): string | undefined {
   return metadata.labels?.[ROLE_LABEL];

@@ -1,4 +1,5 @@
 import type { Diagnostic } from '../diagnostic.js';
+import { emptyDisk } from '../disk/read.js';
 import { type Finding, Findings, Place, type Step } from '../ignition/findings.js';
 import { MergeNode, type Part, stepsOf } from '../ignition/merge.js';
 import { stepsInSource } from '../ignition/source-path.js';
@@ -7,6 +8,8 @@ import type { Layer } from './layer.js';
 /** The sources of one pool in merge order, with their merge, and the problems that only show once they are merged. */
 export class Stack {
   readonly tree: MergeNode;
+  /** What the merge puts on a node, once it has been rendered. Only units have their contents. */
+  disk = emptyDisk();
   private readonly findings = new Map<Layer | undefined, Findings>();
 
   constructor(

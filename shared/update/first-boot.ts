@@ -1,47 +1,29 @@
 /** The sections that only Ignition applies, when a node is installed. They are no part of a Disk. */
 import { isDeepStrictEqual } from 'node:util';
 import type { MachineConfig } from '../api/machine-config.js';
+import { FIRST_BOOT_SECTIONS, type FirstBootSection } from '../api/machine-configuration.js';
 import type { Diagnostic } from '../diagnostic.js';
 import { parseIgnition } from '../ignition/parse.js';
 import { toSpec3 } from '../ignition/translate.js';
-import type { ParsedIgnition, Spec2File, Spec3Config, Spec3File } from '../ignition/types.js';
-
-interface Section {
-  path: [keyof Spec3Config, string];
-  /** The value in `irreconcilableValidationOverrides.storage` that leaves this section to new nodes. */
-  override?: string;
-  /** Upstream lets these change without a word. */
-  onlyWarn?: true;
-}
-
-const SECTIONS: Section[] = [
-  { path: ['storage', 'disks'], override: 'Disks' },
-  { path: ['storage', 'filesystems'], override: 'FileSystems' },
-  { path: ['storage', 'raid'], override: 'Raid' },
-  { path: ['passwd', 'groups'] },
-  { path: ['kernelArguments', 'shouldExist'] },
-  { path: ['kernelArguments', 'shouldNotExist'] },
-  { path: ['storage', 'luks'], onlyWarn: true },
-  { path: ['ignition', 'config'], onlyWarn: true },
-];
+import type { ParsedIgnition, Spec2File, Spec3File } from '../ignition/types.js';
 
 /** Without the fields that only spell out a default. Undefined if nothing is left. */
-export function essence(value: unknown, key = ''): unknown {
+export function withoutDefaults(value: unknown, key = ''): unknown {
   if (value === '' || (value === false && key !== 'shouldExist')) return undefined;
   if (typeof value !== 'object' || value === null) return value;
   const entries = Object.entries(value)
-    .map(([name, child]) => [name, essence(child, name)])
+    .map(([name, child]) => [name, withoutDefaults(child, name)])
     .filter(([, child]) => child !== undefined);
   if (entries.length === 0) return undefined;
   return Array.isArray(value) ? entries.map(([, child]) => child) : Object.fromEntries(entries);
 }
 
-function valueIn(config: object | undefined, { path: [top, field] }: Section): unknown {
-  return essence((config as Record<string, Record<string, unknown> | undefined> | undefined)?.[top]?.[field]);
+function valueIn(config: object | undefined, { path: [top, field] }: FirstBootSection): unknown {
+  return withoutDefaults((config as Record<string, Record<string, unknown> | undefined> | undefined)?.[top]?.[field]);
 }
 
 /** One section in spec 3 terms, taken alone so that the rest of a spec 2 config need not have a spec 3 form. */
-function inSpec3(parsed: ParsedIgnition, section: Section): unknown {
+function inSpec3(parsed: ParsedIgnition, section: FirstBootSection): unknown {
   const value = valueIn(parsed.config, section);
   if (parsed.major === 3 || value === undefined) return value;
   const [top, field] = section.path;
@@ -53,14 +35,14 @@ function inSpec3(parsed: ParsedIgnition, section: Section): unknown {
   return valueIn(toSpec3({ ...parsed, config: alone }).config, section);
 }
 
-function differs(from: ParsedIgnition | undefined, to: ParsedIgnition, section: Section): boolean {
+function differs(from: ParsedIgnition | undefined, to: ParsedIgnition, section: FirstBootSection): boolean {
   if (!from || from.major === to.major) {
     return !isDeepStrictEqual(valueIn(from?.config, section), valueIn(to.config, section));
   }
   return !isDeepStrictEqual(inSpec3(from, section), inSpec3(to, section));
 }
 
-function hintFor({ path, override }: Section): string {
+function hintFor({ path, override }: FirstBootSection): string {
   if (override)
     return `undo it, or leave it to new nodes with "${override}" in the MachineConfiguration's spec.irreconcilableValidationOverrides.storage`;
   return path[0] === 'kernelArguments'
@@ -73,7 +55,7 @@ export function checkFirstBootSections(
   to: ParsedIgnition,
   overrides: string[],
 ): Diagnostic[] {
-  const changed = SECTIONS.filter(
+  const changed = FIRST_BOOT_SECTIONS.filter(
     (section) => !overrides.includes(section.override ?? '') && differs(from, to, section),
   );
   return changed.map((section) => {
@@ -89,7 +71,7 @@ export function checkFirstBootSections(
 function userSettings({ config }: ParsedIgnition): unknown {
   const users = (config.passwd?.users ?? []).map(({ name, sshAuthorizedKeys, passwordHash, ...rest }) => [
     name,
-    essence(rest),
+    withoutDefaults(rest),
   ]);
   return Object.fromEntries(users.filter(([name, settings]) => settings || name !== 'core'));
 }
@@ -107,7 +89,7 @@ export function firstBootDifferences(from: MachineConfig, to: MachineConfig): st
   if (!before || !after) return [];
   const others = { 'passwd.users': userSettings, 'storage.files.append': appendedParts };
   return [
-    ...SECTIONS.filter((section) => differs(before, after, section)).map(({ path }) => path.join('.')),
+    ...FIRST_BOOT_SECTIONS.filter((section) => differs(before, after, section)).map(({ path }) => path.join('.')),
     ...Object.entries(others).flatMap(([path, read]) => (isDeepStrictEqual(read(before), read(after)) ? [] : path)),
   ];
 }

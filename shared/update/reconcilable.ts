@@ -7,7 +7,7 @@ import { readDisk } from '../disk/read.js';
 import { UserError } from '../errors.js';
 import { parseIgnition } from '../ignition/parse.js';
 import type { ParsedIgnition, Resource, Spec2File, Spec3File, User } from '../ignition/types.js';
-import { checkFirstBootSections, essence } from './first-boot.js';
+import { checkFirstBootSections, withoutDefaults } from './first-boot.js';
 
 type File = Spec2File | Spec3File;
 
@@ -36,7 +36,7 @@ function checkFiles(from: ParsedIgnition | undefined, to: ParsedIgnition): Diagn
       found.push(refusal(at('contents.source'), message, 'put the contents in a data: URL'));
     }
     // What was appended at install time may stay, so that it does not block every later update.
-    if (essence(append) && !isDeepStrictEqual(appendedSources(oldFiles, path), appendedSources(files, path))) {
+    if (withoutDefaults(append) && !isDeepStrictEqual(appendedSources(oldFiles, path), appendedSources(files, path))) {
       found.push(
         refusal(
           at('append'),
@@ -53,7 +53,7 @@ function checkFiles(from: ParsedIgnition | undefined, to: ParsedIgnition): Diagn
 function foldUser(users: User[], name: string): Record<string, unknown> {
   const entries = users.filter((user) => user.name === name);
   const sshAuthorizedKeys = [...new Set(entries.flatMap((user) => user.sshAuthorizedKeys ?? []))].sort();
-  return Object.assign({}, ...entries.map((user) => essence(user)), { sshAuthorizedKeys });
+  return Object.assign({}, ...entries.map((user) => withoutDefaults(user)), { sshAuthorizedKeys });
 }
 
 /** Core's keys and password may change. Anything else may stay as it was installed, or be dropped from the config. */

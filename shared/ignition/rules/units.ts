@@ -1,6 +1,6 @@
 import type { Place } from '../findings.js';
 import type { Dropin, ParsedIgnition, Spec2Unit } from '../types.js';
-import { MAX_LINE_BYTES, scanUnit, type UnitScan } from '../unit-syntax.js';
+import { MAX_LINE_BYTES, scanUnit } from '../unit-syntax.js';
 import { checkEach, type RuleContext } from './context.js';
 
 const SYSTEMD_NAME = /\.(?:service|socket|device|mount|automount|swap|target|path|timer|snapshot|slice|scope)$/;
@@ -23,10 +23,7 @@ export function checkUnits(parsed: ParsedIgnition, root: Place, context: RuleCon
 }
 
 function checkUnit(unit: Spec2Unit, place: Place, context: RuleContext): void {
-  const scan = checkText(unit.contents, place, context);
-  if (scan && !scan.fault && !scan.hasInstallSection && (unit.enabled ?? unit.enable)) {
-    place.at('contents').warn('no-install-section', 'the unit has no [Install] section, so enabling it does nothing');
-  }
+  checkText(unit.contents, place, context);
   checkEach(unit.dropins, place.at('dropins'), (dropin, at) => checkDropin(dropin, at, context), nameOf);
 }
 
@@ -35,13 +32,12 @@ function checkDropin({ name, contents }: Dropin, place: Place, context: RuleCont
   checkText(contents, place, context);
 }
 
-function checkText(contents: string | undefined, owner: Place, { scanText }: RuleContext): UnitScan | undefined {
-  if (!contents || !scanText) return undefined;
+function checkText(contents: string | undefined, owner: Place, { scanText }: RuleContext): void {
+  if (!contents || !scanText) return;
   const scan = scanUnit(contents);
   if (scan.fault) owner.at('contents').error('invalid-unit', scan.fault);
   else if (scan.longLine) {
     const message = `line ${scan.longLine} is ${MAX_LINE_BYTES} bytes or longer, which Ignition may refuse on a new node`;
     owner.at('contents').warn('long-unit-line', message);
   }
-  return scan;
 }

@@ -58,7 +58,11 @@ export const spec3Config = fc
 
 const spec = some(
   {},
-  { config: fc.oneof(spec2Config, spec3Config), kernelArguments: few(fc.string()), fips: fc.boolean() },
+  {
+    config: fc.oneof(spec2Config, spec3Config),
+    kernelArguments: few(fc.string().map((text) => text.replaceAll('"', '""'))),
+    fips: fc.boolean(),
+  },
 );
 
 /** Valid sources of the pool `infra`. */

@@ -105,7 +105,7 @@ it('reads arbitrary text as a unit, a data URL or a whole config with no error b
   );
   const text = fc.array(fc.oneof(pieces, fc.string({ unit: 'binary', maxLength: 3 }))).map((all) => all.join(''));
   const property = fc.property(text, (input) => {
-    expect(scanUnit(input)).toHaveProperty('hasInstallSection');
+    expect(scanUnit(input).fault ?? 'line 1 ').toMatch(/^line \d+ /);
     expect(parseIgnition(input).config).toBeUndefined();
     for (const read of [
       () => decodeContents({ source: `data:${input}`, compression: 'gzip' }),
