@@ -1,6 +1,7 @@
 /** What happened in a simulated cluster, as plain data. The checker and the report read nothing else of the run. */
+
 import type { LabelSelector } from '../../shared/api/kubernetes.js';
-import type { PoolStatus } from '../../shared/api/pool.js';
+import type { PoolStatus, RolloutSpec } from '../../shared/api/pool.js';
 
 export interface RecordedNode {
   labels: Record<string, string>;
@@ -10,11 +11,16 @@ export interface RecordedNode {
   reason: string;
   ready: boolean;
   cordoned: boolean;
+  cordonedBy: string;
   desiredDrain: string;
   lastAppliedDrain: string;
   drainBlocked: boolean;
-  /** The pool has let the node leave service for a repair. */
+  /** It has the taint by which the controller lets a node leave service. */
+  granted: boolean;
+  /** The controller has echoed the daemon's `disruptionRequested`. */
   repairGranted: boolean;
+  /** A person has asked for a repair. */
+  repairRequested: boolean;
   awaitingHealth: boolean;
   singleReplica: boolean;
 }
@@ -23,8 +29,13 @@ export interface RecordedPool {
   nodeSelector?: LabelSelector;
   maxUnavailable?: number | string;
   paused: boolean;
+  rollout?: RolloutSpec;
+  /** The `since` of the halt that a person has lifted. */
+  resumed?: string;
   generation: number;
   target: string;
+  /** The names of the target's sources. */
+  sources: string[];
   status: PoolStatus;
 }
 
@@ -48,6 +59,8 @@ export type Happening =
   | { type: 'boot'; node: string }
   | { type: 'service'; node: string; action: 'restart' | 'reload' | 'daemon-reload'; unit?: string }
   | { type: 'change'; description: string }
+  /** This version of the Node was written by the scenario or test, as an administrator. */
+  | { type: 'edit'; node: string; version: number }
   | { type: 'fault'; description: string; node?: string }
   | { type: 'crash'; component: string; message: string };
 
@@ -64,6 +77,8 @@ export function eventsOf<Type extends HistoryEvent['type']>(
 
 export class History {
   readonly events: HistoryEvent[] = [];
+  /** In epoch milliseconds. */
+  readonly startedAt = Date.now();
   private readonly began = performance.now();
   private readonly listeners = new Set<(event: HistoryEvent) => void>();
 

@@ -15,7 +15,7 @@ import { PodRunner } from './cluster/pod-runner.js';
 import { Workloads } from './cluster/workloads.js';
 import { type ControlPlane, startControlPlane } from './control-plane/control-plane.js';
 import { Component } from './harness/component.js';
-import { Observer } from './harness/observer.js';
+import { Observer, versionOf } from './harness/observer.js';
 import { Store } from './harness/store.js';
 import { claimWorkdir, type Logs, openLogs, type Workdir } from './harness/workdir.js';
 import { inParallel, persist, type World } from './harness/world.js';
@@ -167,8 +167,9 @@ export class Sandbox {
   }
 
   /** A merge patch, for a node's labels, annotations or `spec.unschedulable`. */
-  patchNode(name: string, patch: object): Promise<void> {
-    return this.store.patch(Nodes, name, patch);
+  async patchNode(name: string, patch: object): Promise<void> {
+    const written = await this.store.patch(Nodes, name, patch);
+    this.history.record({ type: 'edit', node: name, version: versionOf(written) });
   }
 
   /** Resolves once nothing more will happen without a person. A cluster that is stuck is an outcome, not an error. */
@@ -182,6 +183,7 @@ export class Sandbox {
     return check({
       stored: await this.store.stored(),
       events: this.history.events,
+      startedAt: this.history.startedAt,
       configs: this.world.observer.archive,
       disks: new Map(this.nodes.filter(({ online }) => online).map((node) => [node.name, diskOf(node)])),
       machines: items.filter(({ metadata }) => this.machines.get(metadata.name)?.online),

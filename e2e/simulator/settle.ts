@@ -10,7 +10,6 @@ import {
   Pools,
   type Resource,
 } from '../../shared/api/resources.js';
-import { readDisk } from '../../shared/disk/read.js';
 import { sleep } from '../../shared/runtime/backoff.js';
 import type { Informer } from '../../shared/runtime/informer.js';
 import { type Assessment, assess } from './assess.js';
@@ -51,8 +50,7 @@ function unnoticedEdits({ observer }: World, machines: Machines): string[] {
     const node = machine.editedByHand ? observer.nodes.get(machine.name) : undefined;
     if (!node || !machine.online) return [];
     const config = observer.archive.get(annotationOf(node, 'currentConfig'));
-    machine.editedByHand =
-      isDone(node) && config !== undefined && diskDifferences(diskOf(machine), readDisk(config)).length > 0;
+    machine.editedByHand = isDone(node) && config !== undefined && diskDifferences(diskOf(machine), config).length > 0;
     return machine.editedByHand ? `${machine.name} has not noticed an edit` : [];
   });
 }

@@ -1,13 +1,12 @@
-/** Judges a recorded run. Nothing here imports the code that decides a rollout or writes status. */
+/** Judges a recorded run. Of the product's code, this folder imports only the API's types and names. */
+
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
 import type { MachineConfigNode } from '../../../shared/api/machine-config-node.js';
-import type { Disk } from '../../../shared/disk/model.js';
-import { readDisk } from '../../../shared/disk/read.js';
-import { UserError } from '../../../shared/errors.js';
 import { eventsOf, type HistoryEvent } from '../history.js';
-import { checkBudget } from './budget.js';
+import { checkCanaries } from './canary.js';
 import { diskDifferences, type NodeDisk } from './disk.js';
 import { checkCordons, checkDrains } from './drain.js';
+import { checkGate } from './gate.js';
 import { Replay, saysDone } from './replay.js';
 import { checkMachineStatus, checkPoolStatus } from './status.js';
 import type { Violation } from './violation.js';
@@ -23,6 +22,8 @@ export interface StoredConfig {
 
 export interface Evidence {
   events: readonly HistoryEvent[];
+  /** When the history began, in epoch milliseconds. */
+  startedAt: number;
   stored: StoredConfig[];
   configs: ReadonlyMap<string, MachineConfig>;
   disks: ReadonlyMap<string, NodeDisk>;
@@ -42,32 +43,19 @@ function checkSources(stored: StoredConfig[]): Violation[] {
   );
 }
 
-function readableDisk(config: MachineConfig | undefined): Disk | undefined {
-  try {
-    return config && readDisk(config);
-  } catch (error) {
-    if (error instanceof UserError) return undefined;
-    throw error;
-  }
-}
-
 function checkDisks({ events, configs, disks }: Evidence): Violation[] {
-  const read = new Map<string, Disk | undefined>();
-  const diskOf = (name: string): Disk | undefined => {
-    if (!read.has(name)) read.set(name, readableDisk(configs.get(name)));
-    return read.get(name);
-  };
   const visited = new Map<string, Set<string>>();
   for (const { node, facts } of eventsOf(events, 'node')) {
     if (facts) visited.set(node, (visited.get(node) ?? new Set<string>()).add(facts.current).add(facts.desired));
   }
   return [...Replay.of(events).nodes].flatMap(([name, facts]) => {
     const found = disks.get(name);
-    if (!found || !saysDone(facts) || !configs.has(facts.current)) return [];
-    const expected = diskOf(facts.current);
-    const earlier = [...(visited.get(name) ?? [])].flatMap((config) => diskOf(config) ?? []);
-    const differences = expected ? diskDifferences(found, expected, earlier) : ['that config cannot be read'];
-    return differences.map(
+    const config = configs.get(facts.current);
+    if (!found || !config || !saysDone(facts)) return [];
+    const others = [...(visited.get(name) ?? [])].flatMap(
+      (other) => (other !== facts.current && configs.get(other)) || [],
+    );
+    return diskDifferences(found, config, others).map(
       (difference): Violation => ({
         rule: 'disk',
         message: `${name} says Done on ${facts.current}, but ${difference}`,
@@ -79,7 +67,8 @@ function checkDisks({ events, configs, disks }: Evidence): Violation[] {
 export function check(evidence: Evidence): Violation[] {
   const { events } = evidence;
   return [
-    ...checkBudget(events),
+    ...checkGate(events, evidence.startedAt),
+    ...checkCanaries(events, evidence.configs),
     ...checkDrains(events),
     ...checkCordons(events),
     ...checkSources(evidence.stored),

@@ -1,8 +1,9 @@
 /** Compares real files with what a config declares, without the daemon's own validation. */
+
 import { readFileSync, readlinkSync } from 'node:fs';
-import type { Disk, DiskEntry } from '../../../shared/disk/model.js';
-import { SYSTEMD_DIRECTORY } from '../../../shared/disk/paths.js';
+import type { MachineConfig } from '../../../shared/api/machine-config.js';
 import { locate, readOnNode, statIfThere } from '../node-files.js';
+import { type Declared, declaredBy, type Entry, UNIT_DIRECTORY } from './declared.js';
 
 export interface NodeDisk {
   root: string;
@@ -10,8 +11,8 @@ export interface NodeDisk {
   bootedImage: string;
 }
 
-function entryDifference(root: string, entry: DiskEntry): string | undefined {
-  const file = locate(root, entry.path, { followLast: entry.kind === 'directory' });
+function entryDifference(root: string, path: string, entry: Entry): string | undefined {
+  const file = locate(root, path, { followLast: entry.kind === 'directory' });
   const found = statIfThere(file);
   if (!found) return entry.kind === 'file' && entry.mayBeAbsent ? undefined : 'is missing';
   if (entry.kind === 'link') {
@@ -30,55 +31,64 @@ function entryDifference(root: string, entry: DiskEntry): string | undefined {
     : undefined;
 }
 
-function unitDifferences(root: string, { units, entries }: Disk): string[] {
-  return [...units].flatMap(([unit, { enabled }]) => {
-    const file = entries.get(`${SYSTEMD_DIRECTORY}/${unit}`);
+function unitDifferences(root: string, declared: Declared): string[] {
+  return [...declared.enabled].flatMap(([unit, enabled]) => {
+    const file = declared.entries.get(`${UNIT_DIRECTORY}/${unit}`);
     const target = file?.kind === 'file' ? /^WantedBy=([\w.@-]+)\s*$/m.exec(file.contents.toString())?.[1] : undefined;
-    if (enabled === undefined || !target || unit.includes('@')) return [];
-    const link = statIfThere(locate(root, `${SYSTEMD_DIRECTORY}/${target}.wants/${unit}`, { followLast: false }));
+    if (!target || unit.includes('@')) return [];
+    const link = statIfThere(locate(root, `${UNIT_DIRECTORY}/${target}.wants/${unit}`, { followLast: false }));
     return (link !== undefined) === enabled ? [] : `${unit} is not ${enabled ? 'enabled' : 'disabled'}`;
   });
 }
 
-function keyDifferences(root: string, { accounts }: Disk): string[] {
-  return [...accounts].flatMap(([user, { sshKeys }]) => {
+function keyDifferences(root: string, { sshKeys }: Declared): string[] {
+  const missing = sshKeys.filter(({ user, key }) => {
     const home = user === 'root' ? '/root' : `/home/${user}`;
-    const text = ['authorized_keys.d/ignition', 'authorized_keys']
-      .map((name) => readOnNode(root, `${home}/.ssh/${name}`))
-      .join('\n');
-    return sshKeys.every((key) => text.includes(key.trim())) ? [] : `an SSH key of ${user} is missing`;
+    const files = ['authorized_keys.d/ignition', 'authorized_keys'].map((name) =>
+      readOnNode(root, `${home}/.ssh/${name}`),
+    );
+    return !files.join('\n').includes(key);
   });
+  return [...new Set(missing.map(({ user }) => `an SSH key of ${user} is missing`))];
 }
 
-function osDifferences({ bootedKernelArguments, bootedImage }: NodeDisk, { os }: Disk, earlier: Disk[]): string[] {
-  const dropped = earlier
-    .flatMap((disk) => disk.os.kernelArguments)
-    .filter((argument) => !os.kernelArguments.includes(argument));
+function osDifferences(node: NodeDisk, { kernelArguments, image }: Declared, earlier: Declared[]): string[] {
+  const isBooted = (argument: string): boolean => node.bootedKernelArguments.includes(argument);
+  const dropped = new Set(
+    earlier.flatMap((config) => config.kernelArguments).filter((argument) => !kernelArguments.includes(argument)),
+  );
   return [
-    ...os.kernelArguments
-      .filter((argument) => !bootedKernelArguments.includes(argument))
-      .map((argument) => `it did not boot with ${argument}`),
-    ...[...new Set(dropped)]
-      .filter((argument) => bootedKernelArguments.includes(argument))
-      .map((argument) => `it still boots with ${argument}`),
-    ...(os.image && os.image !== bootedImage ? [`it did not boot the image ${os.image}`] : []),
+    ...kernelArguments.filter((argument) => !isBooted(argument)).map((argument) => `it did not boot with ${argument}`),
+    ...[...dropped].filter(isBooted).map((argument) => `it still boots with ${argument}`),
+    ...(image && image !== node.bootedImage ? [`it did not boot the image ${image}`] : []),
   ];
 }
 
 /** Files that an earlier config put there, and that should have gone with it. */
-function leftovers(root: string, { entries }: Disk, earlier: Disk[]): string[] {
+function leftovers(root: string, { entries }: Declared, earlier: Declared[]): string[] {
   const stale = earlier
-    .flatMap((disk) => [...disk.entries.values()])
-    .filter((entry) => entry.kind === 'file' && entry.contents.length > 0 && !entries.has(entry.path))
-    .filter((entry) => entryDifference(root, entry) === undefined);
-  return [...new Set(stale.map(({ path }) => `${path} is left from an earlier config`))];
+    .flatMap((config) => [...config.entries])
+    .filter(([path, entry]) => entry.kind === 'file' && entry.contents.length > 0 && !entries.has(path))
+    .filter(([path, entry]) => entryDifference(root, path, entry) === undefined);
+  return [...new Set(stale.map(([path]) => `${path} is left from an earlier config`))];
 }
 
-/** `earlier` are the other configs that the node has been on, or was sent to. */
-export function diskDifferences(node: NodeDisk, expected: Disk, earlier: Disk[] = []): string[] {
-  const entries = [...expected.entries.values()].flatMap((entry) => {
-    const difference = entryDifference(node.root, entry);
-    return difference ? `${entry.path} ${difference}` : [];
+function readable(config: MachineConfig): Declared | undefined {
+  try {
+    return declaredBy(config);
+  } catch {
+    return undefined;
+  }
+}
+
+/** `others` are the configs that the node has been on, or was sent to. */
+export function diskDifferences(node: NodeDisk, config: MachineConfig, others: MachineConfig[] = []): string[] {
+  const expected = readable(config);
+  if (!expected) return ['that config cannot be read'];
+  const earlier = others.flatMap((other) => readable(other) ?? []);
+  const entries = [...expected.entries].flatMap(([path, entry]) => {
+    const difference = entryDifference(node.root, path, entry);
+    return difference ? `${path} ${difference}` : [];
   });
   return [
     ...entries,

@@ -26,6 +26,11 @@ describe('the drain rule', () => {
     expect(judged(story.reboot('n0', { pods: [{ name: 'default/late', placedAt: story.version + 1 }] }))).toEqual([]);
   });
 
+  it('does not blame the daemon for a cordon that someone lifted after the drain', () => {
+    expect(judged(new Story().drain('n0').node('n0', { cordoned: false }).reboot('n0'))).toEqual([]);
+    expect(judged(new Story().drain('n0').finish('n0').reboot('n0'))).toHaveLength(1);
+  });
+
   it.each(['guard', 'power-cut'])('asks for no drain before a reboot by %s', (by) => {
     expect(judged(new Story().reboot('n0', { by }))).toEqual([]);
   });
@@ -49,6 +54,15 @@ describe('the cordon rule', () => {
     expect(judged(cordonedByHand().finish('n0'))).toEqual([
       'n0 was uncordoned, though an administrator had cordoned it',
     ]);
+  });
+
+  it('takes a cordon as theirs if it came while the node waited, or was claimed with the documented annotation', () => {
+    const waiting = () => new Story().target('n0').ask('n0').node('n0', { cordoned: true }).drain('n0');
+    const claimed = () => new Story().target('n0').drain('n0').node('n0', { cordonedBy: 'admin' });
+    for (const story of [waiting, claimed]) {
+      expect(judged(story().finish('n0', { cordoned: true }))).toEqual([]);
+      expect(judged(story().finish('n0'))).toHaveLength(1);
+    }
   });
 
   it('lets the administrator lift it', () => {

@@ -1,27 +1,37 @@
 import { type EventOf, eventsOf, type HistoryEvent, type RecordedNode } from '../history.js';
-import { isDrainOpen, saysDone } from './replay.js';
+import { isDrained, isDrainOpen, saysDone } from './replay.js';
 import type { Violation } from './violation.js';
 
 interface Cordon {
   version: number;
-  /** It was there before any drain was asked for. */
   byAdministrator: boolean;
 }
 
 interface Watched {
   facts: RecordedNode;
   cordon?: Cordon;
+  /** Someone lifted the cordon after the drain, which the daemon may not hear of before it reboots. */
+  uncordonedByHand?: boolean;
 }
 
 function follow(before: Watched | undefined, facts: RecordedNode, version: number): Watched {
-  if (!facts.cordoned) return { facts };
-  return { facts, cordon: before?.cordon ?? { version, byAdministrator: !isDrainOpen(facts) } };
+  if (!facts.cordoned) {
+    const wasDrained = before !== undefined && (isDrained(before.facts) || before.uncordonedByHand);
+    return { facts, uncordonedByHand: wasDrained && facts.lastAppliedDrain === before.facts.lastAppliedDrain };
+  }
+  // A node that is first seen in mid-drain may have been cordoned by upstream, which leaves no mark.
+  const byDrain = isDrainOpen(facts) && (!before || facts.cordonedBy === 'controller');
+  const cordon = before?.cordon ?? { version, byAdministrator: !byDrain };
+  // The documented way to keep a node cordoned once its drain has begun.
+  const isClaimed = facts.cordonedBy === 'admin' && before?.facts.cordonedBy === 'controller';
+  return { facts, cordon: isClaimed ? { ...cordon, byAdministrator: true } : cordon };
 }
 
-function whyUndrained({ cordoned, pods }: EventOf<'reboot'>, cordon: Cordon | undefined): string | undefined {
+function whyUndrained({ cordoned, pods }: EventOf<'reboot'>, node: Watched | undefined): string | undefined {
+  if (node?.uncordonedByHand) return undefined;
   if (!cordoned) return 'it was not cordoned';
   // No drain can know of a pod that was put on the node past its cordon.
-  const left = pods.filter(({ placedAt }) => !cordon || placedAt < cordon.version);
+  const left = pods.filter(({ placedAt }) => !node?.cordon || placedAt < node.cordon.version);
   return left.length > 0 ? `it still ran ${left.map(({ name }) => name).join(', ')}` : undefined;
 }
 
@@ -33,7 +43,7 @@ export function checkDrains(events: readonly HistoryEvent[]): Violation[] {
     if (event.type === 'node' && event.facts)
       nodes.set(event.node, follow(nodes.get(event.node), event.facts, event.version));
     if (event.type !== 'reboot' || event.by !== 'daemon' || nodes.get(event.node)?.facts.singleReplica) continue;
-    const why = whyUndrained(event, nodes.get(event.node)?.cordon);
+    const why = whyUndrained(event, nodes.get(event.node));
     if (why) violations.push({ rule: 'drain', at: event.at, message: `${event.node} was rebooted while ${why}` });
   }
   return violations;

@@ -1,3 +1,4 @@
+import { GRANT_TAINT, PoolAnnotation } from '../../../shared/api/names.js';
 import { isDeepStrictEqual } from 'node:util';
 import type { ControllerConfig } from '../../../shared/api/controller-config.js';
 import { findCondition, type KubeObject, type Node, type PodDisruptionBudget } from '../../../shared/api/kubernetes.js';
@@ -25,9 +26,12 @@ export function recordNode(node: Node): RecordedNode {
     reason: annotationOf(node, 'reason'),
     ready: (findCondition(node, 'Ready')?.status ?? 'True') === 'True',
     cordoned: node.spec?.unschedulable === true,
+    cordonedBy: annotationOf(node, 'cordonedBy'),
     desiredDrain: annotationOf(node, 'desiredDrain'),
     lastAppliedDrain: annotationOf(node, 'lastAppliedDrain'),
     drainBlocked: annotationOf(node, 'drainBlockedBy') !== '',
+    granted: node.spec?.taints?.some(({ key }) => key === GRANT_TAINT) ?? false,
+    repairRequested: annotationOf(node, 'repairRequested') !== '',
     repairGranted:
       annotationOf(node, 'disruptionGranted') !== '' &&
       annotationOf(node, 'disruptionGranted') === annotationOf(node, 'disruptionRequested'),
@@ -42,8 +46,11 @@ function recordPool({ metadata, spec, status = {} }: MachineConfigPool): Recorde
     nodeSelector: spec.nodeSelector,
     maxUnavailable: spec.maxUnavailable,
     paused: spec.paused === true,
+    rollout: spec.rollout,
+    resumed: metadata.annotations?.[PoolAnnotation.resumeHalt],
     generation: metadata.generation ?? 0,
     target: spec.configuration?.name ?? '',
+    sources: spec.configuration?.source?.map(({ name }) => name) ?? [],
     status: { ...summary, configuration: { name: configuration?.name } },
   };
 }

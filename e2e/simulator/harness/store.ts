@@ -75,8 +75,8 @@ export class Store {
     });
   }
 
-  async patch(resource: Resource, name: string, patch: object): Promise<void> {
-    await this.write({ kind: resource.kind, metadata: { name } }, () => this.world.admin.patch(resource, name, patch));
+  patch(resource: Resource, name: string, patch: object): Promise<KubeObject> {
+    return this.write({ kind: resource.kind, metadata: { name } }, () => this.world.admin.patch(resource, name, patch));
   }
 
   async deleteConfig(name: string): Promise<void> {

@@ -1,7 +1,8 @@
 /** The history as spans and levels over time, ready to draw. */
+
 import { findCondition } from '../../../shared/api/kubernetes.js';
-import { isOutOfService, isTaken } from '../checker/budget.js';
-import { Replay, saysDone } from '../checker/replay.js';
+import { nodesIn, spareMasters } from '../checker/policy.js';
+import { isOutOfService, isTaken, Replay, saysDone } from '../checker/replay.js';
 import { type HistoryEvent, type Phase, phaseOf, type RecordedNode } from '../history.js';
 
 export type Activity = Phase | 'soaking';
@@ -74,7 +75,8 @@ class TimelineBuilder {
     this.levels.set(pool, levels);
     const taken = members.filter(([, facts]) => isTaken(facts)).length;
     const unavailable = members.filter(([, facts]) => isTaken(facts) || isOutOfService(facts)).length;
-    const budget = this.replay.budget(pool, members.length);
+    const asked = nodesIn(this.replay.pools.get(pool)?.maxUnavailable, members.length);
+    const budget = pool === 'master' ? Math.min(asked, spareMasters(members.length)) : asked;
     const last = levels.at(-1);
     if (last?.taken !== taken || last.unavailable !== unavailable || last.budget !== budget)
       levels.push({ at, taken, unavailable, budget });

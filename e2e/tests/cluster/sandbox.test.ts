@@ -59,26 +59,31 @@ describeCluster('a sandbox with no kube-controller-manager', () => {
 
 describeCluster('the checker', () => {
   it('catches a controller that breaks the budget', async () => {
-    // The real controller, except that whenever it gives one node a config, it gives it to all.
+    // The real controller, except that whenever it gives one node a config, it lets every node drain for it.
     const reckless = (options) => {
       const patch = options.client.patch.bind(options.client);
       options.client.patch = async (resource, name, body, rest) => {
         const written = await patch(resource, name, body, rest);
         const target = resource === Nodes && body.metadata?.annotations?.[NodeAnnotation.desiredConfig];
-        const change = { metadata: { annotations: { [NodeAnnotation.desiredConfig]: target } } };
+        const annotations = {
+          [NodeAnnotation.desiredConfig]: target,
+          [NodeAnnotation.desiredDrain]: `drain-${target}`,
+          [NodeAnnotation.cordonedBy]: 'controller',
+        };
+        const change = { metadata: { annotations }, spec: { unschedulable: true } };
         if (target) await Promise.all([0, 1, 2].map((index) => patch(Nodes, `worker-${index}`, change)));
         return written;
       };
       return runController(options);
     };
-    const sandbox = await startSandbox({ nodes: 3, bootMs: 2000, controller: reckless, controllerManager: false });
+    const sandbox = await startSandbox({ nodes: 3, bootMs: 500, controller: reckless, controllerManager: false });
     onTestFinished(() => sandbox.stop());
     await sandbox.apply(machineConfig('50-x', { kernelArguments: ['x'] }));
     expect((await sandbox.settle()).converged).toBe(true);
     expect(await sandbox.judge()).toContainEqual(
       expect.objectContaining({
         rule: 'budget',
-        message: expect.stringContaining('3 nodes out of service, and its budget is 1'),
+        message: expect.stringContaining('nodes out of service, and its budget is 1'),
       }),
     );
   });

@@ -1,47 +1,47 @@
 import type { HistoryEvent, RecordedNode, RecordedPool } from '../../history.js';
 
+export const role = (...names) => Object.fromEntries(names.map((name) => [`node-role.kubernetes.io/${name}`, '']));
+
 const IDLE: RecordedNode = {
-  labels: { worker: '' },
+  labels: role('worker'),
   current: 'a',
   desired: 'a',
   state: 'Done',
   reason: '',
   ready: true,
   cordoned: false,
+  cordonedBy: '',
   desiredDrain: '',
   lastAppliedDrain: '',
   drainBlocked: false,
+  granted: false,
   repairGranted: false,
+  repairRequested: false,
   awaitingHealth: false,
   singleReplica: false,
 };
 
-/** Writes a history by hand: one pool, with nodes n0, n1, ... that start Done on config `a`. */
+/** Writes a history by hand. Nodes n0, n1, ... start Done on config `a`, in a pool whose target is `b`. */
 export class Story {
   readonly events: HistoryEvent[] = [];
   version = 0;
   private at = 0;
   private readonly nodes = new Map<string, RecordedNode>();
-  private poolFacts: RecordedPool;
+  private readonly pools = new Map<string, RecordedPool>();
   private readonly poolName: string;
 
-  constructor({ size = 4, pool = 'worker', maxUnavailable = 1 as number | string } = {}) {
+  constructor({ size = 4, pool = 'worker', others = [], ...settings } = {}) {
     this.poolName = pool;
-    this.poolFacts = {
-      nodeSelector: { matchLabels: { [pool]: '' } },
-      maxUnavailable,
-      paused: false,
-      generation: 1,
-      target: 'b',
-      status: { observedGeneration: 1 },
-    };
-    this.pool({});
-    for (let index = 0; index < size; index++) this.node(`n${index}`, { labels: { [pool]: '' } });
+    this.pool({ target: 'a', sources: ['00'] }).pool({ target: 'b', sources: ['00', '50'], ...settings });
+    for (const name of others) this.pool({ target: `${name}-b`, sources: ['00', '50'] }, name);
+    for (let index = 0; index < size; index++) this.node(`n${index}`, { labels: role(pool) });
   }
 
-  pool(change: Partial<RecordedPool>) {
-    this.poolFacts = { ...this.poolFacts, ...change };
-    return this.add({ type: 'pool', pool: this.poolName, version: ++this.version, facts: this.poolFacts });
+  pool(change: Partial<RecordedPool>, pool = this.poolName) {
+    const fresh = { nodeSelector: { matchLabels: role(pool) }, generation: 1, status: { observedGeneration: 1 } };
+    const facts = { ...(this.pools.get(pool) ?? fresh), ...change };
+    this.pools.set(pool, facts);
+    return this.add({ type: 'pool', pool, version: ++this.version, facts });
   }
 
   node(node: string, change: Partial<RecordedNode>) {
@@ -50,20 +50,32 @@ export class Story {
     return this.add({ type: 'node', node, version: ++this.version, facts });
   }
 
+  /** As an administrator. */
+  edit(node: string, change: Partial<RecordedNode>) {
+    return this.node(node, change).add({ type: 'edit', node, version: this.version });
+  }
+
   target(...nodes: string[]) {
     for (const node of nodes) this.node(node, { desired: 'b' });
     return this;
   }
 
-  drain(node: string) {
-    return this.node(node, { state: 'Working', desiredDrain: 'drain-b' })
-      .node(node, { cordoned: true })
-      .node(node, { lastAppliedDrain: 'drain-b' });
+  ask(node: string) {
+    return this.node(node, { state: 'Working', desiredDrain: 'drain-b' });
+  }
+
+  cordon(node: string) {
+    return this.node(node, { cordoned: true, cordonedBy: this.nodes.get(node).cordoned ? 'admin' : 'controller' });
+  }
+
+  drain(...nodes: string[]) {
+    for (const node of nodes) this.ask(node).cordon(node).node(node, { lastAppliedDrain: 'drain-b' });
+    return this;
   }
 
   finish(node: string, { cordoned = false } = {}) {
     return this.node(node, { desiredDrain: 'uncordon-b' })
-      .node(node, { lastAppliedDrain: 'uncordon-b', cordoned })
+      .node(node, { lastAppliedDrain: 'uncordon-b', cordoned, cordonedBy: '' })
       .node(node, { state: 'Done', current: 'b' });
   }
 

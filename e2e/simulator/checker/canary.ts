@@ -1,0 +1,111 @@
+/** Judges each moment at which the controller gives a healthy node a config that few nodes, or none, have run. */
+import type { MachineConfig } from '../../../shared/api/machine-config.js';
+import { ROLE_LABEL } from '../../../shared/api/names.js';
+import type { EventOf, HistoryEvent, RecordedNode, RecordedPool } from '../history.js';
+import { canaryLimit, durationMs } from './policy.js';
+import { editedVersions, inStoredOrder, isFailed, isOutOfService, isTaken, Replay, saysDone } from './replay.js';
+import type { Violation } from './violation.js';
+
+/** The controller may have seen a node Done this much earlier than the simulator did. */
+export const SOAK_SLACK_MS = 1000;
+
+interface Rollout {
+  /** The nodes that the controller gave the config to. */
+  given: Set<string>;
+  /** When each node first said Done on it. */
+  ran: Map<string, number>;
+  /** A step in percent may have been passed when the pool had another size. */
+  sizes: Set<number>;
+  sources: string[];
+}
+
+class CanaryJudge {
+  readonly violations: Violation[] = [];
+  private readonly replay = new Replay();
+  private readonly rollouts = new Map<string, Rollout>();
+  private readonly configs: ReadonlyMap<string, MachineConfig>;
+
+  constructor(configs: ReadonlyMap<string, MachineConfig>) {
+    this.configs = configs;
+  }
+
+  poolChanged(event: EventOf<'pool'>): void {
+    this.replay.advance(event);
+    if (event.facts) this.rolloutOf(event.facts.target).sources = event.facts.sources;
+  }
+
+  nodeChanged(event: EventOf<'node'>, byAdministrator: boolean): void {
+    const { node, facts, at } = event;
+    const before = this.replay.nodes.get(node);
+    this.replay.advance(event);
+    if (!facts) return;
+    const name = this.replay.poolOf(node) ?? '';
+    const pool = this.replay.pools.get(name);
+    const { given, ran, sizes } = this.rolloutOf(facts.desired);
+    if (saysDone(facts) && !ran.has(node)) ran.set(node, before ? at : Number.NEGATIVE_INFINITY);
+    if (pool?.target !== facts.desired || before?.desired === facts.desired) return;
+    sizes.add(this.replay.members(name).length);
+    if (!before || byAdministrator || facts.desired === facts.current) return;
+    given.add(node);
+    // A node in trouble gets the corrected config at once.
+    if (isFailed(before) || isOutOfService(before) || isTaken(before)) return;
+    const problem = pool.rollout ? this.beyondStep(name, pool, at) : this.aheadOfParent(name, before, pool, at);
+    if (problem) this.violations.push({ rule: 'canary', at, message: `${node} was given ${pool.target} ${problem}` });
+  }
+
+  private rolloutOf(config: string): Rollout {
+    const rollout = this.rollouts.get(config) ?? { given: new Set(), ran: new Map(), sizes: new Set(), sources: [] };
+    this.rollouts.set(config, rollout);
+    return rollout;
+  }
+
+  private soaked({ ran }: Rollout, { rollout }: RecordedPool, at: number): string[] {
+    return [...ran]
+      .filter(([, since]) => at - since + SOAK_SLACK_MS >= durationMs(rollout?.soak))
+      .map(([node]) => node);
+  }
+
+  private beyondStep(name: string, { target, status }: RecordedPool, at: number): string | undefined {
+    const rollout = this.rolloutOf(target);
+    if (status.configuration?.name === target && rollout.ran.size > 0) return undefined;
+    const count = this.replay
+      .members(name)
+      .filter(([node, its]) => its.desired === target && rollout.given.has(node)).length;
+    const isBeyond = this.replay.surely(name, at, ({ pool, size }) =>
+      [size, ...rollout.sizes].every(
+        (each) => count > canaryLimit(pool.rollout?.steps, each, this.soaked(rollout, pool, at).length),
+      ),
+    );
+    return isBeyond ? `as node ${count} of pool ${name}, before enough nodes had run it for that step` : undefined;
+  }
+
+  /** A pool with no rollout settings takes a new source only after the canaries of the pool that it was written for. */
+  private aheadOfParent(name: string, node: RecordedNode, { sources }: RecordedPool, at: number): string | undefined {
+    const had = this.rolloutOf(node.current).sources;
+    if (had.length === 0) return undefined;
+    for (const source of sources.filter((each) => !had.includes(each))) {
+      const parent = this.configs.get(source)?.metadata.labels?.[ROLE_LABEL] ?? name;
+      const holding = [...this.rollouts.values()].filter((rollout) => rollout.sources.includes(source));
+      const isUnproven = ({ pool, size }: { pool: RecordedPool; size: number }): boolean =>
+        size > 0 &&
+        Boolean(pool.rollout?.steps?.length) &&
+        holding.every((rollout) => this.soaked(rollout, pool, at).length === 0);
+      if (parent !== name && this.replay.surely(parent, at, isUnproven))
+        return `before any canary of pool ${parent} had run ${source}`;
+    }
+    return undefined;
+  }
+}
+
+export function checkCanaries(
+  events: readonly HistoryEvent[],
+  configs: ReadonlyMap<string, MachineConfig>,
+): Violation[] {
+  const judge = new CanaryJudge(configs);
+  const edits = editedVersions(events);
+  for (const event of inStoredOrder(events)) {
+    if (event.type === 'pool') judge.poolChanged(event);
+    else judge.nodeChanged(event, edits.has(event.version));
+  }
+  return judge.violations;
+}

@@ -1,0 +1,124 @@
+/** Judges each moment at which the controller lets a node leave service: budget, quorum, window, pause and halt. */
+import type { EventOf, HistoryEvent, RecordedNode, RecordedPool } from '../history.js';
+import { isInWindow, isMaster, nodesIn, spareMasters } from './policy.js';
+import { editedVersions, HEARING_MS, inStoredOrder, isDrained, isOutOfService, isTaken, Replay } from './replay.js';
+import type { Violation } from './violation.js';
+
+/** One watch delivers Nodes in order, but a Node that is read afresh after a conflict can overtake it by this much. */
+export const OVERTAKING_MS = 500;
+const SHOWN_NAMES = 10;
+
+type Moment = Pick<EventOf<'node'>, 'at' | 'version'>;
+
+const listed = (names: string[]): string =>
+  `${names.slice(0, SHOWN_NAMES).join(', ')}${names.length > SHOWN_NAMES ? ', ...' : ''}`;
+
+/** The config that has halted the pool, unless a person has resumed it. */
+function haltedOn({ status: { halt }, target, resumed }: RecordedPool): string | undefined {
+  return halt?.config === target && halt.since !== resumed ? target : undefined;
+}
+
+class GateJudge {
+  readonly violations: Violation[] = [];
+  readonly replay = new Replay();
+  private readonly startedAt: number;
+  /** When each node last went down, was cordoned or changed its labels. */
+  private readonly changed = new Map<string, Moment>();
+  /** The version of each node that the controller must have seen before it could write the next. */
+  private readonly versions = new Map<string, number>();
+  /** The pool that each node was in when it was last taken. */
+  private readonly takenIn = new Map<string, string | undefined>();
+
+  constructor(startedAt: number) {
+    this.startedAt = startedAt;
+  }
+
+  nodeChanged(event: EventOf<'node'>, byAdministrator: boolean): void {
+    const { node, facts, at, version } = event;
+    const before = this.replay.nodes.get(node);
+    this.replay.advance(event);
+    if (before && facts && !byAdministrator) {
+      const isLetGo = isTaken(facts) && !isTaken(before);
+      if (isLetGo) {
+        this.takenIn.set(node, this.replay.poolOf(node));
+        this.judgePool(node, before, at);
+      }
+      if (isLetGo || (isDrained(facts) && !isDrained(before))) this.judgeQuorum(node, facts, at);
+    }
+    const standing = (of?: RecordedNode): string => JSON.stringify([of?.ready, of?.cordoned, of?.labels]);
+    if (standing(before) !== standing(facts)) this.changed.set(node, { at, version });
+    this.versions.set(node, version);
+  }
+
+  /** Whether the controller knew how `other` stands when it wrote to `node`. */
+  private knew(other: string, node: string, at: number): boolean {
+    const change = this.changed.get(other) ?? { at, version: 0 };
+    const cameFirst = change.version < (this.versions.get(node) ?? 0);
+    return at - change.at > (cameFirst ? OVERTAKING_MS : HEARING_MS);
+  }
+
+  private judgePool(node: string, before: RecordedNode, at: number): void {
+    const name = this.replay.poolOf(node);
+    const pool = this.replay.pools.get(name ?? '');
+    if (!name || !pool) return;
+    const report = (rule: Violation['rule'], message: string): void => {
+      this.violations.push({ rule, at, message });
+    };
+    if (before.current !== before.desired && haltedOn(pool) === before.desired)
+      report('halt', `${node} was taken for ${before.desired}, which had halted pool ${name}`);
+    // A node that is out already loses nothing, and may need the update to come back.
+    if (isOutOfService(before)) return;
+
+    const members = this.replay.members(name);
+    const out = members
+      .filter(([, facts]) => isTaken(facts) || isOutOfService(facts))
+      .filter(([other, facts]) => this.wasTakenHere(other, facts) || this.knew(other, node, at))
+      .map(([other]) => other);
+    if (this.replay.surely(name, at, ({ pool, size }) => out.length > nodesIn(pool.maxUnavailable, size))) {
+      const budget = nodesIn(pool.maxUnavailable, members.length);
+      report(
+        'budget',
+        `taking ${node} left pool ${name} with ${out.length} nodes out of service, and its budget is ${budget}: ${listed(out)}`,
+      );
+    }
+
+    const goesBack = pool.status.halt?.revertedTo !== undefined && before.desired !== pool.status.halt.config;
+    if (before.repairRequested || goesBack) return;
+    if (this.replay.surely(name, at, ({ pool }) => pool.paused))
+      report('pause', `${node} was taken while pool ${name} was paused`);
+    const times = [at - HEARING_MS, at].map((time) => this.startedAt + time);
+    const isClosed = ({ rollout }: RecordedPool): boolean =>
+      !times.some((time) => isInWindow(rollout?.maintenanceWindows, time));
+    if (this.replay.surely(name, at, ({ pool }) => isClosed(pool)))
+      report('window', `${node} was taken outside the maintenance windows of pool ${name}`);
+  }
+
+  /** The controller knows of its own grants at once, but not that such a node has since moved to this pool. */
+  private wasTakenHere(node: string, facts: RecordedNode): boolean {
+    return isTaken(facts) && this.takenIn.get(node) === this.replay.poolOf(node);
+  }
+
+  /** A master that is cordoned or short of disk still votes, so only one that is not Ready is free to take. */
+  private judgeQuorum(node: string, facts: RecordedNode, at: number): void {
+    if (!isMaster(facts.labels) || !facts.ready) return;
+    const masters = [...this.replay.nodes].filter(([, { labels }]) => isMaster(labels));
+    const isLeaving = isDrained(facts) ? isDrained : isTaken;
+    const away = masters
+      .filter(([other, its]) => isLeaving(its) || (!its.ready && this.knew(other, node, at)))
+      .map(([other]) => other);
+    if (away.length <= spareMasters(masters.length)) return;
+    const message = `taking ${node} left ${masters.length - away.length} of ${masters.length} masters, which is no quorum: ${listed(away)}`;
+    this.violations.push({ rule: 'quorum', at, message });
+  }
+}
+
+/** `startedAt` is when the history began, in epoch milliseconds. */
+export function checkGate(events: readonly HistoryEvent[], startedAt: number): Violation[] {
+  const judge = new GateJudge(startedAt);
+  const edits = editedVersions(events);
+  for (const event of inStoredOrder(events)) {
+    if (event.type === 'pool') judge.replay.advance(event);
+    else judge.nodeChanged(event, edits.has(event.version));
+  }
+  return judge.violations;
+}
