@@ -1,8 +1,8 @@
-import { GRANT_TAINT, PoolAnnotation } from '../../../shared/api/names.js';
 import { isDeepStrictEqual } from 'node:util';
 import type { ControllerConfig } from '../../../shared/api/controller-config.js';
 import { findCondition, type KubeObject, type Node, type PodDisruptionBudget } from '../../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
+import { GRANT_TAINT, PoolAnnotation } from '../../../shared/api/names.js';
 import { updateProgressOf } from '../../../shared/api/node-protocol.js';
 import { annotationOf } from '../../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../../shared/api/pool.js';

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { Ajv, type ErrorObject } from 'ajv';
-import { decodeText } from '../../../cli/input/text.js';
 import { errorCode, messageOf, UserError } from '../../../shared/errors.js';
 import { packagePath } from '../../../shared/runtime/package.js';
-import { readYaml } from '../../../shared/yaml/parse.js';
+import { decodeText } from '../../../shared/text.js';
+import { readYamlFile } from '../../../shared/yaml/parse.js';
 import { CLUSTER_FAULTS, type Fault, SCENARIO_VERSION, type Scenario, type Step } from './scenario.js';
 import { ACTIONS, FORMATS, SCENARIO_SCHEMA } from './schema.js';
 
@@ -64,8 +64,8 @@ function mistakesIn(document: unknown): Mistake[] {
 }
 
 /** Throws a UserError that lists every mistake, with its line. */
-export function parseScenario(text: string, file: string): Scenario {
-  const { documents, diagnostics, lineOf } = readYaml(text);
+export function parseScenario(contents: string | Buffer, file: string): Scenario {
+  const { documents, diagnostics, lineOf } = readYamlFile(decodeText(Buffer.from(contents)));
   const place = (line: number | undefined): string => (line ? `${file}:${line}` : file);
   const unreadable = diagnostics.find(({ severity }) => severity === 'error');
   if (unreadable) throw new UserError(`${place(unreadable.line)}: ${unreadable.message}`, unreadable.hint);
@@ -96,12 +96,10 @@ export function shippedScenarioNames(): string[] {
     .sort();
 }
 
-function readScenarioFile(file: string): string {
+function readScenarioFile(file: string): Buffer {
   try {
     if (statSync(file).size > MAX_FILE_BYTES) throw new Error(`it is larger than ${MAX_FILE_BYTES / 2 ** 20} MiB`);
-    const { text, problem } = decodeText(readFileSync(file));
-    if (text === undefined) throw new Error(`it ${problem?.message}; ${problem?.hint}`);
-    return text;
+    return readFileSync(file);
   } catch (error) {
     throw new UserError(
       `cannot read the scenario ${file}: ${errorCode(error) === 'EISDIR' ? 'it is a directory' : messageOf(error)}`,
