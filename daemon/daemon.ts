@@ -7,6 +7,7 @@ import type { Logger } from '../shared/runtime/log.js';
 import { WorkQueue } from '../shared/runtime/work-queue.js';
 import type { Host } from './host/host.js';
 import { openNode } from './node.js';
+import { awaitsDrain } from './reconcile/gate.js';
 import { OwnNode } from './reconcile/own-node.js';
 import { Reconciler } from './reconcile/reconciler.js';
 import { type DaemonReport, Reporter } from './reconcile/reporter.js';
@@ -26,13 +27,16 @@ export interface DaemonOptions {
   onReport?: (report: DaemonReport) => void;
 }
 
-/** The annotations through which others ask something of the daemon. A value that is only removed asks nothing. */
+/** Whether someone has asked something of the daemon, or answered it. A request or a grant that is removed asks nothing. */
 function asksForWork(now: Node, before: Node | undefined): boolean {
   if (!before || now.metadata.uid !== before.metadata.uid) return true;
   const changed = (name: Parameters<typeof annotationOf>[1]): boolean =>
     annotationOf(now, name) !== annotationOf(before, name);
+  const isRepairing = annotationOf(now, 'disruptionRequested') !== '';
   return (
-    (['desiredConfig', 'healthCheck', 'driftPolicy'] as const).some(changed) ||
+    (['desiredConfig', 'healthCheck', 'driftPolicy', 'currentImage', 'desiredImage'] as const).some(changed) ||
+    (awaitsDrain(before) && !awaitsDrain(now)) ||
+    (isRepairing && changed('disruptionHeldBy')) ||
     (['repairRequested', 'disruptionGranted'] as const).some((name) => changed(name) && annotationOf(now, name) !== '')
   );
 }
@@ -58,13 +62,13 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
   const queue = new WorkQueue(() => reconciler.pass(), { signal, log, name: 'node' });
   const wake = (afterMs: number): void => (afterMs > 0 ? queue.addAfter(nodeName, afterMs) : queue.add(nodeName));
   const reconciler: Reconciler = new Reconciler(
-    { client, node, machine, reporter, log },
-    { signal, rebootTimeoutMs, wake },
+    { client, node, machine, reporter, log, wake },
+    { signal, rebootTimeoutMs },
   );
 
   node.informer.onChange((now, before) => {
     if (now && asksForWork(now, before)) wake(0);
-    reporter.refreshDrainBlock();
+    reporter.refreshHold();
   });
   const driftTimer = setInterval(() => {
     status.forgetStored();

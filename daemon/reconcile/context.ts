@@ -15,6 +15,8 @@ export interface Context {
   machine: ManagedNode;
   reporter: Reporter;
   log: Logger;
+  /** Asks for another pass. */
+  wake(afterMs: number): void;
 }
 
 /** Prefers the node's own copy, so that the node can still leave a config that was deleted from the cluster. */

@@ -1,13 +1,16 @@
 import type { MachineConfig } from '../../shared/api/machine-config.js';
-import { type RepairCount, repairCountOf } from '../../shared/api/node-protocol.js';
-import type { Finding, NodeRecord, Validation } from '../contract.js';
+import { type GateHold, type RepairCount, repairCountOf } from '../../shared/api/node-protocol.js';
+import type { Finding, NodeRecord } from '../contract.js';
+import { describeDrift } from '../validate/validate.js';
 import { type Context, findConfig } from './context.js';
-import { callOffDrain, drainTarget } from './drain.js';
+import { callOffDrain, drainTarget } from './gate.js';
 import type { OwnNode } from './own-node.js';
 
 const MAX_AUTOMATIC_REPAIRS = 3;
 const FORGET_AFTER_MS = 24 * 3_600_000;
 const MAX_LISTED_PATHS = 50;
+/** A long message is cut at its end, where it says what a repair waits for. */
+const MAX_FINDINGS_BEFORE_WAIT = 5;
 const OS_FINDINGS = new Set(['kernelArguments', 'osImage', 'extensions', 'kernelType']);
 
 const identityOf = ({ kind, path }: Finding): string => `${kind} ${path}`;
@@ -31,7 +34,7 @@ async function editsAmong(
   const { node, machine } = context;
   let edits = findings.filter((finding) => !isUnfinishedWork(context, current, finding));
   if (node.read('desiredConfig') === current.metadata.name) return edits;
-  for (const name of new Set([node.read('desiredConfig'), node.read('currentConfig'), drainTarget(node)])) {
+  for (const name of new Set([node.read('desiredConfig'), node.read('currentConfig'), drainTarget(node.object)])) {
     const other = edits.length > 0 && name !== current.metadata.name && (await findConfig(context, record, name));
     if (!other) continue;
     const wrongThereToo = new Set((await machine.validate(other)).findings.map(identityOf));
@@ -46,7 +49,7 @@ async function reportDrift(
   findings: Finding[],
   contested: boolean,
 ): Promise<void> {
-  const found = `unexpected on-disk state validating against ${current.metadata.name}: ${findings.map(({ message }) => message).join('; ')}`;
+  const found = describeDrift(current.metadata.name, findings);
   const problem = contested
     ? {
         reason: 'AnotherWriter',
@@ -55,13 +58,32 @@ async function reportDrift(
     : { reason: 'Drift', message: found };
   const blocksUpdate = node.read('desiredConfig') !== current.metadata.name;
   const event = blocksUpdate ? 'PreflightConfigDriftCheckFailed' : 'ConfigDriftDetected';
-  await reporter.fail({ ...problem, severity: 'Error' }, event, { ...callOffDrain(node), disruptionRequested: null });
+  await reporter.fail({ ...problem, severity: 'Error' }, event, {
+    ...callOffDrain(node.object),
+    disruptionRequested: null,
+  });
 }
 
-function noteValidation({ reporter }: Context, { findings, managedPaths, warnings }: Validation): void {
+/** A repair that has to wait leaves the node drifted, and it says so. */
+export function reportWaitingRepair(
+  { node, reporter }: Context,
+  config: string,
+  edits: Finding[],
+  hold: GateHold | undefined,
+): Promise<void> {
+  const found = describeDrift(config, edits.slice(0, MAX_FINDINGS_BEFORE_WAIT));
+  const message = `${found}; the repair is waiting: ${hold?.message ?? 'the controller has not allowed it yet'}`;
+  const event = node.read('state') === 'Degraded' ? undefined : 'ConfigDriftDetected';
+  return reporter.fail({ reason: 'Drift', message, severity: 'Warning' }, event);
+}
+
+/** Validates the disk, and takes all that it shows into the node's status. */
+export async function validateCurrent({ machine, reporter }: Context, current: MachineConfig): Promise<Finding[]> {
+  const { findings, managedPaths, warnings } = await machine.validate(current);
   const paths = findings.slice(0, MAX_LISTED_PATHS).map(({ path, kind, detail }) => ({ path, kind, detail }));
   const count = new Set(findings.map(({ path }) => path)).size;
   reporter.note({ warnings, drift: count > 0 ? { count, managedPaths, paths } : undefined });
+  return findings;
 }
 
 /** Repairs a day apart are unrelated. But once the limit has stopped one, only a person or a new config lifts it. */
@@ -79,26 +101,29 @@ async function claimAutomaticRepair(node: OwnNode, config: string, now: Date): P
   return !count.stopped;
 }
 
-/** `repair`: the disk differs, and the next update may put it right. `reported`: it differs, and a person must choose. */
+export interface DriftCheck {
+  /** `repair`: the disk differs, and the next update may put it right. `reported`: it differs, and a person must choose. */
+  verdict: 'clean' | 'repair' | 'reported';
+  edits: Finding[];
+}
+
 export async function checkDrift(
   context: Context,
   record: NodeRecord,
-  retrying: boolean,
-): Promise<'clean' | 'repair' | 'reported'> {
-  const { node, machine } = context;
+  { force, retrying }: { force: boolean; retrying: boolean },
+): Promise<DriftCheck> {
+  const { node } = context;
   const { current } = record;
-  if (!current) return 'clean';
-  const validation = await machine.validate(current);
-  noteValidation(context, validation);
-  if (validation.findings.length === 0) return 'clean';
-  if (node.read('repairRequested')) return 'repair';
+  const findings = current ? await validateCurrent(context, current) : [];
+  if (!current || findings.length === 0) return { verdict: 'clean', edits: [] };
+  const edits = await editsAmong(context, record, current, findings);
+  if (force || node.read('repairRequested')) return { verdict: 'repair', edits };
 
-  const edits = await editsAmong(context, record, current, validation.findings);
   const allowed = edits.length === 0 || node.read('driftPolicy') === 'Repair';
   const updating = node.read('desiredConfig') !== current.metadata.name;
   const alreadyCounted = retrying || node.read('disruptionRequested') !== '';
   if (allowed && (updating || alreadyCounted || (await claimAutomaticRepair(node, current.metadata.name, new Date()))))
-    return 'repair';
-  await reportDrift(context, current, validation.findings, allowed);
-  return 'reported';
+    return { verdict: 'repair', edits };
+  await reportDrift(context, current, findings, allowed);
+  return { verdict: 'reported', edits };
 }

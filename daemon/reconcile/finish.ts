@@ -1,7 +1,7 @@
 import type { HealthCheck } from '../../shared/api/node-protocol.js';
 import type { NodeRecord } from '../contract.js';
 import type { Context } from './context.js';
-import { hasOpenDrainRequest, uncordon } from './drain.js';
+import { needsUncordon, uncordon } from './gate.js';
 import { progressAnnotation } from './update.js';
 
 /** Stays out of service, so that no pod lands on a node that may yet be sent back. */
@@ -34,7 +34,7 @@ export async function finish(context: Context, record: NodeRecord): Promise<void
   if (check && judged) return awaitHealth(context, check);
   if (record.guardArmed) await machine.disarmGuard();
 
-  if (config && (arriving || hasOpenDrainRequest(node))) {
+  if (config && (arriving || needsUncordon(node.object))) {
     reporter.enter('Uncordoning', { problem: undefined });
     await uncordon(node, config, { postConfigAction: '' });
   }
@@ -46,6 +46,7 @@ export async function finish(context: Context, record: NodeRecord): Promise<void
     state: 'Done',
     reason: '',
     postConfigAction: '',
+    leftOut: reporter.leftOut || null,
     updateProgress: null,
     disruptionRequested: null,
     repairRequested: null,

@@ -1,11 +1,15 @@
 import { NodeAnnotation } from '../../shared/api/names.js';
-import type { NodeRecord } from '../contract.js';
+import { type NodeRecord, UpdateError } from '../contract.js';
 import { type Context, findConfig } from './context.js';
+import type { OwnNode } from './own-node.js';
 
 /** Gives the machine its own copy of the config that it is on, and the Node its first annotations. */
 export async function join(context: Context, found: NodeRecord): Promise<NodeRecord> {
-  const record = (await adopt(context, found)) ? await context.machine.inspect() : found;
   const { node } = context;
+  const currentImage = found.bootstrapAnnotations?.[NodeAnnotation.currentImage];
+  // Before the adoption, which puts the server's annotations away.
+  if (currentImage && !node.read('currentConfig')) await node.write({ currentImage });
+  const record = (await adopt(context, found)) ? await context.machine.inspect() : found;
   const name = record.current?.metadata.name;
   if (name && !node.read('currentConfig') && !node.read('desiredConfig')) {
     const firstPivotConfig = found.bootstrapAnnotations?.[NodeAnnotation.firstPivotConfig];
@@ -15,7 +19,21 @@ export async function join(context: Context, found: NodeRecord): Promise<NodeRec
       { whileDesired: '' },
     );
   }
+  if (name && !node.read('desiredConfig')) await node.write({ desiredConfig: name }, { whileDesired: '' });
   return record;
+}
+
+/** Such a node's image is not its config's, and holds some of the config. A repair would take the node off that image. */
+export function refuseOnClusterBuild(node: OwnNode): void {
+  const image = node.read('currentImage') || node.read('desiredImage');
+  if (!image) return;
+  throw new UpdateError(
+    'OnClusterBuild',
+    `the node's image ${image} is an on-cluster build, which mcfg cannot manage`,
+    {
+      hint: "Hand the node back to upstream. Or remove its currentImage and desiredImage annotations and run `mcfg repair`, which moves it to its config's image.",
+    },
+  );
 }
 
 async function adopt(context: Context, record: NodeRecord): Promise<boolean> {

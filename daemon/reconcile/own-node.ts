@@ -1,8 +1,9 @@
 import type { Node } from '../../shared/api/kubernetes.js';
 import { NodeAnnotation } from '../../shared/api/names.js';
-import { type HealthCheck, healthCheckOf } from '../../shared/api/node-protocol.js';
+import type { HealthCheck } from '../../shared/api/node-protocol.js';
 import { annotationOf } from '../../shared/api/node-state.js';
 import { Nodes } from '../../shared/api/resources.js';
+import { activeCheck } from '../../shared/pool/node.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { Informer } from '../../shared/runtime/informer.js';
 import type { Logger } from '../../shared/runtime/log.js';
@@ -51,8 +52,7 @@ export class OwnNode {
   }
 
   healthCheckFor(config: string): HealthCheck | undefined {
-    const check = healthCheckOf(this.object);
-    return check?.config === config && config === this.read('desiredConfig') ? check : undefined;
+    return config === this.read('desiredConfig') ? activeCheck(this.object) : undefined;
   }
 
   /** A check that has passed stays on the Node, and must not gate a later repair. */
@@ -77,10 +77,10 @@ export class OwnNode {
   }
 
   /** Throws Superseded if desiredConfig changes first. */
-  async waitUntil(condition: () => boolean, whileDesired: string): Promise<void> {
+  async waitUntil(condition: (node: Node) => boolean, whileDesired: string): Promise<void> {
     await this.informer.until(() => {
       this.requireDesired(whileDesired);
-      return condition();
+      return condition(this.object);
     });
   }
 

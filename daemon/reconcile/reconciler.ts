@@ -1,20 +1,18 @@
 import { ApiError, ConnectionError } from '../../shared/runtime/client.js';
-import { type NodeRecord, type RunResult, UpdateError } from '../contract.js';
+import { type NodeRecord, type PendingUpdate, type PreparedUpdate, type RunResult, UpdateError } from '../contract.js';
 import type { Context } from './context.js';
-import { callOffDrain } from './drain.js';
-import { checkDrift } from './drift.js';
+import { checkDrift, validateCurrent } from './drift.js';
 import { finish, reportRevert } from './finish.js';
-import { join } from './join.js';
+import { callOffDrain, nextRequest } from './gate.js';
+import { join, refuseOnClusterBuild } from './join.js';
 import { Superseded } from './own-node.js';
-import { type Attempt, afterFailure, type State } from './state.js';
-import { makeUpdate, prepareUpdate, resumeUpdate } from './update.js';
+import { type Attempt, afterFailure, beginAttempt, type State } from './state.js';
+import { makeUpdate, passesGate, prepareUpdate, resumeUpdate } from './update.js';
 
 export interface ReconcilerOptions {
   signal: AbortSignal;
   /** If this process is still alive so long after asking for a reboot, the reboot has failed. */
   rebootTimeoutMs: number;
-  /** Asks for another pass. */
-  wake(afterMs: number): void;
 }
 
 // Lets an editor's several writes, or a rename, finish before the disk is read.
@@ -36,13 +34,16 @@ export class Reconciler {
   }
 
   async pass(): Promise<void> {
-    if (!this.context.node.exists || (this.state.name === 'Rebooting' && this.isTooSoon(this.state))) return;
-    const attempt: Attempt = { goal: '', touchedNode: false };
+    const { node, machine, wake } = this.context;
+    if (!node.exists || (this.state.name === 'Rebooting' && this.isTooSoon(this.state))) return;
+    let attempt = beginAttempt(this.state, { desired: '', goal: '', isRepair: false });
     try {
-      await this.converge(attempt);
+      const record = await join(this.context, await machine.inspect());
+      attempt = this.begin(record);
+      await (record.pending ? this.resume(record, record.pending, attempt) : this.converge(record, attempt));
       if (this.state.name === 'Starting') this.state = { name: 'Running' };
     } catch (error) {
-      if (error instanceof Superseded) return this.options.wake(0);
+      if (error instanceof Superseded) return wake(0);
       // Losing the API server says nothing about the node, and the queue retries it.
       if (this.options.signal.aborted || error instanceof ApiError || error instanceof ConnectionError) throw error;
       await this.reportFailure(attempt, error);
@@ -54,70 +55,103 @@ export class Reconciler {
     this.stopWatching = undefined;
   }
 
-  private async converge(attempt: Attempt): Promise<void> {
-    const { node, machine, reporter } = this.context;
-    const record = await join(this.context, await machine.inspect());
-    const current = record.current?.metadata.name ?? '';
-    if (current && !node.read('desiredConfig')) await node.write({ desiredConfig: current }, { whileDesired: '' });
+  private begin(record: NodeRecord): Attempt {
+    const { node } = this.context;
     const desired = node.read('desiredConfig');
-    const check = node.healthCheckFor(desired);
-    attempt.goal = JSON.stringify([desired, check?.attempt, record.forceFile]);
     this.note(record, desired);
-    const { state } = this;
-    const retrying = state.name === 'Failed' && state.goal === attempt.goal;
-    const mustWait = (): boolean => retrying && !node.read('repairRequested') && this.isTooSoon(state);
+    return beginAttempt(this.state, {
+      desired,
+      goal: JSON.stringify([desired, node.healthCheckFor(desired)?.attempt, record.forceFile]),
+      isRepair: record.current?.metadata.name === desired && node.read('currentConfig') === desired,
+    });
+  }
 
-    if (record.pending) {
-      if (record.pending.target !== desired && (await machine.abandon())) return this.options.wake(0);
-      const { pending } = record;
-      return mustWait() ? undefined : this.change(attempt, () => resumeUpdate(this.context, pending));
+  private async resume(record: NodeRecord, pending: PendingUpdate, attempt: Attempt): Promise<void> {
+    const { node, machine, wake } = this.context;
+    if (pending.target !== attempt.desired && (await machine.abandon())) return wake(0);
+    if (this.mustBackOff(attempt)) return;
+    // What was granted for this update before a restart still holds, unless the controller has taken it back.
+    if (pending.target === attempt.desired) attempt.token = node.read('disruptionRequested') || attempt.token;
+    if (pending.disruptive && pending.plan.drain && !(await passesGate(this.context, record, attempt))) {
+      this.state = { name: 'Waiting', attempt };
+      return;
     }
+    await this.change(attempt, () => resumeUpdate(this.context, pending));
+  }
+
+  private async converge(record: NodeRecord, attempt: Attempt): Promise<void> {
+    const { node, machine } = this.context;
+    const { desired } = attempt;
+    const check = node.healthCheckFor(desired);
     // Before anything else can fail: drift found now is no reason to undo an update that has passed.
     if (record.guardArmed && check?.verdict === 'Healthy') await machine.disarmGuard();
     if (check && record.reverted?.attempt === check.attempt) return reportRevert(this.context, check);
+    refuseOnClusterBuild(node);
 
     this.watchDisk(record);
-    const force = desired !== '' && record.forceFile && this.heedsForceFile(current, desired);
-    const drift = force ? 'repair' : await checkDrift(this.context, record, retrying);
-    if (drift === 'reported') return;
-    if (drift === 'clean' && current === desired) {
-      this.state = { name: 'Running' };
-      return finish(this.context, record);
+    const update = this.grantedUpdate(attempt) ?? (await this.plan(record, attempt));
+    if (!update) return;
+    if (update.plan.drain && !(await passesGate(this.context, record, attempt))) {
+      this.state = { name: 'Waiting', attempt, update };
+      return;
     }
-    if (mustWait()) return;
-    if (!retrying) reporter.enter('Preparing');
-    const update = await prepareUpdate(this.context, record, desired, force);
-    await this.change(attempt, () => makeUpdate(this.context, record, update, retrying));
+    await this.change(attempt, () => makeUpdate(this.context, record, attempt, update));
+  }
+
+  /** It need not be planned again here: `apply` does that, and refuses to do more than was granted. */
+  private grantedUpdate(attempt: Attempt): PreparedUpdate | undefined {
+    const { state } = this;
+    const isGranted = attempt.isWaiting && !nextRequest(this.context.node.object, attempt);
+    return state.name === 'Waiting' && isGranted ? state.update : undefined;
+  }
+
+  /** The update or repair to make, if there is one. If not, the node's state has been reported. */
+  private async plan(record: NodeRecord, attempt: Attempt): Promise<PreparedUpdate | undefined> {
+    const { desired } = attempt;
+    const isOnDesired = (record.current?.metadata.name ?? '') === desired;
+    const force = desired !== '' && record.forceFile && this.heedsForceFile(isOnDesired);
+    const drift = await checkDrift(this.context, record, { force, retrying: attempt.failure !== undefined });
+    if (drift.verdict === 'reported') {
+      if (this.state.name === 'Waiting') this.state = attempt.failure ?? { name: 'Running' };
+      return undefined;
+    }
+    if (drift.verdict === 'clean' && isOnDesired && !force) {
+      this.state = { name: 'Running' };
+      await finish(this.context, record);
+      return undefined;
+    }
+    attempt.edits = drift.edits;
+    return this.mustBackOff(attempt) ? undefined : prepareUpdate(this.context, record, attempt, force);
   }
 
   /** As upstream: the file is read at start-up and when there is work to do, and making it starts nothing. */
-  private heedsForceFile(current: string, desired: string): boolean {
+  private heedsForceFile(isOnDesired: boolean): boolean {
     const { node } = this.context;
-    return (
-      this.state.name === 'Starting' ||
-      current !== desired ||
-      node.read('state') !== 'Done' ||
-      node.read('disruptionRequested') !== ''
-    );
+    const isAtRest = isOnDesired && node.read('state') === 'Done' && !node.read('disruptionRequested');
+    return this.state.name === 'Starting' || !isAtRest;
   }
 
-  private async change(attempt: Attempt, run: () => Promise<RunResult | 'waiting'>): Promise<void> {
-    const { node, machine } = this.context;
+  private mustBackOff({ failure }: Attempt): boolean {
+    return failure !== undefined && !this.context.node.read('repairRequested') && this.isTooSoon(failure);
+  }
+
+  private async change(attempt: Attempt, run: () => Promise<RunResult>): Promise<void> {
+    const { node, machine, wake } = this.context;
+    const { rebootTimeoutMs } = this.options;
     this.unwatchDisk();
     attempt.touchedNode = true;
-    const result = await run();
-    if (result === 'rebooting') {
-      this.state = { name: 'Rebooting', notBefore: Date.now() + this.options.rebootTimeoutMs };
-      return this.options.wake(this.options.rebootTimeoutMs);
+    if ((await run()) === 'rebooting') {
+      this.state = { name: 'Rebooting', notBefore: Date.now() + rebootTimeoutMs };
+      return wake(rebootTimeoutMs);
     }
     const record = await machine.inspect();
     this.watchDisk(record);
-    if (result === 'waiting') return;
     this.state = { name: 'Running' };
     attempt.touchedNode = false;
     const desired = node.read('desiredConfig');
-    if (record.current?.metadata.name !== desired) return this.options.wake(0);
+    if (record.current?.metadata.name !== desired) return wake(0);
     this.note(record, desired);
+    await validateCurrent(this.context, record.current);
     await finish(this.context, record);
   }
 
@@ -133,29 +167,33 @@ export class Reconciler {
   private watchDisk({ current }: NodeRecord): void {
     // Made afresh each time, since a watched directory may have been replaced.
     const stopEarlier = this.stopWatching;
-    this.stopWatching = current && this.context.machine.watch(current, () => this.options.wake(DISK_EVENT_DELAY_MS));
+    this.stopWatching = current && this.context.machine.watch(current, () => this.context.wake(DISK_EVENT_DELAY_MS));
     stopEarlier?.();
   }
 
   /** If it is, asks for a pass at that time. */
   private isTooSoon({ notBefore }: { notBefore: number }): boolean {
     const remaining = notBefore - Date.now();
-    if (remaining > 0) this.options.wake(remaining);
+    if (remaining > 0) this.context.wake(remaining);
     return remaining > 0;
   }
 
   private async reportFailure(attempt: Attempt, error: unknown): Promise<void> {
-    const { node, reporter } = this.context;
+    const { node, reporter, wake } = this.context;
+    const reason = error instanceof UpdateError ? error.reason : '';
     const requestsSpent = { repairRequested: null, disruptionRequested: null };
-    if (error instanceof UpdateError && WAITS.has(error.reason)) return this.options.wake(WAIT_MS);
-    if (error instanceof UpdateError && error.reason === 'Drift') {
+    if (WAITS.has(reason)) {
+      if (this.state.name === 'Waiting') this.state = { ...this.state, update: undefined };
+      return wake(WAIT_MS);
+    }
+    if (reason === 'Drift') {
       // The update was made, and something has edited the disk since. That is new drift, and its repair is counted.
       this.state = { name: 'Running' };
       await node.write(requestsSpent);
-      return this.options.wake(0);
+      return wake(0);
     }
-    this.state = afterFailure(this.state, attempt, error);
-    this.options.wake(this.state.retryInMs);
-    await reporter.fail(this.state.problem, 'FailedToReconcile', { ...callOffDrain(node), ...requestsSpent });
+    this.state = afterFailure(attempt, error);
+    wake(this.state.retryInMs);
+    await reporter.fail(this.state.problem, 'FailedToReconcile', { ...callOffDrain(node.object), ...requestsSpent });
   }
 }

@@ -1,10 +1,10 @@
 import type { KubeEvent } from '../../shared/api/kubernetes.js';
-import { drainBlockOf } from '../../shared/api/node-protocol.js';
+import { drainBlockOf, gateHoldOf } from '../../shared/api/node-protocol.js';
 import type { DaemonState } from '../../shared/api/node-state.js';
 import type { RecordEvent } from '../../shared/runtime/events.js';
 import type { Logger } from '../../shared/runtime/log.js';
 import { truncateMessage } from '../../shared/status/conditions.js';
-import type { MachinePhase } from '../../shared/status/machine-phases.js';
+import { AT_THE_GATE, type MachinePhase } from '../../shared/status/machine-phases.js';
 import type { MachineFacts, MachineProblem } from '../../shared/status/machine-status.js';
 import type { Annotations, OwnNode } from './own-node.js';
 import type { StatusWriter } from './status-writer.js';
@@ -42,8 +42,8 @@ export class Reporter {
     this.outputs = outputs;
   }
 
-  get problem(): MachineProblem | undefined {
-    return this.facts.problem;
+  get leftOut(): string | undefined {
+    return this.facts.leftOut;
   }
 
   /** Takes facts in without publishing them, for the start of a pass, when its outcome is not yet known. */
@@ -62,9 +62,9 @@ export class Reporter {
     this.publish();
   }
 
-  /** A drain's blocker is the controller's to find, and can change at any time. */
-  refreshDrainBlock(): void {
-    if (this.facts.phase === 'Draining' && this.node.exists) this.publish();
+  /** What holds up a drain or a reboot is the controller's to say, and can change at any time. */
+  refreshHold(): void {
+    if (AT_THE_GATE.includes(this.facts.phase) && this.node.exists) this.publish();
   }
 
   flush(): Promise<void> {
@@ -77,17 +77,17 @@ export class Reporter {
   }
 
   /** The MachineConfigNode is written first, so that whoever sees the Node's state can already read its cause. */
-  async fail(problem: MachineProblem, eventReason: string, annotations: Annotations = {}): Promise<void> {
+  async fail(problem: MachineProblem, eventReason: string | undefined, annotations: Annotations = {}): Promise<void> {
     const reason = truncateMessage(problem.message);
     const isNews = this.node.read('reason') !== reason;
     this.enter(this.facts.phase, { problem });
     await this.flush();
     await this.node.write({ ...annotations, state: stateOf(this.facts), reason, postConfigAction: '' });
-    if (isNews) void this.event('Warning', eventReason, reason);
+    if (isNews && eventReason) void this.event('Warning', eventReason, reason);
   }
 
   private publish(): void {
-    const facts = { ...this.facts, drainBlock: drainBlockOf(this.node.object) };
+    const facts = { ...this.facts, drainBlock: drainBlockOf(this.node.object), hold: gateHoldOf(this.node.object) };
     this.outputs.status.set(facts);
     this.outputs.onReport?.({
       state: stateOf(facts),

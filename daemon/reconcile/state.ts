@@ -1,7 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { retryDelay } from '../../shared/runtime/backoff.js';
 import type { MachineProblem } from '../../shared/status/machine-status.js';
-import { UpdateError } from '../contract.js';
+import { type Finding, type PreparedUpdate, UpdateError } from '../contract.js';
 
 const HARMLESS_RETRY_CAP_MS = 15_000;
 const DISRUPTIVE_RETRY_CAP_MS = 600_000;
@@ -13,6 +14,8 @@ export type State =
   | { name: 'Running' }
   /** A reboot was asked for. If this process is still alive at `notBefore`, none is coming. */
   | { name: 'Rebooting'; notBefore: number }
+  /** The controller has been asked for a drain or a reboot. `update` is unset if an interrupted one is to be resumed. */
+  | { name: 'Waiting'; attempt: Attempt; update?: PreparedUpdate }
   | Failed;
 
 export interface Failed {
@@ -25,12 +28,35 @@ export interface Failed {
   notBefore: number;
 }
 
-/** What one pass has tried, for when it fails. */
+/** What one pass tries. */
 export interface Attempt {
+  desired: string;
   /** The desired config, with whatever else makes it worth trying afresh. */
   goal: string;
+  /** The node is on the desired config already. */
+  isRepair: boolean;
+  /** The drift that it puts right. */
+  edits: Finding[];
+  /** For the gate. A new one for each goal, so that what was granted for one never serves another. */
+  token: string;
+  /** An earlier pass has asked the gate for this goal. */
+  isWaiting: boolean;
+  /** How the last try at this goal failed. */
+  failure?: Failed;
   /** It got as far as changing the node, so a retry may restart services again. */
   touchedNode: boolean;
+}
+
+export function beginAttempt(state: State, what: Pick<Attempt, 'desired' | 'goal' | 'isRepair'>): Attempt {
+  const waiting = state.name === 'Waiting' && state.attempt.goal === what.goal ? state.attempt : undefined;
+  return {
+    ...what,
+    edits: [],
+    token: waiting?.token ?? randomUUID(),
+    isWaiting: waiting !== undefined,
+    failure: state.name === 'Failed' && state.goal === what.goal ? state : waiting?.failure,
+    touchedNode: false,
+  };
 }
 
 function reasonOf(error: unknown): string {
@@ -38,8 +64,8 @@ function reasonOf(error: unknown): string {
   return error instanceof UserError ? 'InvalidConfig' : 'HostError';
 }
 
-export function afterFailure(earlier: State, { goal, touchedNode }: Attempt, error: unknown): Failed {
-  const count = (earlier.name === 'Failed' && earlier.goal === goal ? earlier.count : 0) + 1;
+export function afterFailure({ goal, failure, touchedNode }: Attempt, error: unknown): Failed {
+  const count = (failure?.count ?? 0) + 1;
   const givenUp = error instanceof UpdateError && !error.retryable;
   // What the checks before an update refuse, they will refuse again.
   const needsPerson = givenUp || (error instanceof UserError && !touchedNode);

@@ -36,7 +36,9 @@ export class StatusWriter {
   }
 
   set(facts: MachineFacts): void {
-    const blockChanged = facts.drainBlock?.message !== this.facts?.drainBlock?.message;
+    const blockChanged = (['drainBlock', 'hold'] as const).some(
+      (name) => facts[name]?.message !== this.facts?.[name]?.message,
+    );
     this.facts = facts;
     if (blockChanged) void this.flush();
     else this.flushAfter(COALESCE_MS);

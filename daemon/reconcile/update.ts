@@ -1,6 +1,8 @@
+/** The steps of an update or a repair: prepare it, pass the gate, and make it. */
 import { MACHINE_CONFIGURATION_NAME } from '../../shared/api/machine-configuration.js';
-import { type HealthCheck, type UpdateProgress, updateProgressOf } from '../../shared/api/node-protocol.js';
+import { gateHoldOf, type HealthCheck, type UpdateProgress } from '../../shared/api/node-protocol.js';
 import { MachineConfigurations } from '../../shared/api/resources.js';
+import { stageOf } from '../../shared/pool/node.js';
 import type { UpdateShape } from '../../shared/status/machine-phases.js';
 import type { UpdatePlan } from '../../shared/update/model.js';
 import {
@@ -12,18 +14,24 @@ import {
   UpdateError,
 } from '../contract.js';
 import { type Context, findConfig } from './context.js';
-import { callOffDrain, canDrain, drain, mayDisrupt } from './drain.js';
+import { reportWaitingRepair } from './drift.js';
+import { callOffDrain, canDrain, dropStaleDrain, nextRequest } from './gate.js';
 import type { Annotations } from './own-node.js';
+import type { Attempt } from './state.js';
 
-export function progressAnnotation(check: HealthCheck | undefined, stage: UpdateProgress['stage']): Annotations {
+export function progressAnnotation(
+  check: HealthCheck | undefined,
+  stage: UpdateProgress['stage'],
+  problem?: string,
+): Annotations {
   if (!check) return {};
-  const progress: UpdateProgress = { version: 1, config: check.config, attempt: check.attempt, stage };
+  const progress: UpdateProgress = { version: 1, config: check.config, attempt: check.attempt, stage, problem };
   return { updateProgress: JSON.stringify(progress) };
 }
 
 function shapeOf({ node }: Context, target: string, plan: UpdatePlan): UpdateShape {
   return {
-    drain: plan.drain && canDrain(node),
+    drain: plan.drain && canDrain(node.object),
     reboot: plan.actions.some(({ type }) => type === 'Reboot'),
     healthCheck: node.healthCheckFor(target) !== undefined,
   };
@@ -63,79 +71,98 @@ function runOptions(context: Context, target: string): RunOptions {
 /** Whether a person wants a config tried that the node may have given up on: by a repair, or by resuming the pool. */
 function isAskedAgain({ node }: Context, desired: string): boolean {
   const check = node.openHealthCheckFor(desired);
-  const isNewAttempt = check !== undefined && check.attempt !== updateProgressOf(node.object)?.attempt;
+  const isNewAttempt = check !== undefined && !stageOf(node.object, check);
   return isNewAttempt || node.read('repairRequested') !== '';
 }
 
-/** Finds all that can be known beforehand, so that an update which cannot work never drains the node. */
+/** Finds and fetches all that it can beforehand, so that an update which cannot work never drains the node. */
 export async function prepareUpdate(
   context: Context,
   record: NodeRecord,
-  desired: string,
+  { desired, failure, isWaiting }: Attempt,
   force: boolean,
 ): Promise<PreparedUpdate> {
+  const { client, machine, reporter } = context;
+  // A node that has failed or is waiting goes on saying so.
+  const isFirstTry = !failure && !isWaiting;
+  if (isFirstTry) reporter.enter('Preparing');
   const [target, configuration] = await Promise.all([
     findConfig(context, record, desired),
-    context.client.get(MachineConfigurations, MACHINE_CONFIGURATION_NAME),
+    client.get(MachineConfigurations, MACHINE_CONFIGURATION_NAME),
   ]);
   if (!target) {
     throw new UpdateError('ConfigNotFound', `the desired config ${desired} is not in the cluster`, {
       hint: "The controller makes a pool's target again; check that it is running and that the node is in a pool.",
     });
   }
-  return context.machine.prepare(target, {
-    configuration: configuration?.spec,
-    force,
-    retry: isAskedAgain(context, desired),
-  });
+  const retry = isAskedAgain(context, desired);
+  const update = await machine.prepare(target, { configuration: configuration?.spec, force, retry });
+  reporter.note({ shape: shapeOf(context, desired, update.plan), warnings: update.warnings });
+  return update;
 }
 
-/** `retrying`: the node stays Degraded through a retry of what just failed, rather than flap. */
+/** Through a retry of what has just failed the node stays Degraded, rather than flap. */
+function sayWorking({ reporter }: Context, { current }: NodeRecord, { failure }: Attempt): Annotations {
+  if (!failure) reporter.note({ problem: undefined });
+  return { currentConfig: current?.metadata.name, ...(!failure && { state: 'Working', reason: '' }) };
+}
+
+/** Whether the node may leave service now. If not, it has asked, and the controller's answer will start another pass. */
+export async function passesGate(context: Context, record: NodeRecord, attempt: Attempt): Promise<boolean> {
+  const { node, reporter } = context;
+  const { desired, failure, edits } = attempt;
+  await dropStaleDrain(node, desired);
+  const request = nextRequest(node.object, attempt);
+  if (!request) return true;
+
+  const { phase, annotations } = request;
+  const hold = gateHoldOf(node.object);
+  const isNewDrain = phase === 'Draining' && annotations.desiredDrain !== node.read('desiredDrain');
+  if (attempt.isRepair && edits.length > 0 && !failure && (phase === 'AwaitingBudget' || hold)) {
+    reporter.note({ phase });
+    await node.write(annotations, { whileDesired: desired });
+    await reportWaitingRepair(context, desired, edits, hold);
+  } else {
+    const working = sayWorking(context, record, attempt);
+    reporter.enter(phase);
+    await node.write({ ...working, ...annotations }, { whileDesired: desired });
+  }
+  // The controller's last answer may already fit this request, and then no new one comes.
+  if (!nextRequest(node.object, attempt)) context.wake(0);
+  if (isNewDrain) void reporter.event('Normal', 'Drain', `Asking for a drain, for ${desired}`);
+  return false;
+}
+
 export async function makeUpdate(
   context: Context,
   record: NodeRecord,
+  attempt: Attempt,
   update: PreparedUpdate,
-  retrying: boolean,
-): Promise<RunResult | 'waiting'> {
+): Promise<RunResult> {
   const { node, machine, reporter, log } = context;
-  const { plan, warnings, repairs } = update;
-  const target = update.target.metadata.name;
-  const shape = shapeOf(context, target, plan);
-  reporter.note({ shape, warnings });
-  if (shape.drain && !(await mayDisrupt(context))) return 'waiting';
-
-  log.info(
-    { config: target, changes: plan.changes.length, actions: plan.actions, causes: plan.causes.slice(0, 5) },
-    'updating',
+  const { plan, repairs } = update;
+  const { desired } = attempt;
+  const { changes, actions, causes } = plan;
+  log.info({ config: desired, changes: changes.length, actions, causes: causes.slice(0, 5) }, 'updating');
+  await node.write(
+    { ...sayWorking(context, record, attempt), ...callOffDrain(node.object) },
+    { whileDesired: desired },
   );
-  if (!retrying) reporter.note({ problem: undefined });
-  const begun: Annotations = {
-    currentConfig: record.current?.metadata.name,
-    ...(!retrying && { state: 'Working', reason: '' }),
-  };
-  if (shape.drain) await drain(context, target, begun);
-  else await node.write({ ...begun, ...callOffDrain(node) }, { whileDesired: target });
 
   reporter.enter('Applying');
   // The guard would go back to a config that this update is about to leave behind.
   if (record.guardArmed) await machine.disarmGuard();
-  const result = await machine.apply(update, runOptions(context, target));
+  const result = await machine.apply(update, runOptions(context, desired));
   if (repairs.length > 0) {
-    void reporter.event(
-      'Normal',
-      'DriftRepaired',
-      `Put back, keeping the edited copies: ${repairs.map(({ path }) => path).join(', ')}`,
-    );
+    const paths = repairs.map(({ path }) => path).join(', ');
+    void reporter.event('Normal', 'DriftRepaired', `Put back, keeping the edited copies: ${paths}`);
   }
   return result;
 }
 
 /** Carries on an update that a reboot or a crash interrupted. */
 export async function resumeUpdate(context: Context, { target, plan, disruptive }: PendingUpdate): Promise<RunResult> {
-  const { node, machine, reporter } = context;
   const shape = shapeOf(context, target, plan);
-  reporter.note({ shape });
-  if (disruptive && shape.drain) await drain(context, node.read('desiredConfig'));
-  reporter.enter(disruptive || !shape.reboot ? 'Applying' : 'Rebooting');
-  return machine.resume(runOptions(context, target));
+  context.reporter.enter(disruptive || !shape.reboot ? 'Applying' : 'Rebooting', { shape });
+  return context.machine.resume(runOptions(context, target));
 }

@@ -4,7 +4,8 @@ import type { Condition } from '../api/kubernetes.js';
 /** In order, with what the node waits for in each. A phase's name is also the reason while the node is in it. */
 export const PHASE_WAITS = {
   Preparing: 'Checking the update against the node',
-  AwaitingBudget: "Waiting for room in the pool's maxUnavailable to drain for a repair",
+  Fetching: 'Pulling images while the node still serves',
+  AwaitingBudget: 'Waiting for the controller to allow a drain or a reboot',
   Draining: 'Waiting for the controller to drain the node',
   Applying: 'Writing files and OS changes',
   Rebooting: 'Waiting for the node to boot',
@@ -14,6 +15,9 @@ export const PHASE_WAITS = {
 } as const;
 
 export type MachinePhase = keyof typeof PHASE_WAITS | 'Idle';
+
+/** The phases in which the node waits for the controller to let it leave service. */
+export const AT_THE_GATE: MachinePhase[] = ['AwaitingBudget', 'Draining'];
 
 /** Which of the optional phases an update has. */
 export interface UpdateShape {
@@ -31,7 +35,7 @@ interface Step {
 }
 
 const STEPS: Step[] = [
-  { type: 'UpdatePrepared', during: ['Preparing'], done: 'The update can be made on this node' },
+  { type: 'UpdatePrepared', during: ['Preparing', 'Fetching'], done: 'The update can be made on this node' },
   { type: 'Cordoned', during: ['Draining'], done: 'The node was cordoned', applies: (shape) => shape.drain },
   { type: 'Drained', during: ['Draining'], done: 'The node was drained', applies: (shape) => shape.drain },
   { type: 'AppliedFilesAndOS', during: ['Applying'], done: 'Files and OS changes were written' },

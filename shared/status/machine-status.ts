@@ -1,9 +1,10 @@
 /** A MachineConfigNode's whole status, from what its daemon knows. */
 import type { Condition, Severity } from '../api/kubernetes.js';
 import { type MachineConfigNode, NOT_SET } from '../api/machine-config-node.js';
-import type { DrainBlock } from '../api/node-protocol.js';
+import type { DrainBlock, GateHold } from '../api/node-protocol.js';
 import { stampConditions } from './conditions.js';
 import {
+  AT_THE_GATE,
   type MachinePhase,
   PHASE_WAITS,
   phaseConditions,
@@ -29,25 +30,29 @@ export interface MachineFacts {
   shape?: UpdateShape;
   problem?: MachineProblem;
   drainBlock?: DrainBlock;
+  hold?: GateHold;
   drift?: MachineStatus['drift'];
   lastReboot?: MachineStatus['lastReboot'];
   /** The config that the guard on the host undid. */
   reverted?: string;
   warnings?: string[];
+  /** What of the current config could not be put in place, though the node is Done. */
+  leftOut?: string;
 }
 
 /** Why the node is not ready, the worst cause first. */
-function worstCause({ problem, phase, drainBlock, current, desired }: MachineFacts): MachineProblem | undefined {
+function worstCause({ problem, phase, drainBlock, hold, current, desired }: MachineFacts): MachineProblem | undefined {
   if (problem) return problem;
   if (phase === 'Draining' && drainBlock)
     return { reason: 'DrainBlocked', message: drainBlock.message, severity: 'Warning' };
+  if (hold && AT_THE_GATE.includes(phase)) return { reason: 'DisruptionHeld', message: hold.message, severity: 'Info' };
   if (phase !== 'Idle') return { reason: phase, message: `${PHASE_WAITS[phase]} (${desired})`, severity: 'Info' };
   if (!current) return { reason: 'NoConfig', message: 'No pool has given this node a config yet', severity: 'Info' };
   return undefined;
 }
 
 /** Conditions that are present only while they have something to say. */
-function notices({ drift, problem, reverted, warnings }: MachineFacts): Condition[] {
+function notices({ drift, problem, reverted, warnings, leftOut }: MachineFacts): Condition[] {
   const conditions: Condition[] = [];
   if (drift) {
     const message = `${drift.count} of ${drift.managedPaths} managed paths differ`;
@@ -67,9 +72,8 @@ function notices({ drift, problem, reverted, warnings }: MachineFacts): Conditio
     conditions.push({
       type: 'ConfigWarning',
       status: 'True',
-      reason: 'NotApplicable',
       message: warnings.join('; '),
-      severity: 'Info',
+      ...(leftOut ? { reason: 'LeftOut', severity: 'Warning' } : { reason: 'NotApplicable', severity: 'Info' }),
     });
   }
   return conditions;
