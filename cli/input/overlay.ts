@@ -1,10 +1,12 @@
 /** A cluster as it would be after `kubectl apply`, and after a GitOps tool has pruned what left the repository. */
+
+import { isA } from '../../shared/api/kinds.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import { Budgets, MachineConfigs, Pools } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
 import { isObject } from '../../shared/ignition/json.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
-import { collectInput, type Entry, type Input, identityOf, isA } from './input.js';
+import { collectInput, type Entry, type Input, identityOf } from './input.js';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 

@@ -3,7 +3,7 @@ import { UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
 import type { FieldOrigin } from '../../shared/render/origins.js';
 import type { Explanation } from '../../shared/render/provenance.js';
-import { hideSetting } from '../../shared/update/describe.js';
+import { redact } from '../../shared/secrets.js';
 import type { Change } from '../../shared/update/model.js';
 import { type Input, placeOf } from '../input/input.js';
 import { choosePool, renderIn } from '../input/pools.js';
@@ -81,7 +81,7 @@ export async function explain(target: string, options: ExplainOptions): Promise<
   const fields = (found?.fields ?? []).map((origin) => {
     const { setBy, path, value } = origin;
     const { file, line } = input.locate({ severity: 'warning', code: '', message: '', config: setBy, path });
-    return { ...origin, value: value && !showSecrets ? hideSetting(value) : value, file, line };
+    return { ...origin, value: value && !showSecrets ? redact(value) : value, file, line };
   });
   const explained: Explained = { pool: pool.metadata.name, target, configs: [], ...found, fields };
   if (options.output === 'json') printJson(explained);

@@ -14,8 +14,8 @@ export interface PoolPlan extends Move {
   name: string;
   /** Null when the pool does not render, or the name depends on something redacted. */
   to: string | null;
-  /** Why no node would start now. `actions` then tell what follows once that is lifted. */
-  held?: 'paused' | 'halted' | 'invalid';
+  /** Why the rollout would not finish. `actions` then tell what follows once that is lifted. */
+  held?: 'paused' | 'halted' | 'invalid' | 'blocked';
   /** The config that `mcfg rollout undo` holds the pool on, whatever its sources say. */
   pinned?: string;
   /** The configs whose change a custom pool gets only through worker. */
@@ -23,6 +23,10 @@ export interface PoolPlan extends Move {
   reboots: number;
   maxUnavailable: number;
   waves: number;
+  /** How many nodes would not get the change while it is held. They count in neither `reboots` nor `waves`. */
+  waiting: number;
+  /** The nodes that use its budget and will not give it back by themselves. */
+  heldBy: { node: string; state: string }[];
   moves: Omit<Move, 'changes'>[];
   blockedDrains: BlockedDrain[];
   notes: string[];
@@ -31,7 +35,7 @@ export interface PoolPlan extends Move {
 export interface Plan {
   pools: PoolPlan[];
   reboots: number;
-  /** Pools roll out side by side, so this is the longest of them. */
+  /** Those in which a node reboots. Pools roll out side by side, unless one waits for another. */
   waves: number;
   heldUpgrade?: { from: string; to: string; reason: string };
   /** The pools that `--max-disruption` does not allow. */

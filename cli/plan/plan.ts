@@ -1,46 +1,42 @@
-import type { Release } from '../../shared/api/controller-config.js';
-import { findCondition } from '../../shared/api/kubernetes.js';
+/** Evaluates the cluster before and after a change, with the controller's own pipeline. */
 import { ControllerConfigAnnotation } from '../../shared/api/names.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
+import { compareText } from '../../shared/order.js';
+import { forecast } from '../../shared/pool/forecast.js';
+import type { Snapshot } from '../../shared/pool/snapshot.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
 import { checkConfigSet } from '../../shared/render/check-set.js';
 import { isRenderedConfig, roleOf } from '../../shared/render/sources.js';
-import { quorumPartner } from '../../shared/rollout/budget.js';
-import { poolOfNode } from '../../shared/rollout/membership.js';
 import { degradedPools, releaseToRender } from '../../shared/rollout/upgrade-gate.js';
+import { suggestFor } from '../cluster/suggest.js';
 import type { Input } from '../input/input.js';
 import { applyChange } from '../input/overlay.js';
-import { poolsOf, releaseOf } from '../input/pools.js';
+import { poolsOf } from '../input/pools.js';
+import { isPlaceholder } from '../input/redaction.js';
 import { locateAll } from '../input/report.js';
+import type { ConnectionOptions } from '../options.js';
 import { someOf } from '../output/text.js';
-import type { Plan, PoolPlan } from './model.js';
-import { DISRUPTION_LEVELS, disruptionOf } from './model.js';
-import { planPool } from './pool-plan.js';
-import { Baseline } from './sides.js';
-import { targetOf } from './target.js';
+import { finishDrainedUpdates, type PoolTarget, snapshotAfter, targetAfter } from './after.js';
+import { Before } from './before.js';
+import { DISRUPTION_LEVELS, disruptionOf, type Plan, type PoolPlan } from './model.js';
+import { PoolPlanner } from './pool-plan.js';
 
-export interface PlanOptions {
+export interface PlanOptions extends ConnectionOptions {
+  from?: string;
   delete?: string[];
   osImage?: string;
   showSecrets?: boolean;
   maxDisruption?: string;
 }
 
-function throughGate(
-  cluster: Input,
-  { controllerConfig, pools }: Input,
-): { release: Release; heldUpgrade?: Plan['heldUpgrade'] } {
-  const status = { ...controllerConfig?.status, acceptedRelease: cluster.controllerConfig && releaseOf(cluster) };
-  const { release, held } = releaseToRender(controllerConfig && { ...controllerConfig, status }, pools);
-  if (!held) return { release };
+function heldUpgrade({ controllerConfig, pools }: Snapshot): Plan['heldUpgrade'] {
+  const { release, held } = releaseToRender(controllerConfig, pools);
+  if (!held) return undefined;
   const degraded = degradedPools(pools).map(({ metadata }) => metadata.name);
-  const cause =
-    degraded.length > 0
-      ? `pool ${someOf(degraded)} is Degraded`
-      : `Upgradeable is False (${findCondition(controllerConfig, 'Upgradeable')?.reason})`;
-  const reason = `${cause}. Mend that, or set the annotation ${ControllerConfigAnnotation.forceUpgradeTo}=${held.version}.`;
-  return { release, heldUpgrade: { from: release.version, to: held.version, reason } };
+  const cause = degraded.length > 0 ? `pool ${someOf(degraded)} is Degraded` : 'Upgradeable is False';
+  const reason = `${cause}. Repair that, or set the annotation ${ControllerConfigAnnotation.forceUpgradeTo}=${held.version}.`;
+  return { from: release.version, to: held.version, reason };
 }
 
 /** What is wrong with the change itself. Warnings about what the cluster already has are for `validate`. */
@@ -65,13 +61,6 @@ function withInheritance(pool: PoolPlan, worker: PoolPlan | undefined, configs: 
   return isAlike && owners.length > 0 && owners.every(isWorkers) ? { ...pool, inherits: owners } : pool;
 }
 
-function wavesOf(pools: PoolPlan[]): number {
-  const waves = new Map<string | undefined, number>(
-    pools.map((pool) => [pool.name, pool.reboots > 0 ? pool.waves : 0]),
-  );
-  return Math.max(0, ...pools.map(({ name }) => (waves.get(name) ?? 0) + (waves.get(quorumPartner(name)) ?? 0)));
-}
-
 function overLimit(pools: PoolPlan[], limit: string | undefined, knowsNodes: boolean): Plan['overLimit'] {
   if (!limit) return undefined;
   const over = pools.filter(
@@ -80,41 +69,45 @@ function overLimit(pools: PoolPlan[], limit: string | undefined, knowsNodes: boo
   return over.length > 0 ? { limit, pools: over.map(({ name }) => name) } : undefined;
 }
 
-/** What applying `change` to `cluster` would do. It reads nothing and writes nothing. */
-export function planChange(cluster: Input, change: Input, options: PlanOptions): Plan {
-  const after = applyChange(cluster, change, { deletions: options.delete });
-  const pools = poolsOf(after);
-  if (pools.length === 0) throw new UserError('there is no pool, and no config with a role, to plan for');
-  const { release, heldUpgrade } = throughGate(cluster, after);
-  const situation = { ...options, cluster, after, release, baseline: new Baseline(cluster, options.osImage) };
-  const memberships = after.nodes.map((node) => ({ node, ...poolOfNode(node, pools) }));
-
-  const diagnostics = [...cluster.diagnostics, ...checkChange(change, after)];
-  const planned = pools.map((pool) => {
-    const target = targetOf(pool, situation);
-    diagnostics.push(...target.diagnostics);
-    return planPool(
-      pool,
-      memberships.flatMap((member) => (member.pool === pool ? member.node : [])),
-      target,
-      situation,
-    );
-  });
-  const worker = planned.find(({ name }) => name === 'worker');
-  const ordered = planned
-    .map((pool) => withInheritance(pool, worker, [...cluster.configs, ...after.configs]))
-    .sort((a, b) => b.nodes - a.nodes || (a.name < b.name ? -1 : 1));
-  return {
-    pools: ordered,
-    reboots: ordered.reduce((sum, pool) => sum + pool.reboots, 0),
-    waves: wavesOf(ordered),
-    heldUpgrade,
-    overLimit: overLimit(ordered, options.maxDisruption, after.nodes.length > 0),
-    notes: memberships.flatMap(({ node, conflict }) =>
-      conflict
-        ? `${node.metadata.name} matches pools ${conflict.join(' and ')}, so it is in neither and is left alone`
-        : [],
+function nodeNotes({ nodes }: Snapshot, underWay: string[]): string[] {
+  const contested = nodes.all().filter(({ conflict }) => conflict);
+  return [
+    ...contested.map(
+      ({ name, conflict }) => `${name} matches pools ${conflict?.join(' and ')}, so it is in neither and is left alone`,
     ),
-    diagnostics: locateAll(after, diagnostics),
+    ...underWay.map((name) => `${name} is drained for an earlier update, which is taken to finish and is not counted`),
+  ];
+}
+
+/** What applying `change` to `cluster` would do. It reads nothing and writes nothing. */
+export function planChange(cluster: Input, change: Input, options: PlanOptions, now = new Date()): Plan {
+  const applied = applyChange(cluster, change, { deletions: options.delete });
+  const before = new Before(cluster, options.osImage);
+  const after = snapshotAfter(applied, before, options.osImage);
+  if (after.pools.length === 0) throw new UserError('there is no pool, and no config with a role, to plan for');
+  const targets = new Map(after.pools.map((pool) => [pool, targetAfter(pool, { before, after, applied, now })]));
+  const underWay = [...targets].flatMap(([pool, { target }]) =>
+    finishDrainedUpdates(after, pool.metadata.name, target),
+  );
+  const rollout = forecast(after, now, (pool) => (targets.get(pool) as PoolTarget).target);
+
+  const policy = after.configuration?.spec?.nodeDisruptionPolicy;
+  const comparing = { policy, showSecrets: options.showSecrets, isPlaceholder };
+  const situation = { before, after, applied, rollout, comparing, suggest: suggestFor(options) };
+  const planners = [...targets].map(([pool, target]) => new PoolPlanner(pool, target, situation));
+  const planned = planners.map((planner) => planner.plan());
+  const worker = planned.find(({ name }) => name === 'worker');
+  const pools = planned
+    .map((pool) => withInheritance(pool, worker, [...cluster.configs, ...applied.configs]))
+    .sort((a, b) => b.nodes - a.nodes || compareText(a.name, b.name));
+  const ofTargets = [...targets.values()].flatMap(({ diagnostics }) => diagnostics);
+  return {
+    pools,
+    reboots: pools.reduce((sum, pool) => sum + pool.reboots, 0),
+    waves: rollout.waves.filter((wave) => wave.some((update) => planners.some((each) => each.reboots(update)))).length,
+    heldUpgrade: heldUpgrade(after),
+    overLimit: overLimit(pools, options.maxDisruption, applied.nodes.length > 0),
+    notes: nodeNotes(after, underWay),
+    diagnostics: locateAll(applied, [...cluster.diagnostics, ...checkChange(change, applied), ...ofTargets]),
   };
 }

@@ -1,110 +1,156 @@
-import type { Node } from '../../shared/api/kubernetes.js';
-import { annotationOf } from '../../shared/api/node-state.js';
+/** One pool's part of a plan: what its nodes would do, how many get that far, and what holds the others. */
 import type { MachineConfigPool } from '../../shared/api/pool.js';
-import { isResumed } from '../../shared/rollout/halt.js';
-import { poolOfNode } from '../../shared/rollout/membership.js';
-import { compareConfigs, type Side } from '../../shared/update/compare.js';
+import type { Forecast, PoolForecast, Update } from '../../shared/pool/forecast.js';
+import type { NodeView } from '../../shared/pool/node.js';
+import type { Snapshot } from '../../shared/pool/snapshot.js';
+import { haltOf, pinOf } from '../../shared/pool/state.js';
+import { unavailableLimit } from '../../shared/rollout/budget.js';
+import { type CompareOptions, type Comparison, compareConfigs, type Side } from '../../shared/update/compare.js';
 import { findBlockedDrains } from '../cluster/blocked-drains.js';
-import { poolsOf } from '../input/pools.js';
-import { isPlaceholder } from '../input/redaction.js';
-import { count } from '../output/text.js';
-import type { Move, PoolPlan } from './model.js';
-import { disruptionOf } from './model.js';
-import { paceOf } from './pace.js';
-import type { Situation, Target } from './target.js';
+import type { Suggest } from '../cluster/suggest.js';
+import type { Input } from '../input/input.js';
+import { count, someOf } from '../output/text.js';
+import type { PoolTarget } from './after.js';
+import type { Before } from './before.js';
+import { disruptionOf, type Move, type PoolPlan } from './model.js';
 
-type Group = Move & { members: Node[] };
+export interface Situation {
+  before: Before;
+  after: Snapshot;
+  /** The objects of `after`, with where each was written. */
+  applied: Input;
+  rollout: Forecast;
+  comparing: CompareOptions;
+  suggest: Suggest;
+}
 
 const STAYS = { actions: [], steps: [], drain: false, causes: ['see the errors; it stays on its config'], changes: [] };
 
-/** The pool's nodes by the config that they are on. A pool with none still has one group, to show what a node would do. */
-function groupByConfig(
-  pool: MachineConfigPool,
-  nodes: Node[],
-  { cluster, baseline }: Situation,
-): Map<string | undefined, Node[]> {
-  if (nodes.length === 0) return new Map([[baseline.configOf(pool.metadata.name), []]]);
-  const formerPools = poolsOf(cluster);
-  const groups = new Map<string | undefined, Node[]>();
-  for (const node of nodes) {
-    const from =
-      annotationOf(node, 'currentConfig') ||
-      baseline.configOf((poolOfNode(node, formerPools).pool ?? pool).metadata.name);
-    if (!groups.has(from)) groups.set(from, []);
-    groups.get(from)?.push(node);
+function conditionOf({ drifted, degraded, check, cordoned, kubeletProblem }: NodeView): string {
+  if (drifted) return 'drifted';
+  if (degraded || check?.verdict === 'Failed') return 'Degraded';
+  if (kubeletProblem) return 'not Ready';
+  return cordoned ? 'cordoned' : 'not Done';
+}
+
+export class PoolPlanner {
+  private readonly pool: MachineConfigPool;
+  private readonly name: string;
+  private readonly to: Side | undefined;
+  private readonly situation: Situation;
+  private readonly comparisons = new Map<string, Comparison>();
+
+  constructor(pool: MachineConfigPool, { side }: PoolTarget, situation: Situation) {
+    this.pool = pool;
+    this.name = pool.metadata.name;
+    this.to = side;
+    this.situation = situation;
   }
-  return groups;
-}
 
-/** Most disruptive first. */
-function planGroups(pool: MachineConfigPool, nodes: Node[], to: Side | undefined, situation: Situation): Group[] {
-  const { after, baseline, showSecrets } = situation;
-  const policy = after.configuration?.spec?.nodeDisruptionPolicy;
-  const neverDrains = after.controllerConfig?.spec?.infra?.status?.controlPlaneTopology === 'SingleReplica';
-  const groups = [...groupByConfig(pool, nodes, situation)].map(([from, members]): Group => {
-    const outcome = to
-      ? compareConfigs(baseline.side(from, pool.metadata.name), to, { policy, showSecrets, isPlaceholder })
-      : STAYS;
-    // A dump without its nodes still has their number.
-    const size = after.nodes.length > 0 ? members.length : (pool.status?.machineCount ?? 0);
-    return { from: from ?? null, nodes: size, ...outcome, ...(neverDrains && { drain: false }), members };
-  });
-  return groups.sort(
-    (a, b) => disruptionOf(b) - disruptionOf(a) || b.changes.length - a.changes.length || b.nodes - a.nodes,
-  );
-}
+  /** What a node does between two configs. One that is finishing an earlier update has another `to` than the target. */
+  compare(from: string | undefined, to = this.to?.config.metadata.name): Comparison {
+    const { before, after, comparing } = this.situation;
+    const known = this.comparisons.get(`${from} ${to}`);
+    if (known || !to) return known ?? STAYS;
+    const target = this.to?.config.metadata.name === to ? this.to : before.side(to, this.name);
+    const comparison = compareConfigs(before.side(from, this.name), target, comparing);
+    const neverDrains = after.controllerConfig?.spec?.infra?.status?.controlPlaneTopology === 'SingleReplica';
+    if (neverDrains) comparison.drain = false;
+    this.comparisons.set(`${from} ${to}`, comparison);
+    return comparison;
+  }
 
-function heldBy(pool: MachineConfigPool, to: Side | undefined): PoolPlan['held'] {
-  if (!to) return 'invalid';
-  if (pool.status?.halt?.config === to.config.metadata.name && !isResumed(pool)) return 'halted';
-  return pool.spec.paused ? 'paused' : undefined;
-}
+  reboots({ pool, from, to }: Update): boolean {
+    return pool === this.name && this.compare(from, to).actions.includes('Reboot');
+  }
 
-function notesOn({ held, pinned, moves, name }: PoolPlan, waiting: number, doubt: string | undefined): string[] {
-  const resume = `until: mcfg rollout resume mcp/${name}`;
-  return [
-    ...(held && waiting > 0 ? [`it is ${held}, so the update of ${count(waiting, 'node')} waits ${resume}`] : []),
-    ...(pinned ? [`it is pinned to ${pinned}, so no change to its sources reaches its nodes ${resume}`] : []),
-    ...(doubt ? [`${doubt}, so whether anything else changes is unknown`] : []),
-    ...(moves.length > 1 && held !== 'invalid'
-      ? moves.map(({ from, nodes, steps }) => `${count(nodes, 'node')} on ${from}: ${steps.join(', ')}`)
-      : []),
-  ];
-}
+  plan(): PoolPlan {
+    const { pool, name, to } = this;
+    const { after, applied, rollout } = this.situation;
+    const members = after.nodes.members(name);
+    const moves = this.moves(members);
+    const { rebootIsAvoidable, from, nodes: _, ...worst } = moves[0] as Move;
+    const { left = [], heldBy = [], progress } = rollout.pools.get(name) ?? {};
+    const changes = (node: NodeView): boolean => this.compare(node.current).changes.length > 0;
+    const isChanged = (update: Update): boolean =>
+      update.pool === name && this.compare(update.from, update.to).changes.length > 0;
+    const [pinned, waiting] = [pinOf(pool), left.filter(changes).length];
+    const drained = members.filter((node) => this.compare(node.current).drain);
+    const plan: PoolPlan = {
+      name,
+      from,
+      to: to && (pinned || !to.doubt) ? to.config.metadata.name : null,
+      nodes: members.length,
+      ...worst,
+      held: this.hold(waiting),
+      pinned,
+      reboots: rollout.waves.flat().filter((update) => this.reboots(update)).length,
+      maxUnavailable: unavailableLimit(pool, members.length),
+      waves: rollout.waves.filter((wave) => wave.some(isChanged)).length,
+      waiting,
+      heldBy: members.some(changes) ? heldBy.map((node) => ({ node: node.name, state: conditionOf(node) })) : [],
+      moves: moves.map(({ changes, ...move }) => move),
+      blockedDrains: findBlockedDrains(
+        applied,
+        drained.flatMap((node) => after.nodes.object(node.name) ?? []),
+      ),
+      notes: [],
+    };
+    return { ...plan, notes: [...this.holdNotes(plan, progress), ...this.otherNotes(plan)] };
+  }
 
-export function planPool(
-  pool: MachineConfigPool,
-  nodes: Node[],
-  { side: to, pinned }: Target,
-  situation: Situation,
-): PoolPlan {
-  const { name } = pool.metadata;
-  const groups = planGroups(pool, nodes, to, situation);
-  const total = (test: (group: Group) => boolean): number =>
-    groups.filter(test).reduce((sum, group) => sum + group.nodes, 0);
-  const [machineCount, moving] = [total(() => true), total(({ changes }) => changes.length > 0)];
-  const held = heldBy(pool, to);
-  const { members, rebootIsAvoidable, from, nodes: _, ...worst } = groups[0] as Group;
-  const pace = paceOf(pool, nodes, machineCount, held ? 0 : moving);
-  const plan: PoolPlan = {
-    name,
-    from,
-    to: to && (pinned || !to.doubt) ? to.config.metadata.name : null,
-    nodes: machineCount,
-    ...worst,
-    held,
-    pinned,
-    reboots: held ? 0 : total(({ actions }) => actions.includes('Reboot')),
-    ...pace,
-    moves: groups.map(({ members, changes, ...move }) => move),
-    blockedDrains: findBlockedDrains(
-      situation.after,
-      groups.flatMap((group) => (group.drain ? group.members : [])),
-    ),
-  };
-  const origin = situation.baseline.side(from ?? undefined, name);
-  const pending = pace.waves > 0 && !pinned ? situation.baseline.pendingChanges(origin, name) : 0;
-  const behind =
-    pending > 0 ? [`its nodes are already ${count(pending, 'change')} behind its sources in the cluster`] : [];
-  return { ...plan, notes: [...notesOn(plan, moving, to && (origin.doubt ?? to.doubt)), ...behind, ...pace.notes] };
+  /** One for each config that its nodes are on, most disruptive first. An empty pool shows what a node would do. */
+  private moves(members: NodeView[]): Move[] {
+    const sizes = new Map<string | undefined, number>();
+    for (const { current } of members) sizes.set(current || undefined, (sizes.get(current || undefined) ?? 0) + 1);
+    if (members.length === 0) sizes.set(this.situation.before.configOf(this.name), 0);
+    return [...sizes]
+      .map(([from, nodes]) => ({ from: from ?? null, nodes, ...this.compare(from) }))
+      .sort((a, b) => disruptionOf(b) - disruptionOf(a) || b.changes.length - a.changes.length || b.nodes - a.nodes);
+  }
+
+  private hold(waiting: number): PoolPlan['held'] {
+    if (!this.to) return 'invalid';
+    if (haltOf(this.pool, this.to.config.metadata.name)) return 'halted';
+    if (this.pool.spec.paused) return 'paused';
+    return waiting > 0 ? 'blocked' : undefined;
+  }
+
+  private holdNotes(plan: PoolPlan, progress: PoolForecast['progress']): string[] {
+    const { held, pinned, waiting, heldBy, maxUnavailable, waves } = plan;
+    const { suggest } = this.situation;
+    const until = (verb: string): string => `until: ${suggest.mcfg('rollout', verb, `mcp/${this.name}`, '--confirm')}`;
+    const waits = `the update of ${count(waiting, 'node')} waits`;
+    const notes = [];
+    if (waiting > 0 && held !== 'blocked') notes.push(`it is ${held}, so ${waits} ${until('resume')}`);
+    if (pinned)
+      notes.push(`it is pinned to ${pinned}, so no change to its sources reaches its nodes ${until('resume')}`);
+    if (heldBy[0]) {
+      const who = someOf(heldBy.map(({ node, state }) => `${node} is ${state}`));
+      const effect = heldBy.length >= maxUnavailable ? 'no other node starts' : 'fewer nodes go at once';
+      const next = suggest.reading('status', `node/${heldBy[0].node}`);
+      const outcome = held === 'blocked' ? `${effect}, and ${waits}` : effect;
+      notes.push(`${who}, so with maxUnavailable ${maxUnavailable} ${outcome}. See why with: ${next}`);
+    } else if (held === 'blocked') {
+      notes.push(`${waits}: ${progress?.message}`);
+    }
+    if (waves > 0 && this.pool.spec.rollout?.maintenanceWindows?.length) {
+      notes.push('drains and reboots start only in its maintenance windows');
+    }
+    return notes;
+  }
+
+  private otherNotes({ from, moves, held, pinned, waves }: PoolPlan): string[] {
+    const { before } = this.situation;
+    const origin = before.side(from ?? undefined, this.name);
+    const doubt = this.to && (origin.doubt ?? this.to.doubt);
+    const pending = waves > 0 && !pinned ? before.pendingChanges(origin, this.name) : 0;
+    return [
+      ...(doubt ? [`${doubt}, so whether anything else changes is unknown`] : []),
+      ...(moves.length > 1 && held !== 'invalid'
+        ? moves.map(({ from, nodes, steps }) => `${count(nodes, 'node')} on ${from}: ${steps.join(', ')}`)
+        : []),
+      ...(pending > 0 ? [`its nodes are already ${count(pending, 'change')} behind its sources in the cluster`] : []),
+    ];
+  }
 }

@@ -57,8 +57,10 @@ function policyAdvice(pools: PoolPlan[]): string {
 export function totalOf({ pools, reboots, waves }: Plan): string {
   const unknown = pools.filter(({ actions }) => actions.includes('Unknown')).map(({ name }) => name);
   const doubt = unknown.length > 0 ? `Whether ${someOf(unknown)} would reboot is unknown.` : '';
+  const waiting = pools.reduce((sum, pool) => sum + pool.waiting, 0);
+  const later = waiting > 0 ? `, and ${count(waiting, 'node')} held back` : '';
   if (reboots > 0)
-    return `${count(reboots, 'reboot')} in ${count(waves, 'wave')}.${policyAdvice(pools)} ${doubt}`.trim();
+    return `${count(reboots, 'reboot')} in ${count(waves, 'wave')}${later}.${policyAdvice(pools)} ${doubt}`.trim();
   if (doubt) return doubt;
   if (pools.some(({ held }) => held === 'invalid')) return 'No reboots: an invalid pool stays on the config it has.';
   if (pools.some(({ held, changes }) => held && changes.length > 0)) return 'No reboots for now.';
@@ -72,7 +74,8 @@ export function remarksOf({ pools, heldUpgrade, notes, overLimit }: Plan): strin
       ({ budget, reason, pods, nodes }) =>
         `${name}: the drain of ${someOf(nodes)} will be blocked by budget ${budget}, for pod ${someOf(pods)}: ${reason}.`,
     ),
-    ...notes.map((note) => `${name}: ${note}.`),
+    // A full stop would be pasted with a command.
+    ...notes.map((note) => `${name}: ${note}${note.includes(': mcfg ') ? '' : '.'}`),
   ];
   return [
     ...(overLimit

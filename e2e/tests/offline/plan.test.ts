@@ -2,17 +2,15 @@ import { describe, expect, it } from 'vitest';
 import { ControllerConfigAnnotation, NodeAnnotation, PoolAnnotation } from '../../../shared/api/names.js';
 import { file, machineConfig } from '../../../shared/disk/testing/configs.js';
 import { mcfg } from '../support/cli.js';
-import { example, exampleCluster, mcfgJson, written } from '../support/offline.js';
+import { example, exampleCluster, written } from '../support/offline.js';
+import { planInProcess } from '../support/plan.js';
 
 const CLUSTER = example('cluster.yaml');
 const NTP = ['-f', example('machineconfigs')];
 const API = 'machineconfiguration.openshift.io/v1';
 const worker = (name, parts) => ['-f', written(machineConfig({ name, role: 'worker', ...parts }))];
 
-async function plan(dump, ...args) {
-  const run = await mcfgJson(['plan', '--from', dump, ...args]);
-  return { ...run, pools: Object.fromEntries(run.json?.pools.map((pool) => [pool.name, pool]) ?? []) };
-}
+const plan = (dump, ...args) => planInProcess('--from', dump, ...args);
 
 it('gives each pool its action, cause and changes, and exits 0', async () => {
   const { pools, json, exitCode } = await plan(CLUSTER, ...NTP);
@@ -29,7 +27,7 @@ it('names the config whose deletion removes a file, and refuses to delete one th
   expect((await plan(CLUSTER, '--delete', 'mc/50-ntp')).pools.worker.changes).toMatchObject([
     { change: 'removed', setBy: ['50-ntp'] },
   ]);
-  expect(await plan(CLUSTER, '--delete', '50-none')).toMatchObject({ exitCode: 2, stdout: '' });
+  expect(await mcfg(['plan', '--from', CLUSTER, '--delete', '50-none'])).toMatchObject({ exitCode: 2, stdout: '' });
 });
 
 it('says when the nodes would change even with nothing applied', async () => {
@@ -82,17 +80,39 @@ it('exits 1 for a change that running nodes cannot make, naming its source and l
   expect([exitCode, pools.worker.held, pools.worker.to, pools.master.actions]).toEqual([1, 'invalid', null, ['None']]);
 });
 
-it.each(['text', 'json', 'markdown'])('hides a secret in %s unless asked', async (format) => {
-  const args = [
-    'plan',
-    '--from',
-    CLUSTER,
-    ...worker('60-key', { files: [file('/etc/a', 'hunter2', { mode: 0o600 })] }),
-    '-o',
-    format,
-  ];
-  expect((await mcfg(args)).stdout).not.toContain('hunter2');
-  expect((await mcfg([...args, '--show-secrets'])).stdout).toContain('hunter2');
+it.each([
+  ['a file that others cannot read', { files: [file('/etc/a', 'hunter2', { mode: 0o600 })] }],
+  ['a kernel argument', { kernelArguments: ['netroot=iscsi:user:hunter2@10.0.0.1::::iqn.2009-06.example:a'] }],
+])('hides a secret in %s unless asked, in every format', async (_, parts) => {
+  const formats = async (...flags) => {
+    const { json, text, markdown } = await plan(CLUSTER, ...worker('60-key', parts), ...flags);
+    return [JSON.stringify(json), text, markdown].map((output) => output.includes('hunter2'));
+  };
+  expect(await formats()).toEqual([false, false, false]);
+  expect(await formats('--show-secrets')).toEqual([true, true, true]);
+});
+
+it('counts the nodes of a dump that has only their number', async () => {
+  const dump = exampleCluster((_, items) => items.splice(0, Infinity, ...items.filter(({ kind }) => kind !== 'Node')));
+  expect((await plan(dump, ...NTP)).json).toMatchObject({ reboots: 6, waves: 4 });
+});
+
+it('lets a new pool have disks, unless running nodes would join it', async () => {
+  const change = (nodeSelector) => {
+    const machineConfigSelector = { matchLabels: { 'machineconfiguration.openshift.io/role': 'big' } };
+    return written([
+      {
+        apiVersion: API,
+        kind: 'MachineConfigPool',
+        metadata: { name: 'big' },
+        spec: { machineConfigSelector, nodeSelector },
+      },
+      machineConfig({ name: '60-disk', role: 'big', ignition: { storage: { disks: [{ device: '/dev/sdb' }] } } }),
+    ]);
+  };
+  const dump = exampleCluster((named) => Object.assign(named('worker-0').metadata.labels, { size: 'big' }));
+  expect((await plan(dump, '-f', change({ matchLabels: { size: 'new' } }))).exitCode).toBe(0);
+  expect((await plan(dump, '-f', change({ matchLabels: { size: 'big' } }))).pools.big.held).toBe('invalid');
 });
 
 describe('what holds a rollout', () => {
@@ -100,6 +120,41 @@ describe('what holds a rollout', () => {
     const dump = exampleCluster((named) => Object.assign(named('worker').spec, { paused: true }));
     const { pools, json } = await plan(dump, ...NTP);
     expect([pools.worker.held, pools.worker.actions, json.reboots]).toEqual(['paused', ['Reboot'], 2]);
+  });
+
+  const degraded = (reason) => (node) =>
+    Object.assign(node.metadata.annotations, { [NodeAnnotation.state]: 'Degraded', [NodeAnnotation.reason]: reason });
+  const drifted = degraded('unexpected on-disk state validating against x: content mismatch for file "/etc/a"');
+  const notReady = (node) => Object.assign(node, { status: { conditions: [{ type: 'Ready', status: 'False' }] } });
+
+  it.each([
+    ['drifted', drifted],
+    ['not Ready', notReady],
+  ])('a node that is %s is named, and the reboots behind it are not promised', async (state, spoil) => {
+    const { pools, text } = await plan(
+      exampleCluster((named) => spoil(named('worker-2'))),
+      ...NTP,
+    );
+    const heldBy = [{ node: 'worker-2', state }];
+    expect(pools.worker).toMatchObject({ held: 'blocked', heldBy, reboots: 0, waves: 0, waiting: 4 });
+    expect(text).toContain('2 reboots in 2 waves, and 4 nodes held back.');
+    expect(text).toContain(`worker: worker-2 is ${state}, so with maxUnavailable 1 no other node starts`);
+  });
+
+  it('with room in the budget, a drifted node slows the others and stays behind', async () => {
+    const dump = exampleCluster((named) => {
+      drifted(named('worker-2'));
+      named('worker').spec.maxUnavailable = 2;
+    });
+    expect((await plan(dump, ...NTP)).pools.worker).toMatchObject({ reboots: 3, waves: 3, waiting: 1 });
+  });
+
+  it('a halt holds the config that failed, and not its successor', async () => {
+    const { to } = (await plan(CLUSTER, ...NTP)).pools.worker;
+    const halt = { config: to, node: 'worker-0', check: 'Ready is False', since: '2026-01-01T00:00:00Z' };
+    const dump = exampleCluster((named) => Object.assign(named('worker').status, { halt }));
+    expect((await plan(dump, ...NTP)).pools.worker).toMatchObject({ held: 'halted', reboots: 0, waiting: 4 });
+    expect((await plan(dump, '-f', example('kernel-argument.yaml'))).pools.worker).toMatchObject({ reboots: 4 });
   });
 
   it('a pinned pool stays on its pin', async () => {
@@ -146,8 +201,9 @@ describe('what holds a rollout', () => {
       named('infra-0').metadata.labels.gpu = 'yes';
       named('worker-0').spec = { unschedulable: true };
     });
-    const { stdout } = await mcfg(['plan', '--from', dump, ...NTP]);
-    expect(stdout).toMatch(/worker: worker-0 .* no other node starts.*infra-0 matches pools gpu and infra/s);
+    expect((await plan(dump, ...NTP)).text).toMatch(
+      /worker: worker-0 .* no other node starts.*infra-0 matches pools gpu and infra/s,
+    );
   });
 
   const pod = (name, metadata = {}, phase = 'Running') => ({

@@ -1,0 +1,100 @@
+/** The cluster with the change applied, as the controller would see it, and what the input leaves to be assumed. */
+import type { Node } from '../../shared/api/kubernetes.js';
+import { annotationOf } from '../../shared/api/node-state.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { type Diagnostic, isError } from '../../shared/diagnostic.js';
+import { findNamed, type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
+import { pinOf } from '../../shared/pool/state.js';
+import { renderOf, type Target, targetOf } from '../../shared/pool/target.js';
+import { applyChange } from '../../shared/rollout/node-change.js';
+import { type Side, sideOf } from '../../shared/update/compare.js';
+import type { Input } from '../input/input.js';
+import { poolsOf } from '../input/pools.js';
+import type { Before } from './before.js';
+
+/** Kubernetes' own limit on a cluster. */
+const MAX_NODES = 5000;
+
+export interface PoolTarget {
+  target: Target;
+  /** Unset if the pool does not render, or may not move to what it renders. */
+  side?: Side;
+  diagnostics: Diagnostic[];
+}
+
+function settledOn(node: Node, config: string | undefined): Node {
+  const current = annotationOf(node, 'currentConfig') || config;
+  const [desiredConfig, state] = [
+    annotationOf(node, 'desiredConfig') || current,
+    annotationOf(node, 'state') || 'Done',
+  ];
+  return applyChange(node, { annotations: { currentConfig: current, desiredConfig, state } });
+}
+
+/** A dump without its nodes still has their number, so each pool gets that many healthy ones. */
+function withStandInNodes(pools: MachineConfigPool[], before: Before): Pick<Input, 'pools' | 'nodes'> {
+  const nodesOf = ({ metadata: { name }, status }: MachineConfigPool): Node[] =>
+    Array.from({ length: Math.min(status?.machineCount ?? 0, MAX_NODES) }, (_, index) =>
+      settledOn({ metadata: { name: `${name}-${index}`, labels: { pool: name } } }, before.configOf(name)),
+    );
+  return {
+    pools: pools.map((pool) => ({
+      ...pool,
+      spec: { ...pool.spec, nodeSelector: { matchLabels: { pool: pool.metadata.name } } },
+    })),
+    nodes: pools.flatMap(nodesOf),
+  };
+}
+
+export function snapshotAfter(applied: Input, before: Before, osImage: string | undefined): Snapshot {
+  const pools = poolsOf(applied);
+  const nodes = applied.nodes.map((node) => settledOn(node, before.assumedConfig(node)));
+  const members = nodes.length > 0 ? { pools, nodes } : withStandInNodes(pools, before);
+  // Upstream records no accepted release, and a dump may be older than the record.
+  const accepted = before.snapshot.controllerConfig && before.snapshot.release;
+  const controllerConfig = applied.controllerConfig && {
+    ...applied.controllerConfig,
+    status: { ...applied.controllerConfig.status, acceptedRelease: accepted },
+  };
+  return snapshotOf({ ...applied, ...members, controllerConfig }, { osImage });
+}
+
+export function targetAfter(
+  pool: MachineConfigPool,
+  { before, after, applied, now }: { before: Before; after: Snapshot; applied: Input; now: Date },
+): PoolTarget {
+  const { name } = pool.metadata;
+  const from = before.side(before.configOf(name), name);
+  // A new pool may have what only a first boot applies, as long as no running node joins it.
+  const hasPast = findNamed(before.snapshot.pools, name) || after.nodes.members(name).length > 0;
+  const config = hasPast && !from.blind && from.config.metadata.name ? from.config : undefined;
+  const target = targetOf(after, pool, now, { previous: { config, sources: before.render(name)?.sources ?? [] } });
+  const render = renderOf(after, pool);
+
+  // Warnings about what the cluster already has are for `validate`.
+  const diagnostics = target.diagnostics.filter((found) => isError(found) || !render.diagnostics.includes(found));
+  if (target.failure && !diagnostics.some(isError)) {
+    const code = target.failure.reason.replace(/(?<=[a-z])(?=[A-Z])/g, '-').toLowerCase();
+    diagnostics.push({ severity: 'error', code, config: name, message: target.failure.message });
+  }
+  const pin = pinOf(pool);
+  if (!target.config || (pin ? target.config.metadata.name !== pin : target.failure)) return { target, diagnostics };
+  const redacted = (pin ? [target.config] : render.sources).filter((part) => applied.redacted.has(part));
+  const side = { ...sideOf(target.config, redacted), provenance: pin ? undefined : render.provenance };
+  return { target, side, diagnostics };
+}
+
+/**
+ * A node that has been drained for a config applies it at once, so the way to any other target starts from there.
+ * Returns the names of such nodes.
+ */
+export function finishDrainedUpdates({ nodes, pools }: Snapshot, pool: string, { configuration }: Target): string[] {
+  const underWay = nodes
+    .members(pool)
+    .filter(({ current, desired }) => desired !== current && desired !== configuration.name)
+    .filter(({ drain, degraded, stage }) => drain === 'done' && (!degraded || stage === 'AwaitingHealth'));
+  for (const { name, desired } of underWay) {
+    nodes.set(name, applyChange(nodes.object(name) as Node, { annotations: { currentConfig: desired } }), pools);
+  }
+  return underWay.map(({ name }) => name);
+}

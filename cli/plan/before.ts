@@ -1,0 +1,71 @@
+/** The cluster before the change, from a dump that may be redacted or may lack rendered configs. */
+import type { Node } from '../../shared/api/kubernetes.js';
+import { type MachineConfig, NO_CONFIG } from '../../shared/api/machine-config.js';
+import { readDisk } from '../../shared/disk/read.js';
+import { UserError } from '../../shared/errors.js';
+import { findNamed, type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
+import { renderOf } from '../../shared/pool/target.js';
+import type { RenderResult } from '../../shared/render/render.js';
+import { poolOfRenderedName } from '../../shared/rollout/membership.js';
+import { REDACTED, type Side, sideOf } from '../../shared/update/compare.js';
+import { planUpdate } from '../../shared/update/plan.js';
+import type { Input } from '../input/input.js';
+import { poolsOf } from '../input/pools.js';
+
+function whyUnreadable(config: MachineConfig): string | undefined {
+  try {
+    readDisk(config);
+    return undefined;
+  } catch (error) {
+    if (error instanceof UserError) return error.message;
+    throw error;
+  }
+}
+
+export class Before {
+  readonly snapshot: Snapshot;
+  private readonly redacted: Set<MachineConfig>;
+
+  constructor(cluster: Input, osImage: string | undefined) {
+    this.snapshot = snapshotOf({ ...cluster, pools: poolsOf(cluster) }, { osImage });
+    this.redacted = cluster.redacted;
+  }
+
+  render(poolName: string): RenderResult | undefined {
+    const pool = findNamed(this.snapshot.pools, poolName);
+    return pool && renderOf(this.snapshot, pool);
+  }
+
+  /** The config that a pool's nodes are on unless they say otherwise. A new pool gets its nodes from worker. */
+  configOf(poolName: string): string | undefined {
+    const pool = findNamed(this.snapshot.pools, poolName) ?? findNamed(this.snapshot.pools, 'worker');
+    const stated = pool?.spec.configuration?.name || pool?.status?.configuration?.name;
+    return stated || (pool && renderOf(this.snapshot, pool).rendered?.metadata.name);
+  }
+
+  /** For a node that does not say what it is on. */
+  assumedConfig({ metadata }: Node): string | undefined {
+    return this.configOf(this.snapshot.nodes.get(metadata.name)?.pool ?? 'worker');
+  }
+
+  /** How many changes lie between a config and what the pool's sources render to already. */
+  pendingChanges(from: Side, poolName: string): number {
+    const rendered = this.render(poolName)?.rendered;
+    if (!rendered || rendered === from.config || poolOfRenderedName(from.config.metadata.name) !== poolName) return 0;
+    return planUpdate(readDisk(from.config), readDisk(rendered)).changes.length;
+  }
+
+  /** Where the config cannot be compared as it is, what its pool's sources render to stands in for it. */
+  side(name: string | undefined, poolName: string): Side {
+    if (!name) return { config: NO_CONFIG };
+    const { rendered, sources = [], provenance } = this.render(poolOfRenderedName(name) ?? poolName) ?? {};
+    const redacted = sources.filter((source) => this.redacted.has(source));
+    const standIn = { ...sideOf(rendered ?? NO_CONFIG, redacted), provenance };
+    if (rendered?.metadata.name === name) return standIn;
+    const stored = findNamed(this.snapshot.configs, name);
+    const unusable = stored ? whyUnreadable(stored) : `${name} is not in the dump`;
+    if (!stored || unusable) return { ...standIn, doubt: unusable, blind: true };
+    if (!standIn.doubt && !this.redacted.has(stored)) return { config: stored, provenance };
+    return { ...standIn, doubt: REDACTED, blind: standIn.blind || !rendered };
+  }
+}
