@@ -76,9 +76,18 @@ export function planUpdate(from: Disk, to: Disk, { policy, force, extraChanges =
   const unique = new Map([...declared, ...extraChanges, ...declared].map((change) => [identityOf(change), change]));
   const changes = [...unique.values()];
 
-  const effective = effectivePolicy(policy);
   const specialRisk = (): string | undefined =>
     extraChanges.some(({ path }) => path === REGISTRIES_CONF) ? 'was edited on the node' : registriesRisk(from, to);
+  return planChanges(changes, specialRisk, { policy, force });
+}
+
+/** The least disruption for a list of changes. `specialRisk` says why a change to registries.conf needs a drain. */
+export function planChanges(
+  changes: Change[],
+  specialRisk: () => string | undefined,
+  { policy, force }: Omit<PlanOptions, 'extraChanges'>,
+): UpdatePlan {
+  const effective = effectivePolicy(policy);
   // OS settings lead the causes, as no policy can spare their reboot. Files come before units, as upstream has it.
   const rank = (change: Change): number => (isOsChange(change) ? 0 : change.user ? 3 : change.unit ? 2 : 1);
   const demands = changes
