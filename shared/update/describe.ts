@@ -102,8 +102,6 @@ function fingerprint(key: string): string {
   return `${type} SHA256:${hash.replace(/=+$/, '')}${comment}`;
 }
 
-export const hideSetting = redact;
-
 function describeUnit(name: string, from: Disk, to: Disk): Description {
   const stateOf = ({ units }: Disk): string => {
     const enabled = units.get(name)?.enabled;
