@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
@@ -9,7 +8,7 @@ import { checkMachineConfig } from '../../shared/render/check.js';
 import { checkConfigSet } from '../../shared/render/check-set.js';
 import { renderPool } from '../../shared/render/render.js';
 import { machineConfig, poolOf } from '../../shared/render/testing/configs.js';
-import { packagePath } from '../../shared/runtime/package.js';
+import { casesOf } from './testing/cases.js';
 
 const codes = (diagnostics, severity) => diagnostics.filter((d) => d.severity === severity).map(({ code }) => code);
 
@@ -130,11 +129,7 @@ const PINNED = {
 const RUNNERS = { translate, validate, merge, downgrade: ({ config, to }) => convert(config, to) };
 
 describe.each(Object.entries(RUNNERS))('%s', (kind, run) => {
-  const lines = readFileSync(packagePath('e2e/conformance', `${kind}.jsonl`), 'utf8')
-    .trim()
-    .split('\n');
-
-  it.each(lines.map((line) => JSON.parse(line)))('$name ($rule)', ({ name, rule, input, expect: expected, error }) => {
+  it.each(casesOf(kind))('$name ($rule)', ({ name, rule, input, expect: expected, error }) => {
     const result = run(input);
     const errors = result.diagnostics.filter(isError);
     if (rule === 'refuse') {

@@ -1,17 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { isError } from '../../shared/diagnostic.js';
 import { readDisk } from '../../shared/disk/read.js';
-import { packagePath } from '../../shared/runtime/package.js';
 import { planUpdate } from '../../shared/update/plan.js';
 import { checkReconcilable } from '../../shared/update/reconcilable.js';
-
-const casesOf = (kind) =>
-  readFileSync(packagePath('e2e/conformance', `${kind}.jsonl`), 'utf8')
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
-const configsOf = (input) => ['old', 'new'].map((name) => ({ metadata: { name }, spec: input[name] }));
+import { casesOf, configsOf } from './testing/cases.js';
 
 /** The warnings of each `free` case. All of them are accepted. */
 const FREE = {

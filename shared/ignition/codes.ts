@@ -74,6 +74,9 @@ export const HINTS = {
   'kernel-type-conflict': 'keep one kernelType',
   'os-image-conflict': 'keep one of them',
   'rendered-too-large': 'compress large files with gzip, or ship them in the OS image or a container image',
+  // With `--operator upstream`.
+  'upstream-refuses': 'undo it, or make a new pool for new nodes',
+  'upstream-differs': 'rewrite the config in spec 3',
 } as const;
 
 export type Code = keyof typeof HINTS;
