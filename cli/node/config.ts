@@ -47,7 +47,7 @@ function obstacles(config: MachineConfig): Diagnostic[] {
 
 /** The one MachineConfig that `apply` and `verify` take. Undefined, and reported, if the input is invalid. */
 export async function readNodeConfig(options: InputOptions): Promise<NodeConfig | undefined> {
-  const input = await readInput(options);
+  const input = await readInput(options, { anyName: true });
   const configuration = input.configuration?.spec;
   if (!passes(input, [...input.diagnostics, ...checkPolicy(configuration?.nodeDisruptionPolicy)])) return undefined;
   const [config, another] = input.configs;
