@@ -14,6 +14,7 @@ export interface ControllerConfig extends KubeObject {
     baseOSExtensionsContainerImage?: string;
     kubeAPIServerServingCAData?: string | null;
     cloudProviderCAData?: string | null;
+    proxy?: { httpProxy?: string; httpsProxy?: string; noProxy?: string } | null;
     infra?: { status?: { controlPlaneTopology?: string; apiServerInternalURI?: string } } | null;
   };
   status?: {

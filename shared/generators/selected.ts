@@ -1,0 +1,236 @@
+/** KubeletConfigs and ContainerRuntimeConfigs: each selects pools, and has a config of its own in every one. */
+import type { LabelSelector } from '../api/kubernetes.js';
+import type { MachineConfig } from '../api/machine-config.js';
+import type { MachineConfigPool } from '../api/pool.js';
+import { isEmptySelector, poolSelects } from '../api/selector.js';
+import { digestOf, type Files, parseToml, pathsOf } from './files.js';
+import { INHERITED_KEY, type KubeletBases, templateOf } from './kubelet/base.js';
+import { KUBELET_CONF } from './kubelet/conf.js';
+import { dropInFiles, kubeletFiles, readKubeletSpec } from './kubelet/kubelet-config.js';
+import { SUFFIX_ANNOTATION } from './objects.js';
+import {
+  type GeneratedRecord,
+  madeFrom,
+  olderName,
+  parseGeneratedName,
+  RECORD_ANNOTATION,
+  recordOf,
+} from './record.js';
+import type { Report } from './report.js';
+import { readRuntimeSpec, runtimeFiles, STORAGE_CONF } from './runtime.js';
+import { baseRoleOf, type Difference, reportNoBase, type Workspace } from './workspace.js';
+
+const SELECTOR = 'spec.machineConfigPoolSelector';
+const MAX_SUFFIX = 9;
+
+/** One object, read. */
+interface Selecting {
+  report: Report;
+  pools: MachineConfigPool[];
+  /** The configs that it had. */
+  owned: MachineConfig[];
+  filesFor(pool: MachineConfigPool, suffix: string): Files | undefined;
+}
+
+type Reader = (report: Report) => { selector?: LabelSelector; filesFor: Selecting['filesFor'] };
+
+function kubeletReader(workspace: Workspace, bases: KubeletBases): Reader {
+  return (report) => {
+    const spec = readKubeletSpec(report);
+    const filesFor: Selecting['filesFor'] = (pool, suffix) => {
+      const wroteWholeFile = pathsOf(workspace.configs.get(nameFor(pool, 'kubelet', suffix))).includes(KUBELET_CONF);
+      const without = bases.hasBase(pool) || wroteWholeFile ? 'missing' : workspace.withoutBase(pool, templateOf(pool));
+      if (without === 'missing') {
+        const base = bases.baseFor(pool, report);
+        return base && kubeletFiles(spec, base, pool, report);
+      }
+      if (without === 'unsure') {
+        const message = `the input has no ${templateOf(pool)}, so this becomes a drop-in, as on kubeadm nodes`;
+        report.warn('no-base-config', undefined, message, "for OpenShift, add the cluster's MachineConfigs");
+      }
+      return dropInFiles(spec, pool, suffix, report);
+    };
+    return { selector: spec.machineConfigPoolSelector, filesFor };
+  };
+}
+
+function runtimeReader(workspace: Workspace, bases: KubeletBases): Reader {
+  return (report) => {
+    const spec = readRuntimeSpec(report, () => bases.hasGate('AdditionalStorageConfig', report));
+    const filesFor: Selecting['filesFor'] = (pool) => {
+      const base = `00-${baseRoleOf(pool)}`;
+      const hasBase = pathsOf(workspace.configs.get(base)).includes(STORAGE_CONF);
+      if (!hasBase && workspace.withoutBase(pool, base) === 'kubeadm') reportNoBase(pool, report);
+      const storage = (): ReturnType<typeof parseToml> =>
+        workspace.baseFile(pool, base, STORAGE_CONF, parseToml, [report]);
+      return runtimeFiles(spec.containerRuntimeConfig ?? {}, storage, report);
+    };
+    return { selector: spec.machineConfigPoolSelector, filesFor };
+  };
+}
+
+function nameFor({ metadata }: MachineConfigPool, subject: string, suffix: string): string {
+  return `99-${metadata.name}-generated-${subject}${suffix && `-${suffix}`}`;
+}
+
+function selectPools({ pools }: Workspace, selector: LabelSelector | undefined, report: Report): MachineConfigPool[] {
+  const selected = pools.filter(({ metadata }) => poolSelects(selector, metadata.labels));
+  const hint =
+    'it is matched against the labels of pools, such as pools.operator.machineconfiguration.openshift.io/worker: ""';
+  if (isEmptySelector(selector)) report.refuse('empty-selector', SELECTOR, 'is required, and must not be empty', hint);
+  else if (pools.length === 0)
+    report.stop(
+      'Unknown',
+      'no-base-config',
+      'the input has no pools to select',
+      "add the cluster's MachineConfigPools",
+    );
+  else if (selected.length === 0) report.refuse('no-pool', SELECTOR, 'matches no pool', hint);
+  report.result.pools = selected.map(({ metadata }) => metadata.name);
+  return selected;
+}
+
+/** Whether upstream's operator had accepted the object as it is. Undefined if its status does not say. */
+function wasAccepted({ object: { metadata, status } }: Report): boolean | undefined {
+  if (metadata.generation === undefined || status?.observedGeneration === undefined) return undefined;
+  const last = Array.isArray(status.conditions) ? status.conditions.at(-1) : undefined;
+  return status.observedGeneration === metadata.generation && last?.type !== 'Failure';
+}
+
+/** The objects of one kind, whose configs share a series of suffixes. */
+class Series {
+  private readonly workspace: Workspace;
+  private readonly subject: string;
+  private readonly objects: Selecting[];
+
+  constructor(workspace: Workspace, kind: string, subject: string, read: Reader) {
+    this.workspace = workspace;
+    this.subject = subject;
+    const configs = this.configs();
+    this.objects = workspace.live(kind).map((report) => {
+      const { selector, filesFor } = read(report);
+      const owned = configs.filter((config) => madeFrom(config).includes(report.label));
+      const { annotations, finalizers } = report.object.metadata;
+      const names = [...owned.map(({ metadata }) => metadata.name), ...(Array.isArray(finalizers) ? finalizers : [])];
+      report.result.suffix = annotations?.[SUFFIX_ANNOTATION] ?? names.map(parseGeneratedName).find(Boolean)?.suffix;
+      return { report, pools: selectPools(workspace, selector, report), owned, filesFor };
+    });
+  }
+
+  generate(): void {
+    for (const object of this.objects) {
+      const { report, pools, owned, filesFor } = object;
+      const suffix = pools.length > 0 ? this.suffixFor(object) : undefined;
+      const drafts = pools.map((pool) => ({
+        pool,
+        name: olderName(owned, pool.metadata.name, this.subject) ?? nameFor(pool, this.subject, suffix ?? ''),
+        files: filesFor(pool, suffix ?? ''),
+      }));
+      // A selector that matches nothing is more often a typing mistake than a wish to reboot every node it matched.
+      if (report.state !== 'Generated') continue;
+      report.result.suffix = suffix;
+      for (const { pool, name, files = {} } of drafts) {
+        const tolerates = (differences: Difference[]): boolean => this.isUnchanged(report, differences);
+        this.workspace.put({ name, pool, files, reports: [report], owner: report.object, tolerates });
+      }
+      for (const config of owned)
+        if (!drafts.some(({ name }) => name === config.metadata.name)) this.retire(config, report);
+    }
+  }
+
+  private configs(): MachineConfig[] {
+    const isOurs = (name: string): boolean =>
+      name.startsWith('99-') && parseGeneratedName(name)?.subject === this.subject;
+    return [...this.workspace.configs.values()].filter(({ metadata }) => isOurs(metadata.name));
+  }
+
+  private suffixFor(object: Selecting): string | undefined {
+    const { report, pools } = object;
+    const path = `metadata.annotations.${SUFFIX_ANNOTATION}`;
+    const given = report.result.suffix;
+    if (given !== undefined) {
+      const clash = this.clash(object, given);
+      if (!/^\d{0,3}$/.test(given)) report.refuse('bad-suffix', path, 'must be a number, or empty');
+      else if (clash)
+        report.refuse(
+          'suffix-taken',
+          path,
+          `${clash} belongs to another object`,
+          'create this one again without the annotation',
+        );
+      return String(given);
+    }
+    // Upstream looks at the first pool alone, and overwrites what the name clashes with in the others.
+    const first = this.nextSuffix(object, pools.slice(0, 1));
+    const suffix = this.clash(object, first) ? this.nextSuffix(object, pools) : first;
+    if (Number(suffix) <= MAX_SUFFIX) return suffix;
+    const message = `needs the suffix ${suffix}, and names end at ${MAX_SUFFIX}`;
+    return report.refuse(
+      'suffixes-run-out',
+      undefined,
+      message,
+      `move these settings into the ${report.object.kind} with the highest suffix`,
+    );
+  }
+
+  private nextSuffix(object: Selecting, pools: MachineConfigPool[]): string {
+    const position = this.objects.indexOf(object);
+    const others = this.objects.filter(
+      (other, index) =>
+        (index < position || other.report.result.suffix !== undefined) &&
+        other.pools.some((pool) => pools.includes(pool)),
+    );
+    const stored = this.configs().flatMap(({ metadata }) => parseGeneratedName(metadata.name) ?? []);
+    const taken = [
+      ...others.map(({ report }) => report.result.suffix),
+      ...stored.filter((each) => pools.some(({ metadata }) => metadata.name === each.pool)).map(({ suffix }) => suffix),
+    ];
+    return taken.length === 0 ? '' : String(Math.max(...taken.map((suffix) => Number(suffix) || 0)) + 1);
+  }
+
+  /** A name with this suffix that the object may not take. A config with no owner goes to an object that names it. */
+  private clash({ report, pools }: Selecting, suffix: string): string | undefined {
+    return pools
+      .map((pool) => nameFor(pool, this.subject, suffix))
+      .find((name) => {
+        const stored = this.workspace.configs.get(name);
+        const owners = stored && madeFrom(stored);
+        return owners && (owners.length > 0 ? !owners.includes(report.label) : report.result.suffix === undefined);
+      });
+  }
+
+  /** Upstream's config may be stale. It still stands for its object if that has not changed, and has its way in it. */
+  private isUnchanged(report: Report, differences: Difference[]): boolean {
+    const isOwn = ({ file, key }: Difference): boolean =>
+      !key || report.result.origins.some((each) => each.file === file && each.key === key);
+    if (differences.some(isOwn)) return false;
+    const wasSeen = report.object.metadata.annotations?.[SUFFIX_ANNOTATION] !== undefined;
+    return wasAccepted(report) ?? (wasSeen && differences.every(({ key = '' }) => INHERITED_KEY.test(key)));
+  }
+
+  /** Removes a config for a pool that the object does not select. One that upstream left stays until the object changes. */
+  private retire(config: MachineConfig, report: Report): void {
+    const { configs, pools } = this.workspace;
+    const { name, annotations } = config.metadata;
+    const pool = pools.find(({ metadata }) => metadata.name === parseGeneratedName(name)?.pool);
+    if (!pool) return;
+    const [record, digest] = [recordOf(config), digestOf([report.object.metadata.generation, report.result.pools])];
+    if (!(record ? record.digest === digest : wasAccepted(report))) {
+      configs.delete(name);
+      return;
+    }
+    const message = `no longer selects the pool ${pool.metadata.name}, where ${name} was left behind`;
+    report.warn('stale-config', SELECTOR, message, 'it goes with the next change to this object');
+    if (record) return;
+    const left: GeneratedRecord = { version: 1, objects: [report.label], pool: pool.metadata.uid, digest };
+    configs.set(name, {
+      ...config,
+      metadata: { ...config.metadata, annotations: { ...annotations, [RECORD_ANNOTATION]: JSON.stringify(left) } },
+    });
+  }
+}
+
+export function generateSelected(workspace: Workspace, bases: KubeletBases): void {
+  new Series(workspace, 'KubeletConfig', 'kubelet', kubeletReader(workspace, bases)).generate();
+  new Series(workspace, 'ContainerRuntimeConfig', 'containerruntime', runtimeReader(workspace, bases)).generate();
+}

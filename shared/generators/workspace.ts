@@ -1,0 +1,237 @@
+/** The cluster's configs while the generators work on them: where bases are found, and what is kept or replaced. */
+import { isDeepStrictEqual } from 'node:util';
+import type { MachineConfig } from '../api/machine-config.js';
+import { API_VERSION, ConfigAnnotation, ROLE_LABEL } from '../api/names.js';
+import type { MachineConfigPool } from '../api/pool.js';
+import { compareText } from '../order.js';
+import { dig, digestOf, type Files, filesOf, IGNITION_VERSION, mapsIn, specFor, textOf } from './files.js';
+import { type GeneratorObject, kindOfLabel } from './objects.js';
+import { type GeneratedRecord, RECORD_ANNOTATION, recordOf } from './record.js';
+import { listSome, Report } from './report.js';
+import { changedSettings } from './settings.js';
+
+export interface GeneratorInput {
+  pools: readonly MachineConfigPool[];
+  /** With the base configs, and those that were generated before. */
+  configs: readonly MachineConfig[];
+  /** Each with its kind. One without a creationTimestamp counts as created last, in this order. */
+  objects: readonly GeneratorObject[];
+  /** The kinds of which every object is given, so that one which is missing was deleted. */
+  listed?: readonly string[];
+  /** The ControllerConfig's, for a cluster that has no ClusterVersion. */
+  releaseImage?: string;
+}
+
+/** A config as its objects would have it today. */
+export interface Draft {
+  name: string;
+  pool: MachineConfigPool;
+  files: Files;
+  kernelArguments?: string[];
+  reports: Report[];
+  owner?: GeneratorObject;
+  /** Whether a config that upstream made, and that differs in these settings, still stands for the same objects. */
+  tolerates?: (differences: Difference[]) => boolean;
+}
+
+/** Without a key, the whole file differs. */
+export interface Difference {
+  file: string;
+  key?: string;
+  /** The draft lacks it. */
+  isLost: boolean;
+}
+
+export function differencesFrom(stored: MachineConfig, files: Files): Difference[] {
+  const before = filesOf(stored);
+  return Object.keys({ ...before, ...files }).flatMap((file): Difference[] => {
+    const [from, to] = [before[file], files[file]];
+    if (from === to) return [];
+    const changes = from === undefined || to === undefined ? undefined : changedSettings(file, from, to);
+    return (
+      changes?.map((change) => ({ file, key: change.key, isLost: change.to === undefined })) ?? [
+        { file, isLost: to === undefined },
+      ]
+    );
+  });
+}
+
+/** The same before and after the API server has sorted the keys and dropped the nulls. */
+function digestOfSpec({ config, kernelArguments }: NonNullable<MachineConfig['spec']> = {}): string {
+  const files = mapsIn(dig(config, 'storage', 'files')).map(({ path, mode, contents }) => [
+    path,
+    mode,
+    dig(contents, 'source'),
+  ]);
+  return digestOf([files, kernelArguments ?? []]);
+}
+
+export const baseRoleOf = ({ metadata: { name } }: MachineConfigPool): string =>
+  name === 'master' || name === 'arbiter' ? name : 'worker';
+
+export class Workspace {
+  readonly configs: Map<string, MachineConfig>;
+  /** In order of name. */
+  readonly pools: MachineConfigPool[];
+  /** In order of creation. */
+  readonly reports: Report[];
+  readonly input: GeneratorInput;
+
+  constructor(input: GeneratorInput) {
+    const created = ({ metadata }: GeneratorObject): string => metadata.creationTimestamp ?? '~';
+    this.input = input;
+    this.configs = new Map(input.configs.map((config) => [config.metadata.name, config]));
+    this.pools = input.pools.toSorted((a, b) => compareText(a.metadata.name, b.metadata.name));
+    this.reports = input.objects
+      .toSorted((a, b) => compareText(created(a), created(b)))
+      .map((object) => new Report(object));
+  }
+
+  /** The objects of these kinds that are not being deleted. */
+  live(...kinds: string[]): Report[] {
+    return this.reports.filter(({ object, state }) => kinds.includes(object.kind ?? '') && state !== 'Deleted');
+  }
+
+  /** The one object of its kind that counts. */
+  singleton(kind: string, name = 'cluster'): Report | undefined {
+    const reports = this.live(kind);
+    for (const report of reports.filter(({ object }) => object.metadata.name !== name)) {
+      report.stop('NotApplicable', 'not-applicable', `is ignored, since only the ${kind} named ${name} counts`);
+    }
+    return reports.find(({ object }) => object.metadata.name === name);
+  }
+
+  isListed(kind: string): boolean {
+    return this.input.listed?.includes(kind) ?? false;
+  }
+
+  /** Whether an object that this config was made from is known to be deleted, and not just missing from the input. */
+  isGone(label: string, config: MachineConfig): boolean {
+    const report = this.reports.find((each) => each.label === label);
+    if (report) return report.state === 'Deleted';
+    const pool = this.pools.find(({ metadata }) => metadata.name === config.metadata.labels?.[ROLE_LABEL]);
+    const uid = recordOf(config)?.pool;
+    return this.isListed(kindOfLabel(label)) && uid !== undefined && uid === (pool?.metadata.uid ?? uid);
+  }
+
+  /**
+   * What a pool without this base config is. `kubeadm`: it is in a cluster, which has none. `missing`: its cluster has
+   * one, which the input lacks. `unsure`: the input says nothing of a cluster.
+   */
+  withoutBase(pool: MachineConfigPool, base: string): 'kubeadm' | 'missing' | 'unsure' {
+    const { name, source = [] } = pool.spec.configuration ?? {};
+    const siblings = ['kubelet', 'container-runtime'].map((part) => `01-${baseRoleOf(pool)}-${part}`);
+    const isNamed = source.some(
+      (each) => siblings.includes(each.name) || (each.name === base && !this.configs.has(base)),
+    );
+    if (isNamed || siblings.some((each) => this.configs.has(each))) return 'missing';
+    return name || this.isListed('KubeletConfig') ? 'kubeadm' : 'unsure';
+  }
+
+  /** A file of a base config, parsed. If there is none to use, the reports say why. */
+  baseFile<T>(
+    pool: MachineConfigPool,
+    name: string,
+    path: string,
+    parse: (text: string) => T | undefined,
+    reports: Report[],
+  ): T | undefined {
+    const text = textOf(this.configs.get(name), path);
+    const parsed = text === undefined ? undefined : parse(text);
+    for (const report of reports) {
+      if (parsed !== undefined) this.noteRelease(name, report);
+      else if (text !== undefined)
+        report.stop('Unknown', 'bad-base-config', `its base, ${path} in ${name}, is not well-formed`);
+      else if (this.withoutBase(pool, name) === 'kubeadm') reportNoBase(pool, report);
+      else
+        report.stop(
+          'Unknown',
+          'no-base-config',
+          `it is made from ${path} in ${name}, which the input lacks`,
+          "add the cluster's MachineConfigs",
+        );
+    }
+    return parsed;
+  }
+
+  /** Releases before 4.19 wrote an older Ignition spec. */
+  isFromOlderRelease(name: string): boolean {
+    const version = dig(this.configs.get(name)?.spec?.config, 'ignition', 'version');
+    return typeof version === 'string' && version < IGNITION_VERSION;
+  }
+
+  private noteRelease(name: string, report: Report): void {
+    if (this.isFromOlderRelease(name)) reportOtherRelease(name, report);
+  }
+
+  /** Stores the draft, unless the config that is there means the same, or was kept for the same objects. */
+  put(draft: Draft): void {
+    const { name, pool, files, kernelArguments, reports, owner } = draft;
+    const [stored, spec] = [this.configs.get(name), specFor(files, kernelArguments)];
+    const [digest, held] = [digestOfSpec(spec), stored && digestOfSpec(stored.spec)];
+    const isKept = stored !== undefined && (digest === held || this.stillStands(stored, draft, digest));
+    const record: GeneratedRecord = {
+      version: 1,
+      objects: reports.map(({ label }) => label).sort(),
+      pool: reports.every(({ object }) => object.metadata.uid) ? pool.metadata.uid : undefined,
+      digest,
+      kept: isKept && held !== digest ? held : undefined,
+    };
+    const { apiVersion = '', kind = '', metadata: { uid = '', name: ownerName } = { name: '' } } = owner ?? {};
+    // An Image shares its config with the mirror sets.
+    const reference = { apiVersion, kind, name: ownerName, uid, ...(kind !== 'Image' && { controller: true }) };
+    const isOwned = stored?.metadata.ownerReferences?.some(
+      (each) => each.name === ownerName && each.uid === (uid || each.uid),
+    );
+    const metadata = {
+      ...stored?.metadata,
+      name,
+      labels: { ...stored?.metadata.labels, [ROLE_LABEL]: pool.metadata.name },
+      annotations: {
+        ...stored?.metadata.annotations,
+        ...(!isKept && { [ConfigAnnotation.generatedBy]: 'mcfg' }),
+        [RECORD_ANNOTATION]: JSON.stringify(record),
+      },
+      ...(owner && !isOwned && { ownerReferences: [reference] }),
+    };
+    if (isKept && isDeepStrictEqual(metadata, stored.metadata)) return;
+    // Without a generation, the spec is known to be one that the API server has yet to see.
+    if (!isKept) delete metadata.generation;
+    this.configs.set(name, {
+      apiVersion: API_VERSION,
+      kind: 'MachineConfig',
+      metadata,
+      spec: isKept ? stored.spec : spec,
+    });
+  }
+
+  private stillStands(stored: MachineConfig, { name, files, reports, tolerates }: Draft, digest: string): boolean {
+    const record = recordOf(stored);
+    const isIntact = !record || digestOfSpec(stored.spec) === (record.kept ?? record.digest);
+    if (!isIntact) return false;
+    const differences = differencesFrom(stored, files);
+    if (differences.length === 0) return true;
+    if (!(record ? record.digest === digest : tolerates?.(differences))) return false;
+    const keys = listSome(differences.map(({ file, key }) => key ?? file));
+    for (const report of reports) {
+      const message = `${name} is kept as the cluster has it, though made afresh it would differ in ${keys}`;
+      report.warn('stale-config', undefined, message, 'the next change to it brings that too');
+    }
+    return true;
+  }
+}
+
+export function reportNoBase({ metadata }: MachineConfigPool, report: Report): void {
+  const message = `has no effect: the pool ${metadata.name} has none of OpenShift's base configs, which it would change`;
+  report.stop('NotApplicable', 'not-applicable', message, 'on kubeadm nodes, write the files with a MachineConfig');
+}
+
+export function reportOtherRelease(base: string, report: Report): void {
+  const message = `${base} is from a release that writes other bytes than mcfg does, which are OpenShift 5.0's`;
+  report.warn(
+    'other-release',
+    undefined,
+    message,
+    "the settings are the same, but that release's operator would give another rendered name",
+  );
+}
