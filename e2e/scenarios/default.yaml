@@ -101,6 +101,7 @@ steps:
     apply:
       - { name: 60-hugepages, kernelArguments: [hugepages=64] }
   - expect:
+      reboots: 3
       nodes:
         worker-0: { kernelArguments: { hugepages=64: true } }
         master-0: { kernelArguments: { hugepages=64: false } }
