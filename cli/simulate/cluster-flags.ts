@@ -1,11 +1,13 @@
 /** From the flags that `simulate` and `sandbox` share, to the cluster that they start. */
 
 import { desiredHealthy, podsUnder } from '../../e2e/simulator/cluster/budgets.js';
-import { isEvictable } from '../../e2e/simulator/cluster/pod.js';
+import { isEvictable, isReady } from '../../e2e/simulator/cluster/pod.js';
 import type { Workload } from '../../e2e/simulator/cluster/workloads.js';
+import { declaredObjects } from '../../e2e/simulator/harness/store.js';
 import { MAX_NODES } from '../../e2e/simulator/scenario/schema.js';
 import type { ClusterSpec } from '../../e2e/simulator/setup/blueprint.js';
-import type { KubeObject } from '../../shared/api/kubernetes.js';
+import { KIND_KEYS } from '../../shared/api/kinds.js';
+import type { KubeObject, Pod } from '../../shared/api/kubernetes.js';
 import { UserError } from '../../shared/errors.js';
 import { loadDump } from '../input/dump.js';
 import type { Input } from '../input/input.js';
@@ -15,21 +17,33 @@ import { printable, someOf } from '../output/text.js';
 import type { SandboxFlags } from './define.js';
 
 /** The objects that decide what is on a node, with those that others depend on first. */
-export function configObjects({ configuration, controllerConfig, pools, configs }: Input): KubeObject[] {
-  return [configuration ?? [], controllerConfig ?? [], pools, configs].flat();
+export function configObjects(input: Input): KubeObject[] {
+  return declaredObjects(KIND_KEYS.flatMap((key): KubeObject[] => input[key]));
 }
 
-/** A budget can hold up a drain, so each becomes a workload with as many pods, on the same nodes. */
+/** A budget can hold up a drain, so each becomes a workload with the same pods, on the same nodes. */
 function budgetedWorkloads({ budgets, pods, nodes }: Input, keepsNodes: boolean): Workload[] {
   const names = new Set(keepsNodes ? nodes.map(({ metadata }) => metadata.name) : []);
+  const unclaimed = new Set(pods.filter(isEvictable));
+  const isPlaced = (pod: Pod): boolean => names.has(pod.spec?.nodeName ?? '');
   return budgets.flatMap((budget, index) => {
-    const covered = podsUnder(budget, pods.filter(isEvictable));
-    const label = `${budget.metadata.namespace}-${budget.metadata.name}`.replace(/[^a-z0-9]+/g, '-').slice(0, 50);
-    const places = covered.map((pod) => pod.spec?.nodeName ?? '').filter((name) => names.has(name));
-    const minAvailable = desiredHealthy(budget, covered.length);
-    return covered.length > 0
-      ? { name: `${label}-${index}`, replicas: covered.length, minAvailable, nodes: places }
-      : [];
+    const { name, namespace = 'default' } = budget.metadata;
+    const covered = podsUnder(budget, pods.filter(isEvictable)).sort(
+      (a, b) => Number(isPlaced(b)) - Number(isPlaced(a)),
+    );
+    if (covered.length === 0) return [];
+    const label = `${name.replace(/[^a-z0-9]+/g, '-').slice(0, 50)}-${index}`;
+    // Every pod here becomes ready, so the budget asks for as many more as were not.
+    const unready = covered.filter((pod) => pod.status && !isReady(pod)).length;
+    // Two budgets may cover one pod, and only one workload can have its name.
+    const podNames = covered.map((pod, at) => (unclaimed.delete(pod) ? pod.metadata.name : `${label}-${at}`));
+    return {
+      name: label,
+      replicas: covered.length,
+      minAvailable: desiredHealthy(budget, covered.length) + unready,
+      nodes: covered.filter(isPlaced).map((pod) => pod.spec?.nodeName ?? ''),
+      saved: { namespace, budget: name, pods: podNames },
+    };
   });
 }
 

@@ -165,7 +165,7 @@ async function simulateChaos(runs: number, flags: SimulateFlags): Promise<void> 
   const violations = results.flatMap((result) => result.violations);
   if (output === 'json')
     printJson({ passed: !failed, converged: results.every(({ converged }) => converged), violations, runs: results });
-  else if (!failed) printLines([`Passed: ${count(results.length, 'seed')}, with no budget exceeded and no node lost.`]);
+  else if (!failed) printLines([`Passed: ${count(results.length, 'seed')}, with every promise kept and no node lost.`]);
   if (!failed) return;
   process.exitCode = Exit.finding;
   const size = workers === undefined ? '' : ` --nodes ${workers}`;

@@ -6,7 +6,6 @@ import type { Sandbox } from '../../e2e/simulator/sandbox.js';
 import type { Checkpoint, RunResult } from '../../e2e/simulator/scenario/summary.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
-import { poolOfNode } from '../../shared/rollout/membership.js';
 import { type Colours, colour, coloursFor } from '../output/colour.js';
 import { table } from '../output/table.js';
 import { count, printable, someOf } from '../output/text.js';
@@ -34,9 +33,9 @@ function livePool(
 }
 
 function liveLines({ pools, nodes, history }: Sandbox, colours: Colours): string[] {
-  const poolOf = new Map(nodes.map((node) => [node, poolOfNode(node.object, pools).pool]));
+  const poolOf = new Map(nodes.map((node) => [node, node.pool]));
   const lines = pools.flatMap((pool) => {
-    const members = nodes.filter((node) => poolOf.get(node) === pool);
+    const members = nodes.filter((node) => poolOf.get(node) === pool.metadata.name);
     return members.length > 0 ? livePool(pool, members, colours) : [];
   });
   return [...lines, colours.dim(`   ${Math.floor(history.now() / 1000)} s`)];

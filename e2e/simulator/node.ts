@@ -6,6 +6,7 @@ import { healthCheckOf } from '../../shared/api/node-protocol.js';
 import { annotationOf } from '../../shared/api/node-state.js';
 import { Nodes } from '../../shared/api/resources.js';
 import { messageOf, UserError } from '../../shared/errors.js';
+import { viewOf } from '../../shared/pool/node.js';
 import { sleep } from '../../shared/runtime/backoff.js';
 import type { Logger } from '../../shared/runtime/log.js';
 import { Kubelet, type KubeletState } from './cluster/kubelet.js';
@@ -22,6 +23,9 @@ import { editByHand, type HandEdit, readOnNode } from './node-files.js';
 /** Time for the guard's undo to run, once it is due. */
 const GUARD_SLACK_MS = 20_000;
 
+/** A saved node is Degraded in an update, or on the config that it has. */
+export type SavedFailure = 'update' | 'drift';
+
 export interface NodeParts {
   name: string;
   machine: Machine;
@@ -32,7 +36,12 @@ export interface NodeParts {
   driftIntervalMs?: number;
   /** The kubelet is NotReady until the machine reboots. */
   notReady: boolean;
+  /** No dump holds the disk that made a node Degraded, so its daemon is not started, or it would clear that. */
+  failure?: SavedFailure;
 }
+
+const IMPAIRMENTS = { partition: 'partitioned', notReady: 'kubelet NotReady', diskPressure: 'disk pressure' };
+export type Impairment = keyof typeof IMPAIRMENTS;
 
 export interface BootFault {
   /** How long the boot takes. */
@@ -65,7 +74,9 @@ export class SimulatedNode {
   private readonly daemon: Component;
   private booted: KubeletState;
   private poweredOff = false;
-  private partitions = 0;
+  private stopped = false;
+  private readonly impairments: Record<Impairment, number> = { partition: 0, notReady: 0, diskPressure: 0 };
+  private daemonHeld: boolean;
   private nextBoot: BootFault = {};
   private guardDueAt = 0;
   private transitions: Promise<void> = Promise.resolve();
@@ -78,6 +89,8 @@ export class SimulatedNode {
     this.machine = machine;
     this.world = world;
     this.parts = parts;
+    this.daemonHeld = parts.failure !== undefined;
+    if (parts.failure) this.releaseDaemonOnRemedy(parts.failure);
     this.booted = kubeletState(machine, parts.notReady);
     this.kubelet = new Kubelet(world, parts.pods, name, this.booted);
     this.daemon = new Component({
@@ -98,6 +111,12 @@ export class SimulatedNode {
     return node;
   }
 
+  /** The name of the pool that it is in. */
+  get pool(): string | undefined {
+    const node = this.world.observer.nodes.get(this.name);
+    return node && viewOf(node, this.world.observer.pools.list()).pool;
+  }
+
   get currentConfig(): string {
     return annotationOf(this.object, 'currentConfig');
   }
@@ -106,9 +125,9 @@ export class SimulatedNode {
     return phaseOf(recordNode(this.object), this.poweredOff);
   }
 
-  /** Whether its daemon can reach the API server. */
+  /** Whether its daemon runs and can reach the API server. */
   get online(): boolean {
-    return !this.poweredOff && this.partitions === 0 && this.booted.ready !== 'Unknown';
+    return !this.poweredOff && !this.daemonHeld && this.impairments.partition === 0 && this.booted.ready !== 'Unknown';
   }
 
   /** Something is about to happen on the machine that the cluster cannot see: a boot, a fault's end, the guard's undo. */
@@ -146,12 +165,17 @@ export class SimulatedNode {
 
   /** Cuts the node off from the API server until the returned function is called. */
   partition(): () => Promise<void> {
+    return this.impair('partition');
+  }
+
+  /** Starts a trouble that lasts, through reboots too, until the returned function is called. */
+  impair(impairment: Impairment): () => Promise<void> {
     const shift = (by: number): Promise<void> => {
-      this.partitions += by;
-      this.daemon.setConnected(this.partitions === 0);
+      this.impairments[impairment] += by;
+      this.daemon.setConnected(this.impairments.partition === 0);
       return this.inTurn(() => this.resume());
     };
-    this.fault('partitioned');
+    this.fault(IMPAIRMENTS[impairment]);
     void shift(1);
     let healed: Promise<void> | undefined;
     return () => (healed ??= shift(-1));
@@ -180,9 +204,22 @@ export class SimulatedNode {
   }
 
   async stop(): Promise<void> {
+    this.stopped = true;
     await this.daemon.kill();
     await this.transitions;
     await this.machine.cutPower();
+  }
+
+  /** A repair, or calling off the update that failed, ends the trouble whatever its cause was. */
+  private releaseDaemonOnRemedy(failure: SavedFailure): void {
+    const stop = this.world.history.onEvent((event) => {
+      if (event.type !== 'node' || event.node !== this.name || !event.facts) return;
+      const { current, desired, repairRequested } = event.facts;
+      if (!repairRequested && !(failure === 'update' && current === desired)) return;
+      stop();
+      this.daemonHeld = false;
+      void this.inTurn(() => this.resume());
+    });
   }
 
   private fault(description: string): void {
@@ -194,7 +231,7 @@ export class SimulatedNode {
     const { history, signal } = this.world;
     this.unfinished++;
     this.transitions = this.transitions
-      .then(() => (signal.aborted ? undefined : transition()))
+      .then(() => (signal.aborted || this.stopped ? undefined : transition()))
       .catch((error) => {
         if (!signal.aborted)
           history.record({ type: 'crash', component: `the machine ${this.name}`, message: messageOf(error) });
@@ -244,12 +281,18 @@ export class SimulatedNode {
   }
 
   private async resume(): Promise<void> {
-    await this.kubelet.report(this.partitions > 0 ? { ...this.booted, ready: 'Unknown' } : this.booted);
+    const { partition, notReady, diskPressure } = this.impairments;
+    const heard = notReady > 0 && this.booted.ready === 'True' ? 'False' : this.booted.ready;
+    await this.kubelet.report({
+      ...this.booted,
+      ready: partition > 0 ? 'Unknown' : heard,
+      diskPressure: diskPressure > 0,
+    });
     this.startDaemon();
   }
 
   /** As on a real node, the daemon's pod starts only when the kubelet can reach the API server. */
   private startDaemon(): void {
-    if (this.online && !this.world.signal.aborted) void this.daemon.start();
+    if (this.online && !this.stopped && !this.world.signal.aborted) void this.daemon.start();
   }
 }

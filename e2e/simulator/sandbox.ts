@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { runController } from '../../controller/controller.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
+import { PoolAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { MachineConfigNodes, Nodes, Pools } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
@@ -23,8 +24,8 @@ import { History } from './history.js';
 import { Network, type RequestCounts } from './network.js';
 import type { SimulatedNode } from './node.js';
 import { diskOf, type Outcome, type SettleOptions, settle } from './settle.js';
-import { type Blueprint, type ClusterSpec, drawBlueprint } from './setup/blueprint.js';
-import { provision } from './setup/provision.js';
+import { type Blueprint, type ClusterSpec, drawBlueprint, joiningMachine } from './setup/blueprint.js';
+import { provision, type Site } from './setup/provision.js';
 
 const PARALLEL_STARTS = 16;
 const LARGE_CLUSTER = 50;
@@ -67,10 +68,12 @@ export class Sandbox {
   private readonly workloads: Workloads;
   private readonly machines = new Map<string, SimulatedNode>();
   private readonly faults = new Set<Promise<void>>();
+  private readonly site: Site;
   private controller: Component | undefined;
   private stopped: Promise<void> | undefined;
 
-  private constructor(directory: Workdir, plane: ControlPlane, interrupt?: AbortSignal) {
+  private constructor(directory: Workdir, plane: ControlPlane, options: SandboxOptions) {
+    const { signal: interrupt, bootMs = 0, driftIntervalMs } = options;
     this.directory = directory;
     this.controlPlane = plane;
     this.workdir = directory.path;
@@ -93,6 +96,17 @@ export class Sandbox {
     };
     this.store = new Store(this.world);
     this.workloads = new Workloads(this.world);
+    const { world, network, workdir } = this;
+    this.site = {
+      world,
+      plane,
+      network,
+      pods: new PodRunner(world),
+      workdir,
+      daemonLog: this.logs.daemons,
+      bootMs,
+      driftIntervalMs,
+    };
   }
 
   static async start(options: SandboxOptions): Promise<Sandbox> {
@@ -105,7 +119,7 @@ export class Sandbox {
     try {
       const large = blueprint.machines.length >= LARGE_CLUSTER;
       plane = await startControlPlane({ workdir: directory.path, large, controllerManager, signal, onProgress });
-      sandbox = new Sandbox(directory, plane, signal);
+      sandbox = new Sandbox(directory, plane, options);
       await sandbox.populate(blueprint, options);
       if (options.settle ?? options.controller !== false) await sandbox.settle();
       return sandbox;
@@ -144,7 +158,8 @@ export class Sandbox {
 
   /** Creates or updates objects. Several arrive together, so that no rollout starts from only some of them. */
   async apply(...objects: KubeObject[]): Promise<void> {
-    const held = objects.length > 1 && this.controller?.running;
+    // A controller that starts afresh also finds the kinds that are newly served.
+    const held = ((await this.store.prepareFor(objects)) || objects.length > 1) && this.controller?.running;
     if (held) await this.stopController();
     try {
       for (const object of objects) await this.store.apply(object);
@@ -170,6 +185,35 @@ export class Sandbox {
   async patchNode(name: string, patch: object): Promise<void> {
     const written = await this.store.patch(Nodes, name, patch);
     this.history.record({ type: 'edit', node: name, version: versionOf(written) });
+  }
+
+  /** Adds a machine with these role labels, already on the config that its pool last completed. */
+  async addNode(name: string, roles = ['worker']): Promise<SimulatedNode> {
+    if (this.machines.has(name)) throw new UserError(`the cluster has a node named ${name} already`);
+    const { observer } = this.world;
+    const node = await provision(this.site, joiningMachine(name, roles, this.pools, observer.archive));
+    await observer.nodes.until(() => observer.nodes.get(name));
+    this.machines.set(name, node);
+    this.history.record({ type: 'fault', node: name, description: 'node added' });
+    await node.start();
+    return node;
+  }
+
+  /** Switches the machine off for good, and deletes its Node. */
+  async removeNode(name: string): Promise<void> {
+    const { nodes } = this.world.observer;
+    await this.node(name).stop();
+    this.machines.delete(name);
+    this.history.record({ type: 'fault', node: name, description: 'node removed' });
+    await persist(this.world, () => this.admin.delete(Nodes, name));
+    await nodes.until(() => !nodes.get(name));
+  }
+
+  /** Lifts the pool's halt, if it has one, as `mcfg rollout resume` does. */
+  async resumePool(name: string): Promise<void> {
+    const since = this.pool(name).status?.halt?.since;
+    if (since)
+      await this.store.patch(Pools, name, { metadata: { annotations: { [PoolAnnotation.resumeHalt]: since } } });
   }
 
   /** Resolves once nothing more will happen without a person. A cluster that is stuck is an outcome, not an error. */
@@ -237,18 +281,17 @@ export class Sandbox {
   }
 
   private async populate({ objects, machines }: Blueprint, options: SandboxOptions): Promise<void> {
-    const { world, controlPlane: plane, network, workdir } = this;
-    const { bootMs = 0, driftIntervalMs, controller = runController } = options;
-    const pods = new PodRunner(world);
+    const { world, plane } = this.site;
+    const { controller = runController } = options;
     keepDaemonSetPods(world);
     if (!plane.hasControllerManager) keepBudgetStatus(world);
     await world.observer.synced;
+    await this.store.prepareFor(objects);
     for (const object of objects) await this.store.restore(object);
-    const site = { world, plane, network, pods, workdir, daemonLog: this.logs.daemons, bootMs, driftIntervalMs };
     // One by one: a rollout takes the oldest node first, and that must be the same one in every run.
     for (const planned of machines) {
       this.signal.throwIfAborted();
-      this.machines.set(planned.node.metadata.name, await provision(site, planned));
+      this.machines.set(planned.node.metadata.name, await provision(this.site, planned));
     }
     await world.observer.nodes.until(() => world.observer.nodes.list().length >= machines.length);
     for (const name of options.daemonSets ?? []) await createDaemonSet(world, name);

@@ -10,18 +10,20 @@ export interface KubeletState {
   ready: ConditionStatus;
   bootId: string;
   daemonSetPodsCrash: boolean;
+  diskPressure?: boolean;
 }
 
 const READY_REASONS = { True: 'KubeletReady', False: 'KubeletNotReady', Unknown: 'NodeStatusUnknown' } as const;
 
-export function nodeStatus({ ready, bootId }: KubeletState): NonNullable<Node['status']> {
+export function nodeStatus({ ready, bootId, diskPressure }: KubeletState): NonNullable<Node['status']> {
   const condition = {
     type: 'Ready',
     status: ready,
     reason: READY_REASONS[ready],
     lastTransitionTime: timestamp(new Date()),
   };
-  return { conditions: [condition], nodeInfo: { bootID: bootId } };
+  const pressure = { ...condition, type: 'DiskPressure', status: 'True', reason: 'KubeletHasDiskPressure' } as const;
+  return { conditions: diskPressure ? [condition, pressure] : [condition], nodeInfo: { bootID: bootId } };
 }
 
 /** Reports one node's state when it changes. It sends no heartbeats, since nothing here counts them. */
@@ -42,7 +44,8 @@ export class Kubelet {
   async report(state: KubeletState): Promise<void> {
     // A kubelet that nobody hears from cannot tell of its new boot.
     const bootId = state.ready === 'Unknown' ? this.posted.bootId : state.bootId;
-    if (state.ready !== this.posted.ready || bootId !== this.posted.bootId) await this.post({ ...state, bootId });
+    const summary = (of: KubeletState): string => `${of.ready} ${of.bootId} ${Boolean(of.diskPressure)}`;
+    if (summary({ ...state, bootId }) !== summary(this.posted)) await this.post({ ...state, bootId });
     const podsReady = state.ready === 'True';
     const daemonSetPodsReady = podsReady && !state.daemonSetPodsCrash;
     await this.pods.setHosting(this.name, { reachable: state.ready !== 'Unknown', podsReady, daemonSetPodsReady });

@@ -1,13 +1,13 @@
 import { Budgets } from '../../../shared/api/resources.js';
 import { WorkQueue } from '../../../shared/runtime/work-queue.js';
 import { WholePods } from '../harness/observer.js';
-import { persist, type World } from '../harness/world.js';
+import { createNamespace, persist, type World } from '../harness/world.js';
 import { isTerminating, PLACEHOLDER_CONTAINERS } from './pod.js';
 
 const NAMESPACE = 'default';
 const WORKLOAD_LABEL = 'app';
 
-/** Pods in the `default` namespace that are replaced when they are evicted. */
+/** Pods that are replaced when they are evicted. */
 export interface Workload {
   name: string;
   replicas: number;
@@ -15,7 +15,12 @@ export interface Workload {
   minAvailable?: number;
   /** Where the first replicas start. The others are spread over the nodes. */
   nodes?: string[];
+  /** The names that a dump has, in place of the workload's own and the `default` namespace. */
+  saved?: { namespace: string; budget: string; pods: string[] };
 }
+
+const namesOf = ({ name, saved }: Workload): NonNullable<Workload['saved']> =>
+  saved ?? { namespace: NAMESPACE, budget: name, pods: [] };
 
 /** Stands in for a ReplicaSet's controller, which runs only where there is a kube-controller-manager. */
 export class Workloads {
@@ -36,24 +41,26 @@ export class Workloads {
   async add(workload: Workload): Promise<void> {
     const { admin, observer } = this.world;
     const { name, minAvailable } = workload;
+    const { namespace, budget: budgetName } = namesOf(workload);
+    await createNamespace(this.world, namespace);
     if (minAvailable !== undefined) {
       const spec = { minAvailable, selector: { matchLabels: { [WORKLOAD_LABEL]: name } } };
-      const budget = { metadata: { name, namespace: NAMESPACE }, spec };
+      const budget = { metadata: { name: budgetName, namespace }, spec };
       await persist(this.world, () =>
         admin.patch(
           Budgets,
-          name,
+          budgetName,
           { apiVersion: Budgets.apiVersion, kind: Budgets.kind, ...budget },
-          { namespace: NAMESPACE, type: 'apply' },
+          { namespace, type: 'apply' },
         ),
       );
     }
     const tracked = { ...workload, created: 0 };
     this.workloads.set(name, tracked);
     this.queue.add(name);
-    await observer.pods.until(() => tracked.created >= workload.replicas && this.living(name) >= workload.replicas);
+    await observer.pods.until(() => tracked.created >= workload.replicas && this.living(workload) >= workload.replicas);
     if (minAvailable !== undefined)
-      await observer.budgets.until(() => observer.budgets.get(name, NAMESPACE)?.status?.observedGeneration);
+      await observer.budgets.until(() => observer.budgets.get(budgetName, namespace)?.status?.observedGeneration);
   }
 
   /** Deletes the budget and stops replacing the pods, which stay until they are evicted. */
@@ -62,12 +69,15 @@ export class Workloads {
     await persist(this.world, () => this.world.admin.delete(Budgets, name, { namespace: NAMESPACE }));
   }
 
-  private living(name: string): number {
+  private living(workload: Workload): number {
+    const { namespace } = namesOf(workload);
     return this.world.observer.pods
       .list()
       .filter(
         (pod) =>
-          pod.metadata.namespace === NAMESPACE && pod.metadata.labels?.[WORKLOAD_LABEL] === name && !isTerminating(pod),
+          pod.metadata.namespace === namespace &&
+          pod.metadata.labels?.[WORKLOAD_LABEL] === workload.name &&
+          !isTerminating(pod),
       ).length;
   }
 
@@ -75,10 +85,11 @@ export class Workloads {
     const { admin, observer } = this.world;
     const workload = this.workloads.get(name);
     if (!workload) return;
-    for (let missing = workload.replicas - this.living(name); missing > 0; missing--) {
+    for (let missing = workload.replicas - this.living(workload); missing > 0; missing--) {
       // A name is never used again: a budget remembers evicted pods by name.
       const index = workload.created++;
-      const metadata = { name: `${name}-${index}`, namespace: NAMESPACE, labels: { [WORKLOAD_LABEL]: name } };
+      const { namespace, pods } = namesOf(workload);
+      const metadata = { name: pods[index] ?? `${name}-${index}`, namespace, labels: { [WORKLOAD_LABEL]: name } };
       const spec = { containers: PLACEHOLDER_CONTAINERS, nodeName: workload.nodes?.[index] };
       observer.pods.observe(await admin.create(WholePods, { metadata, spec }));
     }

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import yaml from 'js-yaml';
-import { kindOf } from '../../../shared/api/kinds.js';
+import { type Kind, kindOf } from '../../../shared/api/kinds.js';
 import { findCondition, type KubeObject } from '../../../shared/api/kubernetes.js';
 import { type Resource, resource } from '../../../shared/api/resources.js';
 import { sleep } from '../../../shared/runtime/backoff.js';
@@ -46,4 +46,25 @@ export async function installManifests(admin: KubeClient): Promise<void> {
     await admin.create(resourceOf(object), { ...object, metadata });
   }
   for (const object of objects) if (object.kind === 'CustomResourceDefinition') await untilEstablished(admin, object);
+}
+
+/** Serves a kind that another operator defines, with any fields. False if the cluster serves it already. */
+export async function serveKind(admin: KubeClient, { apiVersion, kind, plural, namespaced }: Kind): Promise<boolean> {
+  const [group, version] = apiVersion.split('/');
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  const definition = {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      names: { kind, plural },
+      scope: namespaced ? 'Namespaced' : 'Cluster',
+      versions: [{ name: version, served: true, storage: true, schema, subresources: { status: {} } }],
+    },
+  };
+  if (await admin.get(resourceOf(definition), definition.metadata.name)) return false;
+  await admin.create(resourceOf(definition), definition);
+  await untilEstablished(admin, definition);
+  return true;
 }

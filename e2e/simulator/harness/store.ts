@@ -5,8 +5,8 @@ import { UserError } from '../../../shared/errors.js';
 import { isRenderedConfig } from '../../../shared/render/sources.js';
 import { ApiError } from '../../../shared/runtime/client.js';
 import type { StoredConfig } from '../checker/check.js';
-import { resourceOf } from '../control-plane/manifests.js';
-import { persist, type World } from './world.js';
+import { resourceOf, serveKind } from '../control-plane/manifests.js';
+import { createNamespace, persist, type World } from './world.js';
 
 /** The API server would not store an object that the user gave. */
 export class RefusedError extends UserError {}
@@ -36,6 +36,17 @@ export class Store {
 
   constructor(world: World) {
     this.world = world;
+  }
+
+  /** Makes the CRDs and namespaces that the objects need. True if the cluster serves a kind that it did not before. */
+  async prepareFor(objects: KubeObject[]): Promise<boolean> {
+    let servesMore = false;
+    for (const kind of DECLARED_KINDS.filter((each) => objects.some((object) => isA(each, object)))) {
+      if (!kind.required && (await persist(this.world, () => serveKind(this.world.admin, kind)))) servesMore = true;
+    }
+    for (const name of new Set(objects.map(({ metadata }) => metadata.namespace)))
+      await createNamespace(this.world, name);
+    return servesMore;
   }
 
   /** Creates an object as another cluster held it, status and all. An owner must come before what it owns. */

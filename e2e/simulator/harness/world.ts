@@ -1,3 +1,4 @@
+import { resource } from '../../../shared/api/resources.js';
 import { messageOf } from '../../../shared/errors.js';
 import { retryDelay, sleep } from '../../../shared/runtime/backoff.js';
 import { ConnectionError, hasStatus, type KubeClient } from '../../../shared/runtime/client.js';
@@ -17,7 +18,7 @@ export interface World {
   signal: AbortSignal;
 }
 
-function isPassing(error: unknown): boolean {
+function isTransient(error: unknown): boolean {
   // A server that has just started refuses writes until its admission plugins have their caches.
   const isStarting = hasStatus(error, 403) && error.message.includes('not yet ready');
   return isStarting || error instanceof ConnectionError || hasStatus(error, 409, 429, 503, 504);
@@ -33,11 +34,17 @@ export async function persist<T>(
     try {
       return await request();
     } catch (error) {
-      if (!isPassing(error)) throw error;
+      if (!isTransient(error)) throw error;
       log.debug({ error: messageOf(error) }, 'will retry');
       await sleep(retryDelay(failures, MAX_RETRY_MS), signal);
     }
   }
+}
+
+export async function createNamespace(world: World, name = 'default'): Promise<void> {
+  if (name === 'default') return;
+  const object = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
+  await persist(world, () => world.admin.patch(resource('v1', 'Namespace'), name, object, { type: 'apply' }));
 }
 
 /** Runs `work` on each item, at most `limit` at once. After a failure it starts no more, and throws once all have ended. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import { readDisk } from '../../../shared/disk/read.js';
-import { poolOfNode } from '../../../shared/rollout/membership.js';
+import { findNamed } from '../../../shared/pool/snapshot.js';
 import { eventsOf } from '../history.js';
 import type { SimulatedNode } from '../node.js';
 import type { Sandbox } from '../sandbox.js';
@@ -30,7 +30,7 @@ function unmetByPool(sandbox: Sandbox, name: string, expected: PoolExpectation):
 }
 
 function namedConfig(sandbox: Sandbox, node: SimulatedNode, which: NodeExpectation['config']): string | undefined {
-  if (which === 'target') return poolOfNode(node.object, sandbox.pools).pool?.spec.configuration?.name ?? '';
+  if (which === 'target') return findNamed(sandbox.pools, node.pool)?.spec.configuration?.name ?? '';
   return which && eventsOf(sandbox.history.events, 'node').find((event) => event.node === node.name)?.facts?.current;
 }
 

@@ -54,13 +54,15 @@ export class Faults {
         node.spoilNextBoot(fault.type === 'failedBoot' ? { fails: true } : { delayMs: downMs });
         return this.hold(async () => node.spoilNextBoot({ fails: false, delayMs: undefined }));
       case 'partition':
-        return this.hold(node.partition(), fault.for);
+      case 'notReady':
+      case 'diskPressure':
+        return this.hold(node.impair(fault.type), fault.for);
       case 'blockedDrain':
         return this.hold(await sandbox.blockDrain(node.name), fault.for);
     }
   }
 
-  /** Ends partitions and blocked drains, and forgets boot faults that have not struck. */
+  /** Ends the faults that last, and forgets boot faults that have not struck. */
   async endAll(): Promise<void> {
     await Promise.all([...this.open].map((end) => this.end(end)));
   }

@@ -7,6 +7,7 @@ import { UserError } from '../../../shared/errors.js';
 import { chaosScenario } from './chaos.js';
 import { loadScenario, parseScenario } from './load.js';
 import { CLUSTER_FAULTS, NODE_FAULTS } from './scenario.js';
+import { ACTIONS } from './schema.js';
 
 const withSteps = (...steps) => ['version: 1', 'steps:', ...steps.map((step) => `  - ${step}`)].join('\n');
 
@@ -76,11 +77,13 @@ describe('a chaos scenario', () => {
     expect(faultsOf(7)).not.toEqual(faultsOf(8));
   });
 
-  it('draws on every kind of fault, and is a scenario like any other', () => {
-    const seeds = Array.from({ length: 40 }, (_, seed) => seed);
+  it('draws on every kind of fault and action, and is a scenario like any other', () => {
+    const seeds = Array.from({ length: 80 }, (_, seed) => seed);
     expect(new Set(seeds.flatMap(faultsOf).map(({ type }) => type))).toEqual(
       new Set([...NODE_FAULTS, ...CLUSTER_FAULTS]),
     );
+    const taken = new Set(seeds.flatMap((seed) => chaosScenario(seed).steps.flatMap(Object.keys)));
+    expect(Object.keys(ACTIONS).filter((action) => !taken.has(action))).toEqual([]);
     for (const { name, ...scenario } of seeds.map((seed) => chaosScenario(seed))) {
       expect(parseScenario(JSON.stringify({ version: 1, ...scenario }), 'chaos.json')).toEqual({ name, ...scenario });
     }

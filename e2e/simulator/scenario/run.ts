@@ -27,11 +27,12 @@ export function sandboxOptionsOf({ cluster: { objects = [], bootTime, ...cluster
 
 /** A misspelt name must not show only after minutes, or pass as an expectation about nothing. */
 function checkNodeNames(sandbox: Sandbox, { steps }: Scenario): void {
-  const names = steps.flatMap(({ when, cordon, uncordon, repair, fault, expect }) => [
-    ...[when?.node, cordon, uncordon, repair, fault?.node],
+  const names = steps.flatMap(({ when, patchNode, removeNode, cordon, uncordon, repair, fault, expect }) => [
+    ...[when?.node, patchNode?.name, removeNode, cordon, uncordon, repair, fault?.node],
     ...Object.keys(expect?.nodes ?? {}).filter((name) => name !== '*'),
   ]);
-  for (const name of names) if (name !== undefined) sandbox.node(name);
+  const added = steps.map(({ addNode }) => addNode?.name);
+  for (const name of names) if (name !== undefined && !added.includes(name)) sandbox.node(name);
 }
 
 class ScenarioRun {
@@ -52,7 +53,7 @@ class ScenarioRun {
     this.counted = firstEvent;
   }
 
-  /** Stops at the first expectation that is not met: later steps would rest on it. */
+  /** Stops at the first expectation that is not met, since later steps take it for granted. */
   async run(steps: Step[]): Promise<void> {
     const [first] = steps;
     if (first && !first.expect) await this.settle();
@@ -81,11 +82,19 @@ class ScenarioRun {
     }
   }
 
-  private act(step: Step, matched: SimulatedNode | undefined): Promise<void> {
+  private act(step: Step, matched: SimulatedNode | undefined): Promise<unknown> {
     const { sandbox, faults } = this;
     if (step.apply) return sandbox.apply(...step.apply.map(objectOf));
     if (step.delete !== undefined) return sandbox.delete(step.delete);
     if (step.patchPool) return sandbox.patchPool(step.patchPool.name, step.patchPool.spec);
+    if (step.patchNode) {
+      const { name, ...metadata } = step.patchNode;
+      return sandbox.patchNode(name, { metadata });
+    }
+    if (step.addNode) return sandbox.addNode(step.addNode.name, step.addNode.roles);
+    if (step.removeNode) return sandbox.removeNode(step.removeNode);
+    if (step.resume) return sandbox.resumePool(step.resume);
+    if (step.settle) return this.settle();
     if (step.cordon) return sandbox.patchNode(step.cordon, { spec: { unschedulable: true } });
     if (step.uncordon) return sandbox.patchNode(step.uncordon, { spec: { unschedulable: null } });
     if (step.repair)

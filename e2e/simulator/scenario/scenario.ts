@@ -11,6 +11,8 @@ export const NODE_FAULTS = [
   'powerCut',
   'daemonKill',
   'partition',
+  'notReady',
+  'diskPressure',
   'failedBoot',
   'slowBoot',
   'blockedDrain',
@@ -74,11 +76,19 @@ export interface Step {
   delete?: string;
   /** A merge patch. */
   patchPool?: { name: string; spec: object };
+  /** Null removes one. */
+  patchNode?: { name: string } & Partial<Record<'labels' | 'annotations', Record<string, string | null>>>;
+  addNode?: { name: string; roles?: string[] };
+  removeNode?: string;
+  /** A pool, whose halt is lifted. */
+  resume?: string;
   cordon?: string;
   uncordon?: string;
   repair?: string;
   fault?: Fault;
   endFaults?: true;
+  /** Waits for the cluster to come to rest, in whatever state. */
+  settle?: true;
   expect?: Expectation;
 }
 

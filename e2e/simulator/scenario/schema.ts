@@ -15,6 +15,7 @@ export const FORMATS = {
 };
 
 const text = { type: 'string' };
+const textOrNull = { type: ['string', 'null'] };
 const flag = { type: 'boolean' };
 const count = { type: 'integer', minimum: 0 };
 const nodeCount = { ...count, maximum: MAX_NODES };
@@ -103,7 +104,7 @@ const expectation = record({
       phase: oneOf(PHASES),
       config: oneOf(['initial', 'target']),
       cordoned: flag,
-      files: mapOf({ type: ['string', 'null'] }),
+      files: mapOf(textOrNull),
       kernelArguments: mapOf(flag),
     }),
   ),
@@ -126,11 +127,16 @@ export const ACTIONS = {
   apply: { ...manifests, minItems: 1 },
   delete: text,
   patchPool: record({ name: text, spec: anyObject }, 'name', 'spec'),
+  patchNode: record({ name: text, labels: mapOf(textOrNull), annotations: mapOf(textOrNull) }, 'name'),
+  addNode: record({ name: text, roles: listOf(label) }, 'name'),
+  removeNode: text,
+  resume: text,
   cordon: text,
   uncordon: text,
   repair: text,
   fault,
   endFaults: oneOf([true]),
+  settle: oneOf([true]),
   expect: expectation,
 };
 

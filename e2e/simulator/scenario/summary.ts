@@ -1,6 +1,5 @@
 /** What a run came to: its counts, its pools and its verdict. */
 
-import { poolOfNode } from '../../../shared/rollout/membership.js';
 import type { Violation } from '../checker/violation.js';
 import { eventsOf, type HistoryEvent, type RecordedNode } from '../history.js';
 import type { RequestCounts } from '../network.js';
@@ -106,10 +105,10 @@ function actionsSeen(events: HistoryEvent[], { reboots, drains }: Tally): string
 }
 
 function poolResults({ pools, nodes, history }: Sandbox): PoolResult[] {
-  const poolOf = new Map(nodes.map((node) => [node.name, poolOfNode(node.object, pools).pool]));
+  const poolOf = new Map(nodes.map((node) => [node.name, node.pool]));
   return pools.map((pool) => {
     const { name } = pool.metadata;
-    const events = history.events.filter((event) => 'node' in event && poolOf.get(event.node ?? '') === pool);
+    const events = history.events.filter((event) => 'node' in event && poolOf.get(event.node ?? '') === name);
     const startedOn = new Map(
       eventsOf(events, 'node')
         .reverse()

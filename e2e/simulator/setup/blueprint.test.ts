@@ -49,6 +49,19 @@ describe('a blueprint', () => {
     expect(warnings).toEqual([expect.stringContaining('cp is on rendered-master-gone')]);
   });
 
+  it.each([
+    ['rendered-worker-old', 'drift', 'until it is repaired'],
+    ['rendered-worker-new', 'update', 'or its update is called off'],
+  ])('keeps a saved node Degraded that wants %s', (desired, failure, words) => {
+    const node = savedNode('n', 'worker', 'rendered-worker-old');
+    Object.assign(node.metadata.annotations, {
+      [NodeAnnotation.desiredConfig]: desired,
+      [NodeAnnotation.state]: 'Degraded',
+    });
+    const { machines, warnings } = drawBlueprint({ from: [...from.slice(0, 3), node] });
+    expect([machines[0].failure, ...warnings]).toEqual([failure, expect.stringContaining(words)]);
+  });
+
   it("resizes only a dump's worker pool, and leaves the dump as it was", () => {
     const before = structuredClone(from);
     expect(names(drawBlueprint({ from, nodes: 2 }))).toEqual(['cp', 'worker-0', 'worker-1']);

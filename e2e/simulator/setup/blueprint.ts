@@ -1,21 +1,23 @@
 /** Turns a description of a cluster into the objects and machines that it starts with. */
+
 import { groupByKind, isA } from '../../../shared/api/kinds.js';
 import type { KubeObject, Node } from '../../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
-import { API_VERSION, NodeAnnotation } from '../../../shared/api/names.js';
-import { annotationOf, type DaemonState } from '../../../shared/api/node-state.js';
+import { API_VERSION, ConfigAnnotation, NodeAnnotation } from '../../../shared/api/names.js';
+import { annotationOf, type DaemonState, isDegraded } from '../../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../../shared/api/pool.js';
 import { Pools } from '../../../shared/api/resources.js';
 import { UserError } from '../../../shared/errors.js';
-import { renderPool } from '../../../shared/render/render.js';
+import { viewOf } from '../../../shared/pool/node.js';
+import { findNamed, snapshotOf } from '../../../shared/pool/snapshot.js';
+import { renderOf } from '../../../shared/pool/target.js';
 import { inferPools } from '../../../shared/render/sources.js';
-import { poolOfNode } from '../../../shared/rollout/membership.js';
-import { releaseToRender } from '../../../shared/rollout/upgrade-gate.js';
 import { packageVersion } from '../../../shared/runtime/package.js';
 import { baseObjects } from '../base-objects.js';
 import type { Workload } from '../cluster/workloads.js';
 import { declaredObjects } from '../harness/store.js';
 import type { MachineOptions } from '../machine/contract.js';
+import type { SavedFailure } from '../node.js';
 
 const DEFAULT_WORKERS = 3;
 const NODE_NAME = /^(?=.{1,253}$)[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/;
@@ -55,6 +57,7 @@ export interface ClusterSpec {
 
 export interface PlannedMachine extends Pick<MachineOptions, 'config' | 'osTool'> {
   node: Node;
+  failure?: SavedFailure;
 }
 
 export interface Blueprint {
@@ -64,11 +67,40 @@ export interface Blueprint {
   warnings: string[];
 }
 
-const roleLabel = (role: string): string => `node-role.kubernetes.io/${role}`;
+export const roleLabel = (role: string): string => `node-role.kubernetes.io/${role}`;
 
-function newNode(name: string, role: string): Node {
-  const labels = { 'kubernetes.io/hostname': name, 'kubernetes.io/os': 'linux', [roleLabel(role)]: '' };
+function checkNodeName(name: string): void {
+  if (!NODE_NAME.test(name)) throw new UserError(`${JSON.stringify(name)} cannot be the name of a node`);
+}
+
+function newNode(name: string, ...roles: string[]): Node {
+  checkNodeName(name);
+  const labels = {
+    'kubernetes.io/hostname': name,
+    'kubernetes.io/os': 'linux',
+    ...Object.fromEntries(roles.map((role) => [roleLabel(role), ''])),
+  };
   return { apiVersion: 'v1', kind: 'Node', metadata: { name, labels } };
+}
+
+/** A node that joins a running cluster, on the config that its pool last completed, as the config server would give it. */
+export function joiningMachine(
+  name: string,
+  roles: string[],
+  pools: MachineConfigPool[],
+  configs: ReadonlyMap<string, MachineConfig>,
+): PlannedMachine {
+  const node = newNode(name, ...roles);
+  const pool = findNamed(pools, viewOf(node, pools).pool);
+  const config = configs.get(pool?.status?.configuration?.name ?? pool?.spec.configuration?.name ?? '');
+  const { currentConfig, desiredConfig, state } = NodeAnnotation;
+  if (config)
+    node.metadata.annotations = {
+      [currentConfig]: config.metadata.name,
+      [desiredConfig]: config.metadata.name,
+      [state]: 'Done',
+    };
+  return { node, config };
 }
 
 export function withBudget(object: KubeObject, maxUnavailable: ClusterSpec['maxUnavailable']): KubeObject {
@@ -120,8 +152,7 @@ class Planner {
 
   machine(node: Node): PlannedMachine {
     const { metadata } = node;
-    if (!NODE_NAME.test(metadata.name))
-      throw new UserError(`${JSON.stringify(metadata.name)} cannot be the name of a node`);
+    checkNodeName(metadata.name);
     const setup = this.spec.machines?.[metadata.name] ?? {};
     metadata.labels = { ...metadata.labels, ...setup.labels };
     metadata.annotations = { ...this.annotations(node, setup), ...setup.annotations };
@@ -132,7 +163,11 @@ class Planner {
       this.warnings.push(
         `${metadata.name} is on ${disk}, which is not in the input, so its disk starts with no config`,
       );
-    return { node, config, osTool: setup.osTool };
+    if (!this.saved.has(node) || setup.state || !isDegraded(node)) return { node, config, osTool: setup.osTool };
+    const { current, desired, state } = viewOf(node, this.pools);
+    const remedy = current === desired ? 'it is repaired' : 'it is repaired or its update is called off';
+    this.warnings.push(`${metadata.name} is ${state} in the dump, and stays so until ${remedy}`);
+    return { node, config, osTool: setup.osTool, failure: current === desired ? 'drift' : 'update' };
   }
 
   private annotations(
@@ -141,7 +176,8 @@ class Planner {
   ): Record<string, string> {
     if (!managed) return {};
     const kept = this.saved.has(node);
-    const current = currentConfig ?? (kept ? undefined : this.configOf(poolOfNode(node, this.pools).pool));
+    const current =
+      currentConfig ?? (kept ? undefined : this.configOf(findNamed(this.pools, viewOf(node, this.pools).pool)));
     const wanted = {
       [NodeAnnotation.currentConfig]: current,
       [NodeAnnotation.desiredConfig]: desiredConfig ?? current,
@@ -157,9 +193,7 @@ class Planner {
     const fresh = Array.from({ length: size }, (_, index) => newNode(`${pool}-${index}`, pool));
     for (const { metadata } of fresh) metadata.labels = { ...metadata.labels, ...labels };
     const names = new Set(fresh.map(({ metadata }) => metadata.name));
-    const others = nodes.filter(
-      (node) => poolOfNode(node, this.pools).pool?.metadata.name !== pool && !names.has(node.metadata.name),
-    );
+    const others = nodes.filter((node) => viewOf(node, this.pools).pool !== pool && !names.has(node.metadata.name));
     return [...others, ...fresh];
   }
 
@@ -176,15 +210,16 @@ class Planner {
   }
 
   private render(pool: MachineConfigPool): string | undefined {
-    const { release } = releaseToRender(groupByKind(this.objects).controllerConfigs[0], this.pools);
-    const defaults = {
-      osImage: release.baseOSContainerImage,
-      extensionsImage: release.baseOSExtensionsContainerImage,
-      releaseVersion: release.version,
-    };
-    const generatedBy = `mcfg-${packageVersion()}`;
-    const { rendered } = renderPool({ pool, configs: [...this.configs.values()], defaults, generatedBy });
+    const { configs, controllerConfigs } = groupByKind(this.objects);
+    const { rendered } = renderOf(
+      snapshotOf({ pools: this.pools, configs, controllerConfig: controllerConfigs[0] }),
+      pool,
+    );
     if (!rendered || this.configs.has(rendered.metadata.name)) return rendered?.metadata.name;
+    rendered.metadata.annotations = {
+      ...rendered.metadata.annotations,
+      [ConfigAnnotation.generatedBy]: `mcfg-${packageVersion()}`,
+    };
     rendered.metadata.ownerReferences = [
       { apiVersion: API_VERSION, kind: Pools.kind, name: pool.metadata.name, uid: '', controller: true },
     ];

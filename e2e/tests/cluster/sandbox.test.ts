@@ -5,6 +5,7 @@ import { MachineConfigs, Nodes, Pods } from '../../../shared/api/resources.js';
 import { machineConfig } from '../../simulator/base-objects.js';
 import { eventsOf } from '../../simulator/history.js';
 import { startSandbox } from '../../simulator/sandbox.js';
+import { runScenario } from '../../simulator/scenario/run.js';
 import { describeCluster, useSandbox } from '../support/cluster.js';
 
 describeCluster('a sandbox with no kube-controller-manager', () => {
@@ -47,6 +48,52 @@ describeCluster('a sandbox with no kube-controller-manager', () => {
     expect(node.object.status.nodeInfo.bootID).not.toBe(before);
     expect(eventsOf(sandbox.history.events, 'reboot').at(-1)).toMatchObject({ by: 'power-cut', cordoned: false });
     expect(await sandbox.judge()).toEqual([]);
+  });
+
+  const run = (...steps) =>
+    runScenario(sandbox, { name: 'test', cluster: {}, steps }, {}, sandbox.history.events.length);
+  const pause = (paused) => ({ patchPool: { name: 'worker', spec: { paused } } });
+  const apply = (fields) => ({ apply: [{ name: '50-a', ...fields }] });
+
+  it.each([
+    ['cannot be rendered', [apply({ files: { 'not/absolute': 'x' } })], [{ delete: '50-a' }]],
+    [
+      'pool worker is paused',
+      [pause(true), apply({ kernelArguments: ['a'] })],
+      [{ delete: '50-a' }, { settle: true }, pause(false)],
+    ],
+    ['the API server refused MachineConfig Not_A_Name', [apply({ name: 'Not_A_Name' })], []],
+    [
+      'worker-0 cannot reach the API server',
+      [{ fault: { type: 'partition', node: 'worker-0' } }],
+      [{ endFaults: true }],
+    ],
+  ])('ends a run with "%s"', async (reason, steps, undo) => {
+    const { checkpoints, violations } = await run(...steps, { expect: { converged: false } }, ...undo);
+    expect(checkpoints[0]).toMatchObject({
+      converged: false,
+      problems: expect.arrayContaining([expect.stringContaining(reason)]),
+    });
+    expect(violations).toEqual([]);
+    expect(checkpoints.at(-1)).toMatchObject({
+      converged: undo.length > 0,
+      unmet: undo.length > 0 ? [] : ['a change was refused'],
+    });
+  });
+
+  it.each([
+    [{ expect: { reboots: 1 } }, 'reboots: expected 1, found 0'],
+    [{ when: { phase: 'draining' }, fault: { type: 'powerCut' } }, 'no node ever reached the phase draining'],
+  ])('fails a scenario at %j', async (step, unmet) => {
+    expect(await run(step)).toMatchObject({ passed: false, checkpoints: [{ unmet: [unmet] }] });
+  });
+
+  it('adds a node on the config of its pool, and removes it', async () => {
+    const added = { expect: { reboots: 0, pools: { worker: { updated: 4 } }, nodes: { late: { config: 'target' } } } };
+    const removed = { expect: { pools: { worker: { updated: 3 } } } };
+    expect(await run({ addNode: { name: 'late' } }, added, { removeNode: 'late' }, removed)).toMatchObject({
+      passed: true,
+    });
   });
 
   it('notices a write to a source', async () => {

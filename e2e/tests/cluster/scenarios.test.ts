@@ -37,13 +37,11 @@ describeCluster('scenarios', () => {
     expect(await simulate(file)).toMatchObject({ passed: true, scenario: 'example' });
   });
 
-  it('converges under chaos, with no budget exceeded and no node lost', { timeout: LONG }, async () => {
+  it('converges under chaos, with every promise kept', { timeout: LONG }, async () => {
     const { runs, violations } = await simulate('--chaos', '3', '--seed', '5');
     expect(violations).toEqual([]);
-    expect(runs.map(({ seed, converged, pools }) => [seed, converged, pools.at(-1).updated])).toEqual([
-      [5, true, 6],
-      [6, true, 6],
-      [7, true, 6],
-    ]);
+    expect(runs.map(({ seed, converged, pools }) => [seed, converged, pools.map(({ updated }) => updated)])).toEqual(
+      [5, 6, 7].map((seed) => [seed, true, [2, 3, 4]]),
+    );
   });
 });

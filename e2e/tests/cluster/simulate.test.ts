@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, it } from 'vitest';
+import { NodeAnnotation } from '../../../shared/api/names.js';
 import { packagePath } from '../../../shared/runtime/package.js';
 import { machineConfig } from '../../simulator/base-objects.js';
 import { drawBlueprint } from '../../simulator/setup/blueprint.js';
@@ -11,12 +12,6 @@ import { processesUsing, testDirectory } from '../support/processes.js';
 
 const LONG = { timeout: 300_000 };
 const list = (...items) => JSON.stringify({ apiVersion: 'v1', kind: 'List', items });
-const workerPool = (spec) => ({
-  apiVersion: 'machineconfiguration.openshift.io/v1',
-  kind: 'MachineConfigPool',
-  metadata: { name: 'worker' },
-  spec,
-});
 
 async function simulate(args, input?) {
   const { stdout, ...run } = await mcfg(['simulate', ...args, ...(input ? ['-f', '-'] : []), '-o', 'json'], { input });
@@ -61,58 +56,37 @@ describeCluster('mcfg simulate', () => {
     expect(await processesUsing(workdir)).toEqual([]);
   });
 
-  const remote = machineConfig('50-bad');
-  remote.spec.config.storage.files.push({ path: 'not/absolute', contents: { source: 'data:,x' } });
-
-  it.each([
-    ['cannot be rendered', list(remote)],
-    ['pool worker is paused', list(workerPool({ paused: true }), machineConfig('50-a', { kernelArguments: ['a'] }))],
-    [
-      'worker-0 cannot reach the API server',
-      list(machineConfig('50-a', { kernelArguments: ['sim.fault=no-network'] })),
-    ],
-    ['the API server refused MachineConfig Not_A_Name', list(machineConfig('Not_A_Name'))],
-  ])('ends with exit 1 and "%s"', LONG, async (reason, input) => {
-    const { result, stderr, exitCode } = await simulate(['--nodes', '2'], input);
-    expect(result).toMatchObject({
-      converged: false,
-      violations: [],
-      problems: expect.arrayContaining([expect.stringContaining(reason)]),
-    });
-    expect(stderr).toContain(reason);
-    expect(exitCode).toBe(1);
-  });
-
-  it("stops at a drain that a dump's own budget blocks", LONG, async () => {
+  it("keeps a dump's Degraded node, and stops at its own budget, by their names", LONG, async () => {
     const dump = join(testDirectory(), 'dump.json');
     const metadata = { name: 'db', namespace: 'shop', labels: { app: 'db' } };
-    const pod = { apiVersion: 'v1', kind: 'Pod', metadata, spec: { nodeName: 'worker-0' } };
+    const pod = {
+      apiVersion: 'v1',
+      kind: 'Pod',
+      metadata: { ...metadata, name: 'db-7f9' },
+      spec: { nodeName: 'worker-0' },
+    };
     const budget = {
       apiVersion: 'policy/v1',
       kind: 'PodDisruptionBudget',
       metadata,
       spec: { maxUnavailable: 0, selector: { matchLabels: metadata.labels } },
     };
-    const { objects, machines } = drawBlueprint({ nodes: 2 });
+    const reason = 'unexpected on-disk state: content mismatch for file "/etc/x"';
+    const drifted = { state: 'Degraded', annotations: { [NodeAnnotation.reason]: reason } };
+    const { objects, machines } = drawBlueprint({ nodes: 3, maxUnavailable: 2, machines: { 'worker-2': drifted } });
     writeFileSync(dump, list(...objects, ...machines.map(({ node }) => node), pod, budget));
     const input = list(machineConfig('50-a', { kernelArguments: ['a'] }), machineConfig('50-stray', { role: 'infra' }));
     const { result, stderr, exitCode } = await simulate(['--from', dump], input);
     expect(result).toMatchObject({
       reboots: 0,
-      problems: [expect.stringMatching(/drain of worker-0 is blocked.*shop-db/)],
+      violations: [],
+      problems: [
+        expect.stringMatching(/drain of worker-0 is blocked.*shop\/db-7f9.*shop\/db\b/),
+        `worker-2 is Degraded: ${reason}`,
+      ],
     });
-    expect(stderr).toMatch(/50-stray.*no pool selects/);
-    expect(exitCode).toBe(1);
-  });
-
-  it.each([
-    ['expect: {reboots: 1}', 'reboots: expected 1, found 0'],
-    ['{when: {phase: draining}, fault: {type: powerCut}}', 'no node ever reached the phase draining'],
-  ])('fails a scenario at "%s"', LONG, async (step, unmet) => {
-    const file = join(testDirectory(), 'wrong.yaml');
-    writeFileSync(file, `version: 1\ncluster: {nodes: 1}\nsteps:\n  - ${step}\n`);
-    const { result, exitCode } = await simulate([file]);
-    expect(result.checkpoints[0].unmet).toEqual([unmet]);
+    expect(result.pools.at(-1).from).toBe(machines[0].config.metadata.name);
+    expect(stderr).toMatch(/worker-2 is Degraded in the dump.*50-stray.*no pool selects.*error: the drain/s);
     expect(exitCode).toBe(1);
   });
 
