@@ -1,10 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { runController } from '../../controller/controller.js';
+import { LEASE_NAME } from '../../shared/api/installation.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
-import { PoolAnnotation } from '../../shared/api/names.js';
+import { NAMESPACE, PoolAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
-import { MachineConfigNodes, Nodes, Pools } from '../../shared/api/resources.js';
+import { Leases, MachineConfigNodes, Nodes, Pools } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
 import { sleep } from '../../shared/runtime/backoff.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
@@ -28,6 +29,7 @@ import { type Blueprint, type ClusterSpec, drawBlueprint, joiningMachine } from 
 import { provision, type Site } from './setup/provision.js';
 
 const PARALLEL_STARTS = 16;
+const LEASE_SECONDS = 365 * 24 * 3600;
 const LARGE_CLUSTER = 50;
 
 export interface SandboxOptions extends ClusterSpec {
@@ -160,12 +162,12 @@ export class Sandbox {
   async apply(...objects: KubeObject[]): Promise<void> {
     // A controller that starts afresh also finds the kinds that are newly served.
     const held = ((await this.store.prepareFor(objects)) || objects.length > 1) && this.controller?.running;
-    if (held) await this.stopController();
+    if (held) await this.controller?.kill();
     try {
       for (const object of objects) await this.store.apply(object);
       this.changed(`apply ${objects.map(({ metadata }) => metadata.name).join(', ')}`);
     } finally {
-      if (held) await this.startController();
+      if (held) await this.reviveController();
     }
   }
 
@@ -257,16 +259,26 @@ export class Sandbox {
 
   async stopController(): Promise<void> {
     await this.controller?.kill();
+    if (this.controller)
+      await persist(this.world, () => this.admin.delete(Leases, LEASE_NAME, { namespace: NAMESPACE }));
   }
 
+  /** It holds no election, so its Lease, by which `mcfg status` knows that it runs, is written for it. */
   async startController(): Promise<void> {
-    if (!this.signal.aborted) await this.controller?.start();
+    if (!this.controller || this.signal.aborted) return;
+    const renewTime = new Date().toISOString().replace('Z', '000Z');
+    const spec = { holderIdentity: 'sandbox', leaseDurationSeconds: LEASE_SECONDS, renewTime };
+    const lease = { apiVersion: Leases.apiVersion, kind: Leases.kind, metadata: { name: LEASE_NAME }, spec };
+    await persist(this.world, () =>
+      this.admin.patch(Leases, LEASE_NAME, lease, { namespace: NAMESPACE, type: 'apply' }),
+    );
+    await this.reviveController();
   }
 
   killController({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
     this.history.record({ type: 'fault', description: 'controller killed' });
-    const outage = this.stopController().then(() => sleep(downMs, this.signal));
-    return this.during(outage.then(() => this.startController()));
+    const outage = Promise.resolve(this.controller?.kill()).then(() => sleep(downMs, this.signal));
+    return this.during(outage.then(() => this.reviveController()));
   }
 
   restartApiServer({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
@@ -312,6 +324,10 @@ export class Sandbox {
     await this.startController();
   }
 
+  private async reviveController(): Promise<void> {
+    if (!this.signal.aborted) await this.controller?.start();
+  }
+
   private changed(description: string): void {
     this.history.record({ type: 'change', description });
   }
@@ -319,7 +335,7 @@ export class Sandbox {
   private async tearDown(): Promise<void> {
     this.stopping.abort(new UserError('the sandbox was stopped'));
     await Promise.allSettled([
-      this.stopController(),
+      this.controller?.kill(),
       this.controlPlane.stop(),
       ...this.nodes.map((node) => node.stop()),
     ]);

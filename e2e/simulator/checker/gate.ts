@@ -66,15 +66,17 @@ class GateJudge {
     };
     if (before.current !== before.desired && haltedOn(pool) === before.desired)
       report('halt', `${node} was taken for ${before.desired}, which had halted pool ${name}`);
-    // A node that is out already loses nothing, and may need the update to come back.
-    if (isOutOfService(before)) return;
 
     const members = this.replay.members(name);
     const out = members
       .filter(([, facts]) => isTaken(facts) || isOutOfService(facts))
       .filter(([other, facts]) => this.wasTakenHere(other, facts) || this.knew(other, node, at))
       .map(([other]) => other);
-    if (this.replay.surely(name, at, ({ pool, size }) => out.length > nodesIn(pool.maxUnavailable, size))) {
+    // A node that is out already costs the pool nothing more.
+    if (
+      !isOutOfService(before) &&
+      this.replay.surely(name, at, ({ pool, size }) => out.length > nodesIn(pool.maxUnavailable, size))
+    ) {
       const budget = nodesIn(pool.maxUnavailable, members.length);
       report(
         'budget',
@@ -83,9 +85,11 @@ class GateJudge {
     }
 
     const goesBack = pool.status.halt?.revertedTo !== undefined && before.desired !== pool.status.halt.config;
-    if (before.repairRequested || goesBack) return;
+    if (before.repairRequested) return;
     if (this.replay.surely(name, at, ({ pool }) => pool.paused))
       report('pause', `${node} was taken while pool ${name} was paused`);
+    // A node that is down may need the update to come back.
+    if (!before.ready || goesBack) return;
     const times = [at - HEARING_MS, at].map((time) => this.startedAt + time);
     const isClosed = ({ rollout }: RecordedPool): boolean =>
       !times.some((time) => isInWindow(rollout?.maintenanceWindows, time));
