@@ -1,7 +1,8 @@
 /** Import this only when a command reads a live cluster: it brings the Kubernetes client with it. */
 import { checkObject } from '../../shared/api/check-object.js';
-import { KINDS, type Kind } from '../../shared/api/kinds.js';
+import { KINDS, type Kind, kindOf } from '../../shared/api/kinds.js';
 import type { KubeObject, Pod } from '../../shared/api/kubernetes.js';
+import { resource } from '../../shared/api/resources.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
@@ -22,8 +23,31 @@ function tidy(kind: Kind, object: KubeObject): KubeObject {
   } as Pod;
 }
 
-/** Only reads, and needs nothing installed. What the user may not list is a warning, unless no answer can do without it. */
-export async function readCluster(client: KubeClient): Promise<Input> {
+/** The cluster's copy of an object of any kind, if it has one that the user may read. */
+async function storedCopy(client: KubeClient, { apiVersion = '', kind, metadata }: KubeObject): Promise<KubeObject[]> {
+  if (!metadata.name || !/^(?:[a-z][\w.-]*\/)?v\w+$/.test(apiVersion)) return [];
+  try {
+    const served = await client.request<{ resources: { name: string; kind: string; namespaced: boolean }[] }>(
+      'GET',
+      `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`,
+    );
+    const found = served.resources.find((each) => each.kind === kind && !each.name.includes('/'));
+    if (!found || (found.namespaced && !metadata.namespace)) return [];
+    const namespace = found.namespaced ? metadata.namespace : undefined;
+    const stored = await client.get(resource(apiVersion, found.kind, found.name), metadata.name, { namespace });
+    // kustomize gives a namespace to every kind that it does not know. With it, the two have one identity.
+    return stored ? [{ ...stored, metadata: { ...stored.metadata, namespace: metadata.namespace } }] : [];
+  } catch (error) {
+    if (hasStatus(error, 404) || hasStatus(error, 403)) return [];
+    throw error;
+  }
+}
+
+/**
+ * Reads the kinds that mcfg evaluates, and the cluster's copies of the `wanted` objects.
+ * Only reads, and needs nothing installed. What the user may not list is a warning, unless no answer can do without it.
+ */
+export async function readCluster(client: KubeClient, wanted: KubeObject[] = []): Promise<Input> {
   const diagnostics: Diagnostic[] = [];
   const list = async (kind: Kind): Promise<KubeObject[]> => {
     try {
@@ -45,6 +69,7 @@ export async function readCluster(client: KubeClient): Promise<Input> {
   };
   const kinds = Object.values<Kind>(KINDS).filter(({ role }) => role !== 'workload');
   const objects = (await Promise.all([...kinds.map(list), workloads()])).flat();
+  for (const object of wanted) if (!kindOf(object)) objects.push(...(await storedCopy(client, object)));
   return collectInput(
     objects.map((object) => ({ object })),
     diagnostics,

@@ -1,30 +1,46 @@
-import { createReadStream, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { createHash } from 'node:crypto';
+import { createReadStream, type Dirent, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import picomatch from 'picomatch';
 import { errorCode, messageOf, UserError } from '../../shared/errors.js';
+import { MIB } from '../../shared/limits.js';
 
 export const STDIN = '-';
+export const MAX_FILE_BYTES = 256 * MIB;
 
 const REASONS: Record<string, string> = {
   ENOENT: 'there is no such file or directory',
   ENOTDIR: 'there is no such file or directory',
   EACCES: 'permission is denied',
+  ELOOP: 'its links form a loop',
 };
 
-function cannotRead(path: string, error: unknown): UserError {
+export function cannotRead(path: string, error: unknown): UserError {
   const hint = /^https?:/.test(path) ? 'download it first, or pipe it to -f -' : undefined;
   return new UserError(`cannot read ${path}: ${REASONS[errorCode(error) ?? ''] ?? messageOf(error)}`, hint);
 }
 
-export function isDirectory(path: string): boolean {
-  return path !== STDIN && existsSync(path) && statSync(path).isDirectory();
+function statsOf(path: string): Stats | undefined {
+  try {
+    return path === STDIN ? undefined : statSync(path);
+  } catch {
+    return undefined;
+  }
 }
 
-function visibleEntries(directory: string): { path: string; isDirectory: boolean }[] {
+export const isDirectory = (path: string): boolean => statsOf(path)?.isDirectory() ?? false;
+export const isFile = (path: string): boolean => statsOf(path)?.isFile() ?? false;
+
+/** Whether `path` is `directory` or below it, going by their text. */
+export function isInside(directory: string, path: string): boolean {
+  return !/^\.\.(?:$|[/\\])/.test(relative(directory, path));
+}
+
+function visibleEntries(directory: string): Dirent[] {
   try {
     return readdirSync(directory, { withFileTypes: true })
       .filter(({ name }) => !name.startsWith('.'))
-      .map((entry) => ({ path: join(directory, entry.name), isDirectory: entry.isDirectory() }))
-      .sort((a, b) => (a.path < b.path ? -1 : 1));
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
   } catch (error) {
     throw cannotRead(directory, error);
   }
@@ -33,15 +49,36 @@ function visibleEntries(directory: string): { path: string; isDirectory: boolean
 /** Links to directories are not followed, so a loop of them is harmless. */
 export function subdirectories(directory: string): string[] {
   if (!isDirectory(directory)) return [];
-  return visibleEntries(directory).flatMap((entry) => (entry.isDirectory ? entry.path : []));
+  return visibleEntries(directory).flatMap((entry) => (entry.isDirectory() ? join(directory, entry.name) : []));
 }
 
-/** The YAML and JSON files of a directory, by name. */
-export function manifestsIn(directory: string, { recursive }: { recursive: boolean }): string[] {
-  return visibleEntries(directory).flatMap((entry) => {
-    if (entry.isDirectory) return recursive ? manifestsIn(entry.path, { recursive }) : [];
-    return /\.(?:ya?ml|json)$/i.test(entry.path) ? entry.path : [];
-  });
+interface Listing {
+  recursive: boolean;
+  /** Globs. One with no slash matches a name at any depth; others match from the directory or from where mcfg runs. */
+  exclude?: string[];
+}
+
+/** The files of a directory, by name, without hidden and excluded entries. */
+export function filesIn(root: string, { recursive, exclude = [] }: Listing): string[] {
+  const globs = exclude.map((glob) => glob.replace(/(?<=.)\/+$/, '')).filter(Boolean);
+  const matchesPath = picomatch(globs, { dot: true });
+  const matchesName = picomatch(
+    globs.filter((glob) => !glob.includes('/')),
+    { dot: true },
+  );
+  const list = (directory: string): string[] =>
+    visibleEntries(directory).flatMap((entry) => {
+      const path = join(directory, entry.name);
+      if (globs.length > 0 && (matchesName(entry.name) || matchesPath(path) || matchesPath(relative(root, path))))
+        return [];
+      if (!entry.isDirectory()) return path;
+      return recursive ? list(path) : [];
+    });
+  return list(root);
+}
+
+export function manifestsIn(directory: string, listing: Listing): string[] {
+  return filesIn(directory, listing).filter((path) => /\.(?:ya?ml|json|bu)$|(?:^|[/\\])Kustomization$/i.test(path));
 }
 
 async function readStream(stream: AsyncIterable<Buffer>, limit: number): Promise<Buffer | undefined> {
@@ -65,4 +102,18 @@ export async function readBytes(path: string, limit: number): Promise<Buffer | u
   } catch (error) {
     throw cannotRead(path, error);
   }
+}
+
+/** For a file that the input only refers to. Undefined unless it is a regular file within the limit. */
+export function readReferredFile(path: string): Buffer | undefined {
+  const stats = statsOf(path);
+  try {
+    return stats?.isFile() && stats.size <= MAX_FILE_BYTES ? readFileSync(path) : undefined;
+  } catch (error) {
+    throw cannotRead(path, error);
+  }
+}
+
+export function digestOf(contents: Buffer | string): string {
+  return createHash('sha256').update(contents).digest('hex');
 }

@@ -5,12 +5,8 @@ import type { MachineConfig } from '../../shared/api/machine-config.js';
 import type { MachineConfiguration } from '../../shared/api/machine-configuration.js';
 import { type Diagnostic, describeDiagnostic, isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
-
-/** Where an object was written. */
-export interface Origin {
-  file: string;
-  lineOf(path: string[]): number | undefined;
-}
+import { locateAt, type Origin } from './origin.js';
+import { describeFile, describeObject, joinRepeats, type Unevaluated, type UnevaluatedFile } from './unevaluated.js';
 
 export interface Entry {
   object: KubeObject;
@@ -19,15 +15,24 @@ export interface Entry {
   redacted?: boolean;
   /** A MachineConfig that was made here, around a bare Ignition config. */
   bare?: boolean;
+  /** A MachineConfig that was made here, from a Butane file. */
+  isButane?: boolean;
+  /** The Policy or Template that it was taken from. */
+  embeddedIn?: KubeObject;
 }
 
 /** The objects of some files, a dump or a cluster. A fragment with no name has the name ''. */
 export interface Input extends ObjectsByKind {
   controllerConfig?: ControllerConfig;
   configuration?: MachineConfiguration;
+  /** What generators may read: all but configs, pools, nodes and workloads. */
+  others: KubeObject[];
   /** Everything that was read, in order, with objects that a later one of the same name replaced. */
   entries: Entry[];
   redacted: Set<MachineConfig>;
+  unevaluated: Unevaluated[];
+  /** The files of a directory that have nothing to do with nodes, and hold no Kubernetes objects as they stand. */
+  passedOver: string[];
   /** Problems in reading, with their file and line. */
   diagnostics: Diagnostic[];
   /** Adds the file and line. The object is found by the diagnostic's `config` unless it is given. */
@@ -40,21 +45,17 @@ export function identityOf({ apiVersion, kind, metadata }: KubeObject): string {
 
 export { isA } from '../../shared/api/kinds.js';
 
-/** `a.b[0]["c.d"]` as its steps. */
-function stepsOf(path: string): string[] {
-  return [...path.matchAll(/\["([^"]*)"\]|[^.[\]]+/g)].map(([step, quoted]) => quoted ?? step);
-}
-
-export function locateAt(origin: Origin | undefined, diagnostic: Diagnostic): Diagnostic {
-  if (!origin || diagnostic.file) return diagnostic;
-  return { ...diagnostic, file: origin.file, line: origin.lineOf(stepsOf(diagnostic.path ?? '')) };
-}
-
 /** A later object replaces an earlier one of the same name, as it does in `kubectl apply`. */
-export function collectInput(entries: Entry[], diagnostics: Diagnostic[] = []): Input {
+export function collectInput(
+  entries: Entry[],
+  diagnostics: Diagnostic[] = [],
+  files: UnevaluatedFile[] = [],
+  passedOver: string[] = [],
+): Input {
   const latest = new Map(entries.map(({ object }) => [object.metadata.name ? identityOf(object) : object, object]));
   const kinds = groupByKind([...latest.values()]);
   const { configs, pools } = kinds;
+  const claimed = new Set<KubeObject>([configs, pools, kinds.nodes, kinds.machineConfigNodes, kinds.pods].flat());
   const origins = new Map(entries.map(({ object, origin }) => [object, origin]));
   const byName = new Map<string | undefined, KubeObject>(
     [...pools, ...configs].map((object) => [object.metadata.name, object]),
@@ -64,8 +65,14 @@ export function collectInput(entries: Entry[], diagnostics: Diagnostic[] = []): 
     ...kinds,
     controllerConfig: kinds.controllerConfigs[0],
     configuration: kinds.configurations[0],
+    others: [...latest.values()].filter((object) => !claimed.has(object)),
     entries,
     redacted: new Set(entries.filter(({ redacted }) => redacted).map(({ object }) => object)),
+    unevaluated: joinRepeats([
+      ...entries.flatMap(({ object, origin }) => describeObject(identityOf(object), object, origin) ?? []),
+      ...files.map(describeFile),
+    ]),
+    passedOver,
     diagnostics,
     locate: (diagnostic, object = byName.get(diagnostic.config ?? (diagnostic.path && onlyFragment))) =>
       locateAt(object && origins.get(object), diagnostic),

@@ -29,7 +29,7 @@ const [OBJECT] = parseYaml(CLEAN);
 const ASCII = CLEAN.replace('é', 'e');
 const latin1 = (text) => Buffer.from(text, 'latin1');
 const named = (name) => ({ ...OBJECT, metadata: { name } });
-const read = (contents) => readInput({ filename: [scratchFiles({ 'in.yaml': contents })] });
+const read = (contents) => readInput({ filename: [join(scratchFiles({ 'in.yaml': contents }), 'in.yaml')] });
 const loadInput = async (options) => requireReadable(await readInput(options));
 const namesOf = (objects) => objects.map(({ metadata }) => metadata.name);
 
@@ -67,11 +67,7 @@ describe('the same config is read from', () => {
     ],
     [
       'among other kinds',
-      [
-        { apiVersion: 'v1', kind: 'Secret', metadata: 7 },
-        OBJECT,
-        { apiVersion: 'config.openshift.io/v1', kind: 'Node' },
-      ],
+      [{ apiVersion: 'v1', kind: 'Secret', metadata: 7 }, OBJECT, { apiVersion: 'example.com/v1', kind: 'Node' }],
     ],
   ])('%s', async (_, contents) => {
     expect(await read(contents)).toMatchObject({ configs: [OBJECT], nodes: [], diagnostics: [] });
@@ -102,7 +98,7 @@ describe('a problem has its code, file and line:', () => {
     ['plain text', 'hello', 'error', 'not-an-object', 1],
     ['a restart with no service', policy([{ type: 'Restart' }]), 'error', 'invalid-policy', 9],
     ['a legacy encoding', Buffer.from(CLEAN, 'latin1'), 'error', 'bad-encoding', 13],
-    ['a legacy encoding in a comment', Buffer.from('# café\n', 'latin1'), 'warning', 'bad-encoding', 1],
+    ['a legacy encoding in a comment', latin1(`# café\n${ASCII}`), 'warning', 'bad-encoding', 1],
     [
       'a legacy encoding after a # in a value',
       latin1(`# é\n${ASCII}          A=a#café\n`),
@@ -138,7 +134,7 @@ describe('a problem has its code, file and line:', () => {
       'invalid-value',
       7,
     ],
-    ['a KubeletConfig', `${CLEAN}---\napiVersion: ${API}\nkind: KubeletConfig\n`, 'warning', 'not-evaluated', 15],
+    ['a MachineOSConfig', `${CLEAN}---\napiVersion: ${API}\nkind: MachineOSConfig\n`, 'warning', 'not-evaluated', 15],
     ['two configs of one name', [OBJECT, { ...OBJECT, spec: {} }], 'warning', 'repeated-name', 18],
   ])('%s', async (_, contents, severity, code, line) => {
     const { diagnostics } = await read(contents);

@@ -1,112 +1,91 @@
-import { isDeepStrictEqual } from 'node:util';
-import { GROUP } from '../../shared/api/names.js';
-import type { Diagnostic } from '../../shared/diagnostic.js';
+/** What the flags name, as an Input: files, directories and kustomizations, a base, or a saved cluster. */
+import { basename, join, relative } from 'node:path';
 import { UserError } from '../../shared/errors.js';
-import { decodeIgnitionPayload } from '../../shared/ignition/payload.js';
-import { MIB } from '../../shared/limits.js';
-import { decodeText } from '../../shared/text.js';
-import { readYamlFile } from '../../shared/yaml/parse.js';
-import type { InputOptions } from '../options.js';
-import { isDirectory, manifestsIn, readBytes, STDIN } from './files.js';
-import { collectInput, type Entry, type Input, identityOf, locateAt } from './input.js';
+import { printMessages } from '../output/print.js';
+import { count, printable, someOf } from '../output/text.js';
+import { isDirectory, isFile, isInside, manifestsIn, STDIN } from './files.js';
+import type { Input } from './input.js';
+import { kustomizationAt } from './kustomize.js';
 import { mustGatherFiles } from './must-gather.js';
-import { isBareIgnition, MAX_PROBLEMS, type Reading, readDocument } from './objects.js';
-import { fillDeletedSources } from './redaction.js';
+import { hasInput, type InputOptions } from './options.js';
+import { Reader, type ReaderOptions, type Source } from './reader.js';
 
-export type { Input } from './input.js';
-
-const MAX_FILE_BYTES = 256 * MIB;
-const MAX_TOTAL_BYTES = 1024 * MIB;
-const MAX_IGNITION_BYTES = 2 * MIB;
-
-type ReadOptions = Partial<Pick<Reading, 'isDump' | 'mayBeRedacted' | 'anyName'>>;
-
-function expand(path: string, recursive: boolean): string[] {
-  if (!isDirectory(path)) return [path];
-  const files = mustGatherFiles(path) ?? manifestsIn(path, { recursive });
-  if (files.length > 0) return files;
-  const hint = recursive ? undefined : 'add -R to read the directories inside it';
-  throw new UserError(`${path} holds no .yaml, .yml or .json file to read`, hint);
+interface ReadOptions extends Partial<Omit<ReaderOptions, 'filesDir'>> {
+  /** Directories and kustomizations may hold no objects, as when a change deletes the last of them. */
+  mayBeEmpty?: boolean;
 }
 
-/** A bare Ignition config as Ignition itself reads it: JSON, gzipped, or that again in base64. */
-function asIgnition(bytes: Buffer): unknown {
-  if (bytes.length > MAX_IGNITION_BYTES) return undefined;
-  try {
-    const config = decodeIgnitionPayload(bytes);
-    return isBareIgnition(config) ? config : undefined;
-  } catch {
-    return undefined;
+function sourcesAt(path: string, { recursive = false, exclude }: InputOptions, mayBeEmpty: boolean): Source[] {
+  if (!isDirectory(path)) return [{ path, relativePath: basename(path), wasFound: false }];
+  const files = mustGatherFiles(path) ?? manifestsIn(path, { recursive, exclude });
+  // Files that only -R would have found are more likely a forgotten flag than an emptied directory.
+  const hasDeeper = files.length === 0 && !recursive && manifestsIn(path, { recursive: true, exclude }).length > 0;
+  if (hasDeeper || (files.length === 0 && !mayBeEmpty)) {
+    const hint = hasDeeper ? 'add -R to read the directories inside it' : undefined;
+    throw new UserError(`${path} holds no .yaml, .yml, .json or .bu file to read`, hint);
   }
+  return files.map((file) => ({ path: file, relativePath: relative(path, file), wasFound: true }));
 }
 
-function readText(file: string, bytes: Buffer, reading: Reading): void {
-  const packed = /^(?:1f8b|48347349)/.test(bytes.toString('hex', 0, 4)) && asIgnition(bytes);
-  if (packed) {
-    readDocument(packed, { file, lineOf: () => undefined }, reading);
-    return;
-  }
-  const decoded = decodeText(bytes);
-  const { documents, diagnostics, lineOf } = readYamlFile(decoded);
-  for (const diagnostic of diagnostics) reading.diagnostics.push({ ...diagnostic, file });
-  if (isBareIgnition(documents[0])) documents[0] = asIgnition(Buffer.from(decoded.text)) ?? documents[0];
-  for (const [index, document] of documents.entries()) {
-    readDocument(document, { file, lineOf: (path) => lineOf(index, path) }, reading);
-  }
+function noObjects(what: string): UserError {
+  return new UserError(`${what} holds no objects`, 'if another command wrote it, check that the command succeeded');
 }
 
-function tooLarge(file: string): Diagnostic {
-  const message = `is past the size limit of ${MAX_FILE_BYTES / MIB} MiB for a file, or ${MAX_TOTAL_BYTES / MIB} MiB for all`;
-  return {
-    severity: 'error',
-    code: 'input-limit',
-    message,
-    hint: 'leave out old rendered configs and other kinds',
-    file,
+async function read(options: InputOptions, rules: ReadOptions): Promise<Reader> {
+  const { isDump = false, mayBeRedacted = isDump, anyName = mayBeRedacted, preferButane = false } = rules;
+  const reader = new Reader({ isDump, mayBeRedacted, anyName, preferButane, filesDir: options.filesDir });
+  const sources = (options.filename ?? []).flatMap((path) => sourcesAt(path, options, rules.mayBeEmpty ?? false));
+  await reader.readFiles([...new Map(sources.map((source) => [source.path, source])).values()]);
+  for (const path of new Set(options.kustomize)) {
+    const file = kustomizationAt(path);
+    if (!file) throw new UserError(`${path} has no kustomization.yaml`, 'give a directory of plain files with -f');
+    reader.readKustomization(file);
+  }
+  return reader;
+}
+
+/**
+ * Reads all that can be read, and reports the rest in `diagnostics`. Throws UserError if a file cannot be opened, a
+ * kustomization does not build, or there are no objects, which is what a failed pipe gives.
+ */
+export async function readInput(options: InputOptions, rules: ReadOptions = {}): Promise<Input> {
+  const { filename = [] } = options;
+  const reader = await read(options, rules);
+  const input = reader.finish();
+  if (input.passedOver.length > 0 && !rules.isDump) {
+    const files = `${count(input.passedOver.length, 'file')} of templates or other data`;
+    printMessages([printable(`note: passed over ${files}: ${someOf(input.passedOver)}`)]);
+  }
+  const emptyPipe = reader.emptyFiles.find((path) => !isFile(path));
+  if (rules.isDump) return input;
+  if (emptyPipe) throw noObjects(emptyPipe === STDIN ? 'standard input' : emptyPipe);
+  const mayBeEmpty = !hasInput(options) || (rules.mayBeEmpty && filename.every(isDirectory));
+  if (reader.count === 0 && !mayBeEmpty) throw noObjects('the input');
+  return input;
+}
+
+/**
+ * What a repository held before the change that `options` name. It may be empty, and its errors are left in
+ * `diagnostics`, since the change may be what corrects them.
+ */
+export async function readBase(path: string, options: InputOptions): Promise<Input> {
+  const directories = (options.filename ?? []).filter(isDirectory);
+  // Where the change has a kustomization that is not built, its counterpart is not built either.
+  const isBuilt = kustomizationAt(path) && !directories.some(kustomizationAt);
+  const { recursive, exclude, filesDir } = options;
+  const owner = filesDir && isDirectory(path) ? directories.find((each) => isInside(each, filesDir)) : undefined;
+  const base = {
+    ...(isBuilt ? { kustomize: [path] } : { filename: [path], recursive }),
+    exclude: exclude?.map((glob) => directories.reduce((rest, each) => withoutPrefix(rest, each), glob)),
+    filesDir: owner && filesDir ? join(path, relative(owner, filesDir)) : filesDir,
   };
+  const reader = await read(base, { mayBeEmpty: true, anyName: true });
+  if (reader.emptyFiles.some((file) => !isFile(file))) throw noObjects('the base');
+  return reader.finish();
 }
 
-function checkRepeatedNames(entries: Entry[]): Diagnostic[] {
-  const seen = new Map<string, Entry>();
-  return entries.flatMap((entry) => {
-    const { object, origin } = entry;
-    if (!object.metadata.name || !String(object.apiVersion).startsWith(GROUP)) return [];
-    const earlier = seen.get(identityOf(object));
-    seen.set(identityOf(object), entry);
-    if (!earlier || isDeepStrictEqual(earlier.object, object)) return [];
-    return locateAt(origin, {
-      severity: 'warning',
-      code: 'repeated-name',
-      config: object.metadata.name,
-      path: 'metadata.name',
-      message: `replaces the ${object.kind} of the same name in ${earlier.origin?.file}`,
-      hint: 'rename one of them if both should apply',
-    });
-  });
-}
-
-/** Reads all that can be read, and reports the rest in `diagnostics`. Throws only if a file cannot be opened. */
-export async function readInput(
-  { filename = [], recursive = false }: InputOptions,
-  { isDump = false, mayBeRedacted = isDump, anyName = mayBeRedacted }: ReadOptions = {},
-): Promise<Input> {
-  const reading: Reading = { entries: [], diagnostics: [], isDump, mayBeRedacted, anyName };
-  let room = MAX_TOTAL_BYTES;
-  for (const path of new Set(filename.flatMap((name) => expand(name, recursive)))) {
-    const file = path === STDIN ? '<stdin>' : path;
-    const bytes = await readBytes(path, Math.min(room, MAX_FILE_BYTES));
-    room -= bytes?.length ?? 0;
-    if (bytes) readText(file, bytes, reading);
-    else reading.diagnostics.push(tooLarge(file));
-  }
-  if (reading.diagnostics.length >= MAX_PROBLEMS) {
-    reading.diagnostics.push({
-      severity: 'error',
-      code: 'too-many-problems',
-      message: `stopped reading after ${MAX_PROBLEMS} problems`,
-    });
-  }
-  if (mayBeRedacted) fillDeletedSources(reading.entries);
-  const repeats = isDump ? [] : checkRepeatedNames(reading.entries);
-  return collectInput(reading.entries, [...reading.diagnostics, ...repeats]);
+/** A glob that starts with the change's directory means the same paths of the base, or they would seem deleted. */
+function withoutPrefix(glob: string, directory: string): string {
+  const prefix = join(directory, '/');
+  return join(glob).startsWith(prefix) ? `./${join(glob).slice(prefix.length)}` : glob;
 }

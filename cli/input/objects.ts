@@ -9,15 +9,17 @@ import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { quote } from '../../shared/ignition/findings.js';
 import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
-import { type Entry, locateAt, type Origin } from './input.js';
+import { completeObjectsIn } from './embedded.js';
+import type { Entry } from './input.js';
+import { isNodeObject } from './node-objects.js';
+import { locateAt, type Origin, within } from './origin.js';
 import { fillRedactions } from './redaction.js';
+import { hasPlaceholders } from './templates.js';
 
 /** Reading stops here, so that a huge file of nonsense takes little time. */
 export const MAX_PROBLEMS = 10_000;
 
-export interface Reading {
-  entries: Entry[];
-  diagnostics: Diagnostic[];
+export interface ObjectRules {
   /** A saved cluster, as opposed to files that someone means to apply. */
   isDump: boolean;
   /** Whether a word such as REDACTED stands for something left out, rather than for itself. */
@@ -26,14 +28,31 @@ export interface Reading {
   anyName: boolean;
 }
 
-function withoutKind(document: unknown): Diagnostic {
-  const problem = { code: 'not-an-object', message: 'this document is not a Kubernetes object: it has no kind' };
-  if (!isObject(document) || String(document.apiVersion).startsWith(GROUP)) return { severity: 'error', ...problem };
-  return { severity: 'warning', ...problem, hint: 'variant' in document ? 'run butane on it first' : undefined };
+/** What one file holds. */
+export interface Reading extends ObjectRules {
+  /** It was found in a directory, among files of every sort. A file that was named is meant to be a manifest. */
+  wasFound: boolean;
+  entries: Entry[];
+  diagnostics: Diagnostic[];
+  /** Of a file that was found: the documents that are no Kubernetes objects. */
+  fragments: unknown[];
+  /** Of a file that was found: whether it has node configuration with placeholders. */
+  isTemplate: boolean;
+}
+
+function readFragment(document: unknown, origin: Origin, reading: Reading): void {
+  const hasOurApi = isObject(document) && String(document.apiVersion).startsWith(GROUP);
+  if (reading.wasFound && !hasOurApi) {
+    reading.fragments.push(document);
+    return;
+  }
+  const severity = hasOurApi || !isObject(document) ? 'error' : 'warning';
+  const message = 'this document is not a Kubernetes object: it has no kind';
+  reading.diagnostics.push(locateAt(origin, { severity, code: 'not-an-object', message }));
 }
 
 export function isBareIgnition(document: unknown): boolean {
-  return isObject(document) && 'ignition' in document && !('kind' in document) && !('variant' in document);
+  return isObject(document) && isObject(document.ignition) && !('kind' in document) && !('variant' in document);
 }
 
 /** An Ignition file is read as the `spec.config` of a MachineConfig with no name. */
@@ -46,10 +65,6 @@ function readBareIgnition(config: unknown, { file, lineOf }: Origin, reading: Re
   };
   reading.entries.push({ object, origin: { file, lineOf: (path) => lineOf(path.slice(2)) }, bare: true });
 }
-
-/** On OpenShift, other controllers turn these into MachineConfigs or OS images. */
-const UNEVALUATED_KINDS =
-  /^(?:(?:Cluster)?ImagePolicy|(?:ContainerRuntime|Kubelet|MachineOS)Config|ImageContentSourcePolicy|Image(?:Digest|Tag)MirrorSet|PerformanceProfile|PinnedImageSet)$/;
 
 /** Whether the author clearly meant this kind, whatever the mistake in its spelling or apiVersion. */
 function resembles(known: Kind, { apiVersion, kind }: JsonObject): boolean {
@@ -67,11 +82,7 @@ function checkOtherKind(object: JsonObject): Diagnostic[] {
     const path = kind === meant.kind ? 'apiVersion' : 'kind';
     return [{ severity: 'error', code: 'unknown-kind', path, message: `must be ${meant[path]}` }];
   }
-  if (UNEVALUATED_KINDS.test(kind)) {
-    const message = `this ${kind} would change nodes, but is not evaluated`;
-    return [{ severity: 'warning', code: 'not-evaluated', message }];
-  }
-  if (!String(object.apiVersion).startsWith(GROUP)) return [];
+  if (!String(object.apiVersion).startsWith(GROUP) || isNodeObject(object)) return [];
   const message = `mcfg does not read ${quote(kind)}`;
   return [{ severity: 'warning', code: 'unknown-kind', path: 'kind', message, hint: 'check its spelling' }];
 }
@@ -84,20 +95,32 @@ function checkDocument(document: JsonObject, { isDump, anyName }: Reading): Diag
   return checkObject(kind, document, { stored: isDump }).filter(({ code }) => !(anyName && code === 'invalid-name'));
 }
 
-function readObject(document: JsonObject, origin: Origin, reading: Reading): void {
+function readObject(document: JsonObject, origin: Origin, reading: Reading, embeddedIn?: KubeObject): void {
+  // Policy generators keep such files, to wait for an object to reach a state.
+  const isOnlyStatus = 'status' in document && !document.spec;
   const problems = checkDocument(document, reading);
-  document.metadata ??= {};
-  if (isObject(document.metadata)) document.metadata.name ??= '';
+  const errors = problems.filter(isError);
+  if (reading.wasFound && isNodeObject(document) && hasPlaceholders(document, errors)) {
+    reading.isTemplate = true;
+    return;
+  }
+  if (reading.wasFound && errors.length > 0 && (isOnlyStatus || kindOf(document)?.role === 'workload')) {
+    reading.fragments.push(document);
+    return;
+  }
+  if (!isObject(document.metadata)) document.metadata = {};
   const object = document as KubeObject & JsonObject;
-  const config = typeof object.metadata.name === 'string' ? object.metadata.name : undefined;
+  if (typeof object.metadata.name !== 'string') object.metadata.name = '';
+  const config = object.metadata.name;
   for (const problem of problems) reading.diagnostics.push(locateAt(origin, { ...problem, config }));
   // An object with only a bad name can still be read, so its other problems are reported in the same run.
-  if (problems.some((problem) => isError(problem) && problem.code !== 'invalid-name') || config === undefined) return;
-  reading.entries.push({ object, origin, redacted: isA(MachineConfigs, object) && fillRedactions(object, reading) });
-}
-
-function within({ file, lineOf }: Origin, ...steps: string[]): Origin {
-  return { file, lineOf: (path) => lineOf([...steps, ...path]) };
+  if (errors.some(({ code }) => code !== 'invalid-name')) return;
+  const redacted = isA(MachineConfigs, object) && fillRedactions(object, reading);
+  reading.entries.push({ object, origin, redacted, embeddedIn });
+  // What a cluster has applied from a policy is in its dump as objects of their own.
+  for (const inner of reading.isDump ? [] : completeObjectsIn(object)) {
+    readObject(inner.object, within(origin, ...inner.steps), reading, embeddedIn ?? object);
+  }
 }
 
 function readList({ apiVersion, kind, items }: JsonObject, origin: Origin, reading: Reading): void {
@@ -114,7 +137,7 @@ export function readDocument(document: unknown, origin: Origin, reading: Reading
   } else if (isBareIgnition(document)) {
     readBareIgnition(document, origin, reading);
   } else if (!isObject(document) || typeof document.kind !== 'string') {
-    reading.diagnostics.push(locateAt(origin, withoutKind(document)));
+    readFragment(document, origin, reading);
   } else if (/list\W*$/i.test(document.kind) && 'items' in document) {
     readList(document, origin, reading);
   } else {

@@ -5,9 +5,9 @@ import { UserError } from '../../shared/errors.js';
 import { type RenderResult, renderPool } from '../../shared/render/render.js';
 import { inferPools } from '../../shared/render/sources.js';
 import { requestedRelease } from '../../shared/rollout/upgrade-gate.js';
-import type { InputOptions } from '../options.js';
 import { someOf } from '../output/text.js';
 import type { Input } from './input.js';
+import type { InputOptions } from './options.js';
 
 export interface PoolOptions extends InputOptions {
   pool?: string;

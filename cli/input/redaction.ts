@@ -6,11 +6,10 @@
 import { isA } from '../../shared/api/kinds.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
-import type { Disk, DiskEntry } from '../../shared/disk/model.js';
+import type { DiskEntry } from '../../shared/disk/model.js';
 import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { poolOfRenderedName } from '../../shared/rollout/membership.js';
-import type { ShownChange } from '../output/changes.js';
 import type { Entry } from './input.js';
 
 const PLACEHOLDER = '# redacted in the dump\n';
@@ -74,25 +73,4 @@ export function fillDeletedSources(entries: Entry[]): void {
       entry.redacted = true;
     }
   }
-}
-
-export function asUnknown({ kind, path }: Pick<ShownChange, 'kind' | 'path'>, why: string): ShownChange {
-  return { kind, path, change: 'unknown', details: [`unknown: ${why}`] };
-}
-
-/** A path that both disks have, with a placeholder in either, may or may not differ. */
-export function withUnknowns<T extends ShownChange>(changes: T[], from: Disk, to: Disk): (T | ShownChange)[] {
-  const unknown = [...to.entries.values()].filter((entry) => {
-    const before = from.entries.get(entry.path);
-    return before?.kind === entry.kind && (isPlaceholder(before) || isPlaceholder(entry));
-  });
-  const paths = new Set(unknown.map(({ path }) => path));
-  const known = changes
-    .filter(({ path }) => !paths.has(path))
-    .map((change) =>
-      isPlaceholder(from.entries.get(change.path) ?? to.entries.get(change.path))
-        ? { ...change, diff: undefined }
-        : change,
-    );
-  return [...known, ...unknown.map((entry) => asUnknown(entry, 'its contents are redacted'))];
 }

@@ -8,9 +8,9 @@ import { convertIgnition, TARGET_VERSIONS } from '../../shared/ignition/convert.
 import { parseIgnition } from '../../shared/ignition/parse.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import { readInput } from '../input/load.js';
+import type { InputOptions } from '../input/options.js';
 import { refuseRedacted } from '../input/pools.js';
 import { passes } from '../input/report.js';
-import type { InputOptions } from '../options.js';
 import { listOf, printObject } from '../output/objects.js';
 import { printMessages } from '../output/print.js';
 import { count } from '../output/text.js';

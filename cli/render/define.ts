@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { osImage, withExamples, withInput, withOutput } from '../options.js';
+import { withInput } from '../input/options.js';
+import { osImage, withExamples, withOutput } from '../options.js';
 
 const OBJECT_FORMATS = ['yaml', 'json'];
 

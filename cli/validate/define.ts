@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { withExamples, withInput, withOutput } from '../options.js';
+import { withInput } from '../input/options.js';
+import { withExamples, withOutput } from '../options.js';
 
 export function defineValidate(program: Command): void {
   const command = withInput(program.command('validate').description('report every problem in some configs'))

@@ -1,0 +1,151 @@
+/** Butane files on disk: their files directory, and the generated YAML that often sits beside them. */
+import { lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join, parse, posix, relative, resolve, sep } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { isA } from '../../shared/api/kinds.js';
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import { MachineConfigs } from '../../shared/api/resources.js';
+import { translateButane } from '../../shared/butane/translate.js';
+import type { LocalFiles } from '../../shared/butane/translation.js';
+import { type Diagnostic, describeDiagnostic, isError } from '../../shared/diagnostic.js';
+import { readDisk } from '../../shared/disk/read.js';
+import { UserError } from '../../shared/errors.js';
+import { quote } from '../../shared/ignition/findings.js';
+import { CONFIG_LIMITS, MIB } from '../../shared/limits.js';
+import type { Decoded } from '../../shared/text.js';
+import { diffDisks } from '../../shared/update/diff.js';
+import { firstBootDifferences } from '../../shared/update/first-boot.js';
+import { someOf } from '../output/text.js';
+import { cannotRead, isInside } from './files.js';
+import type { Entry } from './input.js';
+import { locateAt, type Origin } from './origin.js';
+
+const MAX_LOCAL_ENTRIES = 10_000;
+
+/** Reads nothing outside `directory`, whether a path leaves it by `..` or through a link. */
+class FilesDirectory implements LocalFiles {
+  private bytes = 0;
+  private entries = 0;
+
+  constructor(private readonly directory: string | undefined) {}
+
+  read(path: string): Buffer {
+    return this.at(path, (real) => this.contentsOf(real, path));
+  }
+
+  tree(path: string): ReturnType<LocalFiles['tree']> {
+    return this.at(path, (real) => {
+      if (!statSync(real).isDirectory()) throw new UserError(`${quote(path)} is not a directory`);
+      return this.walk(real, '');
+    });
+  }
+
+  private at<T>(path: string, read: (real: string) => T): T {
+    if (this.directory === undefined) throw new UserError('standard input has no directory', 'give --files-dir');
+    const outside = new UserError(
+      `${quote(path)} is outside the files directory`,
+      'move it inside, or give a directory that holds it with --files-dir',
+    );
+    try {
+      const root = realpathSync(this.directory);
+      // The text is judged first, so that the answer does not tell what exists outside.
+      if (!isInside(root, join(root, path))) throw outside;
+      const real = realpathSync(join(root, path));
+      if (!isInside(root, real)) throw outside;
+      return read(real);
+    } catch (error) {
+      if (error instanceof UserError) throw error;
+      throw new UserError(
+        cannotRead(quote(path), error).message,
+        `it is looked for in ${this.directory}; --files-dir sets that`,
+      );
+    }
+  }
+
+  private walk(directory: string, prefix: string): ReturnType<LocalFiles['tree']> {
+    const names = readdirSync(directory).sort((a, b) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
+    return names.flatMap((name) => {
+      const [real, path] = [join(directory, name), posix.join(prefix, name)];
+      if (++this.entries > MAX_LOCAL_ENTRIES)
+        throw new UserError(`the trees hold more than ${MAX_LOCAL_ENTRIES} entries`);
+      const stats = lstatSync(real);
+      if (stats.isDirectory()) return this.walk(real, path);
+      return { path, contents: this.contentsOf(real, path), isExecutable: (stats.mode & 0o111) !== 0 };
+    });
+  }
+
+  private contentsOf(real: string, path: string): Buffer {
+    const stats = lstatSync(real);
+    if (!stats.isFile()) throw new UserError(`${quote(path)} is not a regular file`, 'put a file in its place');
+    const { fileBytes, decompressedBytes } = CONFIG_LIMITS;
+    this.bytes += stats.size;
+    if (stats.size > fileBytes || this.bytes > decompressedBytes) {
+      throw new UserError(
+        `${quote(path)} is past the limit of ${fileBytes / MIB} MiB for a file, or ${decompressedBytes / MIB} MiB for a config`,
+        'ship large files in the OS image or a container image',
+      );
+    }
+    return readFileSync(real);
+  }
+}
+
+export interface ButaneFile {
+  origin: Origin;
+  name?: string;
+  /** Unset if there is an error. */
+  config?: MachineConfig;
+  diagnostics: Diagnostic[];
+}
+
+export function readButane(file: string, decoded: Decoded, filesDirectory: string | undefined): ButaneFile {
+  const { config, name, diagnostics, lineOf } = translateButane(decoded, new FilesDirectory(filesDirectory));
+  const origin = { file, lineOf };
+  return { origin, name, config, diagnostics: diagnostics.map((each) => locateAt(origin, each)) };
+}
+
+/**
+ * The YAML that Butane made from this file: a config of the same name in its directory or one step away, as with
+ * `src/` or `generated/`. If the name was edited, it is the config in a file of the same stem.
+ */
+export function generatedFrom({ origin, name }: ButaneFile, entries: Entry[]): Entry | undefined {
+  const stemOf = (file: string): string => resolve(dirname(file), parse(file).name);
+  const configs = entries.flatMap((entry) => {
+    if (entry.isButane || !entry.origin || !isA(MachineConfigs, entry.object)) return [];
+    const steps = relative(dirname(origin.file), dirname(entry.origin.file)).split(sep).filter(Boolean);
+    const distance = steps.filter((step) => step === '..').length > 1 ? Number.POSITIVE_INFINITY : steps.length;
+    return { entry, distance, hasSameStem: stemOf(entry.origin.file) === stemOf(origin.file) };
+  });
+  const named = configs.filter(({ entry, distance }) => entry.object.metadata.name === name && distance <= 2);
+  return (named.sort((a, b) => a.distance - b.distance)[0] ?? configs.find(({ hasSameStem }) => hasSameStem))?.entry;
+}
+
+/** What the two would do differently. Encodings do not count, since Node's gzip bytes are not Butane's. */
+function differences(yaml: MachineConfig, butane: MachineConfig): string[] {
+  const fields = (['name', 'labels'] as const).filter(
+    (key) => !isDeepStrictEqual(yaml.metadata[key], butane.metadata[key]),
+  );
+  try {
+    const changes = diffDisks(readDisk(yaml), readDisk(butane)).map(({ path }) => path);
+    return [...fields.map((key) => `metadata.${key}`), ...changes, ...firstBootDifferences(yaml, butane)];
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return ['what cannot be read in one of them'];
+  }
+}
+
+/** The YAML is what gets applied, so nothing in the Butane file is an error. */
+export function checkStale({ origin, config, diagnostics }: ButaneFile, yaml: Entry): Diagnostic[] {
+  const warning = { severity: 'warning', code: 'stale-yaml', config: yaml.object.metadata.name } as const;
+  const error = diagnostics.find(isError);
+  if (error || !config) {
+    const message = `${yaml.origin?.file} is used, and may be stale: ${error && describeDiagnostic({ ...error, config: '', hint: '' })}`;
+    return [{ ...warning, message, hint: error?.hint, file: origin.file, line: error?.line }];
+  }
+  const found = differences(yaml.object, config);
+  if (found.length === 0) return diagnostics;
+  const message = `this YAML is used, but is stale: it differs from ${origin.file} in ${someOf(found.map(quote))}`;
+  return [
+    ...diagnostics,
+    locateAt(yaml.origin, { ...warning, message, hint: `write it again: mcfg generate -f ${origin.file}` }),
+  ];
+}

@@ -1,0 +1,126 @@
+/** Node configuration inside other objects. That of ACM Policies and OpenShift Templates is read where it is complete. */
+import { isObject } from '../../shared/ignition/json.js';
+import type { JsonObject } from '../../shared/ignition/types.js';
+import { fieldAt, isNodeObject, listAt, nodeKindInText } from './node-objects.js';
+
+export interface Embedded {
+  /** The path from the holder. */
+  steps: string[];
+  kind: string;
+  /** Unset if it is only text. */
+  object?: JsonObject;
+}
+
+const POLICY_GROUP = 'policy.open-cluster-management.io/';
+
+/** The outermost node configuration below an object, as maps or as text. Metadata and status only refer to objects. */
+export function findEmbedded(holder: unknown, skipped: ReadonlySet<unknown> = new Set()): Embedded[] {
+  const found: Embedded[] = [];
+  const encoded = fieldAt(holder, 'kind') === 'Secret' ? 'data' : 'binaryData';
+  const steps: string[] = [];
+  const visit = (value: unknown): void => {
+    if (typeof value === 'string') {
+      const kind = nodeKindInText(steps[0] === encoded ? Buffer.from(value, 'base64').toString('latin1') : value);
+      if (kind) found.push({ steps: [...steps], kind });
+    } else if (skipped.has(value)) {
+      return;
+    } else if (steps.length > 0 && isObject(value) && isNodeObject(value)) {
+      found.push({ steps: [...steps], kind: String(value.kind), object: value });
+    } else {
+      for (const [key, child] of Object.entries(value ?? {})) {
+        steps.push(key);
+        if (key !== 'metadata' && key !== 'status') visit(child);
+        steps.pop();
+      }
+    }
+  };
+  visit(holder);
+  return found;
+}
+
+export interface Complete {
+  steps: string[];
+  /** As it stands in the holder. */
+  written: JsonObject;
+  /** A copy, as it would be applied. */
+  object: JsonObject;
+}
+
+/** A policy may give only the fields that it insists on, which say nothing of the rest of the object. */
+function isWhole(object: JsonObject): boolean {
+  const has = (...path: string[]): boolean => Boolean(fieldAt(object, ...path));
+  if (object.kind === 'MachineConfigPool') return has('spec', 'machineConfigSelector') && has('spec', 'nodeSelector');
+  if (object.kind === 'MachineConfig' && !has('metadata', 'labels')) return false;
+  return has('metadata', 'name') && (has('spec') || has('data'));
+}
+
+function openConfigurationPolicy(policy: unknown, steps: string[]): Complete[] {
+  const disabled = fieldAt(policy, 'metadata', 'annotations', `${POLICY_GROUP}disable-templates`);
+  return listAt(policy, 'spec', 'object-templates').flatMap((template, index) => {
+    const written = fieldAt(template, 'objectDefinition');
+    const isWanted = /^must(?:only)?have$/i.test(String(fieldAt(template, 'complianceType')));
+    if (!isWanted || !isObject(written) || !isWhole(written)) return [];
+    const json = JSON.stringify(written);
+    if (String(disabled) !== 'true' && json.includes('{{')) return [];
+    const at = [...steps, 'spec', 'object-templates', String(index), 'objectDefinition'];
+    return { steps: at, written, object: JSON.parse(json) };
+  });
+}
+
+/** As `oc process` with no arguments. A `${NAME}` that is no parameter stays, as a shell script in a unit needs. */
+function openTemplate(template: JsonObject): Complete[] {
+  const values = new Map(listAt(template, 'parameters').map((each) => [fieldAt(each, 'name'), fieldAt(each, 'value')]));
+  const labels = isObject(template.labels) ? template.labels : undefined;
+  return listAt(template, 'objects').flatMap((written, index) => {
+    if (!isObject(written)) return [];
+    let isComplete = true;
+    const fill = (reference: string, name: string): string => {
+      if (!values.has(name)) return reference;
+      isComplete &&= Boolean(values.get(name));
+      return String(values.get(name));
+    };
+    const substitute = (value: unknown): unknown => {
+      if (Array.isArray(value)) return value.map(substitute);
+      if (isObject(value)) {
+        return Object.fromEntries(Object.entries(value).map(([key, field]) => [substitute(key), substitute(field)]));
+      }
+      if (typeof value !== 'string') return value;
+      const typed = value.replace(/^\$\{\{(\w+)\}\}$/, fill);
+      return typed === value ? value.replace(/\$\{(\w+)\}/g, fill) : jsonOrText(typed);
+    };
+    const metadata = isObject(written.metadata) ? written.metadata : {};
+    const labelled = labels && { metadata: { ...metadata, labels: { ...(metadata.labels as object), ...labels } } };
+    const object = substitute({ ...written, ...labelled }) as JsonObject;
+    return isComplete ? { steps: ['objects', String(index)], written, object } : [];
+  });
+}
+
+/** `${{NAME}}` gives a number or a boolean where the parameter's value is one. */
+function jsonOrText(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+function open(holder: JsonObject): Complete[] {
+  const { kind } = holder;
+  const apiVersion = String(holder.apiVersion);
+  if (kind === 'Template' && /^(?:template\.openshift\.io\/)?v1$/.test(apiVersion)) return openTemplate(holder);
+  if (!apiVersion.startsWith(POLICY_GROUP)) return [];
+  if (kind === 'ConfigurationPolicy') return openConfigurationPolicy(holder, []);
+  return listAt(holder, 'spec', 'policy-templates').flatMap((template, index) =>
+    openConfigurationPolicy(fieldAt(template, 'objectDefinition'), [
+      'spec',
+      'policy-templates',
+      String(index),
+      'objectDefinition',
+    ]),
+  );
+}
+
+/** The node configuration that a Policy or Template holds whole, with nothing left to fill in. */
+export function completeObjectsIn(holder: JsonObject): Complete[] {
+  return open(holder).filter(({ object }) => isNodeObject(object) || findEmbedded(object).length > 0);
+}

@@ -1,0 +1,151 @@
+/** Input that may change nodes and that mcfg cannot evaluate. No answer may say "no change" while any of it changes. */
+import { isA, kindOf } from '../../shared/api/kinds.js';
+import type { KubeObject } from '../../shared/api/kubernetes.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { Pools } from '../../shared/api/resources.js';
+import type { Diagnostic } from '../../shared/diagnostic.js';
+import { quote } from '../../shared/ignition/findings.js';
+import { compact } from '../../shared/ignition/json.js';
+import type { JsonObject } from '../../shared/ignition/types.js';
+import { someOf } from '../output/text.js';
+import { completeObjectsIn, findEmbedded } from './embedded.js';
+import { fieldAt, poolsReached, whyUnevaluated } from './node-objects.js';
+import type { Origin } from './origin.js';
+
+export interface Unevaluated {
+  /** The same in a change, its base and the cluster. */
+  id: string;
+  /** Such as `PerformanceProfile low-latency`. */
+  label: string;
+  why: string;
+  file?: string;
+  line?: number;
+  /** Unset for a file that holds no object as it stands. */
+  object?: KubeObject;
+  /** Plain JSON, which is equal in two inputs only if they say the same. It may be secret. */
+  content: unknown;
+  /** `all` is every pool, since a pool also gets what reaches one that it inherits from. */
+  reaches(pool: MachineConfigPool, all: readonly MachineConfigPool[]): boolean;
+}
+
+/** What is said of the files that hold no object as they stand. One warning covers all the files of a form. */
+const FILE_FORMS = {
+  kustomization: {
+    why: 'it was given with -f, so it is not built, and its patches are not applied',
+    hint: 'give its directory with -k',
+  },
+  template: {
+    why: 'it holds node configuration that is not filled in',
+    hint: 'pipe in the result, as in: helm template . | mcfg validate -f -',
+  },
+  fragment: {
+    why: 'it is no Kubernetes object, but holds node configuration',
+    hint: 'pipe in the output of the tool that reads it',
+  },
+};
+
+export interface UnevaluatedFile {
+  form: keyof typeof FILE_FORMS;
+  file: string;
+  /** From the directory that was given, so that it is the same in a base. */
+  relativePath: string;
+  /** Of the file, and of those that decide what comes of it. */
+  digest: string;
+}
+
+export function describeFile({ form, file, relativePath, digest }: UnevaluatedFile): Unevaluated {
+  const { why } = FILE_FORMS[form];
+  return { id: `file ${relativePath}`, label: `${form} ${file}`, why, file, content: digest, reaches: () => true };
+}
+
+type Finding = Pick<Unevaluated, 'why' | 'reaches'> & { object: KubeObject; steps?: string[] };
+
+/** Of a pool, only these fields are not evaluated. */
+function findInPool({ apiVersion, kind, metadata: { name }, spec }: MachineConfigPool): Finding | undefined {
+  const images = compact({
+    osImageStream: fieldAt(spec, 'osImageStream'),
+    pinnedImageSets: fieldAt(spec, 'pinnedImageSets'),
+  });
+  const [field] = Object.keys(images);
+  if (!field) return undefined;
+  return {
+    object: { apiVersion, kind, metadata: { name }, spec: images } as KubeObject,
+    steps: ['spec', field],
+    why: `its ${field} decides which images nodes have`,
+    reaches: (pool) => pool.metadata.name === name,
+  };
+}
+
+function find(object: KubeObject & JsonObject): Finding | undefined {
+  const reachOf = (parts: (JsonObject | undefined)[]): Finding['reaches'] => {
+    return (pool, all) =>
+      parts.some(
+        (part) => !part || poolsReached(part, all).some(({ metadata }) => metadata.name === pool.metadata.name),
+      );
+  };
+  const why = whyUnevaluated(object);
+  if (why) return { object, why, reaches: reachOf([object]) };
+  if (kindOf(object)) return isA(Pools, object) ? findInPool(object) : undefined;
+  const embedded = findEmbedded(object, new Set(completeObjectsIn(object).map(({ written }) => written)));
+  if (embedded.length === 0) return undefined;
+  return {
+    object,
+    steps: embedded[0]?.steps,
+    why: `it holds node configuration (${someOf([...new Set(embedded.map(({ kind }) => kind))])}) that is not a whole object to apply`,
+    reaches: reachOf(embedded.map((each) => each.object)),
+  };
+}
+
+function contentOf(object: KubeObject): object {
+  const { status: _, metadata, ...fields } = object as KubeObject & JsonObject;
+  return { ...fields, metadata: compact({ labels: metadata.labels, annotations: metadata.annotations }) };
+}
+
+export function describeObject(id: string, object: KubeObject, origin: Origin | undefined): Unevaluated | undefined {
+  const found = find(object as KubeObject & JsonObject);
+  if (!found) return undefined;
+  return {
+    id,
+    label: `${quote(String(object.kind))} ${quote(object.metadata.name)}`,
+    why: found.why,
+    file: origin?.file,
+    // Finding a line takes a second parse of the file, which a dump is spared until someone asks.
+    get line(): number | undefined {
+      return origin?.lineOf(found.steps ?? []);
+    },
+    object: found.object,
+    content: contentOf(found.object),
+    reaches: found.reaches,
+  };
+}
+
+/** One for each id. Where overlays repeat an object, a change to any copy counts. */
+export function joinRepeats(all: Unevaluated[]): Unevaluated[] {
+  const byId = new Map<string, Unevaluated[]>();
+  for (const each of all)
+    byId
+      .set(each.id, byId.get(each.id) ?? [])
+      .get(each.id)
+      ?.push(each);
+  return [...byId.values()].flatMap((copies) => {
+    const last = copies.at(-1);
+    if (!last || copies.length === 1) return copies;
+    const content = [...new Set(copies.map((copy) => JSON.stringify(copy.content)))].sort();
+    const reaches: Unevaluated['reaches'] = (pool, pools) => copies.some((copy) => copy.reaches(pool, pools));
+    return content.length === 1 ? last : { ...last, content, reaches };
+  });
+}
+
+export function warnOfUnevaluated(all: Unevaluated[], files: UnevaluatedFile[]): Diagnostic[] {
+  const warning = { severity: 'warning', code: 'not-evaluated' } as const;
+  const ofObjects = all.flatMap(({ object, label, why, file, line }): Diagnostic[] =>
+    object ? [{ ...warning, message: `${label} may change nodes, but is not evaluated: ${why}`, file, line }] : [],
+  );
+  const ofFiles = Object.entries(FILE_FORMS).flatMap(([form, { why, hint }]): Diagnostic[] => {
+    const [file, ...others] = new Set(files.filter((each) => each.form === form).map((each) => each.file));
+    const more = others.length > 0 ? `. The same goes for ${someOf(others, 2)}` : '';
+    const message = `this ${form} may change nodes, but is not evaluated: ${why}${more}`;
+    return file === undefined ? [] : [{ ...warning, message, hint, file }];
+  });
+  return [...ofObjects, ...ofFiles];
+}
