@@ -15,6 +15,11 @@ export interface InformerOptions<T> extends Selection {
   /** Keeps only what the reader uses. It must keep the name, namespace, uid and resourceVersion. */
   trim?: (object: T) => T;
   silenceMs?: number;
+  /**
+   * For a kind that a cluster need not serve (404) or let us read (403). The cache then counts as synced, and lists
+   * again when this resolves.
+   */
+  untilServed?: (status: number) => Promise<void>;
 }
 
 /** `now` is unset when the object was deleted, and `before` when it was added. Handlers should only enqueue. */
@@ -33,6 +38,8 @@ function withoutManagedFields<T extends KubeObject>(object: T): T {
 export class Informer<T extends KubeObject> {
   /** Resolves after the first list, or when the signal aborts. It never rejects. */
   readonly synced: Promise<void>;
+  /** False until a list succeeds, and while the kind is not served: an empty cache then proves nothing. */
+  isListed = false;
   private readonly client: KubeClient;
   private readonly resource: Resource<T>;
   private readonly options: InformerOptions<T>;
@@ -117,6 +124,12 @@ export class Informer<T extends KubeObject> {
         await this.client.watch(this.resource, from, (event) => this.receive(event));
       } catch (error) {
         if (signal.aborted) return;
+        if (mustList && this.options.untilServed && hasStatus(error, 403, 404)) {
+          this.isListed = false;
+          onListed();
+          await this.options.untilServed(error.status);
+          continue;
+        }
         // After a broken connection or throttling the version still holds. Another refusal may be about the version.
         mustList ||= error instanceof ApiError && !hasStatus(error, 429);
         if (hasStatus(error, 429)) await sleep((error.details?.retryAfterSeconds ?? 0) * 1000, signal);
@@ -133,6 +146,7 @@ export class Informer<T extends KubeObject> {
   private async relist(selection: Selection): Promise<void> {
     const writtenBefore = new Map([...this.ahead].map((key) => [key, this.objects.get(key)]));
     const { items, resourceVersion } = await this.client.list(this.resource, { ...selection, trim: this.trim });
+    this.isListed = true;
     const listed = new Map(items.map((item) => [keyOf(item), item]));
     this.resourceVersion = resourceVersion;
     for (const key of new Set([...this.objects.keys(), ...listed.keys()])) {
