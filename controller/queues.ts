@@ -1,3 +1,4 @@
+import { admit } from '../shared/rollout/gate.js';
 import { upkeepChange } from '../shared/rollout/node-change.js';
 import { WorkQueue } from '../shared/runtime/work-queue.js';
 import { prune } from './cluster/prune.js';
@@ -12,6 +13,7 @@ import { buildReport, type ControllerReport } from './report.js';
 
 /** Keys of the pools' queue that are not pools. No object's name has a space in it. */
 export const UPGRADE_GATE = 'upgrade gate';
+export const NO_POOL = 'no pool';
 export const PRUNE = 'prune objects';
 
 export type ClusterTask = 'policy' | 'diagnostics' | 'report';
@@ -51,7 +53,13 @@ export function startQueues(
   const queues: Queues = {
     pools: start('pools', 1, async (key) => {
       if (key === PRUNE) return prune(context);
-      return key === UPGRADE_GATE ? poolSync.syncRelease() : poolSync.sync(key);
+      if (key === UPGRADE_GATE) return poolSync.syncRelease();
+      // The drains' queue tries again what fails here.
+      await drainer.adoptCordons().catch(() => undefined);
+      if (key !== NO_POOL) return poolSync.sync(key);
+      await context.writer.resolveDoubts();
+      await context.writer.apply(admit(takeSnapshot(context), undefined, new Date()));
+      return undefined;
     }),
     drains: start('drains', 32, (node) => drainer.sync(node)),
     health: start('health', 16, (node) => gate.sync(node)),

@@ -9,7 +9,7 @@ import { isRenderedConfig } from '../shared/render/sources.js';
 import { quorumPartner } from '../shared/rollout/budget.js';
 import { type Context, poolOf } from './context.js';
 import type { Evictor } from './drain/evictor.js';
-import { type ClusterTask, PRUNE, type Queues, UPGRADE_GATE } from './queues.js';
+import { type ClusterTask, NO_POOL, PRUNE, type Queues, UPGRADE_GATE } from './queues.js';
 
 // A pass costs time in proportion to its pool, so a pool of 1,000 gathers its nodes' events for 25 ms.
 const NODES_A_MILLISECOND = 40;
@@ -28,6 +28,12 @@ const exceptVersion = ({ metadata, spec, status }: Node): unknown => [
 
 /** What a pool's nodes read of it. */
 const orders = (pool: MachineConfigPool): unknown => [pool.metadata.generation, pool.status?.halt, isResumed(pool)];
+
+/** What other pools read of it. */
+function evidence({ metadata, status = {} }: MachineConfigPool): unknown {
+  const { configuration, canary, halt, suspects, revisions, machineCount } = status;
+  return [metadata.generation, configuration?.name, canary, halt, suspects, revisions, machineCount];
+}
 
 export class Triggers {
   private readonly context: Context;
@@ -83,8 +89,13 @@ export class Triggers {
     const pools = was === nodes.get(name) ? [] : views.flatMap(({ pool, conflict = [] }) => pool ?? conflict);
     for (const pool of pools) this.pool(pool);
     this.node(name);
-    // One master's return may be what another's drain waits for.
-    if (pools.includes('master')) for (const master of nodes.masters()) this.queues.drains.add(master.name);
+    if (views.some(({ pool, inFlight, asks }) => !pool && (inFlight || asks))) this.queues.pools.add(NO_POOL);
+    // One master's return may be what another waits for, in any pool.
+    const waiting = views.some(({ master }) => master) ? nodes.masters().filter(({ asks }) => asks) : [];
+    for (const master of waiting) {
+      this.queues.pools.add(master.pool ?? NO_POOL);
+      this.queues.drains.add(master.name);
+    }
     this.housekeeping();
     if (now && before) this.announceMasterChange(now, before);
   }
@@ -94,6 +105,7 @@ export class Triggers {
     const { caches, nodes } = this.context;
     this.queues.pools.add(name);
     this.housekeeping();
+    if (differs(now, before, evidence)) this.allPools();
     if (differs(now, before, ({ spec }) => spec.machineConfigSelector)) this.task('diagnostics');
     if (differs(now, before, ({ spec }) => spec.nodeSelector)) {
       const pools = caches.pools.list();
@@ -149,6 +161,7 @@ export class Triggers {
 
   private allPools(): void {
     this.queues.pools.add(UPGRADE_GATE);
+    this.queues.pools.add(NO_POOL);
     for (const { metadata } of this.context.caches.pools.list()) this.queues.pools.add(metadata.name);
     this.housekeeping();
   }

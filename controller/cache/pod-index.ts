@@ -2,7 +2,6 @@ import type { Pod } from '../../shared/api/kubernetes.js';
 import { Pods } from '../../shared/api/resources.js';
 import { type KubeClient, pathOf } from '../../shared/runtime/client.js';
 import type { Informer } from '../../shared/runtime/informer.js';
-import { trimPod } from './trim.js';
 
 /** When to look again if the server and the cache disagree, since a watch that has gone silent brings no event. */
 export const DISAGREEMENT_RETRY_MS = 1000;
@@ -28,13 +27,13 @@ export class PodIndex {
   }
 
   /**
-   * Asks the server, before a word that cannot be taken back: the watch on pods may lag behind the one on nodes.
+   * The node's pods, from the server. A drain's end and a health verdict are final, and the watch on pods may lag.
    * Version 0 would be cheaper before Kubernetes 1.31, but the server's own cache may lag as well.
    */
   async confirmedOn(node: string): Promise<Pod[]> {
     const query = { fieldSelector: `spec.nodeName=${node}` };
     const { items } = await this.client.request<{ items: Pod[] | null }>('GET', pathOf(Pods), { query });
-    return (items ?? []).map(trimPod);
+    return items ?? [];
   }
 
   private add(pod: Pod): void {

@@ -1,46 +1,31 @@
 import type { Node, Pod } from '../../shared/api/kubernetes.js';
+import { GRANT_TAINT } from '../../shared/api/names.js';
 import { type DrainBlock, drainBlockOf } from '../../shared/api/node-protocol.js';
 import { annotationOf } from '../../shared/api/node-state.js';
-import { quorumBlocker } from '../../shared/rollout/budget.js';
 import { earliest } from '../../shared/rollout/decide.js';
 import {
+  blockAnnotation,
   DRAIN_FAILED_MS,
   DRAIN_SLOW_MS,
+  drainedChange,
   graceEnds,
-  isCordonedByDrain,
-  openRequest,
+  outsideDrain,
   podsInTheWay,
+  podsToEvict,
 } from '../../shared/rollout/drain.js';
-import type { NodeChange } from '../../shared/rollout/node-change.js';
-import { timestamp } from '../../shared/status/conditions.js';
+import { mayDrain } from '../../shared/rollout/gate.js';
 import { DISAGREEMENT_RETRY_MS, podKey } from '../cache/pod-index.js';
-import type { Context, WakeAt } from '../context.js';
+import { type Context, takeSnapshot, type WakeAt } from '../context.js';
 import { allEnded } from '../requests.js';
 import { Evictor } from './evictor.js';
 
 const OVERDUE_AFTER_MS = 30_000;
 const BLOCK_EVENTS = { DrainBlocked: 0, DrainThresholdExceeded: DRAIN_SLOW_MS, DrainFailed: DRAIN_FAILED_MS };
 
-/** What a node needs when no drain is under way. */
-function outsideDrain(node: Node): NodeChange | undefined {
-  const request = openRequest(node);
-  if (request === 'drain') return undefined;
-  if (request === 'uncordon') {
-    const annotations = {
-      lastAppliedDrain: annotationOf(node, 'desiredDrain'),
-      cordonedBy: null,
-      drainBlockedBy: null,
-    };
-    return { annotations, unschedulable: isCordonedByDrain(node) ? false : undefined };
-  }
-  // Someone has lifted our cordon, so any later one is theirs.
-  const lifted = annotationOf(node, 'cordonedBy') === 'controller' && !node.spec?.unschedulable;
-  return { annotations: { cordonedBy: lifted ? 'admin' : undefined, drainBlockedBy: null } };
-}
-
-function blockedBy(block: DrainBlock | undefined, node: Node): NodeChange {
-  const since = drainBlockOf(node)?.since ?? timestamp(new Date());
-  return { annotations: { drainBlockedBy: block ? JSON.stringify({ ...block, since }) : null } };
+/** The pods that a drain is waiting for. A restart forgets them, and so is like running `kubectl drain` again. */
+interface Round {
+  number: number;
+  uids: Set<string | undefined>;
 }
 
 function overdueBlock(pods: Pod[], now: number): DrainBlock | undefined {
@@ -49,11 +34,12 @@ function overdueBlock(pods: Pod[], now: number): DrainBlock | undefined {
   return message ? { version: 1, pod: podKey(pod), message } : undefined;
 }
 
-/** Carries out the daemons' requests to drain and uncordon. All that it must remember is on the Node. */
+/** Empties the nodes that the gate has cordoned, and returns them to service when their daemons ask. */
 export class Drainer {
   readonly evictor: Evictor;
   private readonly context: Context;
-  /** Nodes that upstream's controller had cordoned, but not finished draining, when this one took over. */
+  private readonly rounds = new Map<string, Round>();
+  /** Nodes that upstream's controller had cordoned for a drain when this one took over. */
   private readonly inherited: Set<string>;
 
   constructor(context: Context) {
@@ -64,60 +50,77 @@ export class Drainer {
     this.inherited = new Set(takingOver ? midDrain.map(({ name }) => name) : []);
   }
 
-  async sync(name: string): Promise<WakeAt> {
-    const { caches, writer } = this.context;
-    await writer.update(name, (node) => this.cordon(node));
-    this.inherited.delete(name);
-    const node = caches.nodes.get(name);
-    if (node && openRequest(node) === 'drain') {
-      return node.spec?.unschedulable ? this.drain(node) : this.announceBlock(name, Date.now());
+  /** Upstream leaves no mark on its cordons. They get ours before the gate runs, which would take them for an admin's. */
+  async adoptCordons(names = [...this.inherited]): Promise<void> {
+    for (const name of names.filter((each) => this.inherited.has(each))) {
+      await this.context.writer.update(name, (node) => ({
+        annotations: { cordonedBy: annotationOf(node, 'cordonedBy') || 'controller' },
+        taints: { [GRANT_TAINT]: true },
+      }));
+      this.inherited.delete(name);
     }
-    this.evictor.forget(name);
-    await writer.update(name, outsideDrain);
-    return undefined;
   }
 
-  private cordon(node: Node): NodeChange | undefined {
-    const inherited = this.inherited.has(node.metadata.name) && !annotationOf(node, 'cordonedBy');
-    if (openRequest(node) !== 'drain') return inherited ? { annotations: { cordonedBy: 'controller' } } : undefined;
-    const master = quorumBlocker(node.metadata.name, this.context.nodes.members('master'));
-    if (master) {
-      const message = `quorum allows no other master out while ${master} is`;
-      return blockedBy({ version: 1, master, message }, node);
-    }
-    const ours = inherited || !node.spec?.unschedulable || isCordonedByDrain(node);
-    // If this drain is called off, the daemon asks for the very uncordon that was answered last, and must be heard.
-    const lastAppliedDrain = annotationOf(node, 'lastAppliedDrain').startsWith('uncordon-') ? null : undefined;
-    return { unschedulable: true, annotations: { cordonedBy: ours ? 'controller' : 'admin', lastAppliedDrain } };
+  async sync(name: string): Promise<WakeAt> {
+    const { nodes, writer } = this.context;
+    await this.adoptCordons([name]);
+    const node = nodes.object(name);
+    if (node && nodes.get(name)?.asks === 'drain' && this.mayDrain(name)) return this.drain(node);
+    this.rounds.delete(name);
+    this.evictor.forget(name);
+    await writer.update(name, outsideDrain);
+    return this.announceBlock(name, Date.now());
+  }
+
+  private mayDrain(name: string): boolean {
+    return mayDrain(takeSnapshot(this.context), name);
+  }
+
+  /** A round ends only on the server's word, since the watch on pods may lag behind the one on nodes. */
+  private async podsLeft(node: Node): Promise<{ left: Pod[]; unseen: boolean }> {
+    const { pods } = this.context;
+    const { name } = node.metadata;
+    const { daemonSetExists } = takeSnapshot(this.context);
+    const inTheWay = (all: Pod[]): Pod[] => podsInTheWay(node, all, new Date(), daemonSetExists);
+    const { number = 0, uids } = this.rounds.get(name) ?? {};
+    const ofRound = (all: Pod[]): Pod[] => all.filter(({ metadata }) => uids?.has(metadata.uid));
+    const cached = inTheWay(ofRound(pods.on(name)));
+    if (cached.length > 0) return { left: cached, unseen: false };
+
+    const present = inTheWay(await pods.confirmedOn(name));
+    if (ofRound(present).length > 0) return { left: ofRound(present), unseen: true };
+    const left = podsToEvict(present, number + 1);
+    this.rounds.set(name, { number: number + 1, uids: new Set(left.map(({ metadata }) => metadata.uid)) });
+    return { left, unseen: true };
   }
 
   private async drain(node: Node): Promise<WakeAt> {
-    const { pods, writer } = this.context;
+    const { writer } = this.context;
     const { name } = node.metadata;
     const request = annotationOf(node, 'desiredDrain');
-    const stillAsked = (latest: Node): boolean =>
-      openRequest(latest) === 'drain' && annotationOf(latest, 'desiredDrain') === request;
+    const stillOn = (latest: Node): boolean => annotationOf(latest, 'desiredDrain') === request && this.mayDrain(name);
 
-    const cached = podsInTheWay(node, pods.on(name), new Date());
-    const left = cached.length > 0 ? cached : podsInTheWay(node, await pods.confirmedOn(name), new Date());
+    const { left, unseen } = await this.podsLeft(node);
     if (left.length === 0) {
-      const annotations = { lastAppliedDrain: request, drainBlockedBy: null };
-      await writer.update(name, (latest) =>
-        stillAsked(latest) && latest.spec?.unschedulable ? { annotations } : undefined,
-      );
+      await writer.update(name, (latest) => (stillOn(latest) ? drainedChange(latest) : undefined));
+      this.rounds.delete(name);
       return undefined;
     }
+    if (!this.mayDrain(name)) return undefined;
 
     const answers = await allEnded(left.map((pod) => this.evictor.evict(name, pod)));
     const refusals = answers.filter((answer) => answer !== undefined);
     const now = Date.now();
     const block = refusals[0]?.block ?? overdueBlock(left, now);
-    await writer.update(name, (latest) => (stillAsked(latest) ? blockedBy(block, latest) : undefined));
+    await writer.update(name, (latest) => {
+      const drainBlockedBy = blockAnnotation(block, drainBlockOf(latest), new Date());
+      return stillOn(latest) ? { annotations: { drainBlockedBy } } : undefined;
+    });
     const graceTimes = left.flatMap((pod) => graceEnds(pod) ?? []).flatMap((ends) => [ends, ends + OVERDUE_AFTER_MS]);
     return earliest(
       ...refusals.map(({ retryAt }) => retryAt),
       ...graceTimes.filter((time) => time > now),
-      cached.length === 0 ? now + DISAGREEMENT_RETRY_MS : undefined,
+      unseen ? now + DISAGREEMENT_RETRY_MS : undefined,
       this.announceBlock(name, now),
     );
   }

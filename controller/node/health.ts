@@ -1,11 +1,9 @@
 import type { Node, Pod } from '../../shared/api/kubernetes.js';
 import type { HealthCheck } from '../../shared/api/node-protocol.js';
-import { kubeletProblem } from '../../shared/api/node-state.js';
 import { activeCheck, stageOf } from '../../shared/pool/node.js';
-import { isResumed } from '../../shared/pool/state.js';
-import { type HealthFacts, healthDeadline, healthProblem, judgeHealth } from '../../shared/rollout/health.js';
+import { type HealthFacts, healthDeadline, healthFacts, judgeHealth } from '../../shared/rollout/health.js';
 import { DISAGREEMENT_RETRY_MS } from '../cache/pod-index.js';
-import { type Context, poolOf, takeSnapshot, type WakeAt } from '../context.js';
+import { type Context, takeSnapshot, type WakeAt } from '../context.js';
 import { Heartbeat } from './heartbeat.js';
 
 /** A kubelet that has reported a new boot has been heard since the update. */
@@ -33,34 +31,27 @@ export class HealthGate {
   async sync(name: string): Promise<WakeAt> {
     const { caches, pods: index, writer } = this.context;
     const node = caches.nodes.get(name);
-    const check = node && activeCheck(node);
-    if (!check || check.verdict === 'Healthy') return void this.stopListening(name);
+    const active = node && activeCheck(node);
+    const facts = active && active.verdict !== 'Healthy' && this.factsOf(node, index.on(name));
+    if (!facts) return void this.stopListening(name);
 
-    const facts = this.factsOf(node, check, index.on(name));
+    const { check } = facts;
     const expected = judgeHealth(facts);
     if (expected === check) return healthDeadline(facts);
     const needsPods = expected.verdict !== undefined && check.daemonSets.length > 0;
     const pods = needsPods ? await index.confirmedOn(name) : index.on(name);
     const written = await writer.update(name, (latest) => {
-      const current = activeCheck(latest);
-      const next = current?.attempt === check.attempt ? judgeHealth(this.factsOf(latest, current, pods)) : current;
-      return next === current ? undefined : { annotations: { healthCheck: JSON.stringify(next) } };
+      const current = this.factsOf(latest, pods);
+      const next = current?.check.attempt === check.attempt && judgeHealth(current);
+      return next && next !== current.check ? { annotations: { healthCheck: JSON.stringify(next) } } : undefined;
     });
     return written ? undefined : Date.now() + DISAGREEMENT_RETRY_MS;
   }
 
-  private factsOf(node: Node, check: HealthCheck, pods: Pod[]): HealthFacts {
-    const pool = poolOf(this.context, node.metadata.name);
-    const halt = pool?.status?.halt;
-    const subject = { kubeletProblem: kubeletProblem(node), daemonSets: check.daemonSets };
-    return {
-      check,
-      stage: stageOf(node, check),
-      problem: healthProblem(subject, pods, takeSnapshot(this.context).daemonSetExists),
-      heartbeatDue: needsHeartbeat(node, check) ? this.listen(node.metadata.name, check.attempt) : undefined,
-      mayRecover: !pool || (halt?.config === check.config && !halt.revertedTo && !isResumed(pool)),
-      now: new Date(),
-    };
+  private factsOf(node: Node, pods: Pod[]): HealthFacts | undefined {
+    const facts = healthFacts(takeSnapshot(this.context), node, pods, new Date());
+    if (!facts || !needsHeartbeat(node, facts.check)) return facts;
+    return { ...facts, heartbeatDue: this.listen(node.metadata.name, facts.check.attempt) };
   }
 
   /** Returns when the heartbeat is due, or nothing once it has come. */

@@ -1,9 +1,8 @@
 import type { Node } from '../../shared/api/kubernetes.js';
 import { Nodes } from '../../shared/api/resources.js';
-import type { Evaluation } from '../../shared/pool/evaluate.js';
 import type { NodeView } from '../../shared/pool/node.js';
 import type { NodeIndex } from '../../shared/pool/snapshot.js';
-import { type NodeChange, patchFor } from '../../shared/rollout/node-change.js';
+import { type ChangeToNode, type NodeChange, patchFor } from '../../shared/rollout/node-change.js';
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import type { Informer } from '../../shared/runtime/informer.js';
 import { allEnded } from '../requests.js';
@@ -36,7 +35,7 @@ export class NodeWriter {
   }
 
   /** Returns the nodes that were written. One that has changed since is left for the pass that its change has queued. */
-  async apply(changes: Evaluation['changes']): Promise<Set<NodeView>> {
+  async apply(changes: ChangeToNode[]): Promise<Set<NodeView>> {
     const written = await allEnded(
       changes.map(({ node, change }) =>
         this.update(node.name, () => (this.index.get(node.name) === node ? change : undefined)),

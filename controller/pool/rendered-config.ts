@@ -1,27 +1,12 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { ConfigAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
+import { hasSameSpec } from '../../shared/api/same-spec.js';
 import { hasStatus } from '../../shared/runtime/client.js';
 import { packageVersion } from '../../shared/runtime/package.js';
 import type { RenderFailure } from '../../shared/status/pool-facts.js';
 import type { Context } from '../context.js';
-
-/** Go writes empty lists, objects and nulls where we write nothing, and the API server drops some of them. */
-function withoutEmpty(value: unknown): unknown {
-  if (Array.isArray(value)) return value.length > 0 ? value.map(withoutEmpty) : undefined;
-  if (typeof value !== 'object' || value === null) return value ?? undefined;
-  const entries = Object.entries(value).map(([key, each]) => [key, withoutEmpty(each)]);
-  const kept = entries.filter(([, each]) => each !== undefined);
-  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
-}
-
-function hasSameSpec(a: MachineConfig, b: MachineConfig): boolean {
-  const filled = ({ spec }: MachineConfig): unknown =>
-    withoutEmpty(Object.fromEntries(Object.entries(spec ?? {}).filter(([, value]) => value)));
-  return isDeepStrictEqual(filled(a), filled(b));
-}
 
 async function create(
   { client, caches, events }: Context,

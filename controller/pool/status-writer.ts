@@ -9,9 +9,9 @@ const progressInterval = ({ machineCount = 0 }: PoolStatus): number => Math.min(
 
 /** What must not wait: all that a restart would lose, and all that a client might be waiting for. */
 function milestones(status: PoolStatus = {}): unknown {
-  const { observedGeneration, configuration, observedSources, revisions, canary, halt, conditions } = status;
+  const { observedGeneration, configuration, observedSources, revisions, canary, halt, suspects, conditions } = status;
   const verdicts = conditions?.map(({ type, status, reason, severity }) => ({ type, status, reason, severity }));
-  return { observedGeneration, configuration, observedSources, revisions, canary, halt, verdicts };
+  return { observedGeneration, configuration, observedSources, revisions, canary, halt, suspects, verdicts };
 }
 
 /** Writes a pool's status when it has changed: a milestone at once, and mere progress in batches. */

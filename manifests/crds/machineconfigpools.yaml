@@ -112,6 +112,13 @@ spec:
                       x-kubernetes-validations: &duration
                         - rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ms|s|m|h))+)$')
                           message: must be a duration in ms, s, m or h, such as 90s or 1h30m
+                        - &atMostAYear
+                          # duration() itself fails on text that is none, or that has seven digits of hours.
+                          rule: >-
+                            !self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') ||
+                            (!self.matches('(^|[a-z])([0-9]{7,}([.][0-9]+)?h|[0-9]{9,}([.][0-9]+)?m([0-9]|$)|[0-9]{10,}([.][0-9]+)?s|[0-9]{13,})') &&
+                            duration(self) <= duration('8760h'))
+                          message: must be at most a year (8760h)
                     steps:
                       description: How many nodes, in all, have the new config at each canary step. The rest follows.
                       type: array
@@ -134,6 +141,7 @@ spec:
                       x-kubernetes-validations:
                         - rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')
                           message: must be a duration of 1s or more, such as 10m; leave it out for no health gate
+                        - *atMostAYear
                     onFailure:
                       description: Halt (the default) stops at an unhealthy node. Revert also sends nodes back.
                       type: string
@@ -147,7 +155,7 @@ spec:
                       type: integer
                       minimum: 0
                     maintenanceWindows:
-                      description: When an update that drains or reboots may start. With none, at any time.
+                      description: When a node may begin to drain or reboot. With none, at any time.
                       type: array
                       maxItems: 20
                       items:
@@ -235,6 +243,15 @@ spec:
                       since: { type: string }
                       rollback: { type: boolean }
                       sources: { type: array, items: *sourceVersion }
+                      ran:
+                        description: Whether a node of the pool has been Done and healthy on it.
+                        type: boolean
+                      failed:
+                        description: The first node that failed on it.
+                        type: object
+                        properties:
+                          node: { type: string }
+                          check: { type: string }
                 canary:
                   description: How far the rollout is through its steps.
                   type: object
@@ -252,6 +269,15 @@ spec:
                     check: { type: string }
                     since: { type: string }
                     revertedTo: { type: string }
+                suspects:
+                  description: The changes to sources that halted this pool. No other pool starts them.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      config: { type: string }
+                      sources: { type: array, items: *sourceVersion }
+                      removed: { type: array, items: { type: string } }
                 conditions:
                   type: array
                   items:

@@ -63,7 +63,11 @@ export interface Node extends KubeObject {
 }
 
 export interface Pod extends KubeObject {
-  spec?: { nodeName?: string; terminationGracePeriodSeconds?: number };
+  spec?: {
+    nodeName?: string;
+    terminationGracePeriodSeconds?: number;
+    tolerations?: { key?: string; operator?: string; effect?: string }[];
+  };
   status?: { phase?: string; conditions?: Condition[] };
 }
 

@@ -37,3 +37,20 @@ export function kubeletProblem(node: Node): string | undefined {
 export function isHealthy(node: Node): boolean {
   return !node.spec?.unschedulable && kubeletProblem(node) === undefined;
 }
+
+/** What the daemon has asked for in `desiredDrain` and not yet been given. */
+export function openRequest(node: Node): 'drain' | 'uncordon' | undefined {
+  const [request, desired] = [annotationOf(node, 'desiredDrain'), annotationOf(node, 'desiredConfig')];
+  if (request === annotationOf(node, 'lastAppliedDrain')) return undefined;
+  if (request.startsWith('uncordon-')) return 'uncordon';
+  // The node was sent back before its drain ended. No further pod is evicted while its daemon catches up.
+  const isCalledOff =
+    desired === annotationOf(node, 'currentConfig') &&
+    annotationOf(node, 'state') !== 'Done' &&
+    request !== `drain-${desired}`;
+  return request.startsWith('drain-') && !isCalledOff ? 'drain' : undefined;
+}
+
+export function hasTaint(node: Node, key: string): boolean {
+  return node.spec?.taints?.some((taint) => taint.key === key) ?? false;
+}

@@ -41,6 +41,22 @@ export interface Revision {
   /** The sources came back to a config that they had rendered to before. */
   rollback?: boolean;
   sources: SourceVersion[];
+  /** Whether a node of the pool has been Done and healthy on it. Unset where no controller was recording that. */
+  ran?: boolean;
+  /** The first node that failed on it. Removed if the whole pool reaches it after all. */
+  failed?: { node: string; check: string };
+}
+
+/** How the sources of two rendered configs differ. */
+export interface SourceChange {
+  /** Added or edited. */
+  sources: SourceVersion[];
+  removed: string[];
+}
+
+/** The change with which `config` halted a pool. No other pool starts it. */
+export interface Suspect extends SourceChange {
+  config: string;
 }
 
 /** How far the rollout of `config` is through `spec.rollout.steps`. */
@@ -83,6 +99,7 @@ export interface PoolStatus {
   sourcesChangedAt?: string;
   canary?: Canary;
   halt?: Halt;
+  suspects?: Suspect[];
   conditions?: Condition[];
 }
 

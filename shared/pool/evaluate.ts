@@ -4,15 +4,18 @@ import type { MachineConfigPool } from '../api/pool.js';
 import { emptyDisk, readDisk } from '../disk/read.js';
 import { UserError } from '../errors.js';
 import { quorumPartner } from '../rollout/budget.js';
+import { suspectsOf, waitsForOtherPools } from '../rollout/cross-pool.js';
 import { type Decision, decideRollout, earliest } from '../rollout/decide.js';
 import { drainFailsAt } from '../rollout/drain.js';
+import { admit, type GateRules } from '../rollout/gate.js';
 import { healthProblem } from '../rollout/health.js';
-import { moveChange, type NodeChange } from '../rollout/node-change.js';
+import { type ChangeToNode, moveChange } from '../rollout/node-change.js';
+import { withOutcomes } from '../rollout/revisions.js';
 import type { SyncFailure } from '../status/pool-facts.js';
 import { poolStatus } from '../status/pool-status.js';
 import { planUpdate } from '../update/plan.js';
-import type { NodeView } from './node.js';
 import { findNamed, type Snapshot } from './snapshot.js';
+import { revisionOf } from './state.js';
 import { type Target, targetOf } from './target.js';
 
 export const APP_LABEL = 'k8s-app';
@@ -22,6 +25,8 @@ export interface EvaluateOptions {
   /** By default, `targetOf` the pool. */
   target?: Target;
   syncFailure?: SyncFailure;
+  /** By default, all of the gate's. */
+  rules?: GateRules;
 }
 
 export interface Evaluation {
@@ -29,8 +34,7 @@ export interface Evaluation {
   decision: Decision;
   /** With its new target and status. It is stored first, since sending a node back erases the verdict behind a halt. */
   pool: MachineConfigPool;
-  /** Each holds only while the node is still as it was seen. */
-  changes: { node: NodeView; change: NodeChange }[];
+  changes: ChangeToNode[];
   /** When time alone could change the result, in epoch milliseconds. */
   wakeAt?: number;
 }
@@ -61,7 +65,7 @@ export function evaluate(
   snapshot: Snapshot,
   stored: MachineConfigPool,
   now: Date,
-  { target = targetOf(snapshot, stored, now), syncFailure }: EvaluateOptions = {},
+  { target = targetOf(snapshot, stored, now), syncFailure, rules }: EvaluateOptions = {},
 ): Evaluation {
   const { name } = stored.metadata;
   const { configuration, record, failure } = target;
@@ -69,12 +73,17 @@ export function evaluate(
   const nodes = snapshot.nodes.members(name);
   const known = { pool, nodes, targetExists: target.config !== undefined, now };
   const latest = record.revisions?.at(-1);
+  const recorded = { ...pool, status: { ...pool.status, ...record } };
+  const revision = revisionOf(recorded, configuration.name);
+  const waits = waitsForOtherPools(snapshot, recorded);
   const partner = quorumPartner(name);
   const decision = decideRollout({
     ...known,
     target: configuration.name ?? '',
     latest: latest?.name ?? configuration.name ?? '',
     rollback: latest?.rollback ?? false,
+    ranWell: revision?.ran === true && !revision.failed,
+    waitFor: (from) => waits(from, configuration.name ?? ''),
     sourcesChangedAt: record.sourcesChangedAt,
     partners: partner ? snapshot.nodes.members(partner) : [],
     disrupts: disruptsOnWayTo(snapshot, name, target),
@@ -87,19 +96,24 @@ export function evaluate(
     target: configuration,
     failure,
     syncFailure,
-    record,
+    record: record.revisions
+      ? { ...record, revisions: withOutcomes(record.revisions, pool, nodes, decision.halt) }
+      : record,
     decision,
+    suspects: suspectsOf(snapshot, recorded, decision.halt),
     conflicts: snapshot.nodes.contested(name),
     readyOf: (node) => findCondition(snapshot.machineOf(node), 'Ready'),
   });
+  const next = { ...pool, status };
   const drainDeadlines = nodes.flatMap(({ drainBlock }) => drainFailsAt(drainBlock) ?? []);
   return {
     target,
     decision,
-    pool: { ...pool, status },
+    pool: next,
     changes: [
       ...decision.moves.map((move) => ({ node: move.node, change: moveChange(snapshot, pool, move, now) })),
-      ...decision.grants.map((node) => ({ node, change: { annotations: { disruptionGranted: node.repair?.token } } })),
+      // A node with a new desired config must plan again before it asks.
+      ...admit(snapshot, next, now, { rules, except: decision.moves.map(({ node }) => node) }),
     ],
     wakeAt: earliest(decision.wakeAt, ...drainDeadlines.filter((time) => time > now.getTime())),
   };

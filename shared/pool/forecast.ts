@@ -1,9 +1,10 @@
 /** How a rollout will go, found by stepping `evaluate` over nodes that do at once what they are told. */
 import { type Condition, findCondition, type Node } from '../api/kubernetes.js';
+import { GRANT_TAINT } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { applyChange, type NodeChange } from '../rollout/node-change.js';
 import { compareNodes } from '../rollout/schedule.js';
-import { type Evaluation, evaluate } from './evaluate.js';
+import { disruptsOnWayTo, type Evaluation, evaluate } from './evaluate.js';
 import { hasDaemon, hasFailed, type NodeView, usesBudget } from './node.js';
 import { NodeIndex, type Snapshot } from './snapshot.js';
 import { type Target, targetOf } from './target.js';
@@ -45,6 +46,7 @@ function arrival(node: NodeView, config: string): NodeChange {
   return {
     annotations: { ...spent, readyDaemonSets: null, currentConfig: config, desiredConfig: config, state: 'Done' },
     unschedulable: node.drain ? false : undefined,
+    taints: { [GRANT_TAINT]: false },
   };
 }
 
@@ -70,7 +72,11 @@ class Rehearsal {
       // Twice, since a pool may wait for the status of one that comes after it.
       this.control();
       this.control();
-      const moving = this.snapshot.nodes.all().filter((node) => this.canFinish(node));
+      const needDrain = this.askForDrains();
+      if (needDrain.size > 0) this.control();
+      const moving = this.snapshot.nodes
+        .all()
+        .filter((node) => this.canFinish(node) && (!needDrain.has(node.name) || (node.granted && !node.hold)));
       if (moving.length === 0) return;
       this.finish(moving.map((node) => [node, node.desired]));
       this.repeatSteadyWave();
@@ -87,9 +93,20 @@ class Rehearsal {
     }
   }
 
-  /** A node that has failed tries again only for another config, and one that is down is assumed to stay so. */
+  /** Returns the nodes that must pass the gate. */
+  private askForDrains(): Set<string> {
+    const asking = this.snapshot.nodes.all().filter((node) => {
+      const result = this.canFinish(node) && this.results.get(node.pool ?? '');
+      if (!result || node.drain === 'done' || node.current === node.desired) return false;
+      return disruptsOnWayTo(this.snapshot, result.pool.metadata.name, result.target)(node.current);
+    });
+    for (const { name, desired } of asking) this.write(name, { annotations: { desiredDrain: `drain-${desired}` } });
+    return new Set(asking.map(({ name }) => name));
+  }
+
+  /** A node that has failed tries again only for another config, and one that is down stays so, unless it is rebooting. */
   private canFinish(node: NodeView): boolean {
-    if (!node.pool || !node.inFlight) return false;
+    if (!node.pool || !node.inFlight || (node.down && node.drain !== 'done')) return false;
     const rollout = this.results.get(node.pool)?.pool.spec.rollout;
     if (node.drifted) return rollout?.drift === 'Repair';
     const isRedirected = node.desired !== this.original.nodes.get(node.name)?.desired;
@@ -99,7 +116,7 @@ class Rehearsal {
   private finish(arrivals: [NodeView, string][]): void {
     const updates = arrivals.map(([{ name, pool = '', current }, to]) => ({ node: name, pool, from: current, to }));
     if (updates.some(({ from, to }) => from !== to)) this.waves.push(updates.filter(({ from, to }) => from !== to));
-    for (const [node, config] of arrivals) this.write(node.name, arrival(node, config), node.inFlight);
+    for (const [node, config] of arrivals) this.write(node.name, arrival(node, config), node.down);
   }
 
   /**

@@ -1,5 +1,6 @@
 /** The one view of a node, for the controller's decisions and for all that reports on them. */
 import { findCondition, type Node } from '../api/kubernetes.js';
+import { GRANT_TAINT } from '../api/names.js';
 import {
   type DrainBlock,
   drainBlockOf,
@@ -10,7 +11,7 @@ import {
   type UpdateProgress,
   updateProgressOf,
 } from '../api/node-protocol.js';
-import { annotationOf, isDegraded, isDone, kubeletProblem } from '../api/node-state.js';
+import { annotationOf, hasTaint, isDegraded, isDone, kubeletProblem, openRequest } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { owedPoolLabels, poolOfNode } from '../rollout/membership.js';
 
@@ -44,7 +45,7 @@ export interface NodeView {
   kubeletProblem?: string;
   /** Not Ready. A node with any other kubelet problem is still serving. */
   down: boolean;
-  /** It holds a place in the budget: it was given a target or let go for a repair, and is not back yet. */
+  /** It was given a target or let go for a repair, and is not back yet. */
   inFlight: boolean;
   drain?: 'requested' | 'done';
   drainBlock?: DrainBlock;
@@ -55,8 +56,15 @@ export interface NodeView {
   stage?: UpdateProgress['stage'];
   /** The DaemonSets whose pods were ready before the node was last given a target, where that was recorded. */
   daemonSets?: string[];
-  /** A repair that waits for a place in the budget. `byHand`: a person asked for it. */
-  repair?: { token: string; byHand: boolean };
+  /** What its daemon is waiting for at the gate: a drain, or leave to disrupt without one. */
+  asks?: 'drain' | 'token';
+  token?: string;
+  /** The gate has let it leave service. */
+  granted: boolean;
+  /** A person has asked for a repair. */
+  repairByHand: boolean;
+  /** Parts of its config that have no effect on it. */
+  leftOut?: string;
 }
 
 /** The node's health check, if it is for the desired config. */
@@ -80,7 +88,9 @@ export function viewOf(node: Node, pools: MachineConfigPool[]): NodeView {
   const answered = request === '' || request === annotationOf(node, 'lastAppliedDrain');
   const draining = request.startsWith('drain-');
   const token = annotationOf(node, 'disruptionRequested');
-  const granted = token !== '' && token === annotationOf(node, 'disruptionGranted');
+  const granted = hasTaint(node, GRANT_TAINT);
+  const tokenIsOpen = token !== '' && !draining && !(granted && token === annotationOf(node, 'disruptionGranted'));
+  const asks = openRequest(node) === 'drain' ? 'drain' : tokenIsOpen ? 'token' : undefined;
   const check = activeCheck(node);
   const recorded = annotationOf(node, 'readyDaemonSets');
   return {
@@ -104,11 +114,15 @@ export function viewOf(node: Node, pools: MachineConfigPool[]): NodeView {
     inFlight: (desired !== '' && desired !== current) || draining || !answered || granted,
     drain: draining ? (answered ? 'done' : 'requested') : undefined,
     drainBlock: draining && !answered ? drainBlockOf(node) : undefined,
-    hold: gateHoldOf(node),
+    hold: asks && gateHoldOf(node),
     check,
     stage: stageOf(node, check),
     daemonSets: check?.daemonSets ?? (recorded ? recorded.split(',') : undefined),
-    repair: token && !granted ? { token, byHand: annotationOf(node, 'repairRequested') !== '' } : undefined,
+    asks,
+    token: token || undefined,
+    granted,
+    repairByHand: annotationOf(node, 'repairRequested') !== '',
+    leftOut: annotationOf(node, 'leftOut') || undefined,
   };
 }
 

@@ -3,18 +3,22 @@ import { parseDuration } from '../api/duration.js';
 import { PoolAnnotation } from '../api/names.js';
 import type { Halt, MachineConfigPool, Revision } from '../api/pool.js';
 
+// The CRD's limit. A pool that was stored before it had one may hold more than a date can.
+const YEAR_MS = 8760 * 3_600_000;
+
 /** One of the durations in `spec.rollout`, in milliseconds. Zero when unset. */
 export function rolloutTime(pool: MachineConfigPool, field: 'settle' | 'soak' | 'healthTimeout'): number {
-  return parseDuration(pool.spec.rollout?.[field] ?? '0') ?? 0;
+  return Math.min(parseDuration(pool.spec.rollout?.[field] ?? '0') ?? 0, YEAR_MS);
 }
 
 export function revisionOf(pool: MachineConfigPool, config: string | undefined): Revision | undefined {
   return pool.status?.revisions?.findLast(({ name }) => name === config);
 }
 
-/** The last config that every node of the pool reached. */
+/** The last config that every node of the pool reached. A pool with no nodes reaches any config, and proves none. */
 export function completedConfig(pool: MachineConfigPool): string | undefined {
-  return pool.status?.configuration?.name;
+  const name = pool.status?.configuration?.name;
+  return revisionOf(pool, name)?.ran === false ? undefined : name;
 }
 
 export function pinOf(pool: MachineConfigPool): string | undefined {

@@ -7,12 +7,13 @@ import { type Diagnostic, describeDiagnostic, isError } from '../diagnostic.js';
 import { type RenderResult, renderPool } from '../render/render.js';
 import { poolOfRenderedName } from '../rollout/membership.js';
 import { type RenderRecord, recordRender } from '../rollout/revisions.js';
-import { type RenderFailure, someOf } from '../status/pool-facts.js';
+import { someOf } from '../status/conditions.js';
+import type { RenderFailure } from '../status/pool-facts.js';
 import type { RenderReason } from '../status/pool-reasons.js';
 import { checkTargetChange } from './check.js';
 import { findNamed, type Snapshot } from './snapshot.js';
 import { sourcesOf } from './sources.js';
-import { completedConfig, pinOf, revisionOf } from './state.js';
+import { pinOf, revisionOf } from './state.js';
 
 export interface Target {
   /** For `spec.configuration`. Its name is unset until a first render succeeds. */
@@ -62,7 +63,7 @@ function checkChange(
   const { name, source = [] } = pool.spec.configuration ?? {};
   const from = previous ? previous.config : findNamed(snapshot.configs, name);
   // The way back to what every node was running is always open.
-  if (!from || !to || [from.metadata.name, completedConfig(pool)].includes(to.metadata.name)) return [];
+  if (!from || !to || [from.metadata.name, pool.status?.configuration?.name].includes(to.metadata.name)) return [];
   const overrides = snapshot.configuration?.spec?.irreconcilableValidationOverrides;
   return snapshot.memo.get(pool.metadata.name, 'check', [from, to, overrides], () => {
     const previousSources = previous?.sources ?? revisionOf(pool, name)?.sources ?? source;
@@ -74,7 +75,7 @@ function configurationNamed(name: string, sources: { name: string }[]): PoolConf
   return { name, source: sources.map((each) => ({ apiVersion: API_VERSION, kind: 'MachineConfig', name: each.name })) };
 }
 
-export function chooseTarget(
+function chooseTarget(
   pool: MachineConfigPool,
   { sources, rendered }: { sources: MachineConfig[]; rendered?: string },
   revisions: Revision[],

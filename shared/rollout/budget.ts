@@ -1,5 +1,4 @@
 import type { MachineConfigPool } from '../api/pool.js';
-import { isReady, type NodeView } from '../pool/node.js';
 
 /** A count, or a percentage of `total` rounded down. Never less than one, which is also what nonsense counts as. */
 export function nodeCount(value: number | string | undefined, total: number): number {
@@ -15,20 +14,9 @@ export function unavailableLimit(pool: MachineConfigPool, machineCount: number):
   return pool.metadata.name === 'master' ? Math.min(asked, quorumLimit(machineCount)) : asked;
 }
 
-/** Fewer than three masters have no quorum to keep through an update. */
-function quorumLimit(masterCount: number): number {
+/** How many masters may be out at once. Fewer than three have no quorum to keep through an update. */
+export function quorumLimit(masterCount: number): number {
   return masterCount >= 3 ? Math.floor((masterCount - 1) / 2) : Number.POSITIVE_INFINITY;
-}
-
-/**
- * A master whose absence means that this one must not leave service now. The budget was counted when the node was
- * aimed, and another may have failed since. Of two that ask together, the first by name goes.
- */
-export function quorumBlocker(name: string, masters: NodeView[]): string | undefined {
-  if (!masters.some((master) => master.name === name && isReady(master))) return undefined;
-  const out = masters.filter((master) => !isReady(master));
-  const ahead = masters.filter((master) => isReady(master) && master.drain === 'requested' && master.name < name);
-  return out.length + ahead.length >= quorumLimit(masters.length) ? (out[0] ?? ahead[0])?.name : undefined;
 }
 
 /** An arbiter votes in the masters' quorum, so the two pools never update at the same time. */

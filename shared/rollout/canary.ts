@@ -3,12 +3,14 @@ import type { NodeView } from '../pool/node.js';
 import { completedConfig, rolloutTime } from '../pool/state.js';
 import { nodeCount } from './budget.js';
 
-/** How many nodes, in all, have the new config at each step. A step that adds no node, or all the rest, is dropped. */
+/** How many nodes, in all, have the new config at each step. A later step that adds no node, or all the rest, is dropped. */
 export function stepSizes(pool: MachineConfigPool, machineCount: number): number[] {
   const sizes: number[] = [];
   for (const step of pool.spec.rollout?.steps ?? []) {
     const size = nodeCount(step, machineCount);
-    if (size > (sizes.at(-1) ?? 0) && size < machineCount) sizes.push(size);
+    // The first counts however small the pool is, since nodes may join it, and other pools wait for it.
+    if (sizes.length === 0) sizes.push(Math.min(size, Math.max(1, machineCount)));
+    else if (size > (sizes.at(-1) ?? 0) && size < machineCount) sizes.push(size);
   }
   return sizes;
 }
@@ -34,9 +36,9 @@ export interface CanaryStep {
 /** A step is passed once it is full, and all of its nodes have been Done and healthy for the soak time. */
 export function advanceCanary({ pool, target, nodes, problemOf, now }: CanaryInput): CanaryStep {
   const sizes = stepSizes(pool, nodes.length);
-  // A config that the whole pool has just been running needs no canary.
-  if (sizes.length === 0 || completedConfig(pool) === target) return { room: Number.POSITIVE_INFINITY };
   const stored = pool.status?.canary?.config === target ? pool.status.canary : undefined;
+  // A config that the whole pool has just been running needs no canary.
+  if (sizes.length === 0 || (completedConfig(pool) === target && !stored)) return { room: Number.POSITIVE_INFINITY };
   const canary = { config: target, passedSteps: stored?.passedSteps ?? 0 };
   const size = sizes[canary.passedSteps];
   if (size === undefined) return { canary, room: Number.POSITIVE_INFINITY };

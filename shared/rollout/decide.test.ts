@@ -74,7 +74,7 @@ describe('deleting the mistake', () => {
   it('waits for a window only where the failed node is still in service', () => {
     const closed = pool({ target: 'C', rollout: shut });
     expect(movesOf(closed, first({ ...drained(), state: 'Degraded' }))).toEqual(['n0>C']);
-    expect(movesOf(closed, first({ desiredConfig: 'B', state: 'Degraded' }))).toEqual([]);
+    expect(movesOf(closed, first({ desiredConfig: 'B', state: 'Degraded' }))).toEqual(['n0>A']);
   });
 
   it('lets only the canary try the correction, and calls the other drains off', () => {
@@ -163,21 +163,4 @@ it('starts no node until the sources have settled', () => {
 it('holds only a disruptive update for the window', () => {
   expect(decide(pool({ rollout: shut }), first())).toMatchObject({ moves: [], wakeAt: +secondsLater(10 * 3600) });
   expect(movesOf(pool({ rollout: shut }), first(), { disrupts: () => false })).toEqual(['n0>B']);
-});
-
-describe('a repair that drains', () => {
-  const asking = { state: 'Degraded', disruptionRequested: 'token' };
-  const grants = (spec, fleet) => decide(pool({ target: 'A', ...spec }), fleet).grants.map(({ name }) => name);
-
-  it('takes its turn in the budget, where drift alone takes no place', () => {
-    expect(grants({}, nodes(3, asking))).toEqual(['n0']);
-    expect(grants({}, [node('n0', { ...asking, disruptionGranted: 'token' }), node('n1', asking)])).toEqual([]);
-    expect(grants({}, [node('n0', { ready: false }), node('n1', asking)])).toEqual([]);
-  });
-
-  it('waits out a pause or a shut window, unless a person asked for it', () => {
-    const fleet = [node('n0', asking), node('n1', { ...asking, repairRequested: 'now' })];
-    expect(grants({ paused: true }, fleet)).toEqual(['n1']);
-    expect(grants({ rollout: shut }, fleet)).toEqual(['n1']);
-  });
 });

@@ -1,9 +1,10 @@
 /** One pool's next moves, and what holds the other nodes back. */
 import type { Canary, Halt } from '../api/pool.js';
-import { isOut, type NodeView } from '../pool/node.js';
+import { isOut, type NodeView, originOf } from '../pool/node.js';
 import { completedConfig, isResumed, pinOf, rolloutTime } from '../pool/state.js';
 import { unavailableLimit } from './budget.js';
 import { advanceCanary, type CanaryInput } from './canary.js';
+import type { PoolWait } from './cross-pool.js';
 import { currentHalt, failedHealthCheck, type HaltInput, haltAt, wayBack } from './halt.js';
 import { type Rules, type Schedule, schedule } from './schedule.js';
 import { closedUntil } from './windows.js';
@@ -12,11 +13,15 @@ export interface RolloutInput extends HaltInput, CanaryInput {
   targetExists: boolean;
   /** The sources have come back to a config that they rendered to before. */
   rollback: boolean;
+  /** Nodes have run the target, and none failed. */
+  ranWell: boolean;
   sourcesChangedAt?: string;
   /** The nodes of the pool that shares a quorum with this one. */
   partners: NodeView[];
   /** Whether going from that config to the target drains or reboots. */
   disrupts: (from: string) => boolean;
+  /** What another pool must do before a node goes from that config to the target. */
+  waitFor: (from: string) => PoolWait | undefined;
   goesLast: (node: NodeView) => boolean;
 }
 
@@ -28,6 +33,7 @@ export interface Holds {
   unhealthyCanary?: { node: string; check: string };
   /** A node of the pool that shares the quorum. */
   partner?: string;
+  otherPool?: PoolWait;
 }
 
 export interface Decision extends Schedule {
@@ -36,17 +42,21 @@ export interface Decision extends Schedule {
   holds: Holds;
   /** How many nodes the canary step had room for, before these moves. */
   room?: number;
+  /** Set while the pool's maintenance windows are all shut. */
+  windowOpens?: number;
   /** When time alone could change this decision. */
   wakeAt?: number;
 }
 
-function baseRules({ pool, nodes, partners, goesLast, rollback }: RolloutInput, windowOpen: boolean): Rules {
+function baseRules({ pool, nodes, goesLast, rollback, ranWell }: RolloutInput, windowOpen: boolean): Rules {
   return {
-    limit: partners.some(isOut) ? 0 : unavailableLimit(pool, nodes.length),
+    limit: unavailableLimit(pool, nodes.length),
     room: Number.POSITIVE_INFINITY,
     paused: pool.spec.paused === true,
     completed: completedConfig(pool),
     rollback: rollback || pinOf(pool) !== undefined,
+    ranWell,
+    mustWait: () => false,
     goalOf: () => undefined,
     mayStart: () => true,
     windowOpen,
@@ -61,7 +71,7 @@ function whileHalted(input: RolloutInput, halt: Halt, windowOpens: number | unde
   const canary = stored?.config === target ? { config: target, passedSteps: stored.passedSteps } : undefined;
   const state = { halt, canary, holds: {}, wakeAt: windowOpens };
   if (isResumed(pool) && halt.since === pool.status?.halt?.since) {
-    return { ...state, moves: failedHealthCheck(nodes, target).map((node) => ({ node, config: target })), grants: [] };
+    return { ...state, moves: failedHealthCheck(nodes, target).map((node) => ({ node, config: target })) };
   }
   const goalOf = (node: NodeView): string | undefined => wayBack(node, halt, completedConfig(pool));
   return { ...state, ...schedule(nodes, { ...baseRules(input, windowOpens === undefined), goalOf, rollback: true }) };
@@ -81,7 +91,7 @@ export function earliest(...times: (number | undefined)[]): number | undefined {
 export function decideRollout(input: RolloutInput): Decision {
   const { pool, target, targetExists, nodes, partners, disrupts, now } = input;
   const halt = currentHalt(input);
-  if (pool.metadata.deletionTimestamp) return { moves: [], grants: [], halt, holds: {} };
+  if (pool.metadata.deletionTimestamp) return { moves: [], halt, holds: {} };
   const windowOpens = closedUntil(pool.spec.rollout?.maintenanceWindows, now);
   if (halt?.config === target) return whileHalted(input, halt, windowOpens);
 
@@ -91,15 +101,21 @@ export function decideRollout(input: RolloutInput): Decision {
   }
   const settleEnds = settleEndsAt(input);
   const waitsForWindow = (node: NodeView): boolean => windowOpens !== undefined && disrupts(node.current);
+  const completed = completedConfig(pool);
+  const partner = partners.find(isOut)?.name;
+  const waitOf = (node: NodeView): PoolWait | undefined => input.waitFor(originOf(node, completed));
   const scheduled = schedule(nodes, {
     ...baseRules(input, windowOpens === undefined),
     room,
     goalOf: (node) => (targetExists && node.desired !== target ? target : undefined),
-    mayStart: (node) => settleEnds === undefined && !waitsForWindow(node),
+    mayStart: (node) => settleEnds === undefined && !partner && !waitsForWindow(node),
+    mustWait: (node) => waitOf(node) !== undefined,
   });
   const windowMatters = nodes.some((node) => node.desired !== target && waitsForWindow(node));
+  const waiting = nodes.find((node) => node.desired !== target && waitOf(node));
   return {
     ...scheduled,
+    windowOpens,
     halt,
     canary,
     room,
@@ -108,7 +124,8 @@ export function decideRollout(input: RolloutInput): Decision {
       soakEnds,
       windowOpens: windowMatters ? windowOpens : undefined,
       unhealthyCanary: unhealthy,
-      partner: partners.find(isOut)?.name,
+      partner,
+      otherPool: waiting && waitOf(waiting),
     },
     wakeAt: earliest(settleEnds, soakEnds, windowOpens, unhealthy?.haltsAt),
   };

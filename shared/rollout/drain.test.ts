@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { openRequest, podsInTheWay } from './drain.js';
+import { openRequest } from '../api/node-state.js';
+import { podsInTheWay, podsToEvict } from './drain.js';
 import { drained, draining, NOW, node, secondsLater } from './testing/objects.js';
 
 it.each([
@@ -21,6 +22,23 @@ it("leaves DaemonSets' and static pods where they are", () => {
     { metadata: { name: 'bare' } },
   ];
   expect(podsInTheWay(node('n'), pods, NOW)).toEqual([pods[2]]);
+});
+
+it('evicts a pod whose DaemonSet is gone', () => {
+  const pods = ['cni', 'gone'].map((name) => ({
+    metadata: { namespace: 'net', ownerReferences: [{ kind: 'DaemonSet', name }] },
+  }));
+  expect(podsInTheWay(node('n'), pods, NOW, (key) => key === 'net/cni')).toEqual([pods[1]]);
+});
+
+it.each([
+  [[{ operator: 'Exists' }], [1]],
+  [[{ key: 'node.kubernetes.io/unschedulable', operator: 'Exists', effect: 'NoSchedule' }], [1]],
+  [[{ operator: 'Exists', effect: 'NoExecute' }], [1, 2, 3]],
+  [[{ key: 'node.kubernetes.io/not-ready', operator: 'Exists' }], [1, 2, 3]],
+  [undefined, [1, 2, 3]],
+])('evicts a pod that tolerates %j, and keeps coming back, in rounds %j', (tolerations, rounds) => {
+  expect([1, 2, 3, 4].filter((round) => podsToEvict([{ spec: { tolerations } }], round).length > 0)).toEqual(rounds);
 });
 
 it('gives up on a deleted pod only once its grace is over and no kubelet is there to end it', () => {

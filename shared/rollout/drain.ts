@@ -1,30 +1,19 @@
 /** The controller's half of upstream's handshake: what a daemon's request needs, and which pods stand in its way. */
 import { findCondition, type Node, type Pod } from '../api/kubernetes.js';
+import { GRANT_TAINT } from '../api/names.js';
 import type { DrainBlock } from '../api/node-protocol.js';
-import { annotationOf } from '../api/node-state.js';
+import { annotationOf, openRequest } from '../api/node-state.js';
+import { timestamp } from '../status/conditions.js';
 import { daemonSetOf } from './health.js';
+import type { NodeChange } from './node-change.js';
 
 export const MIRROR_POD_ANNOTATION = 'kubernetes.io/config.mirror';
+export { openRequest };
+
+const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
+const MAX_ROUNDS = 3;
 export const DRAIN_SLOW_MS = 600_000;
 export const DRAIN_FAILED_MS = 3_600_000;
-
-/** What the daemon has asked for and not yet been given. */
-export function openRequest(node: Node): 'drain' | 'uncordon' | undefined {
-  const request = annotationOf(node, 'desiredDrain');
-  if (request === annotationOf(node, 'lastAppliedDrain')) return undefined;
-  if (request.startsWith('uncordon-')) return 'uncordon';
-  return request.startsWith('drain-') && !isCalledOff(node) ? 'drain' : undefined;
-}
-
-/** The node was sent back before its drain ended. No further pod is evicted while its daemon catches up. */
-function isCalledOff(node: Node): boolean {
-  const desired = annotationOf(node, 'desiredConfig');
-  return (
-    desired === annotationOf(node, 'currentConfig') &&
-    annotationOf(node, 'state') !== 'Done' &&
-    annotationOf(node, 'desiredDrain') !== `drain-${desired}`
-  );
-}
 
 /** Whether the node's cordon is a drain's, and so to be lifted. Upstream's drains leave no mark but their answer. */
 export function isCordonedByDrain(node: Node): boolean {
@@ -33,22 +22,81 @@ export function isCordonedByDrain(node: Node): boolean {
   return node.spec?.unschedulable === true && ours;
 }
 
+/** Tells the daemon that its node is empty. */
+export function drainedChange(node: Node): NodeChange {
+  return { annotations: { lastAppliedDrain: annotationOf(node, 'desiredDrain'), drainBlockedBy: null } };
+}
+
+/** What a node needs while it asks for no drain: its uncordon, and the end of a grant or a hold that is spent. */
+export function outsideDrain(node: Node): NodeChange | undefined {
+  const request = openRequest(node);
+  if (request === 'drain') return undefined;
+  const [drain, token] = [annotationOf(node, 'desiredDrain'), annotationOf(node, 'disruptionRequested')];
+  const draining = drain.startsWith('drain-');
+  const annotations = {
+    drainBlockedBy: null,
+    disruptionHeldBy: token && !draining ? undefined : null,
+    disruptionGranted: token === annotationOf(node, 'disruptionGranted') ? undefined : null,
+  };
+  // With a token, it is for the gate to renew the grant or take it away.
+  const taints = { [GRANT_TAINT]: draining || token ? undefined : false };
+  if (request === 'uncordon') {
+    const answer = { ...annotations, lastAppliedDrain: drain, cordonedBy: null };
+    return { annotations: answer, taints, unschedulable: isCordonedByDrain(node) ? false : undefined };
+  }
+  // Someone has lifted our cordon, so any later one is theirs.
+  const lifted = annotationOf(node, 'cordonedBy') === 'controller' && !node.spec?.unschedulable;
+  return { annotations: { ...annotations, cordonedBy: lifted ? 'admin' : undefined }, taints };
+}
+
+/** The `drainBlockedBy` annotation, which keeps the time at which the drain was first held up. */
+export function blockAnnotation(
+  block: DrainBlock | undefined,
+  earlier: DrainBlock | undefined,
+  now: Date,
+): string | null {
+  return block ? JSON.stringify({ ...block, since: earlier?.since ?? timestamp(now) }) : null;
+}
+
 /** When a deleted pod's grace period ends. */
 export function graceEnds(pod: Pod): number | undefined {
   return pod.metadata.deletionTimestamp ? Date.parse(pod.metadata.deletionTimestamp) : undefined;
 }
 
-/** The pods that must go before the node counts as drained. */
-export function podsInTheWay(node: Node, pods: Pod[], now: Date): Pod[] {
+/** The pods that must go before the node counts as drained. A DaemonSet's stay, unless the DaemonSet is gone. */
+export function podsInTheWay(
+  node: Node,
+  pods: Pod[],
+  now: Date,
+  daemonSetExists = (_key: string): boolean => true,
+): Pod[] {
   const kubeletIsGone = (findCondition(node, 'Ready')?.status ?? 'True') !== 'True';
   return pods.filter((pod) => {
-    if (daemonSetOf(pod) || pod.metadata.annotations?.[MIRROR_POD_ANNOTATION] !== undefined) return false;
+    const daemonSet = daemonSetOf(pod);
+    if ((daemonSet && daemonSetExists(daemonSet)) || pod.metadata.annotations?.[MIRROR_POD_ANNOTATION] !== undefined)
+      return false;
     const ends = graceEnds(pod);
     if (ends === undefined) return true;
     const finished = pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
     // Only a kubelet removes a deleted pod, so without one the wait would never end.
     return !finished && !(kubeletIsGone && ends <= now.getTime());
   });
+}
+
+function toleratesCordon({ spec }: Pod): boolean {
+  return (spec?.tolerations ?? []).some(
+    ({ key, operator, effect }) =>
+      (key ? key === CORDON_TAINT : operator === 'Exists') && (!effect || effect === 'NoSchedule'),
+  );
+}
+
+/**
+ * Which of the pods in the way a round of a drain evicts, counting from 1. `kubectl drain` has only the first. Later ones
+ * catch a pod that was being scheduled as the cordon was set, but must not chase one that keeps coming back.
+ */
+export function podsToEvict(inTheWay: Pod[], round: number): Pod[] {
+  if (round === 1) return inTheWay;
+  return round <= MAX_ROUNDS ? inTheWay.filter((pod) => !toleratesCordon(pod)) : [];
 }
 
 /** When a drain that is still held up needs a person. */

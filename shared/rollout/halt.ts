@@ -44,7 +44,7 @@ export function wayBack(node: NodeView, halt: Halt, completed: string | undefine
   if (node.desired !== halt.config) return undefined;
   const usable = (config: string | undefined): boolean => Boolean(config) && config !== halt.config;
   if (halt.revertedTo) return [node.check?.previous, originOf(node, completed), halt.revertedTo].find(usable);
-  const untouched = node.drain === 'requested' && !node.stage && !node.check?.verdict;
+  const untouched = (node.drain === 'requested' || node.asks) && !node.stage && !node.check?.verdict;
   return untouched ? [originOf(node, completed)].find(usable) : undefined;
 }
 

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { healthProblem, judgeHealth } from './health.js';
-import { check, NOW, secondsLater } from './testing/objects.js';
+import { snapshotOf } from '../pool/snapshot.js';
+import { healthFacts, healthProblem, judgeHealth } from './health.js';
+import { check, NOW, node, secondsLater } from './testing/objects.js';
 
 const pod = (ready) => ({
   metadata: { name: 'cni-x', namespace: 'net', ownerReferences: [{ kind: 'DaemonSet', name: 'cni' }] },
@@ -48,6 +49,19 @@ describe('the verdict', () => {
     expect(judge(silent)).toBe(started);
     expect(judge({ ...silent, now: secondsLater(69) })).toBe(started);
     expect(judge({ ...silent, now: secondsLater(70) }).failedCheck).toContain('no heartbeat');
+  });
+
+  it('fails a Ready node with what its daemon sees on the host', () => {
+    const verdictWith = (problem) => {
+      const updateProgress = { version: 1, config: 'B', attempt: 'first', stage: 'AwaitingHealth', problem };
+      const subject = node('n', { desiredConfig: 'B', healthCheck: started, updateProgress });
+      return judgeHealth(healthFacts(snapshotOf({ pools: [], configs: [] }), subject, [], secondsLater(60)));
+    };
+    expect(verdictWith('crio.service is failed')).toMatchObject({
+      verdict: 'Failed',
+      failedCheck: 'crio.service is failed',
+    });
+    expect(verdictWith(undefined).verdict).toBe('Healthy');
   });
 
   it('fails at once when the guard has fired', () => {

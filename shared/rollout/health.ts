@@ -1,5 +1,10 @@
-import { findCondition, type Pod } from '../api/kubernetes.js';
-import type { HealthCheck, UpdateProgress } from '../api/node-protocol.js';
+import { findCondition, type Node, type Pod } from '../api/kubernetes.js';
+import { type HealthCheck, type UpdateProgress, updateProgressOf } from '../api/node-protocol.js';
+import { kubeletProblem } from '../api/node-state.js';
+import { activeCheck, stageOf } from '../pool/node.js';
+import { findNamed, type Snapshot } from '../pool/snapshot.js';
+import { haltOf } from '../pool/state.js';
+import { truncateMessage } from '../status/conditions.js';
 
 export function isPodReady(pod: Pod): boolean {
   return !pod.metadata.deletionTimestamp && findCondition(pod, 'Ready')?.status === 'True';
@@ -40,6 +45,19 @@ export interface HealthFacts {
   /** Whether a node that failed may still pass. Not before the pool has recorded its halt, or that would be lost. */
   mayRecover: boolean;
   now: Date;
+}
+
+/** What the verdict on a node's update rests on, apart from its kubelet's heartbeat. Unset if it has no check. */
+export function healthFacts(snapshot: Snapshot, node: Node, pods: Pod[], now: Date): HealthFacts | undefined {
+  const check = activeCheck(node);
+  if (!check) return undefined;
+  const stage = stageOf(node, check);
+  const pool = findNamed(snapshot.pools, snapshot.nodes.get(node.metadata.name)?.pool);
+  const halt = pool && haltOf(pool, check.config);
+  const onHost = stage === 'AwaitingHealth' && updateProgressOf(node)?.problem;
+  const subject = { kubeletProblem: kubeletProblem(node), daemonSets: check.daemonSets };
+  const problem = onHost ? truncateMessage(String(onHost)) : healthProblem(subject, pods, snapshot.daemonSetExists);
+  return { check, stage, problem, mayRecover: !pool || (halt !== undefined && !halt.revertedTo), now };
 }
 
 export function healthDeadline({ check, problem, heartbeatDue = 0 }: HealthFacts): number | undefined {

@@ -2,9 +2,9 @@
 import type { Node, Taint } from '../api/kubernetes.js';
 import { NodeAnnotation, UPDATE_TAINT } from '../api/names.js';
 import type { HealthCheck } from '../api/node-protocol.js';
-import { annotationOf } from '../api/node-state.js';
+import { annotationOf, hasTaint } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
-import { originOf } from '../pool/node.js';
+import { type NodeView, originOf } from '../pool/node.js';
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
 import { completedConfig, haltOf, rolloutTime } from '../pool/state.js';
 import { readyDaemonSets } from './health.js';
@@ -24,8 +24,10 @@ export interface NodeChange {
   taints?: Record<string, boolean | undefined>;
 }
 
-export function hasTaint(node: Node, key: string): boolean {
-  return node.spec?.taints?.some((taint) => taint.key === key) ?? false;
+/** It holds only while the node is still as it was seen. */
+export interface ChangeToNode {
+  node: NodeView;
+  change: NodeChange;
 }
 
 export interface NodePatch {
@@ -125,7 +127,6 @@ function awaitsItsTurn(node: Node, pool: MachineConfigPool | undefined): boolean
 export function upkeepChange(snapshot: Snapshot, node: Node): NodeChange {
   const pool = findNamed(snapshot.pools, snapshot.nodes.get(node.metadata.name)?.pool);
   const labels = owedPoolLabels(node, snapshot.pools);
-  const grantIsSpent = annotationOf(node, 'disruptionGranted') !== annotationOf(node, 'disruptionRequested');
   return {
     labels,
     taints: { [UPDATE_TAINT]: awaitsItsTurn(node, pool) },
@@ -133,7 +134,6 @@ export function upkeepChange(snapshot: Snapshot, node: Node): NodeChange {
       customPoolLabelsApplied: labels && 'true',
       controlPlaneTopology: pool && topologyFor(snapshot, node),
       driftPolicy: pool?.spec.rollout?.drift === 'Repair' ? 'Repair' : null,
-      disruptionGranted: grantIsSpent ? null : undefined,
     },
   };
 }

@@ -4,7 +4,7 @@ import type { MachineConfig } from '../api/machine-config.js';
 import type { MachineConfigNode } from '../api/machine-config-node.js';
 import { UPDATE_TAINT } from '../api/names.js';
 import { healthCheckOf } from '../api/node-protocol.js';
-import { annotationOf } from '../api/node-state.js';
+import { annotationOf, hasTaint } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { pinOf } from '../pool/state.js';
 import { poolOfNode, poolOfRenderedName } from './membership.js';
@@ -35,7 +35,7 @@ export function isOwnedBy({ metadata }: KubeObject, kind: string, owner: KubeObj
 }
 
 export function hasUpdateTaint(node: Node): boolean {
-  return node.spec?.taints?.some((taint) => taint.key === UPDATE_TAINT) ?? false;
+  return hasTaint(node, UPDATE_TAINT);
 }
 
 function historyLimit(pool: MachineConfigPool): number {

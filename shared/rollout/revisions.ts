@@ -1,7 +1,9 @@
 /** The pool's record of which version of each source its rendered configs hold. */
 import { isDeepStrictEqual } from 'node:util';
 import type { MachineConfig } from '../api/machine-config.js';
-import type { MachineConfigPool, PoolStatus, Revision, SourceVersion } from '../api/pool.js';
+import type { Halt, MachineConfigPool, PoolStatus, Revision, SourceVersion } from '../api/pool.js';
+import type { NodeView } from '../pool/node.js';
+import { truncateMessage } from '../status/conditions.js';
 
 // About 600 kB, which leaves the pool well inside the API server's limit on an object.
 const MAX_RECORDED_SOURCES = 6000;
@@ -33,8 +35,17 @@ function withLatest(revisions: Revision[], name: string, sources: SourceVersion[
   const last = revisions.at(-1);
   const others = revisions.filter((revision) => revision.name !== name);
   if (last?.name === name) return [...others, { ...last, sources }];
-  const rollback = others.length < revisions.length;
-  return [...others, { revision: (last?.revision ?? 0) + 1, name, since, sources, ...(rollback && { rollback }) }];
+  const earlier = revisions.find((revision) => revision.name === name);
+  return [
+    ...others,
+    {
+      ...(earlier ? { ...earlier, rollback: true } : { ran: false }),
+      revision: (last?.revision ?? 0) + 1,
+      name,
+      since,
+      sources,
+    },
+  ];
 }
 
 function worthKeeping(revisions: Revision[], { exists, inUse }: RenderFacts): Revision[] {
@@ -58,4 +69,34 @@ export function recordRender(pool: MachineConfigPool, facts: RenderFacts): Rende
     sourcesChangedAt: (unchanged && pool.status?.sourcesChangedAt) || now,
     revisions: worthKeeping(revisions, facts),
   };
+}
+
+/** Adds what the nodes show of each revision. `pool` has its new target. */
+export function withOutcomes(
+  revisions: Revision[],
+  pool: MachineConfigPool,
+  nodes: NodeView[],
+  halt?: Halt,
+): Revision[] {
+  const [target, completed] = [pool.spec.configuration?.name, pool.status?.configuration?.name];
+  const isWell = (node: NodeView): boolean => node.done && !node.kubeletProblem;
+  const troubled = nodes.filter((node) => node.degraded || node.kubeletProblem);
+  const faultOf = (node: NodeView): string | undefined => {
+    if (node.desired === completed) return undefined;
+    if (node.degraded) return node.drifted || node.current === node.desired ? undefined : node.reason || node.state;
+    // A node is often NotReady for a moment after a boot. It counts if it still is when its config is given up.
+    return node.done && node.desired !== target ? `the node's condition ${node.kubeletProblem}` : undefined;
+  };
+  return revisions.map(({ ran, failed, ...revision }) => {
+    const { name } = revision;
+    const isWellOnIt = (node: NodeView): boolean => node.desired === name && isWell(node);
+    if (!ran && nodes.some(isWellOnIt)) ran = true;
+    // All that an earlier controller recorded of an empty pool is that it reached its target.
+    if (name === target && nodes.length === 0) ran ??= false;
+    const victim = troubled.find((node) => node.desired === name && faultOf(node));
+    if (halt?.config === name) failed ??= { node: halt.node, check: halt.check };
+    else if (victim) failed ??= { node: victim.name, check: truncateMessage(faultOf(victim) ?? '') };
+    else if (failed && name === target && nodes.length > 0 && nodes.every(isWellOnIt)) failed = undefined;
+    return { ...revision, ...(ran !== undefined && { ran }), ...(failed && { failed }) };
+  });
 }

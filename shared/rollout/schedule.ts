@@ -1,4 +1,4 @@
-/** Who goes next. Every place in the budget is handed out here. */
+/** Who is given a new desired config next. This sets order and pace; the gate decides who may leave service. */
 import { compareText } from '../order.js';
 import { hasDaemon, hasFailed, isOut, isReady, type NodeView, originOf, usesBudget } from '../pool/node.js';
 
@@ -15,10 +15,14 @@ export interface Rules {
   completed?: string;
   /** The target is a config that the pool had left behind. */
   rollback: boolean;
+  /** Nodes have run the target well before, so one that is in trouble needs no room in the step. */
+  ranWell: boolean;
   /** The node's next desired config, if it needs another. */
   goalOf: (node: NodeView) => string | undefined;
-  /** Whether settle time and the windows let the node leave service now for that config. */
-  mayStart: (node: NodeView, config: string) => boolean;
+  /** Whether it is the time for a node that is serving to start. */
+  mayStart: (node: NodeView) => boolean;
+  /** Another pool has yet to prove the change. */
+  mustWait: (node: NodeView) => boolean;
   windowOpen: boolean;
   /** A node that runs the controller goes last, so that the controller moves once at most. */
   goesLast: (node: NodeView) => boolean;
@@ -26,7 +30,6 @@ export interface Rules {
 
 export interface Schedule {
   moves: Move[];
-  grants: NodeView[];
   /** A node that was passed over because it goes last. */
   deferred?: string;
 }
@@ -41,10 +44,16 @@ export function compareNodes(a: NodeView, b: NodeView): number {
   );
 }
 
+const inOrder = (moves: Move[]): Move[] => moves.toSorted((a, b) => compareNodes(a.node, b.node));
+
+/** 2: not Ready. 1: failed or unwell, but serving. */
+const trouble = (node: NodeView): number => (node.down ? 2 : Number(hasFailed(node) || Boolean(node.kubeletProblem)));
+const worstFirst = (moves: Move[]): Move[] => inOrder(moves).sort((a, b) => trouble(b.node) - trouble(a.node));
+
 class Scheduler {
   private readonly rules: Rules;
   private readonly nodes: NodeView[];
-  private readonly result: Schedule = { moves: [], grants: [] };
+  private readonly result: Schedule = { moves: [] };
   private readonly started = new Set<NodeView>();
   private room: number;
 
@@ -60,74 +69,74 @@ class Scheduler {
       return config ? { node, config } : [];
     });
     this.redirect(behind.filter(({ node }) => node.inFlight));
-    this.grantRepairs();
     if (this.rules.paused) return this.result;
-    const idle = behind.filter(({ node }) => !node.inFlight && !node.cordoned && !this.started.has(node));
-    this.rescueNotReady(idle.filter(({ node }) => !isReady(node)));
+    const idle = behind.filter(({ node }) => !node.inFlight && !node.cordoned);
+    this.rescue(idle.filter(({ node }) => !isReady(node)));
     this.startHealthy(idle.filter(({ node }) => !usesBudget(node)));
     this.startDrifted(idle.filter(({ node }) => isReady(node) && node.degraded));
     return this.result;
   }
 
+  /** A node that the gate holds for a window is serving, and must not keep a harmless change from the others. */
   private count(test: (node: NodeView) => boolean): number {
-    return this.nodes.reduce((sum, node) => sum + Number(this.started.has(node) || test(node)), 0);
+    const isParked = (node: NodeView): boolean =>
+      !this.rules.windowOpen && node.hold?.rule === 'window' && isReady(node);
+    return this.nodes.reduce((sum, node) => sum + Number(this.started.has(node) || (test(node) && !isParked(node))), 0);
   }
 
-  private move(move: Move): void {
+  private hasRoomFor(node: NodeView): boolean {
+    return !this.rules.mustWait(node) && (this.room > 0 || (this.rules.ranWell && trouble(node) > 0));
+  }
+
+  private start(move: Move): void {
     this.result.moves.push(move);
     this.started.add(move.node);
     this.room--;
   }
 
-  /** A node in flight has its place in the budget already. Those in trouble come first, and count as the canaries. */
-  private redirect(inFlight: Move[]): void {
-    const { paused, completed, mayStart } = this.rules;
-    const inTrouble = ({ node }: Move): boolean => hasFailed(node) || node.kubeletProblem !== undefined;
-    for (const move of inFlight.toSorted((a, b) => Number(inTrouble(b)) - Number(inTrouble(a)))) {
-      const { node, config } = move;
-      const origin = originOf(node, completed);
-      const stillServing = isReady(node) && !node.drain && !node.stage;
-      // Calling an update off starts nothing, so not even a pause holds it up.
-      if (config === origin) this.move(move);
-      else if (paused || (stillServing && !mayStart(node, config))) continue;
-      else if (inTrouble(move) || this.room > 0) this.move(move);
-      else if (node.drain === 'requested' && origin && origin !== node.desired) {
-        this.result.moves.push({ node, config: origin });
-      }
-    }
+  private sendBack(node: NodeView, config: string | undefined): void {
+    if (!config || config === node.desired) return;
+    this.result.moves.push({ node, config });
+    this.started.add(node);
   }
 
-  /** Nodes that have only drifted do not count here, or two of them would each wait for the other. */
-  private grantRepairs(): void {
-    const { limit, paused, windowOpen } = this.rules;
-    const asking = this.nodes.filter((node) => node.repair && !this.started.has(node));
-    for (const node of asking.sort(compareNodes)) {
-      if (!node.repair?.byHand && !node.inFlight && (paused || !windowOpen)) continue;
-      const counts = (other: NodeView): boolean =>
-        other.inFlight || (isReady(node) && (other.repair ? !isReady(other) : isOut(other)));
-      if (!node.inFlight && this.count(counts) >= limit) continue;
-      this.result.grants.push(node);
-      this.started.add(node);
+  /** Those in trouble come first, and are the canaries. One that may not have the new target does not keep the old. */
+  private redirect(inFlight: Move[]): void {
+    const { paused, completed, mayStart } = this.rules;
+    for (const move of worstFirst(inFlight)) {
+      const { node, config } = move;
+      const origin = originOf(node, completed);
+      const hasLeft = node.granted || node.down || node.drain === 'done' || node.stage !== undefined;
+      // Calling an update off starts nothing, so not even a pause holds it up.
+      if (config === origin) this.start(move);
+      else if (paused) continue;
+      else if (this.hasRoomFor(node) && (hasLeft || mayStart(node))) this.start(move);
+      else if (hasFailed(node) || node.asks || !hasLeft) this.sendBack(node, origin);
     }
   }
 
   /**
-   * A node may say Done and then go NotReady, and its new config is then the suspect. It is down already, but it may
-   * recover by itself and then drain, so no more than `limit` nodes are ever in flight.
+   * A node may say Done and then lose its health, and its new config is then the suspect. It waits only for nodes that
+   * are as badly off, since the gate may be holding the others until this one is back.
    */
-  private rescueNotReady(notReady: Move[]): void {
+  private rescue(unwell: Move[]): void {
     const { limit, completed, rollback } = this.rules;
-    const suspects = notReady.filter(({ node }) => node.current !== '' && (rollback || node.current !== completed));
-    if (suspects.length === 0) return;
-    const places = limit - this.count((node) => node.inFlight);
-    for (const move of inOrder(suspects).slice(0, Math.max(0, places))) this.move(move);
+    const suspects = unwell.filter(({ node }) => node.current !== '' && (rollback || node.current !== completed));
+    const underWay = suspects.length > 0 ? this.nodes.filter((node) => node.inFlight && node.kubeletProblem) : [];
+    for (const move of worstFirst(suspects)) {
+      const { node } = move;
+      if (underWay.filter((other) => other.down || !node.down).length >= limit) continue;
+      if (this.hasRoomFor(node)) this.start(move);
+      else this.sendBack(node, completed ?? node.check?.previous);
+      if (this.started.has(node)) underWay.push(node);
+    }
   }
 
   private startHealthy(healthy: Move[]): void {
-    const { limit, mayStart, goesLast } = this.rules;
+    const { limit, mayStart, mustWait, goesLast } = this.rules;
     const places = Math.min(limit - this.count(usesBudget), this.room);
     if (places <= 0) return;
-    const queue = inOrder(healthy.filter(({ node, config }) => mayStart(node, config)));
+    const queue = inOrder(healthy.filter(({ node }) => mayStart(node) && !mustWait(node)));
     const chosen: Move[] = [];
     const last: Move[] = [];
     for (const move of queue) {
@@ -135,20 +144,16 @@ class Scheduler {
       (goesLast(move.node) ? last : chosen).push(move);
     }
     if (chosen.length === places) this.result.deferred = last[0]?.node.name;
-    for (const move of [...chosen, ...last].slice(0, places)) this.move(move);
+    for (const move of [...chosen, ...last].slice(0, places)) this.start(move);
   }
 
   /** The config that a node drifts from may be the mistake. It gets its turn when nothing else can move. */
   private startDrifted(drifted: Move[]): void {
     const { limit, mayStart } = this.rules;
-    const [first] = inOrder(drifted.filter(({ node, config }) => mayStart(node, config)));
-    if (first && this.room > 0 && this.count((node) => node.inFlight) === 0 && this.count(isOut) < limit) {
-      this.move(first);
-    }
+    const [first] = inOrder(drifted.filter(({ node }) => mayStart(node) && this.hasRoomFor(node)));
+    if (first && this.count((node) => node.inFlight) === 0 && this.count(isOut) < limit) this.start(first);
   }
 }
-
-const inOrder = (moves: Move[]): Move[] => moves.toSorted((a, b) => compareNodes(a.node, b.node));
 
 export function schedule(nodes: NodeView[], rules: Rules): Schedule {
   return new Scheduler(nodes, rules).run();

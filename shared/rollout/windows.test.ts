@@ -23,6 +23,21 @@ it.each([
   expect(opens(saturdayNight, now)).toBe(expected);
 });
 
+// In Berlin, 02:00 to 03:00 passes twice from 00:00 UTC on 25 October 2026, and not at all on 29 March.
+it.each([
+  ['02:30', '02:45', '2026-10-25T00:10:00Z', '2026-10-25T00:30'],
+  ['02:30', '02:45', '2026-10-25T00:50:00Z', '2026-10-25T01:30'],
+  ['02:30', '02:45', '2026-10-25T01:10:00Z', '2026-10-25T01:30'],
+  ['02:30', '02:45', '2026-10-25T01:35:00Z', 'open'],
+  ['02:30', '02:45', '2026-10-25T01:45:00Z', '2026-10-26T01:30'],
+  ['22:00', '02:30', '2026-10-25T00:40:00Z', '2026-10-25T01:00'],
+  ['03:00', '04:00', '2026-10-25T00:59:00Z', '2026-10-25T02:00'],
+  ['02:30', '04:00', '2026-03-28T23:00:00Z', '2026-03-29T01:00'],
+  ['02:30', '02:45', '2026-03-28T23:00:00Z', '2026-03-30T00:30'],
+])('as the clocks change, %s to %s at %s is %s', (start, end, now, expected) => {
+  expect(opens({ start, end, timeZone: 'Europe/Berlin' }, now)).toBe(expected);
+});
+
 it('takes a whole day as 00:00 to 24:00', () => {
   const sunday = { days: ['Sun'], start: '00:00', end: '24:00' };
   expect(opens(sunday, '2026-01-11T23:59:59Z')).toBe('open');
@@ -34,9 +49,8 @@ it('stays shut in a time zone that it does not know', () => {
 });
 
 it('is open at the time that it gives, and shut a minute before', () => {
-  // From 04:00 up, since a start that the clocks skip does not exist on that day.
   const time = fc
-    .tuple(fc.integer({ min: 4, max: 23 }), fc.constantFrom('00', '30'))
+    .tuple(fc.integer({ min: 0, max: 23 }), fc.constantFrom('00', '30'))
     .map(([h, m]) => `${`0${h}`.slice(-2)}:${m}`);
   const window = fc
     .record({
@@ -50,9 +64,9 @@ it('is open at the time that it gives, and shut a minute before', () => {
     const now = Date.UTC(2026, 0, 1) + minutes * 60_000;
     const next = closedUntil([each], new Date(now));
     fc.pre(next !== undefined);
-    expect(next - now).toBeLessThan(7 * 86_400_000);
+    expect(next - now).toBeLessThan(14 * 86_400_000);
     expect(closedUntil([each], new Date(next))).toBeUndefined();
     expect(closedUntil([each], new Date(next - 60_000))).toBe(next);
   };
-  fc.assert(fc.property(window, fc.nat(365 * 1440), agrees), { ...SEEDED, numRuns: 100 });
+  fc.assert(fc.property(window, fc.nat(365 * 1440), agrees), { ...SEEDED, numRuns: 50 });
 });

@@ -2,11 +2,18 @@ import type { Condition } from '../api/kubernetes.js';
 import { redact } from '../secrets.js';
 
 const MAX_MESSAGE_LENGTH = 2000;
+const MAX_NAMED = 5;
 
 /** Text for a condition, an Event or an annotation. It is redacted first, since a cut could hide what marks a secret. */
 export function truncateMessage(text: string): string {
   const message = redact(text);
   return message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH - 3)}...` : message;
+}
+
+/** A list that stays short however large the pool. */
+export function someOf(items: string[], separator = ', '): string {
+  const more = items.length - MAX_NAMED;
+  return items.slice(0, MAX_NAMED).join(separator) + (more > 0 ? ` and ${more} more` : '');
 }
 
 /** A time as Kubernetes stores it: to the second. */

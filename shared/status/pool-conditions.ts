@@ -1,6 +1,7 @@
 /** Upstream's five pool conditions, with upstream's words, and InProgress. */
 import type { Condition, Severity } from '../api/kubernetes.js';
-import { failureCauses, type Groups, haltIn, type PoolFacts, someOf } from './pool-facts.js';
+import { someOf } from './conditions.js';
+import { failureCauses, type Groups, haltIn, type PoolFacts } from './pool-facts.js';
 import { describeHalt, progressCondition } from './pool-progress.js';
 import type { DegradedReason } from './pool-reasons.js';
 
@@ -69,6 +70,15 @@ function degraded(facts: PoolFacts, nodes: Condition, render: Condition): Condit
   };
 }
 
+/** Present only while a node says that a part of its config has no effect, such as SSH keys that sshd would not read. */
+function leftOut({ nodes }: PoolFacts): Condition[] {
+  const each = nodes.filter((node) => node.leftOut).map((node) => `Node ${node.name}: ${node.leftOut}`);
+  if (each.length === 0) return [];
+  return [
+    { type: 'ConfigWarning', status: 'True', reason: 'LeftOut', message: someOf(each, '; '), severity: 'Warning' },
+  ];
+}
+
 /** `complete`: every node is on the target and in service. */
 export function poolConditions(facts: PoolFacts, groups: Groups, complete: boolean): Condition[] {
   const [nodes, render] = [nodeDegraded(facts, groups), renderDegraded(facts)];
@@ -79,5 +89,6 @@ export function poolConditions(facts: PoolFacts, groups: Groups, complete: boole
     render,
     degraded(facts, nodes, render),
     progressCondition(facts, groups),
+    ...leftOut(facts),
   ];
 }

@@ -1,12 +1,10 @@
 import type { Condition, Severity } from '../api/kubernetes.js';
-import type { Halt, MachineConfigPool, PoolConfiguration } from '../api/pool.js';
+import type { Halt, MachineConfigPool, PoolConfiguration, Suspect } from '../api/pool.js';
 import { hasFailed, type NodeView } from '../pool/node.js';
 import { haltOf } from '../pool/state.js';
 import type { Decision } from '../rollout/decide.js';
 import type { RenderRecord } from '../rollout/revisions.js';
 import type { RenderReason, SyncReason } from './pool-reasons.js';
-
-const MAX_NAMED = 5;
 
 export interface RenderFailure {
   reason: RenderReason;
@@ -31,6 +29,7 @@ export interface PoolFacts {
   record: RenderRecord;
   nodes: NodeView[];
   decision: Decision;
+  suspects?: Suspect[];
   /** Nodes that this pool and another custom pool both select. */
   conflicts: NodeView[];
   /** The Ready condition of a node's MachineConfigNode. */
@@ -71,10 +70,4 @@ export function failureCauses(failed: NodeView[], { readyOf }: PoolFacts): NodeC
     return { node: name, message: reason || check?.failedCheck || state, severity: 'Error' };
   });
   return causes.sort((a, b) => Number(b.severity === 'Error') - Number(a.severity === 'Error'));
-}
-
-/** A list that stays short however large the pool. */
-export function someOf(items: string[], separator = ', '): string {
-  const more = items.length - MAX_NAMED;
-  return items.slice(0, MAX_NAMED).join(separator) + (more > 0 ? ` and ${more} more` : '');
 }

@@ -5,8 +5,9 @@ import { hasDaemon, type NodeView, usesBudget } from '../pool/node.js';
 import { pinOf } from '../pool/state.js';
 import { unavailableLimit } from '../rollout/budget.js';
 import { hasDrainFailed } from '../rollout/drain.js';
-import { timestamp } from './conditions.js';
-import { failureCauses, type Groups, haltIn, type PoolFacts, someOf } from './pool-facts.js';
+import { describeWindow } from '../rollout/windows.js';
+import { someOf, timestamp } from './conditions.js';
+import { failureCauses, type Groups, haltIn, type PoolFacts } from './pool-facts.js';
 import type { ProgressReason } from './pool-reasons.js';
 
 interface Progress {
@@ -18,6 +19,7 @@ interface Progress {
 }
 
 const namesOf = (nodes: NodeView[]): string => someOf(nodes.map(({ name }) => name));
+const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 const timeOf = (milliseconds: number): string => timestamp(new Date(milliseconds));
 
 export function describeHalt({ node, config, check, revertedTo }: Halt, pool: string): string {
@@ -40,7 +42,7 @@ function trouble(facts: PoolFacts, { failed, updating }: Groups): Progress | und
   const blocks = blocked.map(({ name, drainBlock }) => `The drain of ${name} is blocked: ${drainBlock?.message}`);
   if (worst) {
     const message = [...blocks.slice(0, 1), `Node ${worst.node}: ${worst.message}`].join('. ');
-    const stopped = facts.nodes.every(({ desired, inFlight }) => desired === target.name && !inFlight);
+    const stopped = facts.nodes.every(({ desired, inFlight, asks }) => desired === target.name && !inFlight && !asks);
     return { reason: 'NodeFailed', message, severity: worst.severity, stopped };
   }
   if (blocked.length === 0) return undefined;
@@ -48,36 +50,55 @@ function trouble(facts: PoolFacts, { failed, updating }: Groups): Progress | und
   return { reason: 'DrainBlocked', message: someOf(blocks, '. '), severity };
 }
 
-function activity(facts: PoolFacts, { updated, updating, waiting }: Groups): Progress | undefined {
+function activity(facts: PoolFacts, groups: Groups): Progress | undefined {
   const { pool, target, nodes, decision, readyOf } = facts;
+  const updating = groups.updating.filter(({ hold }) => !hold);
+  const waiting = groups.waiting.length + groups.updating.length - updating.length;
   if (pool.spec.paused) {
     const finishing = updating.length > 0 ? `; already started: ${namesOf(updating)}` : '';
-    const message = `Pool is paused, with ${waiting.length} of ${nodes.length} nodes waiting${finishing}`;
+    const message = `Pool is paused, with ${waiting} of ${nodes.length} nodes waiting${finishing}`;
     return { reason: 'Paused', message, severity: 'Info', stopped: updating.length === 0 };
   }
   const first = updating[0] ?? decision.moves[0]?.node;
   if (!first) return undefined;
   const ready = readyOf(first.name);
   const doing = ready?.status === 'False' && ready.message ? `: ${ready.message}` : ' is updating';
-  const message = `${updated.length} of ${nodes.length} nodes are on ${target.name}. Node ${first.name}${doing}`;
+  const message = `${groups.updated.length} of ${nodes.length} nodes are on ${target.name}. Node ${first.name}${doing}`;
   return { reason: 'Updating', message, severity: 'Info' };
 }
 
+function outsideWindow(message: string, opens: number | undefined): Progress {
+  const never = opens === Number.POSITIVE_INFINITY;
+  return { reason: 'OutsideWindow', message, severity: never ? 'Error' : 'Info', stopped: never };
+}
+
 function hold({ decision: { holds, canary }, target }: PoolFacts): Progress | undefined {
-  const { settleEnds, soakEnds, windowOpens, unhealthyCanary, partner } = holds;
+  const { settleEnds, soakEnds, windowOpens, unhealthyCanary, partner, otherPool } = holds;
   const wait = (reason: ProgressReason, message: string): Progress => ({ reason, message, severity: 'Info' });
+  if (otherPool) {
+    const stopped = otherPool.reason === 'SourceHalted';
+    return {
+      reason: otherPool.reason,
+      message: sentence(otherPool.message),
+      severity: stopped ? 'Warning' : 'Info',
+      stopped,
+    };
+  }
   if (settleEnds) return wait('Settling', `Nodes start at ${timeOf(settleEnds)}, unless the sources change again`);
   if (unhealthyCanary) {
     const message = `Node ${unhealthyCanary.node} is not healthy on ${target.name}: ${unhealthyCanary.check}`;
     return { reason: 'CanaryUnhealthy', message, severity: 'Warning' };
   }
   if (soakEnds) return wait('Soaking', `Step ${(canary?.passedSteps ?? 0) + 1} soaks until ${timeOf(soakEnds)}`);
-  if (windowOpens === Number.POSITIVE_INFINITY) {
-    const message = 'No maintenance window will open: the controller does not know their time zones';
-    return { reason: 'OutsideWindow', message, severity: 'Error', stopped: true };
-  }
-  if (windowOpens) return wait('OutsideWindow', `The next maintenance window opens at ${timeOf(windowOpens)}`);
+  if (windowOpens) return outsideWindow(sentence(describeWindow(windowOpens)), windowOpens);
   return partner ? wait('NodesUnavailable', `Node ${partner} shares this quorum, and is out of service`) : undefined;
+}
+
+function atGate({ name, hold }: NodeView, { decision }: PoolFacts): Progress {
+  const message = `Node ${name} is waiting to leave service: ${hold?.message}`;
+  if (hold?.rule === 'halt') return { reason: 'SourceHalted', message, severity: 'Warning', stopped: true };
+  if (hold?.rule === 'window') return outsideWindow(message, decision.windowOpens);
+  return { reason: 'NodesUnavailable', message, severity: 'Warning' };
 }
 
 function whyUnavailable({ name, cordoned, kubeletProblem }: NodeView): string {
@@ -104,6 +125,8 @@ function standstill(facts: PoolFacts, groups: Groups): Progress {
     const message = `${target.name} is not in the cluster, and is made again only once the sources render`;
     return { reason: 'TargetMissing', message, severity: 'Error', stopped: true };
   }
+  const held = nodes.find((node) => node.hold);
+  if (held) return atGate(held, facts);
   if (behind) return hold(facts) ?? shortage(facts, groups);
   if (pinOf(pool)) {
     const message = `Pool is pinned to ${target.name}, whatever its sources say`;

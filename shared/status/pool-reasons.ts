@@ -9,6 +9,8 @@ export const PROGRESS_REASONS = {
   Updating: 'Nodes are being updated or repaired.',
   RenderFailed: 'The sources do not render, so there is nothing new to roll out.',
   TargetMissing: 'The target is not in the cluster, and cannot be made again.',
+  SourceHalted: 'The change holds a source that halted another pool.',
+  WaitingForCanary: 'The change is inherited from a pool whose canary steps it has yet to pass.',
   Settling: 'The sources changed less than the settle time ago.',
   CanaryUnhealthy: 'A node that was updated in this step has lost its health.',
   Soaking: 'The nodes of this step are healthy, and the soak time is running.',
@@ -34,6 +36,11 @@ export const SYNC_REASONS = {
   ReleaseNotRecorded: "The ControllerConfig's status cannot be written, so pools keep the last accepted release.",
 } as const;
 
+/** ConfigWarning is present only while a node has something to say. */
+export const WARNING_REASONS = {
+  LeftOut: 'A part of the config has no effect on a node, such as SSH keys that it cannot use.',
+} as const;
+
 export const DEGRADED_REASONS = {
   Halted: PROGRESS_REASONS.Halted,
   NodeDegraded: 'The NodeDegraded condition is True.',
@@ -47,6 +54,8 @@ export const UPGRADEABLE_REASONS = {
 
 /** The reasons for a wait that no node shows. */
 export const WAIT_REASONS: ReadonlySet<string> = new Set<ProgressReason>([
+  'SourceHalted',
+  'WaitingForCanary',
   'Settling',
   'Soaking',
   'CanaryUnhealthy',

@@ -47,7 +47,14 @@ export function poolStatus(facts: PoolFacts): PoolStatus {
   const groups = groupNodes(facts);
   const readyMachineCount = groups.updated.filter(isReady).length;
   const complete = Boolean(target.name) && readyMachineCount === nodes.length;
-  const conditions = mergeConditions(poolConditions(facts, groups, complete), pool, now);
+  const lasting = pool.status?.conditions?.filter(
+    ({ type }) => type !== 'ConfigWarning' || nodes.some((node) => node.leftOut),
+  );
+  const conditions = mergeConditions(
+    poolConditions(facts, groups, complete),
+    { ...pool, status: { conditions: lasting } },
+    now,
+  );
   return {
     ...pool.status,
     ...record,
@@ -62,8 +69,10 @@ export function poolStatus(facts: PoolFacts): PoolStatus {
     waitingMachineCount: groups.waiting.length,
     failedMachineCount: groups.failed.length,
     nodes: { updating: listed(groups.updating), waiting: listed(groups.waiting), failed: listed(groups.failed) },
-    canary: complete ? undefined : decision.canary,
+    // A pool with too few nodes to fill a step completes before the step has passed.
+    canary: complete && decision.room === Number.POSITIVE_INFINITY ? undefined : decision.canary,
     halt: decision.halt,
+    suspects: facts.suspects,
     conditions: withSyncFailure(pool, conditions, facts.syncFailure, now),
   };
 }

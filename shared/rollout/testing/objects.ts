@@ -1,4 +1,4 @@
-import { NodeAnnotation } from '../../api/names.js';
+import { GRANT_TAINT, NodeAnnotation } from '../../api/names.js';
 import { viewOf } from '../../pool/node.js';
 import { decideRollout } from '../decide.js';
 
@@ -7,7 +7,10 @@ export const NOW = new Date('2026-03-04T12:00:00Z');
 export const secondsLater = (seconds) => new Date(NOW.getTime() + seconds * 1000);
 
 /** A Ready node that is Done on `on`. Other options are annotations, by their short names. */
-export function node(name, { on = 'A', roles = ['worker'], labels, ready = true, cordoned, created, ...rest } = {}) {
+export function node(
+  name,
+  { on = 'A', roles = ['worker'], labels, ready = true, pressure, cordoned, granted, created, ...rest } = {},
+) {
   const annotations = Object.entries({ currentConfig: on, desiredConfig: on, state: 'Done', ...rest })
     .filter(([, value]) => value)
     .map(([key, value]) => [NodeAnnotation[key], typeof value === 'string' ? value : JSON.stringify(value)]);
@@ -19,8 +22,13 @@ export function node(name, { on = 'A', roles = ['worker'], labels, ready = true,
       labels: { ...Object.fromEntries(roles.map((role) => [`node-role.kubernetes.io/${role}`, ''])), ...labels },
       annotations: Object.fromEntries(annotations),
     },
-    spec: { unschedulable: cordoned },
-    status: { conditions: [{ type: 'Ready', status: ready ? 'True' : 'False' }] },
+    spec: { unschedulable: cordoned, taints: granted ? [{ key: GRANT_TAINT }] : undefined },
+    status: {
+      conditions: [
+        { type: 'Ready', status: ready ? 'True' : 'False' },
+        { type: 'DiskPressure', status: pressure ? 'True' : 'False' },
+      ],
+    },
   };
 }
 
@@ -56,6 +64,7 @@ export const draining = (config = 'B') => ({
   state: 'Working',
   desiredDrain: `drain-${config}`,
   cordoned: true,
+  granted: true,
 });
 export const drained = (config = 'B') => ({ ...draining(config), lastAppliedDrain: `drain-${config}` });
 
@@ -67,6 +76,8 @@ export function decide(thePool, theNodes, overrides) {
     latest: target,
     targetExists: true,
     rollback: false,
+    ranWell: false,
+    waitFor: () => undefined,
     nodes: theNodes.map((each) => viewOf(each, [thePool])),
     partners: [],
     disrupts: () => true,

@@ -1,1 +1,0 @@
-export { chooseTarget } from '../../shared/pool/target.js';

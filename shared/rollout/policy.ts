@@ -1,1 +1,0 @@
-export { completedConfig } from '../pool/state.js';

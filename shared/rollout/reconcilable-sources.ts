@@ -1,1 +1,0 @@
-export { checkTargetChange } from '../pool/check.js';
