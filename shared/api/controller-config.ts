@@ -10,6 +10,7 @@ export interface Release {
 
 export interface ControllerConfig extends KubeObject {
   spec?: {
+    releaseImage?: string;
     baseOSContainerImage?: string;
     baseOSExtensionsContainerImage?: string;
     kubeAPIServerServingCAData?: string | null;

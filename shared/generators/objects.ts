@@ -1,4 +1,6 @@
 /** The kinds that MachineConfigs are generated from. */
+
+import { KIND_KEYS, KINDS } from '../api/kinds.js';
 import type { Condition, KubeObject } from '../api/kubernetes.js';
 import { API_VERSION, GROUP } from '../api/names.js';
 import { type Resource, resource } from '../api/resources.js';
@@ -26,6 +28,8 @@ export const GENERATOR_RESOURCES: readonly Resource<GeneratorObject>[] = [
   resource(CONFIG_API, 'ClusterVersion'),
 ];
 
+export const BUILT_IN_LABEL = `${GROUP}/mco-built-in`;
+
 /** On a KubeletConfig or ContainerRuntimeConfig: what follows the dash in the names of its configs. */
 export const SUFFIX_ANNOTATION = `${GROUP}/mc-name-suffix`;
 
@@ -41,3 +45,5 @@ export function labelOf({ kind, metadata: { namespace, name } }: KubeObject): st
 export function kindOfLabel(label: string): string {
   return label.split(/[./]/, 1).join('');
 }
+
+export const GENERATOR_KEYS = KIND_KEYS.filter((key) => isGeneratorObject(KINDS[key]));

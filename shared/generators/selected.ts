@@ -1,13 +1,14 @@
 /** KubeletConfigs and ContainerRuntimeConfigs: each selects pools, and has a config of its own in every one. */
 import type { LabelSelector } from '../api/kubernetes.js';
 import type { MachineConfig } from '../api/machine-config.js';
+import { GROUP } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { isEmptySelector, poolSelects } from '../api/selector.js';
 import { digestOf, type Files, parseToml, pathsOf } from './files.js';
 import { INHERITED_KEY, type KubeletBases, templateOf } from './kubelet/base.js';
 import { KUBELET_CONF } from './kubelet/conf.js';
 import { dropInFiles, kubeletFiles, readKubeletSpec } from './kubelet/kubelet-config.js';
-import { SUFFIX_ANNOTATION } from './objects.js';
+import { BUILT_IN_LABEL, SUFFIX_ANNOTATION } from './objects.js';
 import {
   type GeneratedRecord,
   madeFrom,
@@ -73,20 +74,32 @@ function nameFor({ metadata }: MachineConfigPool, subject: string, suffix: strin
   return `99-${metadata.name}-generated-${subject}${suffix && `-${suffix}`}`;
 }
 
-function selectPools({ pools }: Workspace, selector: LabelSelector | undefined, report: Report): MachineConfigPool[] {
-  const selected = pools.filter(({ metadata }) => poolSelects(selector, metadata.labels));
+/** A pool that was inferred from the roles of some files has no labels, and is taken to have the usual ones. */
+function labelsOf(pool: MachineConfigPool): Record<string, string> | undefined {
+  const { labels, uid, name } = pool.metadata;
+  if (labels || uid) return labels;
+  return { [`pools.operator.${GROUP}/${name}`]: '', ...(name === baseRoleOf(pool) && { [BUILT_IN_LABEL]: '' }) };
+}
+
+function selectPools(workspace: Workspace, selector: LabelSelector | undefined, report: Report): MachineConfigPool[] {
+  const { pools } = workspace;
+  const selected = pools.filter((pool) => poolSelects(selector, labelsOf(pool)));
+  // A repository holds its custom pools at most.
+  const hasEveryPool =
+    workspace.isListed('KubeletConfig') ||
+    pools.some(({ metadata }) => metadata.name === 'worker' && (metadata.labels ?? metadata.uid));
   const hint =
     'it is matched against the labels of pools, such as pools.operator.machineconfiguration.openshift.io/worker: ""';
   if (isEmptySelector(selector)) report.refuse('empty-selector', SELECTOR, 'is required, and must not be empty', hint);
-  else if (pools.length === 0)
+  else if (selected.length === 0 && !hasEveryPool)
     report.stop(
       'Unknown',
       'no-base-config',
-      'the input has no pools to select',
+      'it selects none of the pools in the input',
       "add the cluster's MachineConfigPools",
     );
   else if (selected.length === 0) report.refuse('no-pool', SELECTOR, 'matches no pool', hint);
-  report.result.pools = selected.map(({ metadata }) => metadata.name);
+  report.result.pools = (report.state === 'Unknown' ? pools : selected).map(({ metadata }) => metadata.name);
   return selected;
 }
 

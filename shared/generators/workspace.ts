@@ -189,7 +189,7 @@ export class Workspace {
       labels: { ...stored?.metadata.labels, [ROLE_LABEL]: pool.metadata.name },
       annotations: {
         ...stored?.metadata.annotations,
-        ...(!isKept && { [ConfigAnnotation.generatedBy]: 'mcfg' }),
+        ...(!isKept && { [ConfigAnnotation.generatedBy]: 'mcfg-generator' }),
         [RECORD_ANNOTATION]: JSON.stringify(record),
       },
       ...(owner && !isOwned && { ownerReferences: [reference] }),

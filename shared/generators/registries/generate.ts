@@ -1,9 +1,9 @@
 /** The one registries config of each built-in pool, which several objects share. */
 import type { MachineConfig } from '../../api/machine-config.js';
-import { GROUP } from '../../api/names.js';
 import type { MachineConfigPool } from '../../api/pool.js';
 import { dig, type Files, filesOf, parseJson, parseToml } from '../files.js';
 import type { KubeletBases } from '../kubelet/base.js';
+import { BUILT_IN_LABEL } from '../objects.js';
 import { madeFrom, olderName, recordOf } from '../record.js';
 import { listSome, type Report } from '../report.js';
 import { changedSettings } from '../settings.js';
@@ -12,8 +12,6 @@ import { MIRROR_KINDS } from './mirrors.js';
 import { POLICY_JSON } from './policy.js';
 import { readRegistryRules, registryFiles } from './registries.js';
 import { repositoryOf } from './scopes.js';
-
-const BUILT_IN_LABEL = `${GROUP}/mco-built-in`;
 
 const isBuiltIn = (pool: MachineConfigPool): boolean =>
   pool.metadata.labels?.[BUILT_IN_LABEL] === '' || pool.metadata.name === baseRoleOf(pool);
