@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../shared/api/duration.js';
+import { OPERATORS } from '../shared/upstream/operator.js';
 
 export interface InputOptions {
   filename?: string[];
@@ -70,6 +71,9 @@ export const durationOption = (flags: string, description: string, seconds: numb
 
 export const osImage = (): Option =>
   new Option('--os-image <image>', 'the default OS image, if no ControllerConfig gives one');
+
+export const operator = (): Option =>
+  new Option('--operator <name>', "whose operator to predict (default: mcfg's)").choices(OPERATORS);
 
 export const showSecrets = (): Option => new Option('--show-secrets', 'show what looks like a password, key or token');
 

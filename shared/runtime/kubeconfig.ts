@@ -89,6 +89,11 @@ function defaultFiles(): string[] {
   return (named.some(Boolean) ? named : [join(homedir(), '.kube', 'config')]).filter((file) => existsSync(file));
 }
 
+/** Whether anything says where a cluster is, when no flag does. */
+export function hasDefaultCluster(): boolean {
+  return defaultFiles().length > 0 || Boolean(process.env.KUBERNETES_SERVICE_HOST);
+}
+
 /** Finds the cluster as kubectl does: the named file, KUBECONFIG's files (the first to set a name wins), or the pod's. */
 export function loadKubeconfig(file: string | undefined, context: string | undefined): KubeConfig {
   const parts = (file ? [file] : defaultFiles()).map(readKubeconfig);
