@@ -92,7 +92,9 @@ function checkDocument(document: JsonObject, { isDump, anyName }: Reading): Diag
   if (!kind) return isDump ? [] : checkOtherKind(document);
   // Generators written in Go give every object a status, though this kind has none.
   if (kind === KINDS.configs) delete document.status;
-  return checkObject(kind, document, { stored: isDump }).filter(({ code }) => !(anyName && code === 'invalid-name'));
+  return checkObject(kind, document, { stored: isDump }).filter(
+    ({ code, path }) => !(anyName && code.startsWith('invalid-') && path?.startsWith('metadata')),
+  );
 }
 
 function readObject(document: JsonObject, origin: Origin, reading: Reading, embeddedIn?: KubeObject): void {

@@ -1,10 +1,10 @@
-/** Rendering for the offline commands: which pools there are, and with what defaults. */
-import type { Release } from '../../shared/api/controller-config.js';
+/** From an Input to the pool pipeline: which pools there are, and the snapshot that they render in. */
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { UserError } from '../../shared/errors.js';
-import { type RenderResult, renderPool } from '../../shared/render/render.js';
+import { type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
+import { renderOf } from '../../shared/pool/target.js';
+import type { RenderResult } from '../../shared/render/render.js';
 import { inferPools } from '../../shared/render/sources.js';
-import { requestedRelease } from '../../shared/rollout/upgrade-gate.js';
 import { someOf } from '../output/text.js';
 import type { Input } from './input.js';
 import type { InputOptions } from './options.js';
@@ -48,23 +48,14 @@ function namesOf(pools: MachineConfigPool[]): string {
   );
 }
 
-/** The release that the controller has accepted, if the input shows one; otherwise the one that it asks for. */
-export function releaseOf({ controllerConfig }: Input): Release {
-  return controllerConfig?.status?.acceptedRelease ?? requestedRelease(controllerConfig);
+/** `chosen` may have pools that the input only implies. */
+export function snapshotOfInput(input: Input, osImage?: string, chosen: MachineConfigPool[] = []): Snapshot {
+  const pools = new Map([...poolsOf(input), ...chosen].map((pool) => [pool.metadata.name, pool]));
+  return snapshotOf({ ...input, pools: [...pools.values()] }, { osImage });
 }
 
-export function renderIn(
-  input: Input,
-  pool: MachineConfigPool,
-  osImage = '',
-  release = releaseOf(input),
-): RenderResult {
-  const defaults = {
-    osImage: release.baseOSContainerImage || osImage,
-    extensionsImage: release.baseOSExtensionsContainerImage,
-    releaseVersion: release.version || undefined,
-  };
-  return renderPool({ pool, configs: input.configs, defaults });
+export function renderIn(input: Input, pool: MachineConfigPool, osImage?: string): RenderResult {
+  return renderOf(snapshotOfInput(input, osImage, [pool]), pool);
 }
 
 /** For a result that would be wrong if it were made of placeholders. */

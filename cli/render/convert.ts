@@ -1,5 +1,4 @@
 import { isA } from '../../shared/api/kinds.js';
-import type { ObjectMeta } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
@@ -11,30 +10,9 @@ import { readInput } from '../input/load.js';
 import type { InputOptions } from '../input/options.js';
 import { refuseRedacted } from '../input/pools.js';
 import { passes } from '../input/report.js';
-import { listOf, printObject } from '../output/objects.js';
 import { printMessages } from '../output/print.js';
 import { count } from '../output/text.js';
-
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-
-/** Without what the API server and kubectl recorded about the old object, so that the result can be applied or committed. */
-function asWritten({
-  name,
-  uid,
-  resourceVersion,
-  generation,
-  creationTimestamp,
-  managedFields,
-  annotations,
-  ...rest
-}: ObjectMeta): ObjectMeta {
-  const kept = Object.entries(annotations ?? {}).filter(([key]) => key !== LAST_APPLIED);
-  return {
-    ...(name && { name }),
-    ...rest,
-    ...(kept.length > 0 && { annotations: Object.fromEntries(kept) }),
-  } as ObjectMeta;
-}
+import { asWritten, listOf, printObject } from './print.js';
 
 function convertConfig(
   source: MachineConfig,

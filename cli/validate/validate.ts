@@ -1,14 +1,18 @@
 import { isA } from '../../shared/api/kinds.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
+import { isEmptySelector } from '../../shared/api/selector.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { Exit } from '../../shared/exit.js';
+import type { Snapshot } from '../../shared/pool/snapshot.js';
+import { targetOf } from '../../shared/pool/target.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
 import { checkConfigSet } from '../../shared/render/check-set.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import type { Entry, Input } from '../input/input.js';
 import { readInput } from '../input/load.js';
 import type { InputOptions } from '../input/options.js';
-import { poolsOf } from '../input/pools.js';
+import { snapshotOfInput } from '../input/pools.js';
 import { locateAll } from '../input/report.js';
 import { diagnosticLines } from '../output/diagnostics.js';
 import { colour, printJson, printLines } from '../output/print.js';
@@ -34,13 +38,27 @@ function checkEntry({ object, redacted, bare }: Entry, input: Input): Diagnostic
   return found.map((diagnostic) => input.locate(diagnostic, object));
 }
 
+/**
+ * Why the controller would keep a pool on its old target, beyond what is wrong with its sources. Only a pool from a
+ * cluster has a target to move from. Other files may be part of a repository, so their pools are not held to that.
+ */
+function checkTarget(snapshot: Snapshot, pool: MachineConfigPool): Diagnostic[] {
+  if (!pool.spec.configuration?.name && !isEmptySelector(pool.spec.machineConfigSelector)) return [];
+  const { failure, diagnostics } = targetOf(snapshot, pool, new Date());
+  if (!failure) return [];
+  if (diagnostics.some(isError)) return diagnostics.filter(isError);
+  return [{ severity: 'error', code: 'no-target', config: pool.metadata.name, path: 'spec', message: failure.message }];
+}
+
 export async function validate(options: InputOptions & { strict?: boolean; output: string }): Promise<void> {
   const input = await readInput(options);
   const configs = configsToCheck(input);
+  const snapshot = snapshotOfInput(input);
   const found = [
     ...input.diagnostics,
     ...configs.flatMap((entry) => checkEntry(entry, input)),
-    ...checkConfigSet(input.configs, poolsOf(input)),
+    ...checkConfigSet(input.configs, snapshot.pools),
+    ...input.pools.flatMap((pool) => checkTarget(snapshot, pool)),
   ];
   if (configs.length + input.pools.length === 0 && !input.configuration && !found.some(isError)) {
     found.push({ severity: 'warning', code: 'no-configs', message: 'the input has no MachineConfig' });
