@@ -1,6 +1,6 @@
 /** Kubernetes' rules for names, labels and annotations, from k8s.io/apimachinery/pkg/api/validation. */
 import { type Place, quote } from '../ignition/findings.js';
-import type { ObjectMeta } from './kubernetes.js';
+import type { ObjectMeta, OwnerReference } from './kubernetes.js';
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 const WORD = 'at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end';
@@ -18,11 +18,11 @@ function isQualifiedName(text: string): boolean {
 function checkKey(key: string, what: string, place: Place): void {
   if (isQualifiedName(key)) return;
   const hint = `write ${WORD}, optionally after a lower-case domain and a slash`;
-  place.error('invalid-name', `${quote(key)} cannot be the key of ${what}`, hint);
+  place.error('invalid-name', `${quote(key)} cannot be the name of ${what}`, hint);
 }
 
-export function checkMetadata(metadata: ObjectMeta, place: Place): void {
-  const { name, labels = {}, annotations = {}, ownerReferences = [] } = metadata;
+export function checkMetadata(metadata: ObjectMeta & { finalizers?: string[] }, place: Place): void {
+  const { name, labels = {}, annotations = {}, ownerReferences = [], finalizers = [] } = metadata;
   if (name && !isSubdomain(name)) {
     const hint = 'write at most 253 lower-case letters, digits, dashes and dots, with a letter or digit at each end';
     place.at('name').error('invalid-name', `${quote(name)} cannot be the name of a Kubernetes object`, hint);
@@ -42,9 +42,19 @@ export function checkMetadata(metadata: ObjectMeta, place: Place): void {
     const message = `the annotations hold ${bytes} bytes, and Kubernetes takes ${MAX_ANNOTATION_BYTES}`;
     place.at('annotations').error('invalid-value', message, 'shorten them');
   }
-  for (const [index, owner] of ownerReferences.entries()) {
-    for (const field of (['apiVersion', 'kind', 'name', 'uid'] as const).filter((each) => !owner[each])) {
-      place.at('ownerReferences').at(index).at(field).error('invalid-value', 'must not be empty');
+  for (const [index, key] of finalizers.entries()) checkKey(key, 'a finalizer', place.at('finalizers').at(index));
+  checkOwners(ownerReferences, place.at('ownerReferences'));
+}
+
+function checkOwners(owners: OwnerReference[], list: Place): void {
+  for (const [index, owner] of owners.entries()) {
+    for (const field of (['kind', 'name', 'uid'] as const).filter((each) => !owner[each])) {
+      list.at(index).at(field).error('invalid-value', 'must not be empty');
     }
+    if (/^(?:[^/]*\/)?[^/]+$/.test(owner.apiVersion ?? '')) continue;
+    list.at(index).at('apiVersion').error('invalid-value', 'must be a version, or a group and a version');
   }
+  // The server drops exact repeats first.
+  const controllers = new Set(owners.filter(({ controller }) => controller).map((owner) => JSON.stringify(owner)));
+  if (controllers.size > 1) list.error('invalid-value', 'only one owner can be the controller');
 }

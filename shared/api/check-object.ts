@@ -179,12 +179,20 @@ function toCel(value: unknown): unknown {
 const cel = new Environment({ enableOptionalTypes: true }).registerVariable('self', 'dyn');
 const programs = new Map<string, ParseResult>();
 
+/** Intl finds a time zone in any letter case, and the server only in its own. */
+function isMiscasedZone(timeZone: string): boolean {
+  const known = new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
+  return known !== timeZone && known.toLowerCase() === timeZone.toLowerCase();
+}
+
 /** As on the server, a rule that fails to evaluate does not hold. */
 function holds(rule: string, self: unknown): boolean {
   const program = programs.get(rule) ?? cel.parse(rule);
   programs.set(rule, program);
   try {
-    return program({ self: toCel(self) }) === true;
+    return (
+      program({ self: toCel(self) }) === true && !(rule.includes('.getHours(self)') && isMiscasedZone(String(self)))
+    );
   } catch {
     return false;
   }

@@ -3,6 +3,7 @@
  * and a test compares them with `systemd-analyze verify`.
  */
 import { posix } from 'node:path';
+import type { Code } from '../ignition/codes.js';
 import { quote } from '../ignition/findings.js';
 import type { Disk, FileEntry } from './model.js';
 import { SYSTEMD_DIRECTORY } from './paths.js';
@@ -22,11 +23,18 @@ export function readUnitSettings(texts: string[]): UnitSettings {
       const equals = line.indexOf('=');
       if (equals < 0) continue;
       const [key, value] = [`${section}.${line.slice(0, equals).trim()}`, line.slice(equals + 1).trim()];
-      if (!value || !settings.has(key)) settings.set(key, []);
-      if (value) settings.get(key)?.push(value);
+      if (!value) clear(settings, key);
+      else if (settings.has(key)) settings.get(key)?.push(value);
+      else settings.set(key, [value]);
     }
   }
   return settings;
+}
+
+/** The triggers of a timer, socket or path are one list, which an empty assignment to any of them clears. */
+function clear(settings: UnitSettings, key: string): void {
+  const [family] = Object.values(TRIGGERS).find((trigger) => trigger?.[0].test(key)) ?? [];
+  for (const other of family ? settings.keys() : [key]) if (family?.test(other) ?? true) settings.delete(other);
 }
 
 const UNIT_FILE = /^(.*)\.(service|socket|device|mount|automount|swap|target|path|timer|snapshot|slice|scope)$/s;
@@ -88,7 +96,8 @@ function serviceFault(settings: UnitSettings): string | undefined {
   const type = all('Type').findLast((each) => SERVICE_TYPES.includes(each)) ?? implied;
   if (starts === 0) {
     const remains = /^(?:1|y|yes|t|true|on)$/i.test(all('RemainAfterExit').at(-1) ?? '');
-    const hasPurpose = (remains && all('ExecStop').length > 0) || settings.get('Unit.SuccessAction')?.length;
+    const hasPurpose =
+      (remains && all('ExecStop').length > 0) || (settings.get('Unit.SuccessAction')?.at(-1) ?? 'none') !== 'none';
     if (type !== 'oneshot' || !hasPurpose) return 'it has no ExecStart= in a [Service] section';
   }
   if (starts > 1 && type !== 'oneshot') {
@@ -112,13 +121,23 @@ function loadFault(stem: string, type: string, settings: UnitSettings): string |
   if (!/^[\w:.\\-][\w:.\\@-]*$/.test(stem)) return 'a name holds only ASCII letters, digits and :_.-\\@';
   if (type === 'scope' || type === 'snapshot') return `a ${type} cannot come from a file`;
   if (type === 'service') return serviceFault(settings);
-  if (type === 'mount' && stem !== '-' && !settings.get('Mount.What')?.length)
-    return 'it has no What= in a [Mount] section';
+  if (type === 'mount' && stem !== '-' && !settings.has('Mount.What')) return 'it has no What= in a [Mount] section';
   const [keys, example] = TRIGGERS[type] ?? [];
-  if (keys && ![...settings].some(([key, values]) => keys.test(key) && values.length > 0)) {
+  if (keys && ![...settings.keys()].some((key) => keys.test(key))) {
     return `it has no ${example}= or the like, in the section of its type`;
   }
   return nameFault(stem, type, settings);
+}
+
+function installFault(settings: UnitSettings, { units }: Disk): [Code, string] | undefined {
+  if (![...settings.keys()].some((key) => key.startsWith('Install.'))) {
+    return ['no-install-section', 'the unit has no [Install] section, so enabling it does nothing'];
+  }
+  const aliases = settings.get('Install.Alias')?.flatMap((value) => value.split(/\s+/));
+  const disabled = aliases?.find((alias) => units.get(alias)?.enabled === false);
+  return disabled
+    ? ['conflicting-fields', `the unit is enabled, and its alias ${quote(disabled)} is disabled`]
+    : undefined;
 }
 
 /** The names whose drop-ins apply, the least specific first: `service`, `a-.service`, `a-b@.service`, `a-b@c.service`. */
@@ -167,10 +186,10 @@ export function* unitWarnings(disk: Disk): Generator<DiskProblem> {
       const message = `systemd would not load ${quote(name)}: ${fault}`;
       yield problem({ path: blamed.path, fields: ['contents'] }, 'unit-not-loadable', message);
     }
-    const installs = [...settings].some(([key, values]) => key.startsWith('Install.') && values.length > 0);
-    if (file && !installs && disk.units.get(name)?.enabled) {
-      const message = `${quote(name)}: the unit has no [Install] section, so enabling it does nothing`;
-      yield problem({ path: file.path, fields: ['contents'] }, 'no-install-section', message);
+    const enablingFault = file && disk.units.get(name)?.enabled && installFault(settings, disk);
+    if (enablingFault) {
+      const [code, message] = enablingFault;
+      yield problem({ path: file.path, fields: ['contents'] }, code, `${quote(name)}: ${message}`);
     }
   }
 }

@@ -95,6 +95,15 @@ describe('what depends on the host', () => {
       unit({ name: 'crio.service', dropins: dropin(SERVICE) }),
     ],
     ['unit-not-loadable storage.files[0].contents', { files: [file('/etc/systemd/system/a.timer', '[Timer]')] }],
+    [
+      'conflicting-fields systemd.units[0].contents',
+      {
+        units: [
+          { name: 'a.service', enabled: true, contents: `${SERVICE}[Install]\nAlias=b.service` },
+          { name: 'b.service', enabled: false },
+        ],
+      },
+    ],
     ['no-install-section systemd.units[0].contents', unit({ contents: SERVICE, enabled: true })],
   ])('is a warning: %s', (expected, fields) => {
     expect(summary(check(configOf(fields)))).toEqual([`warning ${expected}`]);

@@ -3,7 +3,7 @@ import type { MachineConfigPool } from '../api/pool.js';
 import type { Diagnostic } from '../diagnostic.js';
 import { lostNodeUnits } from '../disk/losses.js';
 import { SYSTEMD_DIRECTORY } from '../disk/paths.js';
-import { readDisk } from '../disk/read.js';
+import { emptyDisk, readDisk } from '../disk/read.js';
 import { refusalsOf } from '../disk/refusals.js';
 import { UserError } from '../errors.js';
 import { Findings, quote } from '../ignition/findings.js';
@@ -39,12 +39,13 @@ export function checkConfigSet(configs: readonly MachineConfig[], pools: readonl
   const alone = unselected.map((source) => merge({ metadata: source.metadata, spec: {} }, [source]));
   // A pool with an invalid source may lack a unit for that reason alone.
   const whole = stacks.filter(({ layers }, index) => layers.length === selections[index]?.[1].length);
+  const withNodeUnits = stacks.filter(({ disk }) => lostNodeUnits(disk, emptyDisk()).length > 0);
   const merged = [...stacks, ...alone].flatMap((stack) => stack.diagnostics()).flatMap(allowForMissingConfigs);
   return [
     ...unselected.flatMap(reportUnselected),
     ...new Map(merged.map((diagnostic) => [JSON.stringify(diagnostic), diagnostic])).values(),
     ...findShadowed(stacks),
-    ...whole.flatMap((stack) => findMissingUnits(stack, stacks)),
+    ...whole.flatMap((stack) => findMissingUnits(stack, withNodeUnits)),
   ];
 }
 
