@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterEach, beforeEach, expect, it } from 'vitest';
 import { runController } from '../../../controller/controller.js';
 import { NodeAnnotation } from '../../../shared/api/names.js';
-import { drainBlockOf, healthCheckOf } from '../../../shared/api/node-protocol.js';
+import { drainBlockOf, gateHoldOf, healthCheckOf } from '../../../shared/api/node-protocol.js';
 import { annotationOf } from '../../../shared/api/node-state.js';
 import {
   Budgets,
@@ -16,7 +16,6 @@ import {
   Pods,
   Pools,
 } from '../../../shared/api/resources.js';
-import { sleep } from '../../../shared/runtime/backoff.js';
 import { ConnectionError } from '../../../shared/runtime/client.js';
 import { connect } from '../../../shared/runtime/connection.js';
 import { createLogger } from '../../../shared/runtime/log.js';
@@ -39,6 +38,7 @@ describeCluster('the controller and a Node', () => {
   const annotate = (name, short) => plane.admin.patch(Nodes, name, { metadata: { annotations: annotationsOf(short) } });
   const shows = (name, annotation, value) =>
     eventually(async () => expect(annotationOf(await get(name), annotation)).toBe(value));
+  const isHeld = (name, rule) => eventually(async () => expect(gateHoldOf(await get(name))?.rule).toBe(rule));
   const addPool = (spec) => plane.admin.create(Pools, customPool('p', spec, []));
 
   function addNode(name, { annotations, labels = { [roleLabel('p')]: '' }, unschedulable, ready = 'True' } = {}) {
@@ -50,17 +50,17 @@ describeCluster('the controller and a Node', () => {
     });
   }
 
-  async function addPod(name, nodeName, spec) {
+  async function addPod(name, nodeName, spec, metadata) {
     const containers = [{ name: 'main', image: 'none' }];
     await plane.admin.create(Pods, {
-      metadata: { name, ...inDefault, labels: { app: name } },
+      metadata: { name, ...inDefault, labels: { app: name }, ...metadata },
       spec: { nodeName, containers, ...spec },
     });
     const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
     await plane.admin.patch(Pods, name, { status }, { ...inDefault, subresource: 'status' });
   }
 
-  async function aimed() {
+  async function targeted() {
     const { items } = await plane.admin.list(Nodes);
     return items.filter((node) => annotationOf(node, 'desiredConfig') !== OLD).map(({ metadata }) => metadata.name);
   }
@@ -113,7 +113,7 @@ describeCluster('the controller and a Node', () => {
     await eventually(async () => expect((await plane.admin.get(Pools, 'p')).status.updatingMachineCount).toBe(2));
     await plane.admin.patch(Pools, 'p', { spec: { rollout: { drift: 'Repair' } } });
     await shows('d', 'driftPolicy', 'Repair');
-    expect(await aimed()).toEqual(['a', 'b']);
+    expect(await targeted()).toEqual(['a', 'b']);
   });
 
   it('counts a write whose answer was lost', async () => {
@@ -129,7 +129,7 @@ describeCluster('the controller and a Node', () => {
     };
     await start();
     await eventually(async () => expect((await plane.admin.get(Pools, 'p')).status.nodes.updating).toEqual(['a']));
-    expect(await aimed()).toEqual(['a']);
+    expect(await targeted()).toEqual(['a']);
   });
 
   it('does not call a node drained while it has a pod that the watch has missed', async () => {
@@ -184,6 +184,60 @@ describeCluster('the controller and a Node', () => {
     expect(drainBlockOf(await get('a'))).toBeUndefined();
   });
 
+  it('ends a drain though a pod keeps coming back, and evicts one whose DaemonSet is gone', async () => {
+    const tolerant = { tolerations: [{ operator: 'Exists' }] };
+    const ownerReferences = [{ apiVersion: 'apps/v1', kind: 'DaemonSet', name: 'gone', uid: 'gone' }];
+    await addNode('a', { annotations: { desiredDrain: `drain-${OLD}` } });
+    await addPod('operator-1', 'a', tolerant);
+    await addPod('orphan', 'a', tolerant, { ownerReferences });
+    await start();
+    for (const name of ['operator-1', 'orphan']) {
+      await eventually(async () =>
+        expect((await plane.admin.get(Pods, name, inDefault)).metadata.deletionTimestamp).toBeDefined(),
+      );
+    }
+    await addPod('operator-2', 'a', tolerant);
+    await addPod('late', 'a', { terminationGracePeriodSeconds: 0 });
+    for (const name of ['operator-1', 'orphan'])
+      await plane.admin.delete(Pods, name, { ...inDefault, gracePeriodSeconds: 0 });
+    await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
+    const { items } = await plane.admin.list(Pods);
+    expect(items.map(({ metadata }) => [metadata.name, metadata.deletionTimestamp])).toEqual([
+      ['operator-2', undefined],
+    ]);
+  });
+
+  it('gates a daemon that asks for its drain with no token, whatever its annotations claim', async () => {
+    const claims = {
+      desiredDrain: `drain-${OLD}`,
+      disruptionRequested: 'x',
+      disruptionGranted: 'x',
+      cordonedBy: 'controller',
+    };
+    await addPool({ paused: true, rollout: { settle: '1h' } });
+    await addNode('a', { annotations: { desiredDrain: `drain-${OLD}` } });
+    await addNode('b', { annotations: claims });
+    await start();
+    for (const name of ['a', 'b']) await isHeld(name, 'pause');
+    await plane.admin.patch(Pools, 'p', { spec: { paused: false } });
+    await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
+    await isHeld('b', 'budget');
+    expect((await get('b')).spec.unschedulable).toBeUndefined();
+    await annotate('a', { desiredDrain: `uncordon-${OLD}` });
+    await shows('b', 'lastAppliedDrain', `drain-${OLD}`);
+  });
+
+  it('refuses a duration of more than a year', async () => {
+    await addPool({ rollout: { settle: '8760h', soak: '525600m', healthTimeout: '31536000000ms' } });
+    await start();
+    for (const field of ['settle', 'soak', 'healthTimeout']) {
+      for (const value of ['9999999999h', '8760h1s', '99999999999999999999ms']) {
+        const patched = plane.admin.patch(Pools, 'p', { spec: { rollout: { [field]: value } } });
+        await expect(patched).rejects.toThrow('must be at most a year');
+      }
+    }
+  });
+
   it('hears a drain called off in the words of the last uncordon', async () => {
     const atRest = { desiredDrain: `uncordon-${OLD}`, lastAppliedDrain: `uncordon-${OLD}` };
     await addNode('a', { annotations: { ...atRest, desiredDrain: 'drain-rendered-new' } });
@@ -224,8 +278,8 @@ describeCluster('the controller and a Node', () => {
     expect((await get('a')).spec.unschedulable).toBe(true);
   });
 
-  it('holds the drain of a master that was aimed before another went down', async () => {
-    await plane.admin.create(Pools, customPool('master', { paused: true }, []));
+  it('holds the drain of a master that asks while another is down', async () => {
+    await plane.admin.create(Pools, customPool('master', { rollout: { settle: '1h' } }, []));
     const labels = { [roleLabel('master')]: '' };
     await addNode('a', { labels, annotations: { desiredDrain: `drain-${OLD}` } });
     await addNode('b', { labels, ready: 'Unknown' });
@@ -250,8 +304,7 @@ describeCluster('the controller and a Node', () => {
     const updateProgress = JSON.stringify({ version: 1, config, attempt, stage: 'AwaitingHealth' });
     await annotate('a', { state: 'Working', updateProgress });
     await eventually(async () => expect(healthCheckOf(await get('a')).startedAt).toBeDefined());
-    // Long enough for a verdict that did not wait for the heartbeat to show.
-    await sleep(500);
+    // The pass that started the clock would have given a verdict instead, had it not waited for the heartbeat.
     expect(healthCheckOf(await get('a')).verdict).toBeUndefined();
 
     await eventually(async () => {
@@ -267,7 +320,7 @@ describeCluster('the controller and a Node', () => {
     for (const name of ['a', 'b']) await addNode(name, { annotations: asking });
     await start();
     await shows('a', 'disruptionGranted', 'token');
-    await poolCondition(plane, 'p', 'NodeDegraded', { status: 'True' });
+    await isHeld('b', 'budget');
     expect(annotationOf(await get('b'), 'disruptionGranted')).toBe('');
     await annotate('a', { state: 'Done', disruptionRequested: null, repairRequested: null });
     await shows('a', 'disruptionGranted', '');

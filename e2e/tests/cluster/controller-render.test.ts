@@ -3,7 +3,13 @@ import { afterEach, expect, it } from 'vitest';
 import { CONTROLLER_CONFIG_NAME } from '../../../shared/api/controller-config.js';
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import { ControllerConfigAnnotation, ROLE_LABEL } from '../../../shared/api/names.js';
-import { ControllerConfigs, MachineConfigs, MachineConfigurations, Pools } from '../../../shared/api/resources.js';
+import {
+  ControllerConfigs,
+  MachineConfigs,
+  MachineConfigurations,
+  Pools,
+  resource,
+} from '../../../shared/api/resources.js';
 import { machineConfig } from '../../simulator/base-objects.js';
 import { describeCluster, eventually, useSandbox } from '../support/cluster.js';
 import { eventsAbout, poolCondition } from '../support/pools.js';
@@ -49,6 +55,35 @@ describeCluster('the controller, rendering', () => {
         message: expect.stringContaining('mcfg status mcp/master'),
       }),
     );
+  }
+
+  /** Makes the API server refuse updates to the object's `part`, as an admission webhook might. Returns the way to stop. */
+  async function refuse(part, name, probe) {
+    const [policies, bindings] = [
+      ['Policy', 'policies'],
+      ['PolicyBinding', 'policybindings'],
+    ].map(([kind, plural]) =>
+      resource('admissionregistration.k8s.io/v1', `ValidatingAdmission${kind}`, `validatingadmission${plural}`),
+    );
+    const metadata = { name: 'refuse' };
+    const rule = {
+      apiGroups: ['*'],
+      apiVersions: ['*'],
+      operations: ['UPDATE'],
+      resources: [part],
+      resourceNames: [name],
+    };
+    const validations = [{ expression: 'false', message: 'not today' }];
+    await sandbox.admin.create(policies, {
+      metadata,
+      spec: { matchConstraints: { resourceRules: [rule] }, validations },
+    });
+    await sandbox.admin.create(bindings, { metadata, spec: { policyName: 'refuse', validationActions: ['Deny'] } });
+    await eventually(() => expect(probe()).rejects.toThrow('not today'));
+    return async () => {
+      for (const kind of [bindings, policies]) await sandbox.admin.delete(kind, 'refuse');
+      await eventually(probe);
+    };
   }
 
   afterEach(async () => {
@@ -168,6 +203,36 @@ describeCluster('the controller, rendering', () => {
       expect(files.filter(({ path }) => path === own.path)).toEqual([own]);
       expect(files).toContainEqual({ path: '/etc/containers/registries.conf', actions: [{ type: 'Special' }] });
     });
+  });
+
+  it("keeps rolling out while the ControllerConfig's status is refused, and says that the release waits", async () => {
+    const probe = () => sandbox.admin.patch(ControllerConfigs, CONTROLLER_CONFIG_NAME, {}, { subresource: 'status' });
+    const allow = await refuse('controllerconfigs/status', CONTROLLER_CONFIG_NAME, probe);
+    await askFor('4.20.0');
+    await sandbox.apply(machineConfig('50-meanwhile', { files: { '/etc/meanwhile': 'x' } }));
+    await eventually(() => expect(sandbox.node('worker-0').read('/etc/meanwhile')).toBe('x'));
+    await poolCondition(sandbox, 'worker', 'InProgress', { reason: 'Idle' });
+    const { message } = await poolCondition(sandbox, 'worker', 'SyncDegraded', { reason: 'ReleaseNotRecorded' });
+    expect([message, findCondition(await worker(), 'Updated').status]).toEqual([
+      expect.stringContaining('not today'),
+      'False',
+    ]);
+    await allow();
+    await rendersWith('4.20.0');
+    await poolCondition(sandbox, 'worker', 'SyncDegraded', { status: undefined });
+  });
+
+  it('says that a new target was refused, and serves the other pools meanwhile', async () => {
+    const allow = await refuse('machineconfigpools', 'master', () => sandbox.patchPool('master', {}));
+    await sandbox.apply(
+      ...['master', 'worker'].map((role) => machineConfig(`50-${role}`, { role, files: { '/etc/role': role } })),
+    );
+    const { message } = await poolCondition(sandbox, 'master', 'SyncDegraded', { reason: 'SyncFailed' });
+    expect(message).toContain('not today');
+    await poolCondition(sandbox, 'master', 'Updated', { status: 'False' });
+    await eventually(() => expect(sandbox.node('worker-0').read('/etc/role')).toBe('worker'));
+    await allow();
+    await poolCondition(sandbox, 'master', 'SyncDegraded', { status: undefined });
   });
 
   it('holds a minor upgrade while a pool is Degraded, through a restart, and lets a fix roll out', async () => {

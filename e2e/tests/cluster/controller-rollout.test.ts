@@ -1,9 +1,10 @@
 import { afterEach, expect, it } from 'vitest';
 import { NodeAnnotation, PoolAnnotation } from '../../../shared/api/names.js';
+import { gateHoldOf } from '../../../shared/api/node-protocol.js';
 import { Pools } from '../../../shared/api/resources.js';
 import { machineConfig } from '../../simulator/base-objects.js';
 import { describeCluster, eventually, useSandbox } from '../support/cluster.js';
-import { documentedPatches, eventsAbout, poolCondition } from '../support/pools.js';
+import { customPool, documentedPatches, eventsAbout, poolCondition, roleLabel } from '../support/pools.js';
 
 const WORKERS = ['worker-0', 'worker-1', 'worker-2', 'worker-3'];
 // Zones fix the order. Age would too, but nodes that are made together may straddle a second.
@@ -113,6 +114,55 @@ describeCluster('the controller, rolling out', () => {
     });
     await release();
     await converges();
+  });
+
+  it('drains one at a time the nodes that refused a config before the budget was lowered', async () => {
+    const owned = change({ files: { '/etc/owned': 'x' } });
+    owned.spec.config.storage.files[0].user = { name: 'nobodyhere' };
+    await sandbox.patchPool('worker', { maxUnavailable: 3 });
+    await sandbox.apply(owned);
+    await eventually(() => expect(sandbox.pool('worker').status.degradedMachineCount).toBe(3));
+    const release = await sandbox.blockDrain('worker-0');
+    await sandbox.patchPool('worker', { maxUnavailable: 1 });
+    await sandbox.apply(change({ files: { '/etc/owned': 'x' } }));
+    const isHeld = (node) => gateHoldOf(sandbox.node(node).object)?.rule === 'budget';
+    // Those that get through before worker-0 finish; the others must wait behind it.
+    await eventually(() => {
+      const serving = ['worker-1', 'worker-2'].filter((node) => isHeld(node) || holders('/etc/owned').includes(node));
+      expect([WORKERS.filter(isCordoned), serving]).toEqual([['worker-0'], ['worker-1', 'worker-2']]);
+    });
+    await release();
+    await converges();
+  });
+
+  it('keeps a bad config from a pool that inherits it, and from all but one of the nodes that join a new pool', async () => {
+    const reboots = countReboots();
+    const rollout = { steps: [1], soak: '1m', healthTimeout: '3s' };
+    const label = (nodes, value) =>
+      Promise.all(
+        nodes.map((node) => sandbox.patchNode(node, { metadata: { labels: { [roleLabel('infra')]: value } } })),
+      );
+    await sandbox.apply(customPool('infra', { maxUnavailable: 3 }));
+    await label(['worker-3'], '');
+    await converges();
+    await sandbox.patchPool('worker', { rollout });
+    await sandbox.apply(fault('not-ready'));
+    await poolCondition(sandbox, 'infra', 'InProgress', { reason: 'SourceHalted' });
+    expect(reboots()).toEqual([1, 0, 0, 0]);
+    await sandbox.delete('50-change');
+    await label(['worker-3'], null);
+    await converges();
+
+    await sandbox.patchPool('infra', { rollout });
+    await sandbox.apply(change({ role: 'infra', kernelArguments: ['sim.fault=not-ready'] }));
+    await converges();
+    await label(WORKERS.slice(1), '');
+    await poolCondition(sandbox, 'infra', 'InProgress', { reason: 'Halted' });
+    expect(reboots().slice(1).sort()).toEqual([0, 0, 1]);
+    await sandbox.delete('50-change');
+    await converges();
+    await sandbox.admin.delete(Pools, 'infra');
+    await eventually(() => expect(sandbox.pools).toHaveLength(2));
   });
 
   it('gathers a burst of changes into one reboot', async () => {

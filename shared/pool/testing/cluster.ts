@@ -1,0 +1,116 @@
+/** A cluster in memory: the real pipeline, with daemons that do at once whatever the gate allows. */
+import { findCondition } from '../../api/kubernetes.js';
+import { PoolAnnotation } from '../../api/names.js';
+import { machineConfig, poolOf } from '../../render/testing/configs.js';
+import { drainedChange, outsideDrain } from '../../rollout/drain.js';
+import { mayDrain } from '../../rollout/gate.js';
+import { applyChange } from '../../rollout/node-change.js';
+import { NOW, node } from '../../rollout/testing/objects.js';
+import { evaluate } from '../evaluate.js';
+import { Memo } from '../memo.js';
+import { viewOf } from '../node.js';
+import { findNamed, snapshotOf } from '../snapshot.js';
+
+export class Cluster {
+  pools = [];
+  configs = [];
+  nodes = [];
+  now = NOW;
+  /** Each boot, as `node:arguments`. */
+  boots = [];
+  memo = new Memo();
+
+  /** `sizes` gives each pool's number of nodes. They start on the pool's first render. */
+  constructor(sizes) {
+    for (const name of Object.keys(sizes)) this.addPool(name);
+    this.control();
+    for (const [name, size] of Object.entries(sizes)) {
+      const options = { on: this.pool(name).spec.configuration.name, roles: [name] };
+      for (let index = 0; index < size; index++) this.nodes.push(node(`${name}-${index}`, options));
+    }
+    this.control();
+  }
+
+  get snapshot() {
+    return snapshotOf(this, { memo: this.memo });
+  }
+
+  pool = (name) => findNamed(this.pools, name);
+  progress = (name) => findCondition(this.pool(name), 'InProgress');
+  /** The nodes that have booted with this argument. */
+  bootedWith = (argument) => this.boots.filter((boot) => boot.includes(argument)).map((boot) => boot.split(':')[0]);
+
+  addPool(name, spec) {
+    const pool = poolOf(name, name === 'master' ? [name] : undefined);
+    const nodeSelector = { matchLabels: { [`node-role.kubernetes.io/${name}`]: '' } };
+    this.pools.push({ ...pool, spec: { ...pool.spec, nodeSelector, ...spec } });
+  }
+
+  patch(name, spec) {
+    Object.assign(this.pool(name).spec, spec);
+  }
+
+  resume(name) {
+    this.pool(name).metadata.annotations = { [PoolAnnotation.resumeHalt]: this.pool(name).status.halt.since };
+  }
+
+  /** A node fails its health check with the kernel argument `bad`. */
+  apply(name, argument, role = 'worker') {
+    const generation = (findNamed(this.configs, name)?.metadata.generation ?? 0) + 1;
+    const config = machineConfig(name, { kernelArguments: [argument] }, role);
+    this.delete(name);
+    this.configs.push({ ...config, metadata: { ...config.metadata, uid: name, generation } });
+  }
+
+  delete(name) {
+    this.configs = this.configs.filter(({ metadata }) => metadata.name !== name);
+  }
+
+  write(name, change) {
+    this.nodes = this.nodes.map((each) => (each.metadata.name === name ? applyChange(each, change) : each));
+  }
+
+  setCondition(name, type, status) {
+    findCondition(findNamed(this.nodes, name), type).status = status;
+  }
+
+  control() {
+    this.now = new Date(+this.now + 1);
+    for (const index of this.pools.keys()) {
+      const { pool, target, changes } = evaluate(this.snapshot, this.pools[index], this.now);
+      if (target.rendered && !findNamed(this.configs, target.rendered.metadata.name))
+        this.configs.push(target.rendered);
+      this.pools[index] = pool;
+      for (const { node, change } of changes) this.write(node.name, change);
+    }
+  }
+
+  advance(name) {
+    const object = () => findNamed(this.nodes, name);
+    const { current, desired, inFlight, drain, check } = viewOf(object(), this.pools);
+    const annotate = (annotations) => this.write(name, { annotations });
+    if (!inFlight || check?.verdict === 'Failed') return;
+    if (current !== desired || drain === 'done') {
+      annotate({ state: 'Working', desiredDrain: `drain-${desired}` });
+      if (!mayDrain(this.snapshot, name)) return;
+      this.write(name, drainedChange(object()));
+      const kernelArguments = findNamed(this.configs, desired).spec.kernelArguments ?? [];
+      this.boots.push(`${name}:${kernelArguments}`);
+      const verdict = kernelArguments.includes('bad') ? 'Failed' : 'Healthy';
+      if (check) annotate({ healthCheck: JSON.stringify({ ...check, verdict, failedCheck: 'bad' }) });
+      if (check && verdict === 'Failed') return;
+    }
+    annotate({ currentConfig: desired, state: 'Done', desiredDrain: `uncordon-${desired}` });
+    this.write(name, outsideDrain(object()));
+  }
+
+  /** Lets that many seconds pass, then runs until nothing more happens. */
+  run(seconds = 0) {
+    this.now = new Date(+this.now + seconds * 1000);
+    for (let before; before !== JSON.stringify([this.nodes, this.pools]); ) {
+      before = JSON.stringify([this.nodes, this.pools]);
+      this.control();
+      for (const { metadata } of this.nodes) this.advance(metadata.name);
+    }
+  }
+}
