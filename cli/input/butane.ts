@@ -1,6 +1,6 @@
 /** Butane files on disk: their files directory, and the generated YAML that often sits beside them. */
 import { lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { dirname, join, parse, posix, relative, resolve, sep } from 'node:path';
+import { dirname, join, posix, relative, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isA } from '../../shared/api/kinds.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
@@ -108,15 +108,16 @@ export function readButane(file: string, decoded: Decoded, filesDirectory: strin
  * `src/` or `generated/`. If the name was edited, it is the config in a file of the same stem.
  */
 export function generatedFrom({ origin, name }: ButaneFile, entries: Entry[]): Entry | undefined {
-  const stemOf = (file: string): string => resolve(dirname(file), parse(file).name);
-  const configs = entries.flatMap((entry) => {
-    if (entry.isButane || !entry.origin || !isA(MachineConfigs, entry.object)) return [];
-    const steps = relative(dirname(origin.file), dirname(entry.origin.file)).split(sep).filter(Boolean);
-    const distance = steps.filter((step) => step === '..').length > 1 ? Number.POSITIVE_INFINITY : steps.length;
-    return { entry, distance, hasSameStem: stemOf(entry.origin.file) === stemOf(origin.file) };
-  });
-  const named = configs.filter(({ entry, distance }) => entry.object.metadata.name === name && distance <= 2);
-  return (named.sort((a, b) => a.distance - b.distance)[0] ?? configs.find(({ hasSameStem }) => hasSameStem))?.entry;
+  const configs = entries.filter(({ object, isButane }) => !isButane && isA(MachineConfigs, object));
+  const distanceTo = (entry: Entry): number => {
+    const steps = relative(dirname(origin.file), dirname(entry.origin?.file ?? '')).split(sep).filter(Boolean);
+    return steps.length > 2 || steps[1] === '..' ? Number.POSITIVE_INFINITY : steps.length;
+  };
+  const [nearest] = configs
+    .filter((entry) => entry.object.metadata.name === name && Number.isFinite(distanceTo(entry)))
+    .sort((a, b) => distanceTo(a) - distanceTo(b));
+  const stem = origin.file.replace(/\.bu$/, '');
+  return nearest ?? configs.find((entry) => [`${stem}.yaml`, `${stem}.yml`].includes(entry.origin?.file ?? ''));
 }
 
 /** What the two would do differently. Encodings do not count, since Node's gzip bytes are not Butane's. */
