@@ -110,7 +110,9 @@ export function readButane(file: string, decoded: Decoded, filesDirectory: strin
 export function generatedFrom({ origin, name }: ButaneFile, entries: Entry[]): Entry | undefined {
   const configs = entries.filter(({ object, isButane }) => !isButane && isA(MachineConfigs, object));
   const distanceTo = (entry: Entry): number => {
-    const steps = relative(dirname(origin.file), dirname(entry.origin?.file ?? '')).split(sep).filter(Boolean);
+    const steps = relative(dirname(origin.file), dirname(entry.origin?.file ?? ''))
+      .split(sep)
+      .filter(Boolean);
     return steps.length > 2 || steps[1] === '..' ? Number.POSITIVE_INFINITY : steps.length;
   };
   const [nearest] = configs

@@ -111,7 +111,9 @@ describe('a complete config', () => {
     ];
     const written = config(`50-${reference('N')}`, 'worker', [reference('HOME')]);
     written.spec.fips = reference('{FIPS}');
-    const { configs, unevaluated } = await read({ 'in.yaml': { ...template(parameters, written), labels: { a: 'b' } } });
+    const { configs, unevaluated } = await read({
+      'in.yaml': { ...template(parameters, written), labels: { a: 'b' } },
+    });
     expect([configs, unevaluated]).toMatchObject([
       [{ metadata: { name: '50-a', labels: { a: 'b' } }, spec: { fips: true, kernelArguments: [reference('HOME')] } }],
       [],

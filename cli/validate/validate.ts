@@ -4,11 +4,13 @@ import { MachineConfigs } from '../../shared/api/resources.js';
 import { isEmptySelector } from '../../shared/api/selector.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { Exit } from '../../shared/exit.js';
-import type { Snapshot } from '../../shared/pool/snapshot.js';
-import { targetOf } from '../../shared/pool/target.js';
+import { findNamed, type Snapshot } from '../../shared/pool/snapshot.js';
+import { renderOf, targetOf } from '../../shared/pool/target.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
 import { checkConfigSet } from '../../shared/render/check-set.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
+import type { Operator } from '../../shared/upstream/operator.js';
+import { upstreamIrreconcilable, upstreamRefusals, upstreamRenderRefusals } from '../../shared/upstream/refusals.js';
 import type { Entry, Input } from '../input/input.js';
 import { readInput } from '../input/load.js';
 import type { InputOptions } from '../input/options.js';
@@ -18,6 +20,12 @@ import { diagnosticLines } from '../output/diagnostics.js';
 import { colour, printJson, printLines } from '../output/print.js';
 import { count } from '../output/text.js';
 
+interface ValidateOptions extends InputOptions {
+  strict?: boolean;
+  operator?: Operator;
+  output: string;
+}
+
 /** Beside their sources, rendered configs would only repeat what is said of those. */
 function configsToCheck({ entries }: Input): Entry[] {
   const configs = entries.filter(({ object }) => isA(MachineConfigs, object));
@@ -25,8 +33,11 @@ function configsToCheck({ entries }: Input): Entry[] {
   return sources.length > 0 ? sources : configs;
 }
 
-function checkEntry({ object, redacted, bare }: Entry, input: Input): Diagnostic[] {
-  const found = checkMachineConfig(object).filter(({ path }) => !(bare && path?.startsWith('metadata')));
+function checkEntry({ object, redacted, bare }: Entry, input: Input, operator?: Operator): Diagnostic[] {
+  const ofUpstream = operator === 'upstream' && !isRenderedConfig(object) ? upstreamRefusals(object) : [];
+  const found = [...checkMachineConfig(object), ...ofUpstream].filter(
+    ({ path }) => !(bare && path?.startsWith('metadata')),
+  );
   if (redacted) {
     found.push({
       severity: 'warning',
@@ -50,15 +61,28 @@ function checkTarget(snapshot: Snapshot, pool: MachineConfigPool): Diagnostic[] 
   return [{ severity: 'error', code: 'no-target', config: pool.metadata.name, path: 'spec', message: failure.message }];
 }
 
-export async function validate(options: InputOptions & { strict?: boolean; output: string }): Promise<void> {
+/** As `checkTarget`, for what only upstream's controller would refuse. */
+function checkUpstreamTarget(snapshot: Snapshot, pool: MachineConfigPool): Diagnostic[] {
+  const current = findNamed(snapshot.configs, pool.spec.configuration?.name);
+  if (!current) return [];
+  const { rendered, sources } = renderOf(snapshot, pool);
+  const overrides = snapshot.configuration?.spec?.irreconcilableValidationOverrides;
+  return [
+    ...upstreamRenderRefusals(pool.metadata.name, sources, current),
+    ...(rendered ? upstreamIrreconcilable(current, rendered, overrides) : []),
+  ];
+}
+
+export async function validate(options: ValidateOptions): Promise<void> {
   const input = await readInput(options);
   const configs = configsToCheck(input);
   const snapshot = snapshotOfInput(input);
   const found = [
     ...input.diagnostics,
-    ...configs.flatMap((entry) => checkEntry(entry, input)),
+    ...configs.flatMap((entry) => checkEntry(entry, input, options.operator)),
     ...checkConfigSet(input.configs, snapshot.pools),
     ...input.pools.flatMap((pool) => checkTarget(snapshot, pool)),
+    ...(options.operator === 'upstream' ? input.pools.flatMap((pool) => checkUpstreamTarget(snapshot, pool)) : []),
   ];
   if (configs.length + input.pools.length === 0 && !input.configuration && !found.some(isError)) {
     found.push({ severity: 'warning', code: 'no-configs', message: 'the input has no MachineConfig' });
