@@ -23,6 +23,8 @@ export default defineConfig({
     hookTimeout: 180_000,
     // Cluster tests each start an API server; more at once only makes all of them slow.
     maxWorkers: 2,
+    // Otherwise every run, and every tier in it, compiles the source again.
+    experimental: { fsModuleCache: true },
     projects: tiers.map((test) => ({ extends: true, test })),
   },
 });

@@ -6,7 +6,7 @@ import { ApiError, ConnectionError, hasStatus, type KubeClient, pathOf } from '.
 import { connect } from '../../shared/runtime/connection.js';
 import type { ConnectionOptions } from '../options.js';
 import { printable } from '../output/text.js';
-import { notFound } from './state.js';
+import { notFound } from './subject.js';
 
 const HINTS: Record<number, string> = {
   401: 'The API server did not accept your credentials. Log in again, or check --kubeconfig and --context.',

@@ -18,8 +18,8 @@ export async function readConfiguration(client: KubeClient): Promise<MachineConf
   return (await client.get(MachineConfigurations, MACHINE_CONFIGURATION_NAME))?.spec;
 }
 
-/** The change that would mend a finding, as far as the disruption policy cares. */
-export function changeToMend(disk: Disk, { path, kind }: { path: string; kind: string }): Change {
+/** The change that would repair a finding, as far as the disruption policy cares. */
+export function changeToRepair(disk: Disk, { path, kind }: { path: string; kind: string }): Change {
   const change = { path, change: 'modified' } as const;
   const entry = disk.entries.get(path);
   if (entry) return { ...change, kind: entry.kind, unit: entry.unit };

@@ -1,38 +1,49 @@
-import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
-import type { KubeObject, Node } from '../../shared/api/kubernetes.js';
-import type { MachineConfig } from '../../shared/api/machine-config.js';
-import {
-  ControllerConfigs,
-  MachineConfigNodes,
-  MachineConfigs,
-  Nodes,
-  Pools,
-  type Resource,
-} from '../../shared/api/resources.js';
+import { setMaxListeners } from 'node:events';
+import { LEASE_NAME } from '../../shared/api/installation.js';
+import { isA, KINDS, type Kind } from '../../shared/api/kinds.js';
+import type { KubeObject, Lease } from '../../shared/api/kubernetes.js';
+import { NAMESPACE } from '../../shared/api/names.js';
+import { Leases, MachineConfigs, Nodes } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import { sleep } from '../../shared/runtime/backoff.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { Informer } from '../../shared/runtime/informer.js';
 import { createLogger, type Logger } from '../../shared/runtime/log.js';
+import { collectInput } from '../input/input.js';
 import { printMessages } from '../output/print.js';
 import { printable } from '../output/text.js';
 import { canList } from './access.js';
-import type { ClusterState } from './state.js';
+import type { ClusterState, ReadOptions } from './state.js';
 
 // Changes that arrive together are looked at together.
 const GATHER_MS = 100;
 const FIRST_READ_MS = 120_000;
 const WARNING_INTERVAL_MS = 30_000;
-// Older upstream releases have no MachineConfigNodes, and a reader of pools need not be allowed these two kinds.
+const LEASE_POLL_MS = 5000;
+// A cluster need not serve the other kinds, and a reader of pools need not be allowed them.
 const OPTIONAL = [403, 404];
 
-function trimNode({ metadata, spec, status }: Node): Node {
-  return { metadata: { ...metadata, managedFields: undefined }, spec, status: { conditions: status?.conditions } };
+function trim(object: KubeObject, { renderedSpecs }: ReadOptions): KubeObject {
+  delete object.metadata.managedFields;
+  if (isA(Nodes, object)) object.status = { conditions: object.status?.conditions };
+  else if (isA(MachineConfigs, object) && isRenderedConfig(object) && !renderedSpecs) delete object.spec;
+  return object;
 }
 
-function trimConfig(config: MachineConfig): MachineConfig {
-  return isRenderedConfig(config) ? { metadata: config.metadata } : config;
+/** Upstream's controller holds the same Lease. A second lease period allows for a change of leader, and for our clock. */
+async function whyNoController(client: KubeClient): Promise<string | undefined> {
+  let lease: Lease | undefined;
+  try {
+    lease = await client.get(Leases, LEASE_NAME, { namespace: NAMESPACE });
+  } catch {
+    // Whoever may not read the Lease learns nothing from it, and the watches report an outage.
+    return undefined;
+  }
+  const { holderIdentity, renewTime = '', leaseDurationSeconds = 0 } = lease?.spec ?? {};
+  if (!holderIdentity) return `none holds the Lease ${LEASE_NAME}`;
+  const hasLapsed = Date.parse(renewTime) + 2 * leaseDurationSeconds * 1000 < Date.now();
+  return hasLapsed ? `the Lease ${LEASE_NAME} was last renewed at ${renewTime.replace(/\.\d+/, '')}` : undefined;
 }
 
 /** An informer's warnings as plain lines, and not one for each retry. */
@@ -50,24 +61,30 @@ function connectionWarnings(): Logger {
  * The cluster as it is, and again after each change, until the signal aborts. The first state is read after the call,
  * so it holds every earlier write. A cluster that cannot be read at the start is an error; later outages are waited out.
  */
-export async function* clusterStates(client: KubeClient, signal: AbortSignal): AsyncGenerator<ClusterState> {
-  await Promise.all([Pools, MachineConfigs, Nodes].map((resource) => canList(client, resource)));
-  const [hasMachines, hasControllerConfig] = await Promise.all(
-    [MachineConfigNodes, ControllerConfigs].map((resource) => canList(client, resource, OPTIONAL)),
-  );
+export async function* clusterStates(
+  client: KubeClient,
+  signal: AbortSignal,
+  reading: ReadOptions = {},
+): AsyncGenerator<ClusterState> {
+  const kinds = Object.values<Kind>(KINDS).filter(({ role }) => role !== 'workload');
+  const served = await Promise.all(kinds.map((kind) => canList(client, kind, kind.required ? [] : OPTIONAL)));
+  let noController = await whyNoController(client);
   const stop = new AbortController();
-  const log = connectionWarnings();
-  const synced: Promise<void>[] = [];
-  let wake = (): void => undefined;
-  const follow = <T extends KubeObject>(resource: Resource<T>, trim?: (object: T) => T): Informer<T> => {
-    const informer = new Informer(client, resource, { signal: stop.signal, log, trim });
-    informer.onChange(() => wake());
-    synced.push(informer.synced);
-    return informer;
+  setMaxListeners(0, stop.signal);
+  const options = {
+    signal: stop.signal,
+    log: connectionWarnings(),
+    trim: (object: KubeObject) => trim(object, reading),
   };
-  const [pools, configs, nodes] = [follow(Pools), follow(MachineConfigs, trimConfig), follow(Nodes, trimNode)];
-  const machines = hasMachines ? follow(MachineConfigNodes) : undefined;
-  const controllerConfigs = hasControllerConfig ? follow(ControllerConfigs) : undefined;
+  const informers = kinds.filter((_, index) => served[index]).map((kind) => new Informer(client, kind, options));
+  let wake = (): void => undefined;
+  for (const informer of informers) informer.onChange(() => wake());
+  // A Lease that lapses sends no event.
+  const leasePoll = setInterval(async () => {
+    const before = noController;
+    noController = await whyNoController(client);
+    if (noController !== before) wake();
+  }, LEASE_POLL_MS);
   const end = (): void => {
     stop.abort();
     wake();
@@ -76,7 +93,7 @@ export async function* clusterStates(client: KubeClient, signal: AbortSignal): A
   // Informers never give up, which is right only once they have read something.
   const givingUp = setTimeout(() => stop.abort(), FIRST_READ_MS);
   try {
-    if (!signal.aborted) await Promise.all(synced);
+    if (!signal.aborted) await Promise.all(informers.map(({ synced }) => synced));
     clearTimeout(givingUp);
     if (stop.signal.aborted && !signal.aborted)
       throw new UserError(`cannot read ${client.server} in ${FIRST_READ_MS / 1000} s`);
@@ -84,25 +101,20 @@ export async function* clusterStates(client: KubeClient, signal: AbortSignal): A
       const changed = new Promise<void>((resolve) => {
         wake = resolve;
       });
-      yield {
-        pools: pools.list(),
-        configs: configs.list(),
-        nodes: nodes.list(),
-        machineConfigNodes: machines?.list() ?? [],
-        controllerConfig: controllerConfigs?.get(CONTROLLER_CONFIG_NAME),
-      };
+      yield { ...collectInput(informers.flatMap((each) => each.list().map((object) => ({ object })))), noController };
       await changed;
       await sleep(GATHER_MS, signal);
     }
   } finally {
     clearTimeout(givingUp);
+    clearInterval(leasePoll);
     signal.removeEventListener('abort', end);
     end();
   }
 }
 
-export async function clusterState(client: KubeClient): Promise<ClusterState> {
-  const states = clusterStates(client, new AbortController().signal);
+export async function clusterState(client: KubeClient, reading: ReadOptions = {}): Promise<ClusterState> {
+  const states = clusterStates(client, new AbortController().signal, reading);
   const { value } = await states.next();
   await states.return(undefined);
   return value;

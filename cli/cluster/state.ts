@@ -1,37 +1,39 @@
-import type { ControllerConfig } from '../../shared/api/controller-config.js';
-import type { KubeObject } from '../../shared/api/kubernetes.js';
-import type { MachineConfigPool } from '../../shared/api/pool.js';
-import { UserError } from '../../shared/errors.js';
-import { type RenderResult, renderPool } from '../../shared/render/render.js';
-import type { ClusterObjects } from '../../shared/rollout/prune.js';
-import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
-import { printable } from '../output/text.js';
-
-const MAX_NAMES_IN_HINT = 10;
-
 /** What the commands read of a cluster, live or saved. */
-export interface ClusterState extends ClusterObjects {
-  controllerConfig?: ControllerConfig;
+import type { Node, PodDisruptionBudget } from '../../shared/api/kubernetes.js';
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
+import type { SnapshotObjects } from '../../shared/pool/snapshot.js';
+import type { ConnectionOptions } from '../options.js';
+
+export interface ClusterState extends SnapshotObjects {
+  nodes: Node[];
+  machineConfigNodes: MachineConfigNode[];
+  budgets?: PodDisruptionBudget[];
+  redacted?: Set<MachineConfig>;
+  /** Why no controller can be running, going by its Lease. A dump never says. */
+  noController?: string;
+}
+
+export interface SourceOptions extends ConnectionOptions {
+  from?: string;
+}
+
+export interface ReadOptions {
+  /** Rendered configs are large and many, so a live read keeps only their metadata unless this is set. */
+  renderedSpecs?: boolean;
+}
+
+/** The dump if there is one, and otherwise the cluster. Reading a dump loads no Kubernetes client. */
+export async function readState(options: SourceOptions, reading: ReadOptions = {}): Promise<ClusterState> {
+  if (options.from !== undefined) return (await import('../input/dump.js')).loadDump(options.from);
+  const [{ withCluster }, { clusterState }] = await Promise.all([import('./access.js'), import('./live.js')]);
+  return withCluster(options, (client) => clusterState(client, reading));
 }
 
 export const byName = (a: { name: string }, b: { name: string }): number =>
   a.name.localeCompare(b.name, 'en', { numeric: true });
 
-export function notFound(kind: string, name: string, known: KubeObject[]): UserError {
-  const names = known.map(({ metadata }) => printable(metadata.name));
-  const hint = names.length > 0 && names.length <= MAX_NAMES_IN_HINT ? `There are: ${names.join(', ')}.` : undefined;
-  return new UserError(`there is no ${kind} named ${name}`, hint);
-}
-
-export function findRequired<T extends KubeObject>(objects: T[], kind: string, name: string): T {
-  const found = objects.find(({ metadata }) => metadata.name === name);
-  if (!found) throw notFound(kind, name, objects);
-  return found;
-}
-
-/** Renders the pool here, as its controller would. */
-export function renderLocally(pool: MachineConfigPool, state: ClusterState): RenderResult {
-  const { release } = releaseToRender(state.controllerConfig, state.pools);
-  const defaults = { osImage: release.baseOSContainerImage, extensionsImage: release.baseOSExtensionsContainerImage };
-  return renderPool({ pool, configs: state.configs, defaults });
+/** Ten hex digits tell a pool's configs apart. JSON has the whole name. */
+export function shortConfig(name: string): string {
+  return name.replace(/^(rendered-.+-[0-9a-f]{10})[0-9a-f]{22}$/, '$1');
 }

@@ -1,10 +1,14 @@
 import type { ConnectionOptions } from '../options.js';
 
+const RENDERING_KINDS = 'mc,mcp,controllerconfig,machineconfiguration';
+
 /** Writes the commands that we tell people to run, so that each is safe to paste and reaches the same cluster. */
 export interface Suggest {
   mcfg(...words: string[]): string;
   /** An mcfg command that only reads, and so works on the same dump too. */
   reading(...words: string[]): string;
+  /** An offline command, fed with the same dump or with the cluster's objects. */
+  offline(...words: string[]): string;
   kubectl(...words: string[]): string;
 }
 
@@ -18,6 +22,10 @@ export function suggestFor({ kubeconfig, context, from }: ConnectionOptions & { 
   return {
     mcfg: (...words) => line('mcfg', ...words, ...cluster),
     reading: (...words) => line('mcfg', ...words, ...(from ? ['--from', from] : cluster)),
+    offline: (...words) =>
+      from
+        ? line('mcfg', ...words, '--from', from)
+        : `${line('kubectl', ...cluster, 'get', RENDERING_KINDS, '-o', 'yaml')} | ${line('mcfg', ...words, '--from', '-')}`,
     // First, since whatever follows a `--` belongs to another command.
     kubectl: (...words) => line('kubectl', ...cluster, ...words),
   };

@@ -6,7 +6,7 @@ import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import { withCluster } from '../cluster/access.js';
 import { clusterState } from '../cluster/live.js';
 import { printResult } from '../cluster/print-result.js';
-import { readState, type SourceOptions } from '../cluster/read-state.js';
+import { readState, type SourceOptions } from '../cluster/state.js';
 import { printMessages } from '../output/print.js';
 import { table } from '../output/text.js';
 

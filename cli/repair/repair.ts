@@ -6,16 +6,17 @@ import type { KubeClient } from '../../shared/runtime/client.js';
 import { recordsVersions } from '../../shared/status/config-holding.js';
 import { planUpdate } from '../../shared/update/plan.js';
 import { withCluster } from '../cluster/access.js';
-import { changeToMend, type Forecast, forecastOf, forecastText, readConfiguration } from '../cluster/disruption.js';
+import { changeToRepair, type Forecast, forecastOf, forecastText, readConfiguration } from '../cluster/disruption.js';
 import { clusterState } from '../cluster/live.js';
 import { printResult } from '../cluster/print-result.js';
+import { parseSubject } from '../cluster/subject.js';
 import { type Suggest, suggestFor } from '../cluster/suggest.js';
-import { parseTarget } from '../cluster/target.js';
 import type { ConnectionOptions } from '../options.js';
 import { printMessages } from '../output/print.js';
 import { singleNodeReport } from '../status/cluster-report.js';
 import type { Drift, NodeReport } from '../status/node-report.js';
 import { driftHeadline, driftTable } from '../status/parts-view.js';
+import { contextOf } from '../status/report.js';
 
 export interface RepairOptions extends ConnectionOptions {
   confirm?: boolean;
@@ -26,7 +27,7 @@ interface Repair {
   node: string;
   dryRun: boolean;
   config: string;
-  /** The config that the node is aimed at, if that is another. The repair is then part of that update. */
+  /** The node's desired config, if that is another. The repair is then part of that update. */
   updatingTo?: string;
   drift?: Drift;
   /** The node failed an update, which a request makes it try again at once. */
@@ -35,7 +36,7 @@ interface Repair {
   disruption?: Forecast;
 }
 
-/** A node that is aimed elsewhere mends its drift as part of that update, so that is what is foretold. */
+/** A node with another desired config repairs its drift as part of that update, so that is what is predicted. */
 async function forecast(
   client: KubeClient,
   { drift, currentConfig, desiredConfig }: NodeReport,
@@ -48,13 +49,13 @@ async function forecast(
   ]);
   if (!from || !to) return undefined;
   const disk = readDisk(from);
-  const extraChanges = drift.paths.map((finding) => changeToMend(disk, finding));
+  const extraChanges = drift.paths.map((finding) => changeToRepair(disk, finding));
   return forecastOf(planUpdate(disk, readDisk(to), { policy: configuration?.nodeDisruptionPolicy, extraChanges }));
 }
 
 async function requestRepair(client: KubeClient, name: string, options: RepairOptions): Promise<Repair> {
   const state = await clusterState(client);
-  const node = singleNodeReport(name, { state, suggest: suggestFor(options) });
+  const node = singleNodeReport(name, contextOf(state, options));
   const pool = state.pools.find(({ metadata }) => metadata.name === node.pool);
   if (pool && !recordsVersions(pool)) {
     const status = suggestFor(options).mcfg('status', `node/${name}`);
@@ -104,7 +105,7 @@ function view(repair: Repair, suggest: Suggest): string[] {
 }
 
 export async function repair(subject: string, options: RepairOptions): Promise<void> {
-  const { name } = parseTarget(subject, ['node']);
+  const { name } = parseSubject(subject, ['node']);
   const result = await withCluster(options, (client) => requestRepair(client, name, options));
   printResult(options.output, result, (safe) => view(safe, suggestFor(options)));
   if (result.dryRun && (result.drift || result.failed))

@@ -1,17 +1,18 @@
 import type { Command } from 'commander';
 import { asClusterCommand, fromDump, withExamples } from '../options.js';
-import type { HistoryOptions } from './history-command.js';
+import type { HistoryOptions } from './history.js';
 import type { PauseOptions } from './pause.js';
 import type { UndoOptions } from './undo.js';
 
 const POOL = ['<pool>', 'mcp/NAME'] as const;
 
-function definePauseAndResume(rollout: Command): void {
+function defineHolds(rollout: Command): void {
   const descriptions = {
-    pause: 'start no more nodes; those under way asClusterCommand',
+    pause: 'start no more nodes; those that are out of service finish',
     resume: 'lift a pause and a halt, or, when there is neither, release the pin that undo set',
+    unpin: 'release the pin that undo set, and nothing else',
   };
-  for (const verb of ['pause', 'resume'] as const) {
+  for (const verb of ['pause', 'resume', 'unpin'] as const) {
     const command = rollout
       .command(verb)
       .description(descriptions[verb])
@@ -25,7 +26,7 @@ function definePauseAndResume(rollout: Command): void {
 export function defineRollout(program: Command): void {
   const rollout = program.command('rollout').description("pause, resume, list or undo a pool's rollouts");
   withExamples(rollout, 'mcfg rollout history mcp/worker', 'mcfg rollout undo mcp/worker --confirm');
-  definePauseAndResume(rollout);
+  defineHolds(rollout);
 
   const history = rollout
     .command('history')
@@ -33,7 +34,7 @@ export function defineRollout(program: Command): void {
     .argument(...POOL)
     .addOption(fromDump())
     .action(async (subject: string, options: HistoryOptions) =>
-      (await import('./history-command.js')).history(subject, options),
+      (await import('./history.js')).history(subject, options),
     );
   asClusterCommand(history, 'mcfg rollout history mcp/worker');
 
@@ -41,7 +42,7 @@ export function defineRollout(program: Command): void {
     .command('undo')
     .description('pin the pool to an earlier rendered config, editing no source')
     .argument(...POOL)
-    .option('--to <revision>', 'a number or a rendered config from the history (default: the one before)')
+    .option('--to <revision>', 'a number or a rendered config from the history (default: the last that nodes ran well)')
     .option('--confirm', 'pin the pool; without it, only show what would happen')
     .action(async (subject: string, options: UndoOptions) => (await import('./undo.js')).undo(subject, options));
   asClusterCommand(undo, 'mcfg rollout undo mcp/worker', 'mcfg rollout undo mcp/worker --to 3 --confirm');

@@ -1,75 +1,79 @@
-import { annotationOf } from '../../shared/api/node-state.js';
-import type { MachineConfigPool, Revision, SourceVersion } from '../../shared/api/pool.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
-import { isOwnedBy } from '../../shared/rollout/prune.js';
-import { pinOf } from '../../shared/status/pool-holds.js';
-import type { ClusterState } from '../cluster/state.js';
+import { printResult } from '../cluster/print-result.js';
+import {
+  describeSources,
+  type History,
+  type HistoryEntry,
+  historyOf,
+  lastGoodRevision,
+  pinAdvice,
+} from '../cluster/revisions.js';
+import { readState, type SourceOptions, shortConfig } from '../cluster/state.js';
+import { findRequired, parseSubject } from '../cluster/subject.js';
+import { type Suggest, suggestFor } from '../cluster/suggest.js';
+import { count, someOf, table } from '../output/text.js';
 
-export interface SourceChanges {
-  added: string[];
-  changed: string[];
-  removed: string[];
+export interface HistoryOptions extends SourceOptions {
+  output: string;
 }
 
-export interface HistoryEntry {
-  revision: number;
-  name: string;
-  since: string;
-  /** How many nodes are on it. */
-  nodes: number;
-  target: boolean;
-  halted: boolean;
-  /** Unset where upstream's controller runs the pool. */
-  sources?: string[];
-  /** Since the entry above, where there is one. */
-  changes?: SourceChanges;
+function changesText({ sources, changes, paths }: HistoryEntry): string {
+  const parts = describeSources(changes);
+  if (paths) parts.push(paths.length > 0 ? someOf(paths) : 'nothing on the nodes');
+  if (parts.length > 0) return parts.join('; ');
+  if (changes) return 'the same sources, rendered differently';
+  return sources ? count(sources.length, 'source') : 'not recorded';
 }
 
-export interface History {
-  pool: string;
-  pinned?: string;
-  /** Oldest first. */
-  revisions: HistoryEntry[];
+function advice({ pinned, revisions }: History, pool: MachineConfigPool, suggest: Suggest): string[] {
+  if (pinned) return [`Pinned to ${pinned}: changes to the sources do not roll out. ${pinAdvice(pool, suggest)}`];
+  if (revisions.some(({ halted }) => halted)) {
+    const undo = suggest.mcfg('rollout', 'undo', `mcp/${pool.metadata.name}`);
+    return [
+      'The rollout is halted until its sources change.',
+      ...(lastGoodRevision(pool) ? [`To go back: ${undo}`] : []),
+    ];
+  }
+  const lastTwo = revisions.slice(-2).map(({ name }) => shortConfig(name));
+  return lastTwo.length === 2
+    ? [`What the last change does to a node, and why: ${suggest.offline('diff', ...lastTwo)}`]
+    : [];
 }
 
-function sourceChanges(before: SourceVersion[], after: SourceVersion[]): SourceChanges {
-  const earlier = new Map(before.map((source) => [source.name, source]));
-  // A revision inherited from upstream has names only.
-  const differs = ({ name, uid, generation }: SourceVersion): boolean => {
-    const was = earlier.get(name);
-    return was?.uid !== undefined && (was.uid !== uid || was.generation !== generation);
-  };
-  const names = after.map(({ name }) => name);
-  return {
-    added: names.filter((name) => !earlier.has(name)),
-    changed: after.filter(differs).map(({ name }) => name),
-    removed: [...earlier.keys()].filter((name) => !names.includes(name)),
-  };
+function view(history: History, pool: MachineConfigPool, suggest: Suggest): string[] {
+  const { pinned, revisions } = history;
+  if (revisions.length === 0) return [`mcp/${history.pool} has no rendered config yet.`];
+  const marks = ({ name, target, halted, failed, ran }: HistoryEntry): string =>
+    [
+      target && 'target',
+      name === pinned && 'pinned',
+      halted && 'halted',
+      failed ? 'failed' : ran === false && 'no node ran it',
+    ]
+      .filter(Boolean)
+      .join(', ');
+  const rows = revisions.map((entry) => [
+    `${entry.revision}`,
+    entry.name,
+    entry.since.replace(/\.\d+Z$/, 'Z'),
+    `${entry.nodes}`,
+    marks(entry),
+    changesText(entry),
+  ]);
+  const beneath = [
+    ...revisions.flatMap(({ revision, failed }) =>
+      failed ? `Revision ${revision} failed on node ${failed.node}: ${failed.check}` : [],
+    ),
+    ...advice(history, pool, suggest),
+  ];
+  const lines = table([['REVISION', 'CONFIG', 'SINCE', 'NODES', 'STATE', 'CHANGE'], ...rows]);
+  return beneath.length > 0 ? [...lines, '', ...beneath] : lines;
 }
 
-/** Upstream keeps no history, but it keeps every rendered config. */
-function revisionsByAge(pool: MachineConfigPool, state: ClusterState): Omit<Revision, 'sources'>[] {
-  return state.configs
-    .filter((config) => isOwnedBy(config, Pools.kind, pool))
-    .map(({ metadata }) => ({ name: metadata.name, since: metadata.creationTimestamp ?? '' }))
-    .sort((a, b) => a.since.localeCompare(b.since))
-    .map((entry, index) => ({ revision: index + 1, ...entry }));
-}
-
-export function historyOf(pool: MachineConfigPool, state: ClusterState): History {
-  const recorded = pool.status?.revisions;
-  const revisions = (recorded ?? revisionsByAge(pool, state)).map(({ revision, name, since }, index): HistoryEntry => {
-    const [before, sources] = [recorded?.[index - 1]?.sources, recorded?.[index]?.sources];
-    return {
-      revision,
-      name,
-      since,
-      nodes: state.nodes.filter((node) => annotationOf(node, 'currentConfig') === name).length,
-      target: name === pool.spec.configuration?.name,
-      halted: name === pool.status?.halt?.config,
-      sources: sources?.map((source) => source.name),
-      changes: before && sources && sourceChanges(before, sources),
-    };
-  });
-  return { pool: pool.metadata.name, pinned: pinOf(pool), revisions };
+export async function history(subject: string, options: HistoryOptions): Promise<void> {
+  const { name } = parseSubject(subject, ['mcp']);
+  const state = await readState(options, { renderedSpecs: true });
+  const pool = findRequired(state.pools, Pools.kind, name);
+  printResult(options.output, historyOf(pool, state), (safe) => view(safe, pool, suggestFor(options)));
 }

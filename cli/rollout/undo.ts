@@ -1,5 +1,5 @@
 import { PoolAnnotation } from '../../shared/api/names.js';
-import type { MachineConfigPool } from '../../shared/api/pool.js';
+import type { MachineConfigPool, Revision } from '../../shared/api/pool.js';
 import { MachineConfigs, Pools } from '../../shared/api/resources.js';
 import { describeDiagnostic, isError } from '../../shared/diagnostic.js';
 import { readDisk } from '../../shared/disk/read.js';
@@ -11,12 +11,20 @@ import { checkReconcilable } from '../../shared/update/reconcilable.js';
 import { getRequired, withCluster } from '../cluster/access.js';
 import { type Forecast, forecastOf, forecastText, readConfiguration } from '../cluster/disruption.js';
 import { printResult } from '../cluster/print-result.js';
+import {
+  describeSources,
+  failureOf,
+  pinAdvice,
+  type SourceChanges,
+  sourcesBetween,
+  undoTarget,
+} from '../cluster/revisions.js';
+import { parseSubject } from '../cluster/subject.js';
 import { type Suggest, suggestFor } from '../cluster/suggest.js';
-import { parseTarget } from '../cluster/target.js';
 import type { ConnectionOptions } from '../options.js';
 import { printMessages } from '../output/print.js';
 import { printable, table } from '../output/text.js';
-import { undoTarget } from './undo-target.js';
+import { otherPoolsLines, otherPoolsOf } from './other-pools.js';
 
 export interface UndoOptions extends ConnectionOptions {
   to?: string;
@@ -37,6 +45,11 @@ interface Undo extends Preview {
   from: string;
   to: string;
   revision: number;
+  /** The sources of the revision, against those of the present target. */
+  sources?: SourceChanges;
+  otherPools?: string[];
+  /** Why the revision is not known to be good. */
+  warning?: string;
 }
 
 /** Throws if the nodes could not go back: a pin that they refuse would only degrade them. */
@@ -57,31 +70,60 @@ async function preview(client: KubeClient, { spec }: MachineConfigPool, name: st
   return { changes: plan.changes, disruption: forecastOf(plan) };
 }
 
-function view({ pool, dryRun, paused, to, revision, changes, disruption }: Undo, suggest: Suggest): string[] {
-  const resume = suggest.mcfg('rollout', 'resume', `mcp/${pool}`);
+function warningAbout(pool: MachineConfigPool, { revision, name, ran }: Revision): string | undefined {
+  const failure = failureOf(pool, name);
+  if (failure) return `revision ${revision} failed on node ${failure.node}: ${failure.check}`;
+  return ran === false ? `no node has run revision ${revision}` : undefined;
+}
+
+function view(result: Undo, pool: MachineConfigPool, suggest: Suggest): string[] {
+  const { dryRun, paused, from, to, revision, sources, changes, disruption, otherPools } = result;
+  const subject = `mcp/${result.pool}`;
+  const inSources = describeSources(sources);
   return [
-    `mcp/${pool} ${dryRun ? 'would be' : 'is'} pinned to revision ${revision}, ${to}`,
+    `${subject} ${dryRun ? 'would be' : 'is'} pinned to revision ${revision}, ${to}`,
+    ...(from === to ? ['That is its target already, so no node changes.'] : []),
+    ...(inSources.length > 0 ? [`Sources: ${inSources.join('; ')}`] : []),
     ...table(changes.map(({ change, path }) => [`  ${change}`, path])),
     ...(disruption && changes.length > 0
       ? [`On each node that has the present target: ${forecastText(disruption)}`]
       : []),
-    ...(paused ? [`The pool is paused, so no node moves until: ${resume}`] : []),
-    ...(dryRun ? [] : [`No source was edited. Once the sources are mended, release the pin with: ${resume}`]),
+    ...(paused && !dryRun
+      ? [`The pool is paused, so no node moves until: ${suggest.mcfg('rollout', 'resume', subject)}`]
+      : []),
+    ...(paused && dryRun ? ['The pool is paused, so no node would move until it is resumed.'] : []),
+    ...otherPoolsLines(otherPools, 'undo', suggest),
+    ...(dryRun
+      ? []
+      : [
+          `No source was edited, and changes to the sources do not roll out while the pin stays. ${pinAdvice(pool, suggest)}`,
+        ]),
   ];
 }
 
 export async function undo(subject: string, options: UndoOptions): Promise<void> {
-  const { name } = parseTarget(subject, ['mcp']);
+  const { name } = parseSubject(subject, ['mcp']);
   const suggest = suggestFor(options);
-  const result = await withCluster(options, async (client): Promise<Undo> => {
+  await withCluster(options, async (client) => {
     const pool = await getRequired(client, Pools, name);
-    const { name: to, revision } = undoTarget(pool, options.to, suggest);
-    const effects = await preview(client, pool, to);
+    const revision = undoTarget(pool, options.to, suggest);
+    const [from, to] = [pool.spec.configuration?.name ?? '', revision.name];
+    const result: Undo = {
+      pool: name,
+      dryRun: !options.confirm,
+      paused: pool.spec.paused ?? false,
+      from,
+      to,
+      revision: revision.revision,
+      sources: sourcesBetween(pool, from, to),
+      ...(await preview(client, pool, to)),
+      otherPools: await otherPoolsOf(client, name),
+      warning: warningAbout(pool, revision),
+    };
     if (options.confirm)
       await client.patch(Pools, name, { metadata: { annotations: { [PoolAnnotation.pinnedConfig]: to } } });
-    const from = pool.spec.configuration?.name ?? '';
-    return { pool: name, dryRun: !options.confirm, paused: pool.spec.paused ?? false, from, to, revision, ...effects };
+    printResult(options.output, result, (safe) => view(safe, pool, suggest));
+    if (result.warning) printMessages([printable(`warning: ${result.warning}`)]);
+    if (result.dryRun) printMessages(['This was a dry run. Add --confirm to pin the pool.']);
   });
-  printResult(options.output, result, (safe) => view(safe, suggest));
-  if (result.dryRun) printMessages(['This was a dry run. Add --confirm to pin the pool.']);
 }

@@ -1,15 +1,16 @@
 import { expect, it } from 'vitest';
+import { PoolAnnotation } from '../../shared/api/names.js';
 import { failedMachine, node, pool, source } from '../../shared/status/testing/cluster-objects.js';
-import { suggestFor } from '../cluster/suggest.js';
 import { clusterReport, singleNodeReport, singlePoolReport } from './cluster-report.js';
 import { clusterView } from './cluster-view.js';
 import { nodeView } from './node-view.js';
+import { contextOf } from './report.js';
 
 const [base, ntp] = [source('00-base'), source('50-ntp', { path: '/etc/chrony.conf' })];
 const history = { old: [base, ntp], new: [base, ntp] };
 
 function context(nodes, { pools = [pool('worker', history)], machineConfigNodes = [], ...more } = {}) {
-  return { state: { configs: [base, ntp], pools, nodes, machineConfigNodes, ...more }, suggest: suggestFor({}) };
+  return contextOf({ configs: [base, ntp], pools, nodes, machineConfigNodes, ...more }, {});
 }
 
 it('puts the worst first, and folds nodes whose messages differ only in their own name', () => {
@@ -27,7 +28,11 @@ it('puts the worst first, and folds nodes whose messages differ only in their ow
 });
 
 const blockedBy = (block) =>
-  node('n', 'old', { desiredConfig: 'new', drainBlockedBy: JSON.stringify({ version: 1, message: 'held', ...block }) });
+  node('n', 'old', {
+    desiredConfig: 'new',
+    desiredDrain: 'drain-new',
+    drainBlockedBy: JSON.stringify({ version: 1, message: 'held', ...block }),
+  });
 
 it.each([
   ['Cordoned', node('n', 'new', { spec: { unschedulable: true } }), 'kubectl uncordon n'],
@@ -48,6 +53,7 @@ it.each([
   ],
   ['DrainBlocked', blockedBy({ pod: 'shop/db-0' }), 'kubectl describe pod db-0 -n shop'],
   ['DrainBlocked', blockedBy({ master: 'master-2' }), 'mcfg status node/master-2'],
+  ['LeftOut', node('n', 'new', { leftOut: 'there is no user core' }), 'kubectl describe machineconfignode n'],
   ['Draining', node('n', 'old', { desiredConfig: 'new', desiredDrain: 'drain-new' }), undefined],
 ])('knows %s from the Node alone, and what to run next', (reason, subject, next) => {
   const { problem } = singleNodeReport('n', context([subject]));
@@ -98,4 +104,53 @@ it('shows a node that two pools claim under both', () => {
 it('does not call a pool Updated when the controller has not seen its sources', () => {
   const [worker] = clusterReport(context([node('n', 'new')], { configs: [base, ntp, source('60-unseen')] })).pools;
   expect(worker).toMatchObject({ state: 'Updating', problems: [{ reason: 'NotObserved' }] });
+});
+
+it.each([
+  ['Working', 'DrainBlocked'],
+  ['Degraded', 'Degraded'],
+])("names the pod and budget behind upstream's drain, on a node that says %s", (state, reason) => {
+  const draining = node('n', 'old', {
+    desiredConfig: 'new',
+    desiredDrain: 'drain-new',
+    state,
+    reason: 'failed to drain node: n',
+  });
+  const metadata = (name) => ({ name, namespace: 'shop', labels: { app: 'db' } });
+  const pods = [{ metadata: metadata('db-0'), spec: { nodeName: 'n' }, status: { phase: 'Running' } }];
+  const budgets = [{ metadata: metadata('db'), spec: { minAvailable: 1, selector: { matchLabels: { app: 'db' } } } }];
+  expect(singleNodeReport('n', context([draining], { pods, budgets })).problem).toMatchObject({
+    reason,
+    message: expect.stringContaining('the budget shop/db keeps shop/db-0 from being evicted'),
+    next: 'kubectl describe poddisruptionbudget db -n shop',
+  });
+});
+
+it('says what the repair of a drifted node waits for', () => {
+  const disruptionHeldBy = JSON.stringify({ version: 1, rule: 'window', message: 'no window is open' });
+  const drifted = node('n', 'new', {
+    state: 'Degraded',
+    reason: 'unexpected on-disk state',
+    disruptionRequested: '1',
+    disruptionHeldBy,
+  });
+  const machineConfigNodes = [failedMachine('n', 'new', { reason: 'Drift', drifted: ['/etc/chrony.conf'] })];
+  expect(clusterView(clusterReport(context([drifted], { machineConfigNodes }))).join('\n')).toMatch(
+    /Degraded.*Drifted.*The repair waits: no window is open/s,
+  );
+});
+
+it('suggests nothing that would let a failed config back in', () => {
+  const status = { halt: { config: 'new', node: 'n', check: 'Ready is False', since: '2026-01-03T00:00:00Z' } };
+  const suggestions = (options) =>
+    clusterReport(context([], { pools: [pool('worker', history, { status, ...options })] })).pools[0].problems.map(
+      ({ reason, next }) => `${reason}: ${next}`,
+    );
+  expect(suggestions({ spec: { paused: true } })).toEqual([
+    'Halted: mcfg rollout history mcp/worker',
+    'Paused: mcfg rollout history mcp/worker',
+  ]);
+  expect(suggestions({ annotations: { [PoolAnnotation.pinnedConfig]: 'old' } })).toEqual([
+    'Pinned: mcfg rollout history mcp/worker',
+  ]);
 });

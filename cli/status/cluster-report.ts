@@ -3,22 +3,26 @@ import { findCondition } from '../../shared/api/kubernetes.js';
 import { Nodes, Pools } from '../../shared/api/resources.js';
 import { unavailableLimit } from '../../shared/rollout/budget.js';
 import { degradedPools, releaseToRender } from '../../shared/rollout/upgrade-gate.js';
-import { byName, findRequired, notFound } from '../cluster/state.js';
+import { byName } from '../cluster/state.js';
+import { findRequired, notFound } from '../cluster/subject.js';
 import { type NodeReport, nodeReports } from './node-report.js';
 import { type PoolReport, poolReport } from './pool-report.js';
-import type { Problem, ReportContext } from './problem.js';
+import { controllerProblem, type Problem, type ReportContext } from './report.js';
 
 export interface ClusterReport {
   pools: PoolReport[];
   nodesInNoPool: NodeReport[];
   /** Set while the upgrade gate is closed. */
   upgrade?: Problem;
+  /** Set while no controller is running. */
+  controller?: Problem;
 }
 
 export interface SingleNodeReport extends NodeReport {
   target?: string;
   /** How many nodes of its pool cannot start until it, or another like it, is back in service. */
   holdsUp: number;
+  controller?: Problem;
 }
 
 function upgradeProblem({ state, suggest }: ReportContext): Problem | undefined {
@@ -42,6 +46,7 @@ export function clusterReport(context: ReportContext): ClusterReport {
     pools: context.state.pools.map((pool) => poolReport(pool, nodes, context)).sort(byName),
     nodesInNoPool: nodes.filter(({ pool }) => pool === undefined),
     upgrade: upgradeProblem(context),
+    controller: controllerProblem(context),
   };
 }
 
@@ -52,6 +57,7 @@ export function singlePoolReport(name: string, context: ReportContext): ClusterR
   return {
     pools: [poolReport(pool, nodes, context)],
     nodesInNoPool: nodes.filter(({ conflict }) => conflict?.includes(name)),
+    controller: controllerProblem(context),
   };
 }
 
@@ -66,5 +72,5 @@ export function singleNodeReport(name: string, context: ReportContext): SingleNo
   const down = members.filter(({ state }) => state !== 'Updated' && state !== 'Waiting');
   const fillsBudget = !pool.spec.paused && down.includes(node) && down.length >= unavailableLimit(pool, members.length);
   const holdsUp = fillsBudget ? members.filter(({ state }) => state === 'Waiting').length : 0;
-  return { ...node, target: pool.spec.configuration?.name, holdsUp };
+  return { ...node, target: pool.spec.configuration?.name, holdsUp, controller: controllerProblem(context) };
 }

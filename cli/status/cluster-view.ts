@@ -1,20 +1,37 @@
+import { shortConfig } from '../cluster/state.js';
 import { colour } from '../output/print.js';
 import { type Branch, count, drawTree, someOf } from '../output/text.js';
 import type { ClusterReport } from './cluster-report.js';
-import { foldNodes } from './fold.js';
 import type { NodeReport } from './node-report.js';
 import {
   driftHeadline,
   driftTable,
+  groupBy,
   nextLines,
   problemBranch,
   problemLine,
-  shortConfig,
+  repairWait,
   stateText,
 } from './parts-view.js';
 import type { PoolReport } from './pool-report.js';
 
 const MAX_DRIFT_ROWS = 5;
+const WORST_FIRST = ['Failed', 'Drifted', 'Unavailable', 'Updating', 'Waiting', 'Updated', 'Unmanaged'];
+
+/** Nodes of which the same can be said, the worst group first. */
+function foldNodes(nodes: NodeReport[]): [NodeReport, ...NodeReport[]][] {
+  const likeness = ({ name, state, currentConfig, desiredConfig, problem, drift, waitsFor }: NodeReport): string =>
+    JSON.stringify([
+      state,
+      currentConfig,
+      desiredConfig,
+      problem?.reason,
+      problem?.message.split(name),
+      drift,
+      waitsFor,
+    ]);
+  return groupBy(nodes, likeness).sort(([a], [b]) => WORST_FIRST.indexOf(a.state) - WORST_FIRST.indexOf(b.state));
+}
 
 function whereabouts({ state, currentConfig, desiredConfig }: NodeReport): string {
   if (state === 'Updated') return '';
@@ -22,11 +39,11 @@ function whereabouts({ state, currentConfig, desiredConfig }: NodeReport): strin
   return colour.dim(desiredConfig === currentConfig ? `  ${on}` : `  ${on}, going to ${shortConfig(desiredConfig)}`);
 }
 
-function nodeDetails({ state, problem, drift, currentConfig }: NodeReport): string[] {
+function nodeDetails({ state, problem, drift, currentConfig, waitsFor }: NodeReport): string[] {
   if (!problem) return [];
   if (state !== 'Drifted' || !drift) return [problemLine(problem)];
   const message = `unexpected on-disk state: ${driftHeadline(drift, shortConfig(currentConfig))}`;
-  return [problemLine({ ...problem, message }), ...driftTable(drift, MAX_DRIFT_ROWS)];
+  return [problemLine({ ...problem, message }), ...driftTable(drift, MAX_DRIFT_ROWS), ...repairWait(waitsFor)];
 }
 
 function groupBranch(group: [NodeReport, ...NodeReport[]]): Branch {
@@ -55,11 +72,12 @@ function poolBranch(pool: PoolReport): Branch {
   };
 }
 
-export function clusterView({ pools, nodesInNoPool, upgrade }: ClusterReport): string[] {
+export function clusterView({ pools, nodesInNoPool, upgrade, controller }: ClusterReport): string[] {
   const branches = pools.map(poolBranch);
   if (pools.length === 0) branches.push({ label: 'There are no pools.' });
   if (nodesInNoPool.length > 0)
     branches.push({ label: colour.bold('In no pool'), children: foldNodes(nodesInNoPool).map(groupBranch) });
   if (upgrade) branches.push({ label: colour.bold('Upgrades'), children: [problemBranch(upgrade)] });
+  if (controller) branches.unshift({ label: colour.bold('Controller'), children: [problemBranch(controller)] });
   return branches.flatMap(drawTree);
 }

@@ -1,19 +1,26 @@
+/** Where one config, or a pool's whole target, has got to, with the command to run next. */
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { Pools } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
+import { findNamed } from '../../shared/pool/snapshot.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import {
-  configProgress,
+  type ConfigProgress,
   type Obstacle,
   type PoolProgress,
+  progressOfConfig,
+  progressOfPool,
   type TargetIsCurrent,
 } from '../../shared/status/config-progress.js';
 import { INSTALL_STATES, type NodeProgress } from '../../shared/status/config-progress-node.js';
 import { byName } from '../cluster/state.js';
+import type { Subject } from '../cluster/subject.js';
+import { findRequired } from '../cluster/subject.js';
 import type { Suggest } from '../cluster/suggest.js';
-import { controllerPodsCommand, validateCommand } from './pool-report.js';
-import type { Problem, ReportContext } from './problem.js';
+import { nextFor } from './pool-report.js';
+import { controllerPodsCommand, controllerProblem, type Problem, type ReportContext } from './report.js';
 
-export interface ConfigReport {
-  name: string;
+export interface ConfigReport extends Subject {
   exists: boolean;
   generation?: number;
   /** Every node's name, under its state. */
@@ -21,42 +28,26 @@ export interface ConfigReport {
   /** What is wrong with the config itself. */
   problem?: Problem;
   pools: (Omit<PoolProgress, 'obstacle'> & { problem?: Problem })[];
+  /** Set while no controller is running. */
+  controller?: Problem;
 }
 
-function nextFor({ reason, node }: Obstacle, pool: string, suggest: Suggest): string {
-  if (reason === 'RenderFailed') return validateCommand(suggest);
+function nextPast({ reason, node }: Obstacle, pool: MachineConfigPool, suggest: Suggest): string {
+  if (reason === 'RenderFailed') return nextFor('RenderDegraded', pool, suggest);
   if (reason === 'NotRendered') return controllerPodsCommand(suggest);
-  if (reason === 'Paused' || reason === 'Pinned') return suggest.mcfg('rollout', 'resume', `mcp/${pool}`);
-  return suggest.reading('status', reason === 'NodeFailed' && node ? `node/${node}` : `mcp/${pool}`);
+  if (reason === 'Paused' || reason === 'Pinned') return nextFor(reason, pool, suggest);
+  return suggest.reading('status', reason === 'NodeFailed' && node ? `node/${node}` : `mcp/${pool.metadata.name}`);
 }
 
-export function configReport(
-  name: string,
-  { state, suggest }: ReportContext,
-  targetIsCurrent: TargetIsCurrent,
-): ConfigReport {
-  const config = state.configs.find(({ metadata }) => metadata.name === name);
-  if (config && isRenderedConfig(config)) {
-    throw new UserError(
-      `${name} is a rendered config, not a source`,
-      `See which nodes are on it with: ${suggest.reading('status')}`,
-    );
-  }
-  const { pools, ...progress } = configProgress(name, state, targetIsCurrent);
+function reportOf(kind: Subject['kind'], { pools, ...progress }: ConfigProgress, context: ReportContext): ConfigReport {
   const all = pools.flatMap((pool) => pool.nodes).sort(byName);
   const namesIn = (wanted: string): string[] => [
     ...new Set(all.filter((node) => node.state === wanted).map((node) => node.name)),
   ];
-  const unselected: Problem = {
-    reason: 'Unselected',
-    severity: 'Warning',
-    message: "no pool selects it: its labels match no pool's machineConfigSelector",
-    next: suggest.kubectl('get', 'mc', name, '--show-labels'),
-  };
   return {
+    kind,
     ...progress,
     nodes: Object.fromEntries(INSTALL_STATES.map((each) => [each, namesIn(each)])) as ConfigReport['nodes'],
-    problem: config && !pools.some((pool) => pool.selects) ? unselected : undefined,
     pools: pools.sort(byName).map(({ obstacle, ...pool }) => ({
       ...pool,
       nodes: pool.nodes.sort(byName),
@@ -64,8 +55,36 @@ export function configReport(
         reason: obstacle.reason,
         severity: obstacle.severity,
         message: obstacle.message,
-        next: nextFor(obstacle, pool.name, suggest),
+        next: nextPast(obstacle, findRequired(context.state.pools, Pools.kind, pool.name), context.suggest),
       },
     })),
+    controller: controllerProblem(context),
   };
+}
+
+function sourceReport(name: string, context: ReportContext, targetIsCurrent: TargetIsCurrent): ConfigReport {
+  const { snapshot, suggest } = context;
+  const config = findNamed(snapshot.configs, name);
+  if (config && isRenderedConfig(config)) {
+    throw new UserError(
+      `${name} is a rendered config, not a source`,
+      `See which nodes are on it with: ${suggest.reading('status')}`,
+    );
+  }
+  const report = reportOf('mc', progressOfConfig(name, snapshot, targetIsCurrent), context);
+  if (!config || report.pools.some((pool) => pool.selects)) return report;
+  const message = "no pool selects it: its labels match no pool's machineConfigSelector";
+  const next = suggest.kubectl('get', 'mc', name, '--show-labels');
+  return { ...report, problem: { reason: 'Unselected', severity: 'Warning', message, next } };
+}
+
+export function configReport(
+  { kind, name }: Subject,
+  context: ReportContext,
+  targetIsCurrent: TargetIsCurrent,
+): ConfigReport {
+  if (kind === 'mc') return sourceReport(name, context, targetIsCurrent);
+  const pool = findNamed(context.snapshot.pools, name);
+  const pools = pool ? [progressOfPool(pool, context.snapshot, targetIsCurrent)] : [];
+  return reportOf(kind, { name, exists: pool !== undefined, generation: pool?.metadata.generation, pools }, context);
 }

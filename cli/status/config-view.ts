@@ -2,8 +2,7 @@ import { INSTALL_STATES } from '../../shared/status/config-progress-node.js';
 import { colour } from '../output/print.js';
 import { type Branch, count, drawTree, someOf } from '../output/text.js';
 import type { ConfigReport } from './config-report.js';
-import { groupBy } from './fold.js';
-import { problemBranch, stateText } from './parts-view.js';
+import { groupBy, problemBranch, stateText } from './parts-view.js';
 
 const MAX_NAMES = 25;
 
@@ -41,10 +40,10 @@ function poolBranch({ name, selects, versionsKnown, nodes, problem }: ConfigRepo
 }
 
 export function configView(report: ConfigReport): string[] {
-  const { name, exists, generation, pools, problem } = report;
+  const { kind, name, exists, generation, pools, problem, controller } = report;
   const version = exists ? (generation === undefined ? '' : `generation ${generation}  `) : 'deleted  ';
   return drawTree({
-    label: `${colour.bold(`mc/${name}`)}  ${version}${tally(report)}`,
-    children: [...pools.map(poolBranch), ...(problem ? [problemBranch(problem)] : [])],
+    label: `${colour.bold(`${kind}/${name}`)}  ${version}${tally(report)}`,
+    children: [...pools.map(poolBranch), ...[problem, controller].flatMap((each) => (each ? problemBranch(each) : []))],
   });
 }

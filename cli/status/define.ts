@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { withInput } from '../input/options.js';
 import { asClusterCommand, duration, fromDump } from '../options.js';
 import type { StatusOptions } from './status.js';
 import type { WaitOptions } from './wait.js';
@@ -25,10 +26,9 @@ export function defineStatus(program: Command): void {
 }
 
 export function defineWait(program: Command): void {
-  const command = program
-    .command('wait')
-    .description('wait until a MachineConfig is on, or off, every node; exits 1 as soon as it fails')
-    .argument('<config>', 'mc/NAME')
+  const command = withInput(program.command('wait'), { required: false })
+    .description('wait until configs are on, or off, every node, or a pool is updated; exits 1 on a failure')
+    .argument('[subject]', 'mc/NAME or mcp/NAME; with -f, everything in the input')
     .addOption(new Option('--for <goal>', 'what to wait for').choices(['applied', 'removed']).default('applied'))
     .addOption(
       new Option('--timeout <duration>', 'when to give up; 0 looks once')
@@ -37,10 +37,14 @@ export function defineWait(program: Command): void {
     )
     .option('--fail-if-paused', 'fail at a paused pool, rather than wait for it to be resumed')
     .option('--progress', 'report ordinary progress too, as on a terminal')
-    .action(async (subject: string, options: WaitOptions) => (await import('./wait.js')).wait(subject, options));
+    .action(async (subject: string | undefined, options: WaitOptions) =>
+      (await import('./wait.js')).wait(subject, options),
+    );
   asClusterCommand(
     command,
     'kubectl apply -f 50-ntp.yaml && mcfg wait mc/50-ntp --for=applied',
+    'kubectl apply -f machineconfigs/ && mcfg wait -f machineconfigs/',
+    'mcfg wait mcp/worker',
     'kubectl delete mc 50-ntp && mcfg wait mc/50-ntp --for=removed --timeout=2h',
   );
 }

@@ -1,72 +1,43 @@
+/** The one thing most worth saying about a node, and the command to run next. */
 import { findCondition, type Node } from '../../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { NAMESPACE } from '../../shared/api/names.js';
-import { type DrainBlock, drainBlockOf } from '../../shared/api/node-protocol.js';
-import { annotationOf, isDegraded, isDone, kubeletProblem } from '../../shared/api/node-state.js';
+import type { DrainBlock } from '../../shared/api/node-protocol.js';
+import { annotationOf } from '../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { FORCE_FILE } from '../../shared/disk/paths.js';
-import { activeCheck } from '../../shared/rollout/node-facts.js';
+import { hasDaemon, type NodePhase, type NodeView } from '../../shared/pool/node.js';
 import { recordsVersions } from '../../shared/status/config-holding.js';
+import { findBlockedDrains } from '../cluster/blocked-drains.js';
+import { lastGoodRevision } from '../cluster/revisions.js';
 import type { Suggest } from '../cluster/suggest.js';
-import type { Problem } from './problem.js';
+import { someOf } from '../output/text.js';
+import type { Problem, ReportContext } from './report.js';
 
-const DRIFT_WORDS = 'unexpected on-disk state';
-
-export type NodeState = 'Failed' | 'Drifted' | 'Unavailable' | 'Updating' | 'Waiting' | 'Updated' | 'Unmanaged';
-
-export interface NodeFacts {
-  node: Node;
+export interface NodeContext extends ReportContext {
+  node: NodeView;
+  object: Node;
   /** Only one that mcfg's daemon writes: upstream's has no Ready condition, and may be out of date. */
   machine?: MachineConfigNode;
   pool?: MachineConfigPool;
-  conflict?: string[];
 }
 
-export interface NodeVerdict {
-  state: NodeState;
-  problem?: Problem;
+function nextForFailure({ node, pool, suggest }: NodeContext): string {
+  const canGoBack = pool && node.desired !== node.current && node.desired === pool.spec.configuration?.name;
+  return canGoBack && lastGoodRevision(pool)
+    ? suggest.mcfg('rollout', 'undo', `mcp/${node.pool}`)
+    : suggest.kubectl('describe', 'node', node.name);
 }
 
-function nextForFailure({ node, pool }: NodeFacts, suggest: Suggest): string {
-  const revisions = pool?.status?.revisions ?? [];
-  const desired = annotationOf(node, 'desiredConfig');
-  const canGoBack =
-    desired !== annotationOf(node, 'currentConfig') && revisions.findIndex(({ name }) => name === desired) > 0;
-  if (pool && canGoBack) return suggest.mcfg('rollout', 'undo', `mcp/${pool.metadata.name}`);
-  return suggest.kubectl('describe', 'node', node.metadata.name);
-}
-
-function nextForDrift({ node, machine, pool }: NodeFacts, suggest: Suggest): string {
-  const target = `node/${node.metadata.name}`;
-  if (machine || !pool || recordsVersions(pool)) return suggest.mcfg('repair', target);
-  const touch = suggest.kubectl(
-    'debug',
-    target,
-    '--image=busybox',
-    '--profile=sysadmin',
-    '--',
-    'touch',
-    `/host${FORCE_FILE}`,
-  );
+function nextForDrift({ node, machine, pool, suggest }: NodeContext): string {
+  const subject = `node/${node.name}`;
+  if (machine || !pool || recordsVersions(pool)) return suggest.mcfg('repair', subject);
+  const debug = ['debug', subject, '--image=busybox', '--profile=sysadmin'];
+  const touch = suggest.kubectl(...debug, '--', 'touch', `/host${FORCE_FILE}`);
   return `${touch}  # upstream's daemon then rewrites every file and reboots`;
 }
 
-function degraded(facts: NodeFacts, suggest: Suggest): NodeVerdict {
-  const condition = findCondition(facts.machine, 'NodeDegraded');
-  const cause = condition?.status === 'True' ? condition : undefined;
-  const message = annotationOf(facts.node, 'reason') || cause?.message || 'the daemon gave no reason';
-  const severity = cause?.severity ?? 'Error';
-  if (message.includes(DRIFT_WORDS) && (cause ? facts.machine?.status?.drift : true)) {
-    return {
-      state: 'Drifted',
-      problem: { reason: cause?.reason || 'Drift', severity, message, next: nextForDrift(facts, suggest) },
-    };
-  }
-  const reason = cause?.reason || annotationOf(facts.node, 'state');
-  return { state: 'Failed', problem: { reason, severity, message, next: nextForFailure(facts, suggest) } };
-}
-
-function blockedDrain({ pod, budget, master, message }: DrainBlock, suggest: Suggest): Problem {
+function blockedDrain({ pod, budget, master, message }: Omit<DrainBlock, 'version'>, suggest: Suggest): Problem {
   const [namespace = '', podName = ''] = String(pod).split('/');
   const subject = budget ? ['poddisruptionbudget', String(budget).split('/').at(-1) ?? ''] : ['pod', podName];
   const next = master
@@ -75,79 +46,89 @@ function blockedDrain({ pod, budget, master, message }: DrainBlock, suggest: Sug
   return { reason: 'DrainBlocked', severity: 'Warning', message: String(message), next };
 }
 
+/** Upstream's controller leaves the cause of a stuck drain in its log, so it is worked out from pods and budgets. */
+function drainProblem({ node, object, state: { pods = [], budgets = [] }, suggest }: NodeContext): Problem | undefined {
+  if (node.drainBlock) return blockedDrain(node.drainBlock, suggest);
+  if (node.drain !== 'requested' || node.hold) return undefined;
+  const blocked = findBlockedDrains({ pods, budgets }, [object]);
+  const message = blocked
+    .map(({ pods, budget, reason }) => `the budget ${budget} keeps ${someOf(pods)} from being evicted: ${reason}`)
+    .join('; ');
+  return blocked[0] && blockedDrain({ pod: blocked[0].pods[0], budget: blocked[0].budget, message }, suggest);
+}
+
+function degraded(context: NodeContext): Problem {
+  const { node, machine } = context;
+  const condition = findCondition(machine, 'NodeDegraded');
+  const cause = condition?.status === 'True' ? condition : undefined;
+  const message = node.reason || cause?.message || 'the daemon gave no reason';
+  const severity = cause?.severity ?? 'Error';
+  if (node.drifted) return { reason: cause?.reason || 'Drift', severity, message, next: nextForDrift(context) };
+  const reason = cause?.reason || node.state;
+  const drain = drainProblem(context);
+  return drain
+    ? { reason, severity, message: `${message}; ${drain.message}`, next: drain.next }
+    : { reason, severity, message, next: nextForFailure(context) };
+}
+
 /** The annotations are enough for a node that upstream runs, and for one whose daemon has not yet written more. */
-function phaseOf({ node, machine }: NodeFacts): Problem {
-  const desired = annotationOf(node, 'desiredConfig');
+function step({ node, object, machine }: NodeContext): Problem {
   const ready = findCondition(machine, 'Ready');
-  if (ready?.severity === 'Info' && machine?.status?.configVersion?.desired === desired) {
+  if (ready?.severity === 'Info' && machine?.status?.configVersion?.desired === node.desired) {
     return { reason: ready.reason ?? '', severity: 'Info', message: ready.message ?? '' };
   }
   const wait = (reason: string, what: string): Problem => ({
     reason,
     severity: 'Info',
-    message: `${what} (${desired})`,
+    message: `${what} (${node.desired})`,
   });
-  const drain = annotationOf(node, 'desiredDrain');
-  if (annotationOf(node, 'postConfigAction') === 'Rebooting') return wait('Rebooting', 'Waiting for the node to boot');
-  if (drain.startsWith('drain-') && drain !== annotationOf(node, 'lastAppliedDrain')) {
-    return wait('Draining', 'Waiting for the controller to drain the node');
-  }
-  if (annotationOf(node, 'state') === 'Working') return wait('Applying', 'The daemon is making the update');
+  if (annotationOf(object, 'postConfigAction') === 'Rebooting')
+    return wait('Rebooting', 'Waiting for the node to boot');
+  if (node.drain === 'requested')
+    return wait('Draining', node.hold?.message ?? 'Waiting for the controller to drain the node');
+  if (node.state === 'Working') return wait('Applying', 'The daemon is making the update');
   return wait('Starting', 'Waiting for the daemon to take up the update');
 }
 
-function updating(facts: NodeFacts, suggest: Suggest): Problem {
-  const block = drainBlockOf(facts.node);
-  if (block) return blockedDrain(block, suggest);
-  const phase = phaseOf(facts);
-  const kubelet = kubeletProblem(facts.node);
-  if (!kubelet) return phase;
+function updating(context: NodeContext): Problem {
+  const { node, suggest } = context;
+  const blocked = drainProblem(context);
+  if (blocked) return blocked;
+  const problem = step(context);
+  if (!node.kubeletProblem) return problem;
   // A node is expected to be down while it reboots, but this is also how one that never comes back looks.
-  const next = suggest.kubectl('describe', 'node', facts.node.metadata.name);
-  return { ...phase, message: `${phase.message}; ${kubelet}`, next };
+  const next = suggest.kubectl('describe', 'node', node.name);
+  return { ...problem, message: `${problem.message}; ${node.kubeletProblem}`, next };
 }
 
-function outOfService({ node }: NodeFacts, suggest: Suggest): Problem | undefined {
-  const { name } = node.metadata;
+function warningAbout({ node, suggest }: NodeContext): Problem | undefined {
   const warning = (reason: string, message: string, ...words: string[]): Problem => ({
     reason,
     severity: 'Warning',
     message,
     next: suggest.kubectl(...words),
   });
-  const kubelet = kubeletProblem(node);
-  if (kubelet) return warning('NodeNotReady', kubelet, 'describe', 'node', name);
-  if (!annotationOf(node, 'state') && !annotationOf(node, 'currentConfig')) {
-    const pods = ['get', 'pods', '-n', NAMESPACE, '--field-selector', `spec.nodeName=${name}`];
+  if (node.kubeletProblem) return warning('NodeNotReady', node.kubeletProblem, 'describe', 'node', node.name);
+  if (!hasDaemon(node)) {
+    const pods = ['get', 'pods', '-n', NAMESPACE, '--field-selector', `spec.nodeName=${node.name}`];
     return warning('NoDaemon', 'no daemon has reported from the node', ...pods);
   }
-  return node.spec?.unschedulable
-    ? warning('Cordoned', 'cordoned, and not for an update', 'uncordon', name)
-    : undefined;
+  if (node.cordoned) return warning('Cordoned', 'cordoned, and not for an update', 'uncordon', node.name);
+  return node.leftOut ? warning('LeftOut', node.leftOut, 'describe', 'machineconfignode', node.name) : undefined;
 }
 
-/** The one thing most worth saying about a node. */
-export function judgeNode(facts: NodeFacts, suggest: Suggest): NodeVerdict {
-  const { node, pool, conflict } = facts;
-  if (conflict) {
-    const message = `matches the pools ${conflict.join(' and ')}, so none updates it; remove the label for all but one`;
-    const next = suggest.kubectl('get', 'node', node.metadata.name, '--show-labels');
-    return { state: 'Unmanaged', problem: { reason: 'NodeInSeveralPools', severity: 'Error', message, next } };
+export function problemOf(context: NodeContext, phase: NodePhase): Problem | undefined {
+  const { node, suggest } = context;
+  if (node.conflict) {
+    const message = `matches the pools ${node.conflict.join(' and ')}, so none updates it; remove the label for all but one`;
+    const next = suggest.kubectl('get', 'node', node.name, '--show-labels');
+    return { reason: 'NodeInSeveralPools', severity: 'Error', message, next };
   }
-  if (isDegraded(node)) return degraded(facts, suggest);
-  // A node that has lost its network cannot say so itself.
-  const check = activeCheck(node);
-  if (check?.verdict === 'Failed' && !isDone(node)) {
-    const next = nextForFailure(facts, suggest);
-    return {
-      state: 'Failed',
-      problem: { reason: 'HealthCheckFailed', severity: 'Error', message: String(check.failedCheck), next },
-    };
+  if (node.degraded) return degraded(context);
+  if (phase === 'Failed') {
+    const message = String(node.check?.failedCheck);
+    return { reason: 'HealthCheckFailed', severity: 'Error', message, next: nextForFailure(context) };
   }
-  const desired = annotationOf(node, 'desiredConfig');
-  if (desired && !isDone(node)) return { state: 'Updating', problem: updating(facts, suggest) };
-  if (!pool) return { state: 'Unmanaged' };
-  const problem = outOfService(facts, suggest);
-  if (problem) return { state: 'Unavailable', problem };
-  return { state: desired && desired === pool.spec.configuration?.name ? 'Updated' : 'Waiting' };
+  if (phase === 'Updating') return updating(context);
+  return node.pool ? warningAbout(context) : undefined;
 }

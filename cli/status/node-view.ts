@@ -2,7 +2,7 @@ import type { Condition } from '../../shared/api/kubernetes.js';
 import { colour } from '../output/print.js';
 import { count, drawTree, table } from '../output/text.js';
 import type { SingleNodeReport } from './cluster-report.js';
-import { bySeverity, driftHeadline, driftTable, nextLines, problemLine, stateText } from './parts-view.js';
+import { bySeverity, driftHeadline, driftTable, nextLines, problemLine, repairWait, stateText } from './parts-view.js';
 
 /** A message that the summary beneath repeats, or that only says all is well, is left out. */
 function conditionLines(conditions: Condition[], summary: string | undefined): string[] {
@@ -16,11 +16,16 @@ function conditionLines(conditions: Condition[], summary: string | undefined): s
   );
 }
 
-function summary({ problem, drift, currentConfig, holdsUp }: SingleNodeReport): string[] {
+function summary({ problem, drift, currentConfig, holdsUp, waitsFor }: SingleNodeReport): string[] {
   const waiting = holdsUp > 0 ? [`${count(holdsUp, 'node')} ${holdsUp === 1 ? 'waits' : 'wait'} for this one.`] : [];
   const cause = problem ? [problemLine(problem)] : [];
   if (!drift) return [...cause, ...waiting];
-  return [...cause, [driftHeadline(drift, currentConfig), ...waiting].join(' '), ...driftTable(drift)];
+  return [
+    ...cause,
+    [driftHeadline(drift, currentConfig), ...waiting].join(' '),
+    ...driftTable(drift),
+    ...repairWait(waitsFor),
+  ];
 }
 
 function facts({ currentConfig, desiredConfig, target, lastReboot }: SingleNodeReport): string[] {
@@ -38,6 +43,10 @@ export function nodeView(node: SingleNodeReport): string[] {
     details: facts(node),
     children: conditionLines(node.conditions, node.problem?.message).map((label) => ({ label })),
   });
-  const beneath = [...summary(node), ...nextLines(node.problem)];
+  const beneath = [
+    ...summary(node),
+    ...nextLines(node.problem),
+    ...(node.controller ? [problemLine(node.controller)] : []),
+  ];
   return beneath.length > 0 ? [...tree, '', ...beneath] : tree;
 }

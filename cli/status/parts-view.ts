@@ -4,7 +4,7 @@ import { colour } from '../output/print.js';
 import type { Branch } from '../output/text.js';
 import { count, table } from '../output/text.js';
 import type { Drift } from './node-report.js';
-import type { Problem } from './problem.js';
+import type { Problem } from './report.js';
 
 const SEVERITY_COLOURS: Record<string, (text: string) => string> = {
   Info: colour.cyan,
@@ -29,9 +29,15 @@ export function stateText(state: string): string {
   return bySeverity(STATE_SEVERITIES[state.toLowerCase()] ?? 'Info', state);
 }
 
-/** Ten hex digits tell a pool's configs apart. Commands, and JSON, have the whole name. */
-export function shortConfig(name: string): string {
-  return name.replace(/^(rendered-.+-[0-9a-f]{10})[0-9a-f]{22}$/, '$1');
+/** Items with the same key, in the order in which each key first appears. */
+export function groupBy<T>(items: T[], keyOf: (item: T) => string): [T, ...T[]][] {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return [...groups.values()];
 }
 
 export function problemLine({ reason, severity, message }: Problem): string {
@@ -59,3 +65,6 @@ export function driftTable(drift: Drift, most = drift.paths.length): string[] {
   const rows = table(shown.map(({ path, detail, setBy }) => [path, detail, setBy ? `set by ${setBy}` : '']));
   return [...rows, ...(unlisted > 0 ? [`and ${unlisted} more`] : [])].map((row) => `  ${row}`);
 }
+
+export const repairWait = (waitsFor: string | undefined): string[] =>
+  waitsFor ? [`The repair waits: ${waitsFor}`] : [];

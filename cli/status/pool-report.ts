@@ -1,22 +1,13 @@
 import { type Condition, findCondition } from '../../shared/api/kubernetes.js';
-import { NAMESPACE } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
-import { selectSources } from '../../shared/render/sources.js';
+import { sourcesOf } from '../../shared/pool/sources.js';
+import { haltOf, pinOf } from '../../shared/pool/state.js';
 import { hasObserved, recordsVersions } from '../../shared/status/config-holding.js';
-import { haltInForce, pinOf } from '../../shared/status/pool-holds.js';
-import type { ProgressReason } from '../../shared/status/pool-reasons.js';
+import { WAIT_REASONS } from '../../shared/status/pool-reasons.js';
+import { failureOf } from '../cluster/revisions.js';
 import type { Suggest } from '../cluster/suggest.js';
 import type { NodeReport } from './node-report.js';
-import type { Problem, ReportContext } from './problem.js';
-
-const WAITS: ReadonlySet<string> = new Set<ProgressReason>([
-  'Settling',
-  'Soaking',
-  'CanaryUnhealthy',
-  'OutsideWindow',
-  'NodesUnavailable',
-  'TargetMissing',
-]);
+import { controllerPodsCommand, type Problem, type ReportContext } from './report.js';
 
 export interface PoolReport {
   name: string;
@@ -30,18 +21,25 @@ export interface PoolReport {
   nodes: NodeReport[];
 }
 
-export const validateCommand = (suggest: Suggest): string =>
-  `${suggest.kubectl('get', 'mc,mcp', '-o', 'yaml')} | mcfg validate -f -`;
-
-export const controllerPodsCommand = (suggest: Suggest): string => suggest.kubectl('get', 'pods', '-n', NAMESPACE);
-
-function nextForDegraded({ type, reason }: Condition, pool: string, suggest: Suggest): string {
-  if (reason === 'PinnedConfigMissing') return suggest.reading('rollout', 'history', `mcp/${pool}`);
-  const sourcesAtFault = type === 'RenderDegraded' && reason !== 'WriteRefused' && reason !== 'Irreconcilable';
-  return sourcesAtFault ? validateCommand(suggest) : suggest.kubectl('describe', 'mcp', pool);
+/** A command that shows what is wrong, or that releases the pool where that lets no failed config back in. */
+export function nextFor(problem: string, pool: MachineConfigPool, suggest: Suggest): string {
+  const { name } = pool.metadata;
+  const history = suggest.reading('rollout', 'history', `mcp/${name}`);
+  // Resume lifts a halt as well.
+  if (problem === 'Paused') return haltOf(pool) ? history : suggest.mcfg('rollout', 'resume', `mcp/${name}`);
+  if (problem === 'Pinned') {
+    return failureOf(pool, pool.status?.revisions?.at(-1)?.name)
+      ? history
+      : suggest.mcfg('rollout', 'unpin', `mcp/${name}`);
+  }
+  const reason = problem === 'RenderDegraded' ? findCondition(pool, problem)?.reason : problem;
+  if (reason === 'Halted' || reason === 'PinnedConfigMissing') return history;
+  // `plan` runs the controller's own steps, so it meets the same refusal, and shows it in full with its hint.
+  const isAboutSources = problem === 'RenderDegraded' && reason !== 'WriteRefused';
+  return isAboutSources ? suggest.reading('plan') : suggest.kubectl('describe', 'mcp', name);
 }
 
-/** RenderDegraded, and those that upstream has for parts that mcfg lacks. The nodes speak for NodeDegraded. */
+/** RenderDegraded, SyncDegraded, and those that upstream has for parts that mcfg lacks. The nodes speak for NodeDegraded. */
 function degradedConditions(pool: MachineConfigPool, suggest: Suggest): Problem[] {
   return (pool.status?.conditions ?? [])
     .filter(({ type, status }) => status === 'True' && /.Degraded$/.test(type) && type !== 'NodeDegraded')
@@ -49,48 +47,36 @@ function degradedConditions(pool: MachineConfigPool, suggest: Suggest): Problem[
       reason: condition.type,
       severity: condition.severity ?? 'Error',
       message: condition.message ?? '',
-      next: nextForDegraded(condition, pool.metadata.name, suggest),
+      next: nextFor(condition.type, pool, suggest),
     }));
 }
 
 function holds(pool: MachineConfigPool, suggest: Suggest): Problem[] {
-  const rollout = (verb: string): string => suggest.mcfg('rollout', verb, `mcp/${pool.metadata.name}`);
-  const problems: Problem[] = [];
-  const halt = haltInForce(pool);
-  if (halt) {
-    const back = halt.revertedTo ? `; its nodes were sent back to ${halt.revertedTo}` : '';
-    const message = `${halt.config} failed on node ${halt.node}: ${halt.check}${back}`;
-    problems.push({
-      reason: 'Halted',
-      severity: 'Error',
-      message,
-      next: suggest.reading('rollout', 'history', `mcp/${pool.metadata.name}`),
-    });
-  }
-  if (pool.spec.paused) {
-    problems.push({ reason: 'Paused', severity: 'Info', message: 'no node starts an update', next: rollout('resume') });
-  }
-  const pin = pinOf(pool);
-  if (pin) {
-    const message = `the target is held at ${pin}, whatever the sources say`;
-    problems.push({ reason: 'Pinned', severity: 'Info', message, next: rollout('resume') });
-  }
-  return problems;
+  const hold = (reason: string, severity: Problem['severity'], message: string): Problem[] => [
+    { reason, severity, message, next: nextFor(reason, pool, suggest) },
+  ];
+  const [halt, pin] = [haltOf(pool), pinOf(pool)];
+  const back = halt?.revertedTo ? `; its nodes were sent back to ${halt.revertedTo}` : '';
+  return [
+    ...(halt ? hold('Halted', 'Error', `${halt.config} failed on node ${halt.node}: ${halt.check}${back}`) : []),
+    ...(pool.spec.paused ? hold('Paused', 'Info', 'no node starts an update') : []),
+    ...(pin ? hold('Pinned', 'Info', `the target is held at ${pin}, whatever the sources say`) : []),
+  ];
 }
 
-function staleness(pool: MachineConfigPool, { state, suggest }: ReportContext): Problem[] {
+function staleness(pool: MachineConfigPool, { state, snapshot, suggest }: ReportContext): Problem[] {
   const behind = (pool.status?.observedGeneration ?? 0) < (pool.metadata.generation ?? 0);
   // A dump need not hold the MachineConfigs.
   const canCompare = recordsVersions(pool) && state.configs.length > 0;
-  if (!behind && !(canCompare && !hasObserved(pool, selectSources(pool, state.configs)))) return [];
-  const message = 'the controller has not yet acted on the latest change; if that lasts, it is not running';
+  if (!behind && !(canCompare && !hasObserved(pool, sourcesOf(snapshot, pool)))) return [];
+  const message = 'the controller has not yet acted on the latest change';
   return [{ reason: 'NotObserved', severity: 'Info', message, next: controllerPodsCommand(suggest) }];
 }
 
 /** What only the controller knows of why nodes wait. Its other reasons show on the nodes, or among the holds. */
 function progress(pool: MachineConfigPool, nodes: NodeReport[], suggest: Suggest): Problem[] {
   const { reason = '', severity = 'Info', message = '' } = findCondition(pool, 'InProgress') ?? {};
-  if (!WAITS.has(reason)) return [];
+  if (!WAIT_REASONS.has(reason)) return [];
   if (severity === 'Info') return [{ reason, severity, message }];
   const culprit = nodes.find(({ state }) => state === 'Unavailable');
   const next = culprit

@@ -4,10 +4,8 @@ import { Exit } from '../../shared/exit.js';
 import { stopSignal } from '../../shared/runtime/stop-signal.js';
 import { everHeld } from '../../shared/status/config-holding.js';
 import { printableCopy } from '../cluster/print-result.js';
-import { readState, type SourceOptions } from '../cluster/read-state.js';
-import { notFound } from '../cluster/state.js';
-import { suggestFor } from '../cluster/suggest.js';
-import { parseTarget, type Target } from '../cluster/target.js';
+import { readState, type SourceOptions } from '../cluster/state.js';
+import { notFound, parseSubject, type Subject } from '../cluster/subject.js';
 import { printJson, printLines } from '../output/print.js';
 import { type ClusterReport, clusterReport, singleNodeReport, singlePoolReport } from './cluster-report.js';
 import { clusterView } from './cluster-view.js';
@@ -15,7 +13,7 @@ import { configReport } from './config-report.js';
 import { configView } from './config-view.js';
 import type { NodeReport } from './node-report.js';
 import { nodeView } from './node-view.js';
-import type { ReportContext } from './problem.js';
+import { contextOf, type ReportContext } from './report.js';
 
 export interface StatusOptions extends SourceOptions {
   watch?: boolean;
@@ -45,7 +43,7 @@ function treeStatus(report: ClusterReport): Status {
 
 function configStatus(name: string, context: ReportContext, mayBeGone: boolean): Status {
   // Where a pool records only names, the names are taken at their word, and the view says so.
-  const report = configReport(name, context, () => true);
+  const report = configReport({ kind: 'mc', name }, context, () => true);
   const onRecord = context.state.pools.some((pool) => everHeld(pool, name));
   if (!report.exists && !onRecord && !mayBeGone) throw notFound(MachineConfigs.kind, name, []);
   const failed =
@@ -53,11 +51,11 @@ function configStatus(name: string, context: ReportContext, mayBeGone: boolean):
   return statusFrom(report, configView, failed);
 }
 
-function statusOf(target: Target | undefined, context: ReportContext, mayBeGone = false): Status {
-  if (!target) return treeStatus(clusterReport(context));
-  if (target.kind === 'mcp') return treeStatus(singlePoolReport(target.name, context));
-  if (target.kind === 'mc') return configStatus(target.name, context, mayBeGone);
-  const node = singleNodeReport(target.name, context);
+function statusOf(subject: Subject | undefined, context: ReportContext, mayBeGone = false): Status {
+  if (!subject) return treeStatus(clusterReport(context));
+  if (subject.kind === 'mcp') return treeStatus(singlePoolReport(subject.name, context));
+  if (subject.kind === 'mc') return configStatus(subject.name, context, mayBeGone);
+  const node = singleNodeReport(subject.name, context);
   return statusFrom(node, nodeView, isBroken(node));
 }
 
@@ -75,7 +73,7 @@ function screen(format: string): (status: Status) => void {
   };
 }
 
-async function watchStatus(target: Target | undefined, options: StatusOptions): Promise<void> {
+async function watchStatus(subject: Subject | undefined, options: StatusOptions): Promise<void> {
   const [{ withCluster }, { clusterStates }] = await Promise.all([
     import('../cluster/access.js'),
     import('../cluster/live.js'),
@@ -84,19 +82,16 @@ async function watchStatus(target: Target | undefined, options: StatusOptions): 
   await withCluster(options, async (client) => {
     let seenOnce = false;
     for await (const state of clusterStates(client, stopSignal())) {
-      show(statusOf(target, { state, suggest: suggestFor(options) }, seenOnce));
+      show(statusOf(subject, contextOf(state, options), seenOnce));
       seenOnce = true;
     }
   });
 }
 
-export async function status(subject: string | undefined, options: StatusOptions): Promise<void> {
-  const target = subject === undefined ? undefined : parseTarget(subject, ['mcp', 'node', 'mc']);
-  if (options.watch) return watchStatus(target, options);
-  const { data, lines, isFinding } = statusOf(target, {
-    state: await readState(options),
-    suggest: suggestFor(options),
-  });
+export async function status(text: string | undefined, options: StatusOptions): Promise<void> {
+  const subject = text === undefined ? undefined : parseSubject(text, ['mcp', 'node', 'mc']);
+  if (options.watch) return watchStatus(subject, options);
+  const { data, lines, isFinding } = statusOf(subject, contextOf(await readState(options), options));
   if (options.output === 'json') printJson(data);
   else printLines(lines);
   if (isFinding) process.exitCode = Exit.finding;

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { NodeAnnotation } from '../../shared/api/names.js';
+import { GRANT_TAINT, NodeAnnotation, UPDATE_TAINT } from '../../shared/api/names.js';
 import { check } from '../../shared/rollout/testing/objects.js';
 import { releaseOf, warningFor } from './release-node.js';
 
@@ -32,6 +32,11 @@ it("keeps what describes the disk unless purging, and never touches others' mark
   expect(releaseOf(settled, { purge: true }).patch.metadata.annotations).toEqual({
     [NodeAnnotation.currentConfig]: null,
   });
+});
+
+it("takes off the update's taint and the gate's", () => {
+  const taints = [UPDATE_TAINT, 'gpu', GRANT_TAINT].map((key) => ({ key, effect: 'PreferNoSchedule' }));
+  expect(releaseOf(node({}, { taints }), {}).patch.spec).toEqual({ taints: [taints[1]] });
 });
 
 const at = (stage) => ({ updateProgress: JSON.stringify({ version: 1, config: 'b', attempt: '1', stage }) });

@@ -1,8 +1,7 @@
 import type { Node } from '../../shared/api/kubernetes.js';
-import { NodeAnnotation, UPDATE_TAINT } from '../../shared/api/names.js';
+import { GRANT_TAINT, NodeAnnotation, UPDATE_TAINT } from '../../shared/api/names.js';
 import { annotationOf } from '../../shared/api/node-state.js';
 import { isCordonedByDrain } from '../../shared/rollout/drain.js';
-import { hasUpdateTaint } from '../../shared/rollout/prune.js';
 import { isGuarded, mayBeArmed } from './guards.js';
 
 /** These say what is on the disk, and upstream reads them if it is given the node back. */
@@ -30,9 +29,10 @@ export function releaseOf(node: Node, { purge = false }): NodeRelease | undefine
     .filter(([short, key]) => key in annotations && (purge || !DESCRIBING_THE_DISK.includes(short)))
     .map(([, key]) => [key, null]);
   const uncordon = isCordonedByDrain(node);
+  const taints = node.spec?.taints?.filter(({ key }) => key !== UPDATE_TAINT && key !== GRANT_TAINT);
   const spec = {
     ...(uncordon && { unschedulable: null }),
-    ...(hasUpdateTaint(node) && { taints: node.spec?.taints?.filter(({ key }) => key !== UPDATE_TAINT) }),
+    ...(taints?.length !== node.spec?.taints?.length && { taints }),
   };
   if (removed.length === 0 && Object.keys(spec).length === 0) return undefined;
   return { name, uncordon, patch: { metadata: { resourceVersion, annotations: Object.fromEntries(removed) }, spec } };

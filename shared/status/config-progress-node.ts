@@ -1,13 +1,12 @@
 /** Where one node stands with one source config. */
-import { findCondition, type Node } from '../api/kubernetes.js';
+import { findCondition } from '../api/kubernetes.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import type { MachineConfigNode } from '../api/machine-config-node.js';
-import { drainBlockOf, healthCheckOf, updateProgressOf } from '../api/node-protocol.js';
-import { annotationOf, isDegraded, isDone } from '../api/node-state.js';
 import type { Halt } from '../api/pool.js';
 import type { Disk } from '../disk/model.js';
 import { readDisk } from '../disk/read.js';
 import { UserError } from '../errors.js';
+import type { NodeView } from '../pool/node.js';
 import type { Holding } from './config-holding.js';
 
 export const INSTALL_STATES = ['installed', 'installing', 'waiting', 'failed', 'removing'] as const;
@@ -21,10 +20,12 @@ export interface NodeProgress {
 }
 
 export interface NodeQuestion {
-  node: Node;
+  node: NodeView;
+  /** Someone has asked the node to try again, and its daemon has not yet begun. */
+  retryPending: boolean;
   machine: MachineConfigNode | undefined;
-  /** The config, if the node's pool selects it. Otherwise the question is whether it has gone. */
-  wanted: MachineConfig | undefined;
+  /** The config, if the node's pool selects it, or `all` for the whole target. Unset asks whether it has gone. */
+  wanted: MachineConfig | 'all' | undefined;
   target: string;
   halt: Halt | undefined;
   holding(rendered: string): Holding;
@@ -32,18 +33,10 @@ export interface NodeQuestion {
 
 type Verdict = Omit<NodeProgress, 'name'>;
 
-function retryPending(node: Node): boolean {
-  const check = healthCheckOf(node);
-  const progress = updateProgressOf(node);
-  if (annotationOf(node, 'repairRequested')) return true;
-  return check !== undefined && progress !== undefined && progress.attempt !== check.attempt;
-}
-
-/** A node that was re-aimed says Degraded about its last target until its daemon takes up the new one. */
-function failureOf({ node, machine, target }: NodeQuestion): Verdict | undefined {
-  const desired = annotationOf(node, 'desiredConfig');
-  if (!isDegraded(node) || desired !== target || retryPending(node)) return undefined;
-  const detail = annotationOf(node, 'reason');
+/** A node that was given a new target says Degraded about its last target until its daemon takes up the new one. */
+function failureOf({ node, machine, target, retryPending }: NodeQuestion): Verdict | undefined {
+  const { desired, reason: detail } = node;
+  if (!node.degraded || desired !== target || retryPending) return undefined;
   if (!findCondition(machine, 'Ready')) return { state: 'failed', detail };
   const degraded = findCondition(machine, 'NodeDegraded');
   if (machine?.status?.configVersion?.desired !== desired || degraded?.status !== 'True') return undefined;
@@ -76,35 +69,37 @@ function driftIsElsewhere(config: MachineConfig, machine: MachineConfigNode | un
 
 function underWay({ node, machine }: NodeQuestion): string | undefined {
   const ready = findCondition(machine, 'Ready');
-  return drainBlockOf(node)?.message ?? (ready?.severity === 'Info' ? ready.reason : undefined);
+  return (node.drainBlock ?? node.hold)?.message ?? (ready?.severity === 'Info' ? ready.reason : undefined);
 }
 
-function installation(question: NodeQuestion, config: MachineConfig): Verdict {
+function installation(question: NodeQuestion, config: MachineConfig | 'all'): Verdict {
   const { node, machine, holding, halt } = question;
-  const current = annotationOf(node, 'currentConfig');
-  const desired = annotationOf(node, 'desiredConfig');
+  const { current, desired } = node;
   // The node that halted the rollout may have been sent back since, or be unable to speak for itself.
-  if (halt?.node === node.metadata.name && holding(halt.config) === 'this' && holding(current) !== 'this') {
+  if (halt?.node === node.name && holding(halt.config) === 'this' && holding(current) !== 'this') {
     return { state: 'failed', detail: halt.check };
   }
   if (holding(desired) !== 'this') {
     return { state: 'waiting', ...(holding(current) === 'other' && { detail: 'has another version of it' }) };
   }
   // A node on its way between two configs that both hold it has it throughout.
-  const inPlace =
-    current !== desired || isDone(node) || (holding(current) === 'this' && driftIsElsewhere(config, machine));
-  if (holding(current) === 'this' && inPlace) return { state: 'installed' };
+  const inPlace = current !== desired || node.done || (config !== 'all' && driftIsElsewhere(config, machine));
+  if (holding(current) === 'this' && inPlace) {
+    const lacksAccounts = node.leftOut && config !== 'all' && diskOf(config)?.accounts.size;
+    return lacksAccounts
+      ? { state: 'failed', detail: node.leftOut, confirmed: true }
+      : { state: 'installed', detail: node.leftOut };
+  }
   return failureOf(question) ?? { state: 'installing', detail: underWay(question) };
 }
 
 function removal(question: NodeQuestion, countUnknown: boolean): Verdict | undefined {
   const { node, machine, holding } = question;
-  const current = annotationOf(node, 'currentConfig');
-  const desired = annotationOf(node, 'desiredConfig');
+  const { current, desired } = node;
   const holds = (rendered: string): boolean =>
     holding(rendered) === 'unknown' ? countUnknown : holding(rendered) !== 'none';
   // A node called back from an update may hold parts of it until it says Done.
-  const calledBack = countUnknown && current !== '' && current === desired && !isDone(node) && !machine?.status?.drift;
+  const calledBack = countUnknown && current !== '' && current === desired && !node.done && !machine?.status?.drift;
   if (!holds(current) && !holds(desired) && !calledBack) return undefined;
   if (holding(current) === 'unknown' && current === desired) {
     return { state: 'removing', detail: `may have it: the sources of ${current} are not recorded` };
@@ -116,11 +111,11 @@ function removal(question: NodeQuestion, countUnknown: boolean): Verdict | undef
 /** Undefined for a node that neither has the config nor should. With `countUnknown`, one that may have it counts. */
 export function nodeProgress(question: NodeQuestion, countUnknown: boolean): NodeProgress | undefined {
   const verdict = question.wanted ? installation(question, question.wanted) : removal(question, countUnknown);
-  return verdict && { name: question.node.metadata.name, ...verdict };
+  return verdict && { name: question.node.name, ...verdict };
 }
 
 /** The node's failure on its pool's target, whether or not this config has a part in it. */
 export function confirmedFailure(question: NodeQuestion): NodeProgress | undefined {
   const failure = failureOf(question);
-  return failure?.confirmed ? { name: question.node.metadata.name, ...failure } : undefined;
+  return failure?.confirmed ? { name: question.node.name, ...failure } : undefined;
 }

@@ -1,14 +1,15 @@
-/** How far one MachineConfig has got, on or off the nodes. It is worked out from the pools, and never stored. */
+/** How far one MachineConfig, or a pool's whole target, has got on the nodes. It is worked out from the pools, and never stored. */
 import { findCondition, type Node, type Severity } from '../api/kubernetes.js';
+import { healthCheckOf, updateProgressOf } from '../api/node-protocol.js';
+import { annotationOf } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
-import { selectSources } from '../render/sources.js';
+import type { NodeView } from '../pool/node.js';
+import { findNamed, type Snapshot, type SnapshotObjects, snapshotOf } from '../pool/snapshot.js';
+import { sourcesOf } from '../pool/sources.js';
+import { haltOf, isResumed, pinOf } from '../pool/state.js';
 import { unavailableLimit } from '../rollout/budget.js';
-import { isResumed } from '../rollout/halt.js';
-import { poolOfNode } from '../rollout/membership.js';
-import type { ClusterObjects } from '../rollout/prune.js';
 import { type Holding, hasObserved, holdingOf, recordsVersions } from './config-holding.js';
 import { confirmedFailure, type NodeProgress, type NodeQuestion, nodeProgress } from './config-progress-node.js';
-import { haltInForce, pinOf } from './pool-holds.js';
 
 /** What stands between a pool and the end. With Error, waiting will not help. */
 export interface Obstacle {
@@ -40,7 +41,7 @@ export interface ConfigProgress {
 /** For a pool that records no versions: whether its target was made from its sources as they are now. */
 export type TargetIsCurrent = (pool: MachineConfigPool) => boolean;
 
-interface PoolFacts {
+interface Standing {
   pool: MachineConfigPool;
   /** Whether the pool's status is about the sources as they are now. */
   observed: boolean;
@@ -57,14 +58,14 @@ const JUDGED_HERE = ['Paused', 'Pinned', 'Halted', 'RenderFailed'];
 const info = (reason: string, message: string): Obstacle => ({ reason, severity: 'Info', message });
 
 /** A failure counts only if it is about the sources as they are now: the fix may already be on its way. */
-function failureOf({ pool, targetIsRight, wrongPin, nodes, inTheWay }: PoolFacts): Obstacle | undefined {
+function failureOf({ pool, targetIsRight, wrongPin, nodes, inTheWay }: Standing): Obstacle | undefined {
   const render = findCondition(pool, 'RenderDegraded');
   if (!targetIsRight && render?.status === 'True') {
     return { reason: 'RenderFailed', severity: 'Error', message: render.message ?? '' };
   }
   if (wrongPin) return { reason: 'Pinned', severity: 'Error', message: `the pool is pinned to ${wrongPin}` };
   if (isResumed(pool)) return undefined;
-  const halt = haltInForce(pool);
+  const halt = haltOf(pool);
   if (halt && halt.config === (pinOf(pool) ?? pool.status?.revisions?.at(-1)?.name)) {
     const message = `the rollout of ${halt.config} halted at node ${halt.node}: ${halt.check}`;
     return { reason: 'Halted', severity: 'Error', message, node: halt.node };
@@ -75,7 +76,7 @@ function failureOf({ pool, targetIsRight, wrongPin, nodes, inTheWay }: PoolFacts
   return { reason: 'NodeFailed', severity: failed.confirmed ? 'Error' : 'Warning', message, node: failed.name };
 }
 
-function obstacleOf(facts: PoolFacts): Obstacle | undefined {
+function obstacleOf(facts: Standing): Obstacle | undefined {
   const { pool, observed, targetIsRight, nodes } = facts;
   if (targetIsRight && nodes.every(({ state }) => state === 'installed')) return undefined;
   const failure = observed ? failureOf(facts) : undefined;
@@ -92,71 +93,99 @@ function obstacleOf(facts: PoolFacts): Obstacle | undefined {
   return severity && !JUDGED_HERE.includes(reason) ? info(reason, message) : info('Updating', 'nodes are updating');
 }
 
-/** Nodes that match this pool and another custom one. No pool updates them. */
-function strandedNodes(pool: MachineConfigPool, cluster: ClusterObjects, has: (node: Node) => boolean): NodeProgress[] {
-  return cluster.nodes.flatMap((node): NodeProgress[] => {
-    const { conflict } = poolOfNode(node, cluster.pools);
-    if (!conflict?.includes(pool.metadata.name) || has(node)) return [];
-    const detail = `it matches the pools ${conflict.join(' and ')}, so neither updates it`;
-    return [{ name: node.metadata.name, state: 'failed', detail, confirmed: true }];
-  });
+function isRetryPending(node: Node | undefined): boolean {
+  if (!node) return false;
+  const [check, progress] = [healthCheckOf(node), updateProgressOf(node)];
+  return (
+    annotationOf(node, 'repairRequested') !== '' || Boolean(check && progress && progress.attempt !== check.attempt)
+  );
 }
 
-function poolProgress(
-  name: string,
-  pool: MachineConfigPool,
-  cluster: ClusterObjects,
-  { selectedAnywhere, targetIsCurrent }: { selectedAnywhere: boolean; targetIsCurrent: TargetIsCurrent },
-): PoolProgress {
-  const sources = selectSources(pool, cluster.configs);
-  const wanted = sources.find((source) => source.metadata.name === name);
-  const target = pool.spec.configuration?.name ?? '';
-  const versionsKnown = recordsVersions(pool);
-  const observed = versionsKnown ? hasObserved(pool, sources) : target !== '' && targetIsCurrent(pool);
+/** What is asked of a pool: that its nodes come to hold something, or with no `wanted`, that they lose it. */
+interface Question extends Pick<NodeQuestion, 'wanted' | 'holding'> {
+  observed: boolean;
+  wrongPin?: string;
+  /** Whether a node on a config whose sources are not recorded counts as holding it. */
+  countUnknown?: boolean;
+}
 
-  const holdings = new Map<string, Holding>();
-  const holding = (rendered: string): Holding => {
-    const recorded = holdings.get(rendered) ?? holdingOf(rendered, name, sources, cluster.pools);
-    holdings.set(rendered, recorded);
-    return recorded === 'other' && !versionsKnown && observed && rendered === target ? 'this' : recorded;
+function answer(snapshot: Snapshot, pool: MachineConfigPool, question: Question): PoolProgress {
+  const { wanted, holding, observed, wrongPin, countUnknown = false } = question;
+  const [name, target] = [pool.metadata.name, pool.spec.configuration?.name ?? ''];
+  const about = (node: NodeView): NodeQuestion => {
+    const retryPending = node.degraded && isRetryPending(snapshot.nodes.object(node.name));
+    return { node, machine: snapshot.machineOf(node.name), retryPending, wanted, target, halt: haltOf(pool), holding };
   };
-  const halt = isResumed(pool) ? undefined : haltInForce(pool);
-  const machines = new Map(cluster.machineConfigNodes.map((machine) => [machine.metadata.name, machine]));
-  const about = (node: Node): NodeQuestion => ({
-    node,
-    machine: machines.get(node.metadata.name),
-    wanted,
-    target,
-    halt,
-    holding,
-  });
-  const ask = (node: Node): NodeProgress | undefined => nodeProgress(about(node), !selectedAnywhere);
-  const members = cluster.nodes.filter((node) => poolOfNode(node, cluster.pools).pool === pool);
-  const nodes = [
-    ...members.flatMap((node) => ask(node) ?? []),
-    ...strandedNodes(pool, cluster, (node) => (ask(node)?.state ?? 'installed') === 'installed'),
-  ];
-  const isRight = (rendered: string): boolean => holding(rendered) === (wanted ? 'this' : 'none');
-  // A pin counts from when it is set, which is before the controller moves the target.
-  const pin = versionsKnown ? pinOf(pool) : undefined;
-  const wrongPin = pin && holding(pin) !== 'unknown' && !isRight(pin) ? pin : undefined;
-  const targetIsRight = isRight(target) && !wrongPin;
+  const ask = (node: NodeView): NodeProgress | undefined => nodeProgress(about(node), countUnknown);
+  const stranded = (node: NodeView): NodeProgress => {
+    const detail = `it matches the pools ${node.conflict?.join(' and ')}, so neither updates it`;
+    return { name: node.name, state: 'failed', detail, confirmed: true };
+  };
+  const members = snapshot.nodes.members(name);
+  const lacking = snapshot.nodes.contested(name).filter((node) => (ask(node)?.state ?? 'installed') !== 'installed');
+  const nodes = [...members.flatMap((node) => ask(node) ?? []), ...lacking.map(stranded)];
+  const targetIsRight = holding(target) === (wanted ? 'this' : 'none') && !wrongPin;
   const stuck = members.flatMap((node) => confirmedFailure(about(node)) ?? []);
   const inTheWay = stuck.length >= unavailableLimit(pool, members.length) ? stuck[0] : undefined;
   const obstacle = obstacleOf({ pool, observed, targetIsRight, wrongPin, nodes, inTheWay });
-  return { name: pool.metadata.name, selects: wanted !== undefined, versionsKnown, nodes, obstacle };
+  return { name, selects: wanted !== undefined, versionsKnown: recordsVersions(pool), nodes, obstacle };
+}
+
+function isObserved(snapshot: Snapshot, pool: MachineConfigPool, targetIsCurrent: TargetIsCurrent): boolean {
+  if (recordsVersions(pool)) return hasObserved(pool, sourcesOf(snapshot, pool));
+  return Boolean(pool.spec.configuration?.name) && targetIsCurrent(pool);
+}
+
+function aboutConfig(name: string, snapshot: Snapshot, pool: MachineConfigPool, observed: boolean): Question {
+  const sources = sourcesOf(snapshot, pool);
+  const wanted = findNamed(sources, name);
+  const versionsKnown = recordsVersions(pool);
+  const holdings = new Map<string, Holding>();
+  const holding = (rendered: string): Holding => {
+    const recorded = holdings.get(rendered) ?? holdingOf(rendered, name, sources, snapshot.pools);
+    holdings.set(rendered, recorded);
+    const isCurrentTarget = !versionsKnown && observed && rendered === pool.spec.configuration?.name;
+    return recorded === 'other' && isCurrentTarget ? 'this' : recorded;
+  };
+  // A pin counts from when it is set, which is before the controller moves the target.
+  const pin = versionsKnown ? pinOf(pool) : undefined;
+  const isWrong = pin && !['unknown', wanted ? 'this' : 'none'].includes(holding(pin));
+  return { wanted, holding, observed, wrongPin: isWrong ? pin : undefined };
+}
+
+export function progressOfConfig(name: string, snapshot: Snapshot, targetIsCurrent: TargetIsCurrent): ConfigProgress {
+  const config = findNamed(snapshot.configs, name);
+  const questions = snapshot.pools.map((pool) => ({
+    pool,
+    ...aboutConfig(name, snapshot, pool, isObserved(snapshot, pool, targetIsCurrent)),
+  }));
+  const countUnknown = !questions.some(({ wanted }) => wanted);
+  const pools = questions
+    .map(({ pool, ...question }) => answer(snapshot, pool, { ...question, countUnknown }))
+    .filter(({ selects, obstacle }) => selects || obstacle);
+  return { name, exists: config !== undefined, generation: config?.metadata.generation, pools };
 }
 
 export function configProgress(
   name: string,
-  cluster: ClusterObjects,
+  cluster: SnapshotObjects,
   targetIsCurrent: TargetIsCurrent,
 ): ConfigProgress {
-  const config = cluster.configs.find((each) => each.metadata.name === name);
-  const selectedAnywhere =
-    config !== undefined && cluster.pools.some((pool) => selectSources(pool, [config]).length > 0);
-  const pools = cluster.pools
-    .map((pool) => poolProgress(name, pool, cluster, { selectedAnywhere, targetIsCurrent }))
-    .filter(({ selects, obstacle }) => selects || obstacle);
-  return { name, exists: config !== undefined, generation: config?.metadata.generation, pools };
+  return progressOfConfig(name, snapshotOf(cluster), targetIsCurrent);
+}
+
+/** A pool is there once every node is on its pin, or else on what its present sources render to. */
+export function progressOfPool(
+  pool: MachineConfigPool,
+  snapshot: Snapshot,
+  targetIsCurrent: TargetIsCurrent,
+): PoolProgress {
+  const { metadata, spec, status } = pool;
+  const observed =
+    (status?.observedGeneration ?? 0) >= (metadata.generation ?? 0) && isObserved(snapshot, pool, targetIsCurrent);
+  const rendered =
+    findCondition(pool, 'RenderDegraded')?.status === 'True' ? undefined : status?.revisions?.at(-1)?.name;
+  const goal = recordsVersions(pool) ? (pinOf(pool) ?? rendered) : spec.configuration?.name;
+  const holding = (config: string): Holding => (observed && config === goal ? 'this' : 'none');
+  return answer(snapshot, pool, { wanted: 'all', holding, observed });
 }

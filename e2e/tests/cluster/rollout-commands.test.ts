@@ -4,13 +4,14 @@ import { MachineConfigNodes, MachineConfigs, Nodes, Pools } from '../../../share
 import { machineConfig } from '../../simulator/base-objects.js';
 import { describeCluster, eventually, useSandbox } from '../support/cluster.js';
 import { commandsOn } from '../support/cluster-commands.js';
+import { customPool } from '../support/pools.js';
 
 const PATH = '/etc/version';
 const version = (text) => machineConfig('50-version', { files: { [PATH]: text } });
 
 describeCluster('mcfg rollout and mcfg prune', () => {
   const sandbox = useSandbox({ nodes: 2, masters: 0, objects: [version('1')] });
-  const { run, json } = commandsOn(sandbox);
+  const { run, json, paste } = commandsOn(sandbox);
   const names = async (resource) => (await sandbox.admin.list(resource)).items.map(({ metadata }) => metadata.name);
 
   async function settledOn() {
@@ -42,13 +43,15 @@ describeCluster('mcfg rollout and mcfg prune', () => {
       { revision: 2, changes: { added: [], changed: ['50-version'] } },
       { revision: 3, nodes: 2, target: true, changes: { added: ['60-extra'], changed: ['50-version'], removed: [] } },
     ]);
+    const [, diff] = /and why: (.*)/.exec((await run('rollout', 'history', 'mcp/worker')).stdout);
+    expect((await paste(diff)).all).toMatch(/\+ \/etc\/extra.*Reboot/s);
   });
 
   it('shows what an undo would do, and does nothing, until it is confirmed', async () => {
     const before = await sandbox.admin.get(Pools, 'worker');
     const { stdout, stderr } = await run('rollout', 'undo', 'mcp/worker');
     expect(stdout).toMatch(
-      /would be pinned to revision 2.*removed +\/etc\/extra.*modified +\/etc\/version.*Reboot, after a drain/s,
+      /would be pinned to revision 2.*changed 50-version; removed 60-extra.*removed +\/etc\/extra.*modified +\/etc\/version.*Reboot, after a drain/s,
     );
     expect(stderr).toContain('--confirm');
     expect(await sandbox.admin.get(Pools, 'worker')).toEqual(before);
@@ -66,7 +69,7 @@ describeCluster('mcfg rollout and mcfg prune', () => {
     });
     expect(await settledOn()).toEqual(['2', '2']);
     expect((await run('rollout', 'history', 'mcp/worker')).stdout).toMatch(
-      /\n2 .*target, pinned.*Release it with: mcfg rollout resume mcp\/worker/s,
+      /\n2 .*target, pinned.*release it with: mcfg rollout unpin mcp\/worker/s,
     );
     await run('rollout', 'undo', 'mcp/worker', '--to', '1', '--confirm');
     expect(await settledOn()).toEqual(['1', '1']);
@@ -99,9 +102,44 @@ describeCluster('mcfg rollout and mcfg prune', () => {
     expect((await run('status')).exitCode).toBe(0);
     await sandbox.delete('70-bad');
     await sandbox.settle();
-    expect(await json('rollout', 'resume', 'mcp/worker')).toEqual({ pool: 'worker', lifted: ['pin'] });
+    expect(await json('rollout', 'unpin', 'mcp/worker')).toEqual({ pool: 'worker', lifted: ['pin'] });
     await sandbox.settle();
     expect(await sandbox.judge()).toEqual([]);
+  });
+
+  it('never goes back to the failed config unless told to, even once its source is deleted', async () => {
+    const { reboots } = sandbox.node('worker-0');
+    const { revisions } = await json('rollout', 'history', 'mcp/worker');
+    const bad = revisions.find(({ failed }) => failed);
+    expect(bad).toMatchObject({ failed: { node: 'worker-0' }, changes: { added: ['70-bad'] } });
+    expect((await run('rollout', 'undo', 'mcp/worker', '--to', `${bad.revision}`)).stderr).toMatch(
+      /warning: revision \d+ failed on node worker-0/,
+    );
+
+    expect(await json('rollout', 'undo', 'mcp/worker', '--confirm')).toMatchObject({
+      to: revisions.at(-1).name,
+      changes: [],
+    });
+    expect([await settledOn(), sandbox.node('worker-0').reboots]).toEqual([['4', '4'], reboots]);
+    await run('rollout', 'unpin', 'mcp/worker');
+  });
+
+  it('names a pool that still takes the change that a pause holds back', async () => {
+    const infra = customPool('infra');
+    await sandbox.apply({ ...infra, spec: { ...infra.spec, rollout: { settle: '1h' } } });
+    await sandbox.patchNode('worker-1', { metadata: { labels: { 'node-role.kubernetes.io/infra': '' } } });
+    await sandbox.patchPool('worker', { paused: true });
+    await sandbox.apply(version('5'));
+    await sandbox.settle();
+    const { stdout } = await run('rollout', 'pause', 'mcp/worker');
+    await paste(/mcp\/infra will still take the change.*: (.*)/.exec(stdout)[1]);
+    expect((await sandbox.admin.get(Pools, 'infra')).spec.paused).toBe(true);
+
+    await sandbox.apply(version('4'));
+    await sandbox.patchNode('worker-1', { metadata: { labels: { 'node-role.kubernetes.io/infra': null } } });
+    await sandbox.admin.delete(Pools, 'infra');
+    await run('rollout', 'resume', 'mcp/worker');
+    expect(await settledOn()).toEqual(['4', '4']);
   });
 
   it('lists what is left over, and removes it, and nothing else, once confirmed', async () => {
@@ -118,7 +156,7 @@ describeCluster('mcfg rollout and mcfg prune', () => {
 
     const before = await names(MachineConfigs);
     const { items } = await json('prune');
-    expect(items.map(({ kind }) => kind)).toEqual([...Array(4).fill('MachineConfig'), 'MachineConfigNode', 'Taint']);
+    expect(items.map(({ kind }) => kind)).toEqual([...Array(5).fill('MachineConfig'), 'MachineConfigNode', 'Taint']);
     expect(await names(MachineConfigs)).toEqual(before);
 
     expect(await json('prune', '--confirm')).toEqual({

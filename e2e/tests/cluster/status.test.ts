@@ -1,6 +1,5 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import { ControllerConfigs, MachineConfigNodes, MachineConfigs, Pools } from '../../../shared/api/resources.js';
@@ -24,7 +23,7 @@ const objects = [
 
 describeCluster('the status of a cluster', () => {
   const sandbox = useSandbox({ nodes: 5, masters: 1, objects, driftIntervalMs: 500 });
-  const { run, json, start } = commandsOn(sandbox);
+  const { run, json, start, paste } = commandsOn(sandbox);
   const machineOf = (name) => sandbox.admin.get(MachineConfigNodes, name);
   const typesOf = async (name) => (await machineOf(name)).status.conditions.map(({ type }) => type);
 
@@ -81,6 +80,9 @@ mcp/worker  Updated  5 of 5 nodes on rendered-worker
       stdout: expect.stringContaining('4 nodes wait for this one.'),
     });
 
+    const { problem } = await json('status', 'node/worker-0');
+    expect((await paste(problem.next)).stdout).toMatch(/Allowed disruptions: +0/);
+
     await release();
     await sandbox.settle();
     await watching.says(/5 of 5 nodes.*\n.*Updated\n$/);
@@ -102,6 +104,8 @@ mcp/worker  Updated  5 of 5 nodes on rendered-worker
     expect(live.stdout).toContain(
       `${ready.reason} (Error): ${ready.message}\n│    Next: mcfg rollout undo mcp/worker\n`,
     );
+
+    expect((await paste('mcfg rollout undo mcp/worker')).stdout).toContain('removed 80-bad');
 
     const dump = join(sandbox.workdir, 'dump.yaml');
     writeFileSync(
@@ -158,8 +162,10 @@ Next: mcfg repair node/worker-3
     await sandbox.settle();
     expect(await sandbox.judge()).toEqual([]);
     const before = sandbox.requests();
-    // Long enough for every daemon to check its disk several times.
-    await sleep(3000);
+    // Events that change nothing make the controller look again, and every daemon check its disk.
+    for (const node of sandbox.nodes) if (node.read(CHRONY)) node.edit(CHRONY, { contents: node.read(CHRONY) });
+    for (const { name } of sandbox.nodes) await sandbox.patchNode(name, { metadata: { labels: { looked: 'at' } } });
+    await sandbox.settle();
     const made = Object.values(sandbox.requests(before)).flatMap(Object.entries);
     // Earlier writes were counted, so new ones would be.
     expect(before.daemons.PATCH).toBeGreaterThan(0);
@@ -174,8 +180,11 @@ Next: mcfg repair node/worker-3
       return lists.flatMap(({ items }) => items.map(({ metadata }) => `${metadata.name} ${metadata.resourceVersion}`));
     };
     const before = await versions();
-    await sandbox.killController();
-    await sleep(1000);
+    await sandbox.stopController();
+    const stopped = await json('status');
+    expect(stopped.controller).toMatchObject({ reason: 'NoController' });
+    expect(await paste(stopped.controller.next)).toMatchObject({ exitCode: 0 });
+    await sandbox.startController();
     await sandbox.settle();
     expect(await versions()).toEqual(before);
   });

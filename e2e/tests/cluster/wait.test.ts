@@ -1,3 +1,5 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterEach, expect, it } from 'vitest';
 import { MachineConfigs } from '../../../shared/api/resources.js';
 import { machineConfig } from '../../simulator/base-objects.js';
@@ -6,10 +8,11 @@ import { commandsOn, makeUnwritable } from '../support/cluster-commands.js';
 
 const PATH = '/etc/waited-for';
 const config = (text, more = {}) => machineConfig('50-waited', { files: { [PATH]: text }, ...more });
+const nextIn = (output) => /^Next: (.*)/m.exec(output)[1];
 
 describeCluster('mcfg wait, and the status of one config', () => {
   const sandbox = useSandbox({ nodes: 3, masters: 0 });
-  const { run, json, start } = commandsOn(sandbox);
+  const { run, json, start, paste } = commandsOn(sandbox);
   const onDisks = () => sandbox.nodes.map((node) => node.read(PATH));
   const everywhere = (text) => [text, text, text];
   const waitFor = (goal, ...flags) => run('wait', 'mc/50-waited', `--for=${goal}`, ...flags);
@@ -19,7 +22,7 @@ describeCluster('mcfg wait, and the status of one config', () => {
     await sandbox.stopController();
     await change();
     const waiting = start('wait', 'mc/50-waited', `--for=${goal}`, '--progress');
-    await waiting.says('has not yet made the change');
+    await waiting.says(/has not yet made the change.*; no controller is running/);
     await sandbox.startController();
     expect(await waiting.child).toMatchObject({ exitCode: 0 });
     return onDisks();
@@ -75,7 +78,7 @@ describeCluster('mcfg wait, and the status of one config', () => {
       result: 'failed',
       problem: { reason: 'Paused' },
     });
-    await run('rollout', 'resume', 'mcp/worker');
+    await paste(nextIn(timedOut.stderr));
     expect(await waiting.child).toMatchObject({ exitCode: 0 });
     expect(onDisks()).toEqual(everywhere('five'));
   });
@@ -109,6 +112,36 @@ describeCluster('mcfg wait, and the status of one config', () => {
     );
     const { exitCode, stderr } = await waitFor('applied');
     expect([exitCode, stderr]).toEqual([1, expect.stringMatching(/50-waited failed.*50-waited.*storage\.files\[0\]/)]);
+    expect(await paste(nextIn(stderr))).toMatchObject({
+      exitCode: 1,
+      all: expect.stringContaining('storage.files[0]'),
+    });
+  });
+
+  it('suggests a command that finds the fault too, when valid sources cannot be rolled out', async () => {
+    await sandbox.apply(config('six', { fips: true }));
+    const { stderr } = await run('wait', 'mcp/worker');
+    expect(await paste(nextIn(stderr))).toMatchObject({ exitCode: 1, all: expect.stringMatching(/fips/i) });
+  });
+
+  it('waits for all that a file holds, from before the cluster has it, and for a whole pool', async () => {
+    const [file, items] = [
+      join(sandbox.workdir, 'wanted.json'),
+      [config('six'), machineConfig('61-more', { files: { '/etc/more': '' } })],
+    ];
+    writeFileSync(file, JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+    const waiting = start('wait', '-f', file);
+    await waiting.says('the cluster has another version of it');
+    await sandbox.apply(...items);
+    expect(await waiting.child).toMatchObject({
+      exitCode: 0,
+      stdout: expect.stringMatching(/50-waited.* 3 nodes\n.*61-more.* 3 nodes/),
+    });
+    expect(onDisks()).toEqual(everywhere('six'));
+
+    await sandbox.delete('61-more');
+    expect(await json('wait', 'mcp/worker')).toMatchObject({ result: 'applied' });
+    expect(sandbox.nodes.map((node) => node.read('/etc/more'))).toEqual(everywhere(undefined));
   });
 
   it('fails early, naming the node, and does not hold that failure against the fix', async () => {
@@ -119,6 +152,7 @@ describeCluster('mcfg wait, and the status of one config', () => {
       1,
       expect.stringMatching(/node worker-0 failed: .*\nNext: mcfg status node\/worker-0/),
     ]);
+    expect((await paste(nextIn(stderr))).stdout).toContain('/etc/acme');
     expect((await json('status', 'mc/50-waited')).nodes).toMatchObject({
       failed: ['worker-0'],
       waiting: ['worker-1', 'worker-2'],

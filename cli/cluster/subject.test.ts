@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { parseTarget } from './target.js';
+import { parseSubject } from './subject.js';
 
 const ANY = ['mcp', 'node', 'mc'];
 
@@ -9,14 +9,14 @@ it.each([
   ['nodes/ip-10-0-1-1.ec2.internal', 'node', 'ip-10-0-1-1.ec2.internal'],
   ['machineconfig.machineconfiguration.openshift.io/50-ntp', 'mc', '50-ntp'],
 ])('reads %s', (text, kind, name) => {
-  expect(parseTarget(text, ANY)).toEqual({ kind, name });
+  expect(parseSubject(text, ANY)).toEqual({ kind, name });
 });
 
 it('takes a bare name only where one kind fits', () => {
-  expect(parseTarget('worker', ['mcp'])).toEqual({ kind: 'mcp', name: 'worker' });
-  expect(() => parseTarget('worker', ANY)).toThrow('which object "worker" means');
+  expect(parseSubject('worker', ['mcp'])).toEqual({ kind: 'mcp', name: 'worker' });
+  expect(() => parseSubject('worker', ANY)).toThrow('which object "worker" means');
 });
 
 it.each(['', 'mcp/', 'mcp/a/b', 'mcp/..', 'pod/a', 'node/a'])('refuses "%s" for a pool', (text) => {
-  expect(() => parseTarget(text, ['mcp'])).toThrow(expect.objectContaining({ hint: 'Give mcp/NAME.' }));
+  expect(() => parseSubject(text, ['mcp'])).toThrow(expect.objectContaining({ hint: 'Give mcp/NAME.' }));
 });
