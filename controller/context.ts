@@ -1,4 +1,5 @@
 import { CONTROLLER_CONFIG_NAME, type ControllerConfig } from '../shared/api/controller-config.js';
+import type { MachineConfig } from '../shared/api/machine-config.js';
 import { MACHINE_CONFIGURATION_NAME, type MachineConfiguration } from '../shared/api/machine-configuration.js';
 import type { MachineConfigPool } from '../shared/api/pool.js';
 import type { Memo } from '../shared/pool/memo.js';
@@ -9,6 +10,7 @@ import type { Logger } from '../shared/runtime/log.js';
 import type { Caches } from './cache/caches.js';
 import type { PodIndex } from './cache/pod-index.js';
 import type { EventLog } from './events.js';
+import type { GeneratedConfigs } from './generators/generated-configs.js';
 import type { NodeWriter } from './node/writer.js';
 
 /** What every part of the controller works with. */
@@ -18,6 +20,7 @@ export interface Context {
   caches: Caches;
   nodes: NodeIndex;
   pods: PodIndex;
+  generated: GeneratedConfigs;
   memo: Memo;
   writer: NodeWriter;
   events: EventLog;
@@ -40,14 +43,19 @@ export function poolOf({ caches, nodes }: Context, node: string): MachineConfigP
 
 /** It copies no node or pod, so it is cheap to take, and is good only until the next `await`. */
 export function takeSnapshot(context: Context): Snapshot {
-  const { caches, nodes, pods, memo } = context;
+  const { caches, nodes, pods, generated, memo } = context;
   const controllerConfig = controllerConfigOf(context);
   return {
     pools: caches.pools.list(),
-    configs: caches.configs.list(),
+    // On demand, since drains and health checks take a snapshot for each node, and read no config.
+    get configs() {
+      return generated.current().configs as MachineConfig[];
+    },
     controllerConfig,
     configuration: configurationOf(context),
-    others: [],
+    get generation() {
+      return generated.current();
+    },
     // Only a release that is stored as accepted, so that a restart cannot render with another.
     release: controllerConfig?.status?.acceptedRelease ?? requestedRelease(controllerConfig),
     nodes,

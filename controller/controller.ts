@@ -8,6 +8,7 @@ import { PodIndex } from './cache/pod-index.js';
 import type { Context } from './context.js';
 import { Drainer } from './drain/drainer.js';
 import { EventLog } from './events.js';
+import { GeneratedConfigs } from './generators/generated-configs.js';
 import { NodeWriter } from './node/writer.js';
 import { startQueues } from './queues.js';
 import type { ControllerReport } from './report.js';
@@ -39,6 +40,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
     log,
     caches,
     nodes,
+    generated: new GeneratedConfigs(client, caches),
     memo: new Memo(),
     pods: new PodIndex(client, caches.pods),
     writer: new NodeWriter(client, caches.nodes, nodes),

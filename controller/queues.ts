@@ -6,6 +6,7 @@ import { syncDisruptionPolicy } from './cluster/singletons.js';
 import { type Context, takeSnapshot, type WakeAt } from './context.js';
 import { ConfigChecker } from './diagnostics.js';
 import type { Drainer } from './drain/drainer.js';
+import { ObjectStatusWriter } from './generators/object-status.js';
 import { HealthGate } from './node/health.js';
 import { syncMachineConfigNode } from './node/machine-config-node.js';
 import { PoolSync } from './pool/pool-sync.js';
@@ -15,6 +16,7 @@ import { buildReport, type ControllerReport } from './report.js';
 export const UPGRADE_GATE = 'upgrade gate';
 export const NO_POOL = 'no pool';
 export const PRUNE = 'prune objects';
+export const GENERATE = 'generate configs';
 
 export type ClusterTask = 'policy' | 'diagnostics' | 'report';
 
@@ -44,6 +46,7 @@ export function startQueues(
   };
   const poolSync = new PoolSync(context, (pool) => queues.pools.add(pool));
   const checker = new ConfigChecker(context);
+  const objectStatus = new ObjectStatusWriter(context);
   const cluster: Record<ClusterTask, () => Promise<WakeAt> | WakeAt> = {
     policy: () => syncDisruptionPolicy(context),
     diagnostics: () => checker.sync(),
@@ -53,6 +56,7 @@ export function startQueues(
   const queues: Queues = {
     pools: start('pools', 1, async (key) => {
       if (key === PRUNE) return prune(context);
+      if (key === GENERATE) return objectStatus.sync();
       if (key === UPGRADE_GATE) return poolSync.syncRelease();
       // The drains' queue tries again what fails here.
       await drainer.adoptCordons().catch(() => undefined);

@@ -9,7 +9,7 @@ import { isRenderedConfig } from '../shared/render/sources.js';
 import { quorumPartner } from '../shared/rollout/budget.js';
 import { type Context, poolOf } from './context.js';
 import type { Evictor } from './drain/evictor.js';
-import { type ClusterTask, NO_POOL, PRUNE, type Queues, UPGRADE_GATE } from './queues.js';
+import { type ClusterTask, GENERATE, NO_POOL, PRUNE, type Queues, UPGRADE_GATE } from './queues.js';
 
 // A pass costs time in proportion to its pool, so a pool of 1,000 gathers its nodes' events for 25 ms.
 const NODES_A_MILLISECOND = 40;
@@ -55,6 +55,10 @@ export class Triggers {
       this.allPools();
       if ([now, before].some((config) => config && !isRenderedConfig(config))) this.task('diagnostics');
     });
+    this.context.generated.onChange(() => {
+      this.queues.pools.add(GENERATE);
+      this.allPools();
+    });
     caches.configurations.onChange(() => {
       this.task('policy');
       this.allPools();
@@ -72,6 +76,7 @@ export class Triggers {
       this.allNodes();
     });
 
+    this.queues.pools.add(GENERATE);
     this.allPools();
     this.allNodes();
     for (const { metadata } of caches.machineConfigNodes.list()) this.queues.machines.add(metadata.name);

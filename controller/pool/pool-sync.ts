@@ -56,6 +56,8 @@ export class PoolSync {
     let stale = true;
     try {
       await this.context.writer.resolveDoubts();
+      // So that the pool records the versions that its generated sources have in the cluster.
+      await this.context.generated.store();
       const found = this.context.caches.pools.get(name);
       if (!found) return void this.forget(name);
       const target = await this.render(found);

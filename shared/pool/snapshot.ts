@@ -6,10 +6,12 @@ import type { MachineConfig } from '../api/machine-config.js';
 import type { MachineConfigNode } from '../api/machine-config-node.js';
 import type { MachineConfiguration } from '../api/machine-configuration.js';
 import type { MachineConfigPool } from '../api/pool.js';
+import type { Generation } from '../generators/generate.js';
 import { compareText } from '../order.js';
 import { releaseToRender } from '../rollout/upgrade-gate.js';
 import { Memo } from './memo.js';
 import { type NodeView, viewOf } from './node.js';
+import { generateSources } from './sources.js';
 
 /** Each node's view, worked out when that node changes rather than in every pass over its pool. */
 export class NodeIndex {
@@ -68,12 +70,12 @@ export class NodeIndex {
 
 export interface Snapshot {
   pools: MachineConfigPool[];
-  /** Sources and rendered configs. */
+  /** Sources, with the generated ones as they should be, and rendered configs. */
   configs: MachineConfig[];
   controllerConfig?: ControllerConfig;
   configuration?: MachineConfiguration;
-  /** Objects of other kinds, which generators read. */
-  others: KubeObject[];
+  /** What became of each object that configs are generated from. */
+  generation: Generation;
   /** What pools render with. */
   release: Release;
   nodes: NodeIndex;
@@ -86,6 +88,7 @@ export interface Snapshot {
 }
 
 export interface SnapshotObjects extends Pick<Snapshot, 'pools' | 'configs' | 'controllerConfig' | 'configuration'> {
+  /** Objects of other kinds, which generators read. */
   others?: KubeObject[];
   nodes?: Node[];
   machineConfigNodes?: MachineConfigNode[];
@@ -101,17 +104,18 @@ export interface SnapshotOptions {
 }
 
 export function snapshotOf(objects: SnapshotObjects, { osImage = '', memo }: SnapshotOptions = {}): Snapshot {
-  const { pools, configs, controllerConfig, configuration, others = [], nodes = [], pods = [], daemonSets } = objects;
+  const { pools, controllerConfig, configuration, nodes = [], pods = [], daemonSets } = objects;
+  const generation = generateSources(objects);
   const { release } = releaseToRender(controllerConfig, pools);
   const machines = new Map(objects.machineConfigNodes?.map((machine) => [machine.metadata.name, machine]));
   const podsByNode = new Map<string | undefined, Pod[]>(nodes.map(({ metadata }) => [metadata.name, []]));
   for (const pod of pods) podsByNode.get(pod.spec?.nodeName)?.push(pod);
   return {
     pools,
-    configs,
+    configs: [...generation.configs],
     controllerConfig,
     configuration,
-    others,
+    generation,
     release: { ...release, baseOSContainerImage: release.baseOSContainerImage || osImage },
     nodes: new NodeIndex(nodes, pools),
     machineOf: (node) => machines.get(node),
