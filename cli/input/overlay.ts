@@ -2,10 +2,11 @@
 
 import { isA } from '../../shared/api/kinds.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
-import { Budgets, MachineConfigs, Pools } from '../../shared/api/resources.js';
+import { Budgets, MachineConfigs, Nodes, Pools } from '../../shared/api/resources.js';
+import { hasSameSpec } from '../../shared/api/same-spec.js';
 import { UserError } from '../../shared/errors.js';
 import { isObject } from '../../shared/ignition/json.js';
-import { isRenderedConfig } from '../../shared/render/sources.js';
+import { BUILT_IN_ROLES, isRenderedConfig } from '../../shared/render/sources.js';
 import { collectInput, type Entry, type Input, identityOf } from './input.js';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
@@ -30,7 +31,13 @@ function merged<T extends object>(stored: T | undefined, previous: T | undefined
 
 function applyOver(stored: Manifest, manifest: Manifest, previous: Manifest | undefined): Manifest {
   // A budget's status belongs to its old spec.
-  if (manifest.kind === MachineConfigs.kind || manifest.kind === Budgets.kind) return manifest;
+  if (manifest.kind === Budgets.kind) return manifest;
+  if (manifest.kind === MachineConfigs.kind) {
+    // Halts and canaries are recorded by the versions of the sources.
+    const { uid, generation = 0 } = stored.metadata;
+    const next = hasSameSpec(stored, manifest) ? stored.metadata.generation : generation + 1;
+    return { ...manifest, metadata: { ...manifest.metadata, uid, generation: next } };
+  }
   const [labels, annotations] = (['labels', 'annotations'] as const).map((field) =>
     merged(stored.metadata[field], previous?.metadata[field], manifest.metadata[field]),
   );
@@ -64,6 +71,11 @@ function byIdentity(entries: Entry[]): Map<string, KubeObject> {
   return new Map(entries.map(({ object }) => [identityOf(object), object]));
 }
 
+/** A kubelet registers its Node again, and the operator makes its built-in pools again. */
+function comesBack(object: KubeObject): boolean {
+  return isA(Pools, object) ? BUILT_IN_ROLES.includes(object.metadata.name) : isA(Nodes, object);
+}
+
 export interface Removals {
   /** Names, as `--delete` takes them. */
   deletions?: string[];
@@ -75,7 +87,7 @@ export function applyChange(cluster: Input, change: Input, { deletions = [], bas
   const [manifests, previous] = [byIdentity(change.entries), byIdentity(manifestsOf(base))];
   const deleted = new Set([
     ...deletions.map((target) => identityOf(objectToDelete(cluster, target))),
-    ...[...previous.keys()].filter((identity) => !manifests.has(identity)),
+    ...[...previous].flatMap(([identity, object]) => (manifests.has(identity) || comesBack(object) ? [] : identity)),
   ]);
   const kept = cluster.entries.filter(({ object }) => !deleted.has(identityOf(object)));
   const existing = byIdentity(kept);

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
-import { osImage, showSecrets, withExamples, withInput, withOutput } from '../options.js';
+import { withInput } from '../input/options.js';
+import { operator, osImage, showSecrets, withExamples, withOutput } from '../options.js';
 
 const DUMP = 'a saved cluster or a must-gather directory, to which any -f is applied';
 
@@ -46,6 +47,7 @@ export function defineDiff(program: Command): void {
     .argument('<new>', 'the same')
     .option('--from <dump>', DUMP)
     .option('--pool <name>', 'compare what each side renders for this pool')
+    .addOption(operator())
     .addOption(osImage())
     .addOption(showSecrets())
     .action(async (from, to, options) => (await import('./diff.js')).diff(from, to, options));

@@ -1,12 +1,18 @@
+import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import { type Comparison, compareConfigs, type ExplainedChange } from '../../shared/update/compare.js';
 import { firstBootDifferences } from '../../shared/update/first-boot.js';
+import { type Operator, renderedByUpstream } from '../../shared/upstream/operator.js';
+import { upstreamIrreconcilable, upstreamRefusals } from '../../shared/upstream/refusals.js';
 import { STDIN } from '../input/files.js';
 import type { Input } from '../input/input.js';
+import { hasInput } from '../input/options.js';
 import { isPlaceholder } from '../input/redaction.js';
-import { changeLines, verdictText } from '../output/changes.js';
+import { locateAll } from '../input/report.js';
+import { changeLines, upstreamText, verdictText } from '../output/changes.js';
+import { printDiagnostics } from '../output/diagnostics.js';
 import { colour, printJson, printLines, printMessages } from '../output/print.js';
 import { printable, someOf } from '../output/text.js';
 import { provenanceOf, type SourceChanges, sourceChanges } from './rendered.js';
@@ -20,6 +26,7 @@ import {
 } from './subject.js';
 
 interface DiffOptions extends SubjectOptions {
+  operator?: Operator;
   showSecrets?: boolean;
   output: string;
 }
@@ -31,10 +38,12 @@ interface Difference extends Comparison {
   from: string;
   to: string;
   sources?: SourceChanges;
+  /** What upstream would refuse. */
+  diagnostics: Diagnostic[];
 }
 
 async function readEnds(sides: string[], options: DiffOptions): Promise<(End | undefined)[]> {
-  if (options.filename || options.from !== undefined) {
+  if (hasInput(options) || options.from !== undefined) {
     const input = await readObjects(options);
     return sides.map((name) => {
       const subject = input && subjectOfConfig(input, configNamed(input, name));
@@ -49,10 +58,11 @@ async function readEnds(sides: string[], options: DiffOptions): Promise<(End | u
   });
 }
 
-function compare(from: End, to: End, { showSecrets }: DiffOptions): Difference {
-  const policy = to.input.configuration?.spec?.nodeDisruptionPolicy;
+function compare(from: End, to: End, { operator, showSecrets }: DiffOptions): Difference {
+  const { nodeDisruptionPolicy: policy, irreconcilableValidationOverrides } = to.input.configuration?.spec ?? {};
   const { changes, ...verdict } = compareConfigs(from, to, {
     policy,
+    operator: operator ?? (renderedByUpstream(to.config) ? 'either' : 'mcfg'),
     showSecrets,
     isPlaceholder,
     everyDifference: true,
@@ -69,7 +79,15 @@ function compare(from: End, to: End, { showSecrets }: DiffOptions): Difference {
   const unclaimed = changes.filter(({ setBy, kind }) => setBy?.length === 0 && kind !== 'osImage');
   const suspects = Object.values(sources ?? {}).flat();
   if (suspects.length === 1) for (const change of unclaimed) change.setBy = suspects;
-  return { from: from.config.metadata.name, to: to.config.metadata.name, ...verdict, changes, sources };
+  const diagnostics =
+    operator === 'upstream'
+      ? [
+          ...upstreamIrreconcilable(from.config, to.config, irreconcilableValidationOverrides),
+          ...to.sources.flatMap(upstreamRefusals).filter(isError),
+        ]
+      : [];
+  const names = { from: from.config.metadata.name, to: to.config.metadata.name };
+  return { ...names, ...verdict, changes, sources, diagnostics: locateAll(to.input, diagnostics) };
 }
 
 function actionNote({ steps, policy, lacksPolicy }: ExplainedChange): string[] {
@@ -95,11 +113,13 @@ export async function diff(oldSide: string, newSide: string, options: DiffOption
   const [from, to] = await readEnds([oldSide, newSide], options);
   if (!from || !to) return;
   const difference = compare(from, to, options);
-  const { changes } = difference;
-  if (changes.length > 0) process.exitCode = Exit.finding;
+  const { changes, upstream, diagnostics } = difference;
+  if (changes.length > 0 || diagnostics.length > 0) process.exitCode = Exit.finding;
+  printDiagnostics(diagnostics);
+  if (options.output === 'json') return printJson(difference);
   // No node goes from one source config to another, so for those the text is the bare difference.
   const isRollout = isRenderedConfig(from.config) && isRenderedConfig(to.config);
-  if (options.output === 'json') printJson(difference);
-  else if (changes.length === 0) printMessages(['No differences.']);
+  if (changes.length === 0) printMessages([upstream ? 'No differences on disk.' : 'No differences.']);
   else printLines(isRollout ? rolloutLines(difference) : changes.flatMap((change) => changeLines(change, colour)));
+  if (upstream) printLines([colour.yellow(printable(`The ${upstreamText(upstream)}.`))]);
 }

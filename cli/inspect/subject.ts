@@ -8,6 +8,7 @@ import { loadDump } from '../input/dump.js';
 import { STDIN } from '../input/files.js';
 import type { Input } from '../input/input.js';
 import { readInput } from '../input/load.js';
+import { hasInput } from '../input/options.js';
 import { applyChange } from '../input/overlay.js';
 import { choosePool, type PoolOptions, renderIn } from '../input/pools.js';
 import { passes } from '../input/report.js';
@@ -19,14 +20,15 @@ export interface SubjectOptions extends PoolOptions {
 }
 
 export interface Subject extends Side {
-  /** The configs behind it that have redacted parts. */
+  /** The configs behind it, and those of them that have redacted parts. */
+  sources: MachineConfig[];
   redacted: MachineConfig[];
 }
 
 /** The input, the dump, or the dump with the input applied. Undefined, and reported, if any of it cannot be read. */
 export async function readObjects(options: SubjectOptions, { mayBeRedacted = true } = {}): Promise<Input | undefined> {
   const { from, filename } = options;
-  if (from === undefined && !filename) throw new UserError('give -f, -k or --from');
+  if (from === undefined && !hasInput(options)) throw new UserError('give -f, -k or --from');
   if (from === STDIN && filename?.includes(STDIN))
     throw new UserError('only one of --from and -f can be standard input');
   const input = await readInput(options, { mayBeRedacted });
@@ -63,7 +65,7 @@ export function subjectOfConfig(input: Input, config: MachineConfig): Subject | 
   const located = errors.map((error) => input.locate(error, config));
   if (!passes(input, located)) return undefined;
   const redacted = input.redacted.has(config) ? [config] : [];
-  return { ...sideOf(config, redacted), redacted };
+  return { ...sideOf(config, redacted), sources: [config], redacted };
 }
 
 /** The named config, a pool's rendered config, or else the input's only one. Undefined, and reported, if it is invalid. */
@@ -74,5 +76,5 @@ export function subjectOfInput(input: Input, { config, pool, osImage }: SubjectO
   const { rendered, sources, provenance, diagnostics } = renderIn(input, choosePool(input, pool), osImage);
   if (!passes(input, diagnostics.filter(isError)) || !rendered) return undefined;
   const redacted = sources.filter((source) => input.redacted.has(source));
-  return { ...sideOf(rendered, redacted), provenance, redacted };
+  return { ...sideOf(rendered, redacted), provenance, sources, redacted };
 }

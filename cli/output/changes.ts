@@ -49,3 +49,7 @@ export function causeText({ causes }: Verdict): string {
 export function verdictText(verdict: Verdict): string {
   return [stepsText(verdict), causeText(verdict)].filter(Boolean).join(': ');
 }
+
+export function upstreamText(verdict: Verdict): string {
+  return `upstream operator rendered these configs, and does more than mcfg. ${verdictText(verdict)}`;
+}

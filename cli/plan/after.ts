@@ -1,5 +1,6 @@
 /** The cluster with the change applied, as the controller would see it, and what the input leaves to be assumed. */
 import type { Node } from '../../shared/api/kubernetes.js';
+import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { annotationOf } from '../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
@@ -7,9 +8,9 @@ import { findNamed, type Snapshot, snapshotOf } from '../../shared/pool/snapshot
 import { pinOf } from '../../shared/pool/state.js';
 import { renderOf, type Target, targetOf } from '../../shared/pool/target.js';
 import { applyChange } from '../../shared/rollout/node-change.js';
-import { type Side, sideOf } from '../../shared/update/compare.js';
+import { type CompareOptions, type Side, sideOf } from '../../shared/update/compare.js';
+import { upstreamIrreconcilable, upstreamRefusals, upstreamRenderRefusals } from '../../shared/upstream/refusals.js';
 import type { Input } from '../input/input.js';
-import { poolsOf } from '../input/pools.js';
 import type { Before } from './before.js';
 
 /** Kubernetes' own limit on a cluster. */
@@ -47,7 +48,7 @@ function withStandInNodes(pools: MachineConfigPool[], before: Before): Pick<Inpu
 }
 
 export function snapshotAfter(applied: Input, before: Before, osImage: string | undefined): Snapshot {
-  const pools = poolsOf(applied);
+  const { pools } = applied;
   const nodes = applied.nodes.map((node) => settledOn(node, before.assumedConfig(node)));
   const members = nodes.length > 0 ? { pools, nodes } : withStandInNodes(pools, before);
   // Upstream records no accepted release, and a dump may be older than the record.
@@ -59,20 +60,49 @@ export function snapshotAfter(applied: Input, before: Before, osImage: string | 
   return snapshotOf({ ...applied, ...members, controllerConfig }, { osImage });
 }
 
-export function targetAfter(
+export interface Evaluated {
+  before: Before;
+  after: Snapshot;
+  /** The objects of `after`, with where each was written. */
+  applied: Input;
+  operator: CompareOptions['operator'];
+}
+
+/** What upstream refuses beyond what mcfg does. Its warnings about single sources point at the lines to blame. */
+function refusalsOfUpstream(
   pool: MachineConfigPool,
-  { before, after, applied, now }: { before: Before; after: Snapshot; applied: Input; now: Date },
-): PoolTarget {
+  from: MachineConfig | undefined,
+  evaluated: Evaluated,
+): Diagnostic[] {
+  const { before, after, operator } = evaluated;
+  const { rendered, sources } = renderOf(after, pool);
+  if (operator === 'mcfg' || !rendered || rendered.metadata.name === from?.metadata.name) return [];
+  const current = findNamed(before.snapshot.configs, pool.spec.configuration?.name);
+  const overrides = after.configuration?.spec?.irreconcilableValidationOverrides;
+  const ofSources = upstreamRenderRefusals(pool.metadata.name, sources, current);
+  const found = ofSources.length > 0 || !from ? ofSources : upstreamIrreconcilable(from, rendered, overrides);
+  const all = found.length > 0 ? [...found, ...sources.flatMap(upstreamRefusals)] : [];
+  return operator === 'upstream' ? all : all.map((each) => ({ ...each, severity: 'warning' }));
+}
+
+export function targetAfter(pool: MachineConfigPool, evaluated: Evaluated, now: Date): PoolTarget {
+  const { before, after, applied } = evaluated;
   const { name } = pool.metadata;
   const from = before.side(before.configOf(name), name);
   // A new pool may have what only a first boot applies, as long as no running node joins it.
   const hasPast = findNamed(before.snapshot.pools, name) || after.nodes.members(name).length > 0;
   const config = hasPast && !from.blind && from.config.metadata.name ? from.config : undefined;
-  const target = targetOf(after, pool, now, { previous: { config, sources: before.render(name)?.sources ?? [] } });
+  const ofUpstream = refusalsOfUpstream(pool, config, evaluated);
+  const target = targetOf(after, pool, now, {
+    previous: { config, sources: before.render(name)?.sources ?? [] },
+    refusal: ofUpstream.some(isError) ? { reason: 'Irreconcilable', message: 'upstream refuses it' } : undefined,
+  });
   const render = renderOf(after, pool);
 
   // Warnings about what the cluster already has are for `validate`.
-  const diagnostics = target.diagnostics.filter((found) => isError(found) || !render.diagnostics.includes(found));
+  const diagnostics = [...target.diagnostics, ...ofUpstream].filter(
+    (found) => isError(found) || !render.diagnostics.includes(found),
+  );
   if (target.failure && !diagnostics.some(isError)) {
     const code = target.failure.reason.replace(/(?<=[a-z])(?=[A-Z])/g, '-').toLowerCase();
     diagnostics.push({ severity: 'error', code, config: name, message: target.failure.message });

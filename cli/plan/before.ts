@@ -1,16 +1,21 @@
 /** The cluster before the change, from a dump that may be redacted or may lack rendered configs. */
 import type { Node } from '../../shared/api/kubernetes.js';
 import { type MachineConfig, NO_CONFIG } from '../../shared/api/machine-config.js';
+import { ROLE_LABEL } from '../../shared/api/names.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
 import { findNamed, type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
 import { renderOf } from '../../shared/pool/target.js';
 import type { RenderResult } from '../../shared/render/render.js';
+import { BUILT_IN_ROLES, inferPools } from '../../shared/render/sources.js';
 import { poolOfRenderedName } from '../../shared/rollout/membership.js';
 import { REDACTED, type Side, sideOf } from '../../shared/update/compare.js';
 import { planUpdate } from '../../shared/update/plan.js';
-import type { Input } from '../input/input.js';
-import { poolsOf } from '../input/pools.js';
+import { renderedByUpstream } from '../../shared/upstream/operator.js';
+import { collectInput, type Input } from '../input/input.js';
+import { applyChange } from '../input/overlay.js';
+import type { Inputs } from './unknown.js';
 
 function whyUnreadable(config: MachineConfig): string | undefined {
   try {
@@ -22,13 +27,40 @@ function whyUnreadable(config: MachineConfig): string | undefined {
   }
 }
 
+/**
+ * The cluster, or else the base in its place. Where that leaves out pools, each role has one on both sides of the change,
+ * so that the first config of a role, and the deletion of its last, are changes to a pool like any other.
+ */
+export function startingPoint({ cluster, change, base = collectInput([]) }: Inputs): Input {
+  if (cluster?.pools.length) return cluster;
+  const builtIn = (cluster ? [] : ['master', 'worker']).map((name) => ({
+    metadata: { name, labels: { [ROLE_LABEL]: name } },
+  }));
+  const isNew = ({ metadata: { name } }: MachineConfigPool): boolean =>
+    !BUILT_IN_ROLES.includes(name) && findNamed(change.pools, name) !== undefined;
+  const inferred = inferPools([...builtIn, ...(cluster ?? base).configs, ...change.configs])
+    .filter((pool) => !isNew(pool))
+    .map((object) => ({ object }));
+  if (cluster) return collectInput([...inferred, ...cluster.entries], cluster.diagnostics);
+  return { ...applyChange(collectInput(inferred), base), nodes: [] };
+}
+
 export class Before {
   readonly snapshot: Snapshot;
   private readonly redacted: Set<MachineConfig>;
 
   constructor(cluster: Input, osImage: string | undefined) {
-    this.snapshot = snapshotOf({ ...cluster, pools: poolsOf(cluster) }, { osImage });
+    this.snapshot = snapshotOf(cluster, { osImage });
     this.redacted = cluster.redacted;
+  }
+
+  /** mcfg's controller records revisions, so a cluster that it took over does not count. */
+  get isRunByUpstream(): boolean {
+    const { pools, configs } = this.snapshot;
+    return pools.some(({ spec, status }) => {
+      const target = findNamed(configs, spec.configuration?.name || status?.configuration?.name);
+      return target && renderedByUpstream(target) && !status?.revisions;
+    });
   }
 
   render(poolName: string): RenderResult | undefined {

@@ -1,6 +1,7 @@
-import { type Command, InvalidArgumentError } from 'commander';
-import { collect, osImage, showSecrets, withConnection, withExamples, withInput, withOutput } from '../options.js';
-import { DISRUPTION_LEVELS } from './model.js';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { DISRUPTION_LEVELS } from '../../shared/update/model.js';
+import { withInput } from '../input/options.js';
+import { collect, operator, osImage, showSecrets, withConnection, withExamples, withOutput } from '../options.js';
 
 function disruptionLevel(text: string): string {
   const level = DISRUPTION_LEVELS.find((name) => name.toLowerCase() === text.toLowerCase());
@@ -13,12 +14,25 @@ export function definePlan(program: Command): void {
     required: false,
   })
     .option('--from <dump>', 'a saved cluster or a must-gather directory (default: the live cluster)')
+    .option(
+      '--base <path>',
+      'what the repository held before: a file, directory or kustomization. What it loses is deleted',
+    )
+    .addOption(
+      new Option('--no-cluster', 'compare with --base alone (the default where there is no kubeconfig)').conflicts([
+        'from',
+        'kubeconfig',
+        'context',
+      ]),
+    )
     .option('--delete <name>', 'a MachineConfig to delete, or mcp/NAME for a pool; repeats', collect)
     .option(
       '--max-disruption <level>',
       `exit 1 if a pool needs more than this: ${DISRUPTION_LEVELS.join(', ')}`,
       disruptionLevel,
     )
+    .option('--strict', 'exit 1 for warnings too')
+    .addOption(operator())
     .addOption(osImage())
     .addOption(showSecrets())
     .action(async (options) => (await import('./command.js')).plan(options));
@@ -26,6 +40,7 @@ export function definePlan(program: Command): void {
     withOutput(withConnection(command), ['text', 'json', 'markdown']),
     'mcfg plan -f machineconfigs/',
     'mcfg plan --from prod.yaml -f machineconfigs/ -o markdown --max-disruption Restart',
+    'mcfg plan -k overlays/prod --base ../main/overlays/prod --no-cluster --operator upstream',
     'mcfg plan --from must-gather/ --delete 50-ntp',
   );
 }

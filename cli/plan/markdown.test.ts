@@ -16,13 +16,23 @@ const pool = (name, fields = {}) => ({
   ...fields,
 });
 const markdown = (fields) =>
-  planMarkdown({ pools: [pool('worker')], reboots: 1, waves: 1, notes: [], diagnostics: [], ...fields }).join('\n');
+  planMarkdown({
+    unknown: [],
+    pools: [pool('worker')],
+    reboots: 1,
+    waves: 1,
+    notes: [],
+    diagnostics: [],
+    ...fields,
+  }).join('\n');
 const warning = (message) => ({ severity: 'warning', code: 'a', message });
 
 const long = '`\u0001😀'.repeat(400);
 const EXCESSES = {
   warnings: { diagnostics: many(900, (index) => warning(`${index} ${'w'.repeat(100)}`)) },
   'one warning': { diagnostics: [warning(long.repeat(100))] },
+  unknown: { unknown: many(100, () => ({ what: long, change: 'removed', why: long, pools: ['a'] })) },
+  policy: { suggestedPolicy: { pools: [], restarts: [], onlyWritten: [long], object: many(100, () => long) } },
   notes: { notes: many(100, () => long) },
   pools: { pools: many(100, (index) => pool(`${index}`, { causes: [long], steps: [long], notes: [long] })) },
   changes: { pools: [pool('a', { changes: many(3000, (index) => change(`/etc/${index}`)) })] },
@@ -30,11 +40,11 @@ const EXCESSES = {
     pools: [pool('a', { changes: many(12, (index) => change(index + long, { diff: `+${long}\n`.repeat(20) })) })],
   },
 };
-const { warnings, notes, pools, lines } = EXCESSES;
+const { warnings, unknown, notes, pools, lines } = EXCESSES;
 
 it.each([
   ...Object.entries(EXCESSES),
-  ['everything', { ...warnings, ...notes, pools: [...lines.pools, ...pools.pools] }],
+  ['everything', { ...warnings, ...unknown, ...notes, pools: [...lines.pools, ...pools.pools] }],
 ])('fits in a comment, with every fence closed, given too much of: %s', (_, fields) => {
   const text = markdown(fields);
   expect(Buffer.byteLength(text)).toBeLessThan(65_536);

@@ -5,7 +5,7 @@ import { changeLines } from '../output/changes.js';
 import { coloursFor } from '../output/print.js';
 import { count, printable } from '../output/text.js';
 import type { Plan } from './model.js';
-import { distinctChanges, remarksOf, rowOf, totalOf } from './view.js';
+import { distinctChanges, policyLines, remarksOf, rowOf, totalOf, unknownHeading, unknownText } from './view.js';
 
 /** GitHub refuses a comment of more than 65,536 characters. This leaves room for what a workflow adds. */
 const MAX_BYTES = 60_000;
@@ -69,13 +69,15 @@ export function planMarkdown(plan: Plan): string[] {
   const summary = [
     '### mcfg plan',
     '',
-    ...row(['Pool', 'Nodes', 'Action', 'Why']),
-    '|---|---:|---|---|',
+    ...(plan.unknown.length > 0 ? [`**${unknownHeading(plan)}**`, ''] : []),
+    ...section(plan.unknown.map(unknownText).map(bullet), 'change'),
+    ...(plan.pools.length > 0 ? [...row(['Pool', 'Nodes', 'Action', 'Why']), '|---|---:|---|---|'] : []),
     ...section(plan.pools.map(rowOf).map(row), 'pool'),
     escaped(totalOf(plan)),
     '',
     ...section(remarksOf(plan).map(bullet), 'note'),
     ...section(problems.map(bullet), 'problem'),
+    ...section(plan.suggestedPolicy ? [fenced('yaml', policyLines(plan))] : [], 'suggested policy'),
   ];
   return [...summary, ...section(changeBlocks(plan), 'change', MAX_BYTES - sizeOf(summary))];
 }

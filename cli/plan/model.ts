@@ -1,6 +1,7 @@
-/** What `plan -o json` prints and the other formats show, and the scale on which disruption is judged. */
+/** What `plan -o json` prints and the other formats show. */
+import type { MachineConfiguration } from '../../shared/api/machine-configuration.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
-import type { Comparison, Verdict } from '../../shared/update/compare.js';
+import type { Comparison } from '../../shared/update/compare.js';
 import type { BlockedDrain } from '../cluster/blocked-drains.js';
 
 /** What the nodes that are now on one config would do. */
@@ -32,7 +33,30 @@ export interface PoolPlan extends Move {
   notes: string[];
 }
 
+export interface PolicyAdvice {
+  /** The pools that it spares a reboot. */
+  pools: string[];
+  /** The services that it restarts, and the paths and units for which it restarts none. */
+  restarts: string[];
+  onlyWritten: string[];
+  /** The cluster's own MachineConfiguration, with the entries added. */
+  object: MachineConfiguration;
+}
+
+/** Input that may change nodes, and that cannot be evaluated. */
+export interface UnknownInput {
+  /** Such as `PerformanceProfile low-latency`. */
+  what: string;
+  /** What the change does to it, such as `removed`. */
+  change: string;
+  why: string;
+  pools: string[];
+  file?: string;
+  line?: number;
+}
+
 export interface Plan {
+  unknown: UnknownInput[];
   pools: PoolPlan[];
   reboots: number;
   /** Those in which a node reboots. Pools roll out side by side, unless one waits for another. */
@@ -40,17 +64,7 @@ export interface Plan {
   heldUpgrade?: { from: string; to: string; reason: string };
   /** The pools that `--max-disruption` does not allow. */
   overLimit?: { limit: string; pools: string[] };
+  suggestedPolicy?: PolicyAdvice;
   notes: string[];
   diagnostics: Diagnostic[];
-}
-
-/** The values of `--max-disruption`, mildest first. */
-export const DISRUPTION_LEVELS = ['None', 'Reload', 'Restart', 'Drain', 'Reboot'];
-
-const LEVEL_OF_ACTION: Record<string, string> = { DaemonReload: 'Reload', Special: 'Reload', Unknown: 'Reboot' };
-
-/** An index into DISRUPTION_LEVELS. What is unknown counts as the worst. */
-export function disruptionOf({ actions, drain }: Pick<Verdict, 'actions' | 'drain'>): number {
-  const names = drain ? [...actions, 'Drain'] : actions;
-  return Math.max(0, ...names.map((name) => DISRUPTION_LEVELS.indexOf(LEVEL_OF_ACTION[name] ?? name)));
 }

@@ -1,6 +1,6 @@
 /** Evaluates the cluster before and after a change, with the controller's own pipeline. */
 import { ControllerConfigAnnotation } from '../../shared/api/names.js';
-import type { Diagnostic } from '../../shared/diagnostic.js';
+import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import { compareText } from '../../shared/order.js';
 import { forecast } from '../../shared/pool/forecast.js';
@@ -9,26 +9,33 @@ import { checkMachineConfig } from '../../shared/render/check.js';
 import { checkConfigSet } from '../../shared/render/check-set.js';
 import { isRenderedConfig, roleOf } from '../../shared/render/sources.js';
 import { degradedPools, releaseToRender } from '../../shared/rollout/upgrade-gate.js';
+import { disruptionOf } from '../../shared/update/compare.js';
+import { DISRUPTION_LEVELS } from '../../shared/update/model.js';
+import type { Operator } from '../../shared/upstream/operator.js';
 import { suggestFor } from '../cluster/suggest.js';
 import type { Input } from '../input/input.js';
 import { applyChange } from '../input/overlay.js';
-import { poolsOf } from '../input/pools.js';
-import { isPlaceholder } from '../input/redaction.js';
 import { locateAll } from '../input/report.js';
 import type { ConnectionOptions } from '../options.js';
 import { someOf } from '../output/text.js';
-import { finishDrainedUpdates, type PoolTarget, snapshotAfter, targetAfter } from './after.js';
-import { Before } from './before.js';
-import { DISRUPTION_LEVELS, disruptionOf, type Plan, type PoolPlan } from './model.js';
+import { advisePolicy } from './advice.js';
+import { type Evaluated, finishDrainedUpdates, type PoolTarget, snapshotAfter, targetAfter } from './after.js';
+import { Before, startingPoint } from './before.js';
+import type { Plan, PoolPlan } from './model.js';
 import { PoolPlanner } from './pool-plan.js';
+import { findUnknown, type Inputs } from './unknown.js';
 
 export interface PlanOptions extends ConnectionOptions {
   from?: string;
   delete?: string[];
+  operator?: Operator;
   osImage?: string;
   showSecrets?: boolean;
   maxDisruption?: string;
 }
+
+const BASE_ONLY =
+  'No cluster was read, so this compares with the base alone, and knows no other config, policy or node';
 
 function heldUpgrade({ controllerConfig, pools }: Snapshot): Plan['heldUpgrade'] {
   const { release, held } = releaseToRender(controllerConfig, pools);
@@ -40,13 +47,16 @@ function heldUpgrade({ controllerConfig, pools }: Snapshot): Plan['heldUpgrade']
 }
 
 /** What is wrong with the change itself. Warnings about what the cluster already has are for `validate`. */
-function checkChange(change: Input, after: Input): Diagnostic[] {
+function checkChange({ change, base }: Inputs, applied: Input): Diagnostic[] {
   const sources = change.configs.filter((config) => !isRenderedConfig(config));
-  const names = new Set<string | undefined>(sources.map(({ metadata }) => metadata.name));
+  const names = new Set<string | undefined>([...sources, ...change.pools].map(({ metadata }) => metadata.name));
+  const ofBase = base?.diagnostics.filter(isError) ?? [];
+  const hint = 'what could not be read of the base is not planned as deleted';
   return [
     ...change.diagnostics,
+    ...ofBase.map((found): Diagnostic => ({ ...found, severity: 'warning', hint })),
     ...sources.flatMap((config) => checkMachineConfig(config).map((found) => change.locate(found, config))),
-    ...checkConfigSet(after.configs, poolsOf(after)).filter(
+    ...checkConfigSet(applied.configs, applied.pools).filter(
       ({ config, code }) => names.has(config) && code !== 'missing-source',
     ),
   ];
@@ -57,7 +67,8 @@ function withInheritance(pool: PoolPlan, worker: PoolPlan | undefined, configs: 
   const owners = [...new Set(pool.changes.flatMap(({ setBy = [] }) => setBy))];
   const isWorkers = (name: string): boolean =>
     configs.some((config) => config.metadata.name === name && roleOf(config) === 'worker');
-  const isAlike = pool !== worker && String(pool.causes) === String(worker?.causes);
+  const isAlike =
+    pool !== worker && !pool.actions.includes('Unknown') && String(pool.causes) === String(worker?.causes);
   return isAlike && owners.length > 0 && owners.every(isWorkers) ? { ...pool, inherits: owners } : pool;
 }
 
@@ -79,35 +90,67 @@ function nodeNotes({ nodes }: Snapshot, underWay: string[]): string[] {
   ];
 }
 
-/** What applying `change` to `cluster` would do. It reads nothing and writes nothing. */
-export function planChange(cluster: Input, change: Input, options: PlanOptions, now = new Date()): Plan {
-  const applied = applyChange(cluster, change, { deletions: options.delete });
-  const before = new Before(cluster, options.osImage);
-  const after = snapshotAfter(applied, before, options.osImage);
+/** What applying a change would do. It reads nothing and writes nothing. */
+export function planChange(inputs: Inputs, options: PlanOptions, now = new Date()): Plan {
+  const { change, base } = inputs;
+  const isBaseOnly = !inputs.cluster;
+  const cluster = startingPoint(inputs);
+  // Without any default, a config that stops overriding the OS image would seem to change nothing.
+  const osImage = options.osImage ?? (isBaseOnly ? 'the-release/os-image' : undefined);
+  const before = new Before(cluster, osImage);
+  const knowsNodes = cluster.nodes.length > 0;
+  const applied = applyChange(cluster, change, { deletions: options.delete, base });
+  const after = snapshotAfter(knowsNodes ? applied : { ...applied, nodes: [] }, before, osImage);
   if (after.pools.length === 0) throw new UserError('there is no pool, and no config with a role, to plan for');
-  const targets = new Map(after.pools.map((pool) => [pool, targetAfter(pool, { before, after, applied, now })]));
+
+  const operator = options.operator ?? (before.isRunByUpstream ? 'either' : 'mcfg');
+  const evaluated: Evaluated = { before, after, applied, operator };
+  const targets = new Map(after.pools.map((pool) => [pool, targetAfter(pool, evaluated, now)]));
   const underWay = [...targets].flatMap(([pool, { target }]) =>
     finishDrainedUpdates(after, pool.metadata.name, target),
   );
   const rollout = forecast(after, now, (pool) => (targets.get(pool) as PoolTarget).target);
+  const unknown = findUnknown(inputs, { before: cluster.pools, after: applied.pools });
 
-  const policy = after.configuration?.spec?.nodeDisruptionPolicy;
-  const comparing = { policy, showSecrets: options.showSecrets, isPlaceholder };
-  const situation = { before, after, applied, rollout, comparing, suggest: suggestFor(options) };
+  const { showSecrets } = options;
+  const situation = {
+    ...evaluated,
+    rollout,
+    unknown,
+    knowsNodes,
+    isBaseOnly,
+    showSecrets,
+    suggest: suggestFor(options),
+  };
   const planners = [...targets].map(([pool, target]) => new PoolPlanner(pool, target, situation));
   const planned = planners.map((planner) => planner.plan());
   const worker = planned.find(({ name }) => name === 'worker');
   const pools = planned
     .map((pool) => withInheritance(pool, worker, [...cluster.configs, ...applied.configs]))
     .sort((a, b) => b.nodes - a.nodes || compareText(a.name, b.name));
-  const ofTargets = [...targets.values()].flatMap(({ diagnostics }) => diagnostics);
+  const diagnostics = [
+    ...cluster.diagnostics,
+    ...checkChange(inputs, applied),
+    ...[...targets.values()].flatMap((target) => target.diagnostics),
+    ...planners.flatMap((planner) => planner.losses()),
+  ];
+  // Of the files that are not evaluated, only those that change matter, and `unknown` has those.
+  const isAboutUnevaluated = ({ code, file }: Diagnostic): boolean => code === 'not-evaluated' && file !== undefined;
   return {
+    unknown,
     pools,
     reboots: pools.reduce((sum, pool) => sum + pool.reboots, 0),
     waves: rollout.waves.filter((wave) => wave.some((update) => planners.some((each) => each.reboots(update)))).length,
     heldUpgrade: heldUpgrade(after),
-    overLimit: overLimit(pools, options.maxDisruption, applied.nodes.length > 0),
-    notes: nodeNotes(after, underWay),
-    diagnostics: locateAll(applied, [...cluster.diagnostics, ...checkChange(change, applied), ...ofTargets]),
+    overLimit: overLimit(pools, options.maxDisruption, knowsNodes),
+    suggestedPolicy: advisePolicy(
+      planners.flatMap((planner) => planner.avoidableReboot() ?? []),
+      after.configuration,
+    ),
+    notes: [...(isBaseOnly ? [BASE_ONLY] : []), ...nodeNotes(after, underWay)],
+    diagnostics: locateAll(
+      applied,
+      diagnostics.filter((found) => !isAboutUnevaluated(found)),
+    ),
   };
 }

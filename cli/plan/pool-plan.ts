@@ -1,26 +1,33 @@
 /** One pool's part of a plan: what its nodes would do, how many get that far, and what holds the others. */
+
+import { isDeepStrictEqual } from 'node:util';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
+import type { Diagnostic } from '../../shared/diagnostic.js';
+import { warnOfLosses } from '../../shared/disk/losses.js';
+import { readDisk } from '../../shared/disk/read.js';
 import type { Forecast, PoolForecast, Update } from '../../shared/pool/forecast.js';
 import type { NodeView } from '../../shared/pool/node.js';
-import type { Snapshot } from '../../shared/pool/snapshot.js';
+import { findNamed } from '../../shared/pool/snapshot.js';
 import { haltOf, pinOf } from '../../shared/pool/state.js';
 import { unavailableLimit } from '../../shared/rollout/budget.js';
-import { type CompareOptions, type Comparison, compareConfigs, type Side } from '../../shared/update/compare.js';
+import { type Comparison, compareConfigs, disruptionOf, type Side, underDoubt } from '../../shared/update/compare.js';
+import { REGISTRIES_CONF } from '../../shared/update/registries.js';
 import { findBlockedDrains } from '../cluster/blocked-drains.js';
 import type { Suggest } from '../cluster/suggest.js';
-import type { Input } from '../input/input.js';
+import { isPlaceholder } from '../input/redaction.js';
+import { upstreamText } from '../output/changes.js';
 import { count, someOf } from '../output/text.js';
-import type { PoolTarget } from './after.js';
-import type { Before } from './before.js';
-import { disruptionOf, type Move, type PoolPlan } from './model.js';
+import type { AvoidableReboot } from './advice.js';
+import type { Evaluated, PoolTarget } from './after.js';
+import type { Move, PoolPlan, UnknownInput } from './model.js';
 
-export interface Situation {
-  before: Before;
-  after: Snapshot;
-  /** The objects of `after`, with where each was written. */
-  applied: Input;
+export interface Situation extends Evaluated {
   rollout: Forecast;
-  comparing: CompareOptions;
+  unknown: UnknownInput[];
+  knowsNodes: boolean;
+  /** The base stands in for the cluster, so the configs are only part of what nodes have. */
+  isBaseOnly: boolean;
+  showSecrets?: boolean;
   suggest: Suggest;
 }
 
@@ -38,6 +45,8 @@ export class PoolPlanner {
   private readonly name: string;
   private readonly to: Side | undefined;
   private readonly situation: Situation;
+  /** Why its target may not be what was rendered here. */
+  private readonly doubts: string[];
   private readonly comparisons = new Map<string, Comparison>();
 
   constructor(pool: MachineConfigPool, { side }: PoolTarget, situation: Situation) {
@@ -45,15 +54,27 @@ export class PoolPlanner {
     this.name = pool.metadata.name;
     this.to = side;
     this.situation = situation;
+    this.doubts = situation.unknown.flatMap(({ what, pools }) =>
+      pools.includes(this.name) ? `${what} is not evaluated` : [],
+    );
   }
 
   /** What a node does between two configs. One that is finishing an earlier update has another `to` than the target. */
   compare(from: string | undefined, to = this.to?.config.metadata.name): Comparison {
-    const { before, after, comparing } = this.situation;
+    const { before, after, operator, showSecrets, isBaseOnly } = this.situation;
     const known = this.comparisons.get(`${from} ${to}`);
     if (known || !to) return known ?? STAYS;
     const target = this.to?.config.metadata.name === to ? this.to : before.side(to, this.name);
-    const comparison = compareConfigs(before.side(from, this.name), target, comparing);
+    const policy = after.configuration?.spec?.nodeDisruptionPolicy;
+    const options = { policy, operator, showSecrets, isPlaceholder };
+    const comparison = compareConfigs(before.side(from, this.name), target, options);
+    const replacesRegistries = comparison.changes.some(
+      ({ path, change }) => path === REGISTRIES_CONF && change !== 'modified',
+    );
+    if (isBaseOnly && replacesRegistries && comparison.actions.includes('Special') && !comparison.drain) {
+      comparison.drain = true;
+      comparison.causes.unshift(`${REGISTRIES_CONF} takes the place of the cluster's own, which may need a drain`);
+    }
     const neverDrains = after.controllerConfig?.spec?.infra?.status?.controlPlaneTopology === 'SingleReplica';
     if (neverDrains) comparison.drain = false;
     this.comparisons.set(`${from} ${to}`, comparison);
@@ -66,9 +87,9 @@ export class PoolPlanner {
 
   plan(): PoolPlan {
     const { pool, name, to } = this;
-    const { after, applied, rollout } = this.situation;
+    const { after, applied, rollout, isBaseOnly } = this.situation;
     const members = after.nodes.members(name);
-    const moves = this.moves(members);
+    const moves = this.moves().map((move) => this.withUnknown(move));
     const { rebootIsAvoidable, from, nodes: _, ...worst } = moves[0] as Move;
     const { left = [], heldBy = [], progress } = rollout.pools.get(name) ?? {};
     const changes = (node: NodeView): boolean => this.compare(node.current).changes.length > 0;
@@ -78,8 +99,8 @@ export class PoolPlanner {
     const drained = members.filter((node) => this.compare(node.current).drain);
     const plan: PoolPlan = {
       name,
-      from,
-      to: to && (pinned || !to.doubt) ? to.config.metadata.name : null,
+      from: isBaseOnly ? null : from,
+      to: to && !isBaseOnly && (pinned || (!to.doubt && this.doubts.length === 0)) ? to.config.metadata.name : null,
       nodes: members.length,
       ...worst,
       held: this.hold(waiting),
@@ -89,24 +110,62 @@ export class PoolPlanner {
       waves: rollout.waves.filter((wave) => wave.some(isChanged)).length,
       waiting,
       heldBy: members.some(changes) ? heldBy.map((node) => ({ node: node.name, state: conditionOf(node) })) : [],
-      moves: moves.map(({ changes, ...move }) => move),
+      moves: moves.map(({ changes, ...move }) => ({ ...move, from: isBaseOnly ? null : move.from })),
       blockedDrains: findBlockedDrains(
         applied,
         drained.flatMap((node) => after.nodes.object(node.name) ?? []),
       ),
       notes: [],
     };
-    return { ...plan, notes: [...this.holdNotes(plan, progress), ...this.otherNotes(plan)] };
+    return { ...plan, notes: [...this.holdNotes(plan, progress), ...this.otherNotes(plan, from)] };
+  }
+
+  /** Set when a disruption policy would spare every node of the pool its reboot. */
+  avoidableReboot(): AvoidableReboot | undefined {
+    const rebooting = this.moves().filter(({ actions }) => actions.includes('Reboot'));
+    const isAvoidable = rebooting.length > 0 && rebooting.every(({ rebootIsAvoidable }) => rebootIsAvoidable);
+    if (!this.to || !isAvoidable || this.doubts.length > 0) return undefined;
+    return { pool: this.name, changes: rebooting.flatMap(({ changes }) => changes), disk: readDisk(this.to.config) };
+  }
+
+  /** What its nodes would lose that nobody is likely to have meant. */
+  losses(): Diagnostic[] {
+    const { to, name } = this;
+    const { before, isBaseOnly } = this.situation;
+    const found = this.moves().flatMap(({ from, changes }) => {
+      const { config, provenance, blind } = before.side(from ?? undefined, name);
+      if (!to || to.blind || blind || changes.length === 0) return [];
+      return warnOfLosses(name, readDisk(config), readDisk(to.config), (unit) => provenance?.ownerOf(unit));
+    });
+    const hint = 'this holds unless the cluster has it from a config that the base lacks';
+    return isBaseOnly ? found.map((each) => ({ ...each, hint })) : found;
+  }
+
+  /** With no nodes to look at: the pools that may hand nodes to this one, since a pool or its node selector changes. */
+  private formerPools(): string[] {
+    const { before, applied } = this.situation;
+    const isRedrawn = ({ metadata, spec }: MachineConfigPool): boolean =>
+      !isDeepStrictEqual(spec.nodeSelector, findNamed(applied.pools, metadata.name)?.spec.nodeSelector);
+    const redrawn = before.snapshot.pools.filter(isRedrawn).map(({ metadata }) => metadata.name);
+    if (this.name === 'worker') return redrawn;
+    return redrawn.includes(this.name) ? ['worker'] : [];
   }
 
   /** One for each config that its nodes are on, most disruptive first. An empty pool shows what a node would do. */
-  private moves(members: NodeView[]): Move[] {
-    const sizes = new Map<string | undefined, number>();
-    for (const { current } of members) sizes.set(current || undefined, (sizes.get(current || undefined) ?? 0) + 1);
-    if (members.length === 0) sizes.set(this.situation.before.configOf(this.name), 0);
+  private moves(): Move[] {
+    const { before, after, knowsNodes } = this.situation;
+    const members = after.nodes.members(this.name);
+    const origins = [...(members.length > 0 ? [] : [this.name]), ...(knowsNodes ? [] : this.formerPools())];
+    const sizes = new Map(origins.map((pool) => [before.configOf(pool) ?? '', 0]));
+    for (const { current } of members) sizes.set(current, (sizes.get(current) ?? 0) + 1);
     return [...sizes]
-      .map(([from, nodes]) => ({ from: from ?? null, nodes, ...this.compare(from) }))
+      .map(([from, nodes]) => ({ from: from || null, nodes, ...this.compare(from) }))
       .sort((a, b) => disruptionOf(b) - disruptionOf(a) || b.changes.length - a.changes.length || b.nodes - a.nodes);
+  }
+
+  private withUnknown(move: Move): Move {
+    if (!this.to || this.doubts.length === 0) return move;
+    return { ...move, ...underDoubt(move, this.doubts), rebootIsAvoidable: undefined };
   }
 
   private hold(waiting: number): PoolPlan['held'] {
@@ -140,15 +199,19 @@ export class PoolPlanner {
     return notes;
   }
 
-  private otherNotes({ from, moves, held, pinned, waves }: PoolPlan): string[] {
+  private otherNotes({ moves, held, pinned, waves, upstream }: PoolPlan, from: string | null): string[] {
     const { before } = this.situation;
     const origin = before.side(from ?? undefined, this.name);
     const doubt = this.to && (origin.doubt ?? this.to.doubt);
     const pending = waves > 0 && !pinned ? before.pendingChanges(origin, this.name) : 0;
     return [
+      ...(upstream ? [`the ${upstreamText(upstream)}`] : []),
       ...(doubt ? [`${doubt}, so whether anything else changes is unknown`] : []),
       ...(moves.length > 1 && held !== 'invalid'
-        ? moves.map(({ from, nodes, steps }) => `${count(nodes, 'node')} on ${from}: ${steps.join(', ')}`)
+        ? this.moves().map(
+            ({ from, nodes, steps }) =>
+              `${nodes > 0 ? count(nodes, 'node') : 'any node'} on ${from}: ${steps.join(', ')}`,
+          )
         : []),
       ...(pending > 0 ? [`its nodes are already ${count(pending, 'change')} behind its sources in the cluster`] : []),
     ];

@@ -52,7 +52,7 @@ it.each(scenarios.map((each) => [each.name, each]))('predicts the reboots of sce
   for (const { steps, reboots } of faultlessStages(scenario)) {
     const change = inputOf(steps.flatMap(({ apply = [] }) => apply.map(objectOf)));
     const deletions = steps.flatMap((step) => step.delete ?? []);
-    const predicted = planChange(cluster, change, { delete: deletions }).reboots;
+    const predicted = planChange({ cluster, change }, { delete: deletions }).reboots;
     expect(predicted, 'each such expectation must give its reboots').toBe(reboots);
     cluster = rolledOut(cluster, change, deletions);
   }

@@ -1,19 +1,22 @@
 /** A plan as text, and the sentences that its Markdown form shares. */
 
 import type { ExplainedChange } from '../../shared/update/compare.js';
+import { printYaml } from '../../shared/yaml/print.js';
+import { placeOf } from '../input/input.js';
 import { causeText, changeLines, stepsText } from '../output/changes.js';
 import type { Colours } from '../output/print.js';
 import { count, printable, someOf, table } from '../output/text.js';
-import type { Plan, PoolPlan } from './model.js';
+import type { Plan, PoolPlan, UnknownInput } from './model.js';
 
-/** Services that take up a changed file when they restart. */
-const SERVICES: [RegExp, string][] = [
-  [/^\/etc\/chrony\.(?:conf$|d\/)/, 'chronyd.service'],
-  [/^\/etc\/ssh\/sshd_config/, 'sshd.service'],
-  [/^\/etc\/crio\/crio\.conf/, 'crio.service'],
-  [/^\/etc\/kubernetes\/kubelet\.conf$/, 'kubelet.service'],
-  [/^\/etc\/systemd\/journald\.conf/, 'systemd-journald.service'],
-];
+export function unknownHeading({ unknown }: Plan): string {
+  return `Unknown: ${count(unknown.length, 'change')} cannot be evaluated, and may reboot nodes.`;
+}
+
+export function unknownText(input: UnknownInput): string {
+  const { what, change, why, pools, file } = input;
+  const place = file && !what.endsWith(file) ? `, ${placeOf(input)}` : '';
+  return `${what} (${change}${place}) may reach ${someOf(pools)}: ${why}`;
+}
 
 /** Its name, size, action and reason. */
 export function rowOf(pool: PoolPlan): string[] {
@@ -39,32 +42,47 @@ export function distinctChanges({ pools }: Plan): { change: ExplainedChange; sco
   }));
 }
 
-function policyAdvice(pools: PoolPlan[]): string {
-  const rebooting = pools.filter(({ reboots }) => reboots > 0);
-  const uncovered = rebooting.flatMap(({ changes }) => changes.filter(({ lacksPolicy }) => lacksPolicy));
-  const isAvoidable = rebooting.every(({ moves }) =>
-    moves.every(({ rebootIsAvoidable, actions }) => rebootIsAvoidable || !actions.includes('Reboot')),
-  );
-  if (uncovered.length === 0 || !isAvoidable) return '';
-  const serviceOf = ({ path, unit }: ExplainedChange): string | undefined =>
-    unit ?? SERVICES.find(([pattern]) => pattern.test(path))?.[1];
-  const named = (subject: (change: ExplainedChange) => string | undefined): string =>
-    someOf([...new Set(uncovered.flatMap((change) => subject(change) ?? []))]);
-  if (uncovered.every(serviceOf)) return ` A Restart policy for ${named(serviceOf)} would need none.`;
-  return ` A disruption policy for ${named(({ path, unit }) => unit ?? path)} would need none.`;
+function adviceSentence({ pools, suggestedPolicy }: Plan): string {
+  if (!suggestedPolicy) return '';
+  const { restarts, onlyWritten } = suggestedPolicy;
+  const policy =
+    onlyWritten.length > 0
+      ? `A disruption policy for ${someOf(onlyWritten)}`
+      : `A Restart policy for ${someOf(restarts)}`;
+  const sparesAll = pools.every(({ name, reboots }) => reboots === 0 || suggestedPolicy.pools.includes(name));
+  return `${policy} would ${sparesAll ? 'need none' : `spare ${someOf(suggestedPolicy.pools)}`}.`;
 }
 
-export function totalOf({ pools, reboots, waves }: Plan): string {
-  const unknown = pools.filter(({ actions }) => actions.includes('Unknown')).map(({ name }) => name);
-  const doubt = unknown.length > 0 ? `Whether ${someOf(unknown)} would reboot is unknown.` : '';
+/** As YAML, in which what a person must know first is a comment. */
+export function policyLines({ suggestedPolicy }: Plan): string[] {
+  if (!suggestedPolicy) return [];
+  const { onlyWritten, object } = suggestedPolicy;
+  const caveat = `# It restarts nothing for ${someOf(onlyWritten)}: add a Restart where a running service must see the change.`;
+  return [
+    '# Apply this policy before the change.',
+    ...(onlyWritten.length > 0 ? [caveat] : []),
+    ...printYaml(object).trimEnd().split('\n'),
+  ].map(printable);
+}
+
+function rebootSentence({ pools, reboots, waves }: Plan): string {
+  if (pools.length === 0) return 'No plan: the input has errors.';
   const waiting = pools.reduce((sum, pool) => sum + pool.waiting, 0);
   const later = waiting > 0 ? `, and ${count(waiting, 'node')} held back` : '';
-  if (reboots > 0)
-    return `${count(reboots, 'reboot')} in ${count(waves, 'wave')}${later}.${policyAdvice(pools)} ${doubt}`.trim();
-  if (doubt) return doubt;
+  if (reboots > 0) return `${count(reboots, 'reboot')} in ${count(waves, 'wave')}${later}.`;
+  const uncounted = pools.filter(({ nodes, actions }) => nodes === 0 && actions.includes('Reboot'));
+  if (uncounted.length > 0) return `Any node of ${someOf(uncounted.map(({ name }) => name))} would reboot.`;
+  if (pools.some(({ actions }) => actions.includes('Unknown'))) return '';
+  if (pools.some(({ upstream }) => upstream)) return 'No reboots under mcfg, but the upstream operator does more.';
   if (pools.some(({ held }) => held === 'invalid')) return 'No reboots: an invalid pool stays on the config it has.';
   if (pools.some(({ held, changes }) => held && changes.length > 0)) return 'No reboots for now.';
   return pools.some(({ changes }) => changes.length > 0) ? 'No reboots.' : 'No changes to any node.';
+}
+
+export function totalOf(plan: Plan): string {
+  const unknown = plan.pools.filter(({ actions, reboots }) => actions.includes('Unknown') && reboots === 0);
+  const doubt = unknown.length > 0 ? `Whether ${someOf(unknown.map(({ name }) => name))} would reboot is unknown.` : '';
+  return [rebootSentence(plan), adviceSentence(plan), doubt].filter(Boolean).join(' ');
 }
 
 /** What will hold the rollout up, or is otherwise worth knowing. */
@@ -90,11 +108,16 @@ export function remarksOf({ pools, heldUpgrade, notes, overLimit }: Plan): strin
 }
 
 export function planLines(plan: Plan, colours: Colours): string[] {
+  const unknown = plan.unknown.map((each) => `? ${unknownText(each)}`);
   return [
+    ...(unknown.length > 0
+      ? [colours.bold(unknownHeading(plan)), ...unknown.map((line) => colours.yellow(printable(line))), '']
+      : []),
     ...table([['POOL', 'NODES', 'ACTION', 'WHY'], ...plan.pools.map((pool) => rowOf(pool).map(printable))]),
     '',
     ...distinctChanges(plan).flatMap(({ change, scope }) => changeLines(change, colours, scope)),
     colours.bold(printable(totalOf(plan))),
     ...remarksOf(plan).map((remark) => colours.yellow(printable(remark))),
+    ...(plan.suggestedPolicy ? ['', ...policyLines(plan)] : []),
   ];
 }

@@ -7,12 +7,15 @@ import type { NodeDisruptionPolicy } from '../api/machine-configuration.js';
 import type { Disk, DiskEntry } from '../disk/model.js';
 import { readDisk } from '../disk/read.js';
 import type { Provenance } from '../render/provenance.js';
+import type { Operator } from '../upstream/operator.js';
+import { planUpstreamUpdate, REWRITTEN } from '../upstream/update.js';
 import { describeAction } from './actions.js';
 import { type DescribedChange, describeChanges } from './describe.js';
 import { diffDisks, OS_SETTINGS } from './diff.js';
-import type { Change, Disruption } from './model.js';
-import { identityOf, isOsChange, planUpdate } from './plan.js';
+import { type Change, DISRUPTION_LEVELS, type Disruption } from './model.js';
+import { identityOf, isOsChange, planChanges, planUpdate } from './plan.js';
 import { actionsFor, effectivePolicy } from './policy.js';
+import { registriesRisk } from './registries.js';
 
 /** One of the two configs. */
 export interface Side {
@@ -26,6 +29,8 @@ export interface Side {
 
 export interface CompareOptions {
   policy?: NodeDisruptionPolicy;
+  /** Whose daemon to predict. `either` predicts mcfg's, and adds upstream's where that does more. */
+  operator?: Operator | 'either';
   showSecrets?: boolean;
   /** Whether an entry stands in for contents that were redacted. */
   isPlaceholder(entry: DiskEntry | undefined): boolean;
@@ -60,6 +65,16 @@ export interface Comparison extends Verdict {
   /** Set when it reboots only for want of a disruption policy. */
   rebootIsAvoidable?: boolean;
   changes: ExplainedChange[];
+  upstream?: Verdict;
+}
+
+const LEVEL_OF_ACTION: Record<string, string> = { DaemonReload: 'Reload', Special: 'Reload', Unknown: 'Reboot' };
+
+/** An index into DISRUPTION_LEVELS. What is unknown counts as the worst, and of two operators the worse counts. */
+export function disruptionOf({ actions, drain, upstream }: Verdict & { upstream?: Verdict }): number {
+  const names = drain ? [...actions, 'Drain'] : actions;
+  const levels = names.map((name) => DISRUPTION_LEVELS.indexOf(LEVEL_OF_ACTION[name] ?? name));
+  return Math.max(upstream ? disruptionOf(upstream) : 0, ...levels);
 }
 
 export const REDACTED = 'the dump is redacted';
@@ -74,9 +89,7 @@ function verdictOf({ actions, drain, causes }: Disruption): Verdict {
   return { actions: actions.map(({ type }) => type), steps: actions.map(describeAction), drain, causes };
 }
 
-/** A reboot that is certain stays certain. Anything milder could be hiding one. */
 export function underDoubt(certain: Verdict, doubts: string[]): Verdict {
-  if (certain.actions.includes('Reboot')) return certain;
   const causes = [...doubts.map((doubt) => `unknown: ${doubt}`), ...certain.causes];
   return { actions: ['Unknown'], steps: ['Unknown'], drain: certain.drain || null, causes };
 }
@@ -139,13 +152,12 @@ function unknownChange({ kind, path }: Pick<Change, 'kind' | 'path'>, why: strin
   return { kind, path, change: 'unknown', details: [`unknown: ${why}`] };
 }
 
-export function compareConfigs(fromSide: Side, toSide: Side, options: CompareOptions): Comparison {
-  const { policy, showSecrets, isPlaceholder, everyDifference } = options;
-  const [from, to] = [fromSide, toSide].map((side) => ({ ...side, disk: readDisk(side.config) })) as [
-    ReadSide,
-    ReadSide,
-  ];
-  const update = planUpdate(from.disk, to.disk, { policy });
+function compareFor(from: ReadSide, to: ReadSide, options: CompareOptions): Comparison {
+  const { policy, operator, showSecrets, isPlaceholder, everyDifference } = options;
+  const update =
+    operator === 'upstream'
+      ? planUpstreamUpdate(from.config, to.config, { policy })
+      : planUpdate(from.disk, to.disk, { policy });
   const doubt = from.doubt ?? to.doubt;
   const hasPlaceholder = (path: string): boolean =>
     [from, to].some(({ disk }) => isPlaceholder(disk.entries.get(path)));
@@ -156,16 +168,22 @@ export function compareConfigs(fromSide: Side, toSide: Side, options: CompareOpt
   };
 
   const acted = new Set(update.changes.map(identityOf));
-  const listed = everyDifference ? diffDisks(from.disk, to.disk) : update.changes;
+  const inert = everyDifference ? diffDisks(from.disk, to.disk).filter((change) => !acted.has(identityOf(change))) : [];
+  const listed = [...update.changes, ...inert];
   const changes = describeChanges(from.disk, to.disk, { showSecrets }, listed).map((change): ExplainedChange => {
     const setBy = ownersOf(change, from, to);
     const why = whyUncertain(change);
     if (why) return { ...unknownChange(change, why), setBy };
-    const demand = acted.has(identityOf(change)) ? demandOf(change, policy) : { steps: ['None'] };
-    return { ...change, ...(hasPlaceholder(change.path) && { diff: undefined }), setBy, ...demand };
+    return {
+      ...change,
+      ...(hasPlaceholder(change.path) && { diff: undefined }),
+      ...(change.fields?.includes(REWRITTEN) && { details: ['only written in another way'] }),
+      setBy,
+      ...(acted.has(identityOf(change)) ? demandOf(change, policy) : { steps: ['None'] }),
+    };
   });
-  const verdictOn = (extraChanges: Change[]): Verdict =>
-    verdictOf(planUpdate(to.disk, to.disk, { policy, extraChanges }));
+  const verdictOn = (some: Change[]): Verdict =>
+    verdictOf(planChanges(some, () => registriesRisk(from.disk, to.disk), { policy }));
 
   if (doubt) {
     const paths = new Set(listed.map(({ path }) => path));
@@ -173,10 +191,25 @@ export function compareConfigs(fromSide: Side, toSide: Side, options: CompareOpt
       .filter((entry) => isPlaceholder(entry) && !paths.has(entry.path))
       .map((entry) => unknownChange(entry, 'its contents are redacted'));
     const certain = verdictOn(update.changes.filter((change) => !whyUncertain(change)));
-    return { ...underDoubt(certain, [doubt]), changes: [...changes, ...incomparable] };
+    // A reboot that is certain stays certain. Anything milder could be hiding one.
+    const verdict = certain.actions.includes('Reboot') ? certain : underDoubt(certain, [doubt]);
+    return { ...verdict, changes: [...changes, ...incomparable] };
   }
   const verdict = verdictOf(update);
-  const withPolicy = verdictOn(update.changes.filter((change) => !demandOf(change, policy).lacksPolicy));
+  const withPolicy = verdictOn(update.changes.filter((_, index) => !changes[index]?.lacksPolicy));
   const isAvoidable = verdict.actions.includes('Reboot') && !withPolicy.actions.includes('Reboot');
   return { ...verdict, ...(isAvoidable && { rebootIsAvoidable: true }), changes };
+}
+
+export function compareConfigs(fromSide: Side, toSide: Side, options: CompareOptions): Comparison {
+  const read = (side: Side): ReadSide => ({ ...side, disk: readDisk(side.config) });
+  const [from, to] = [read(fromSide), read(toSide)];
+  const own = compareFor(from, to, options);
+  const isWorst = disruptionOf(own) === DISRUPTION_LEVELS.length - 1;
+  if (options.operator !== 'either' || isWorst || from.config === to.config) return own;
+  const upstream = verdictOf(planUpstreamUpdate(from.config, to.config, options));
+  const doesMore =
+    disruptionOf(upstream) > disruptionOf(own) ||
+    upstream.steps.some((step) => step !== 'None' && !own.steps.includes(step));
+  return doesMore ? { ...own, upstream } : own;
 }

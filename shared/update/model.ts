@@ -1,5 +1,8 @@
 import type { DisruptionAction } from '../api/machine-configuration.js';
 
+/** The values of `--max-disruption`, mildest first. */
+export const DISRUPTION_LEVELS = ['None', 'Reload', 'Restart', 'Drain', 'Reboot'];
+
 export type ChangeKind =
   | 'file'
   | 'directory'

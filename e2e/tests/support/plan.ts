@@ -21,3 +21,15 @@ export async function planInProcess(...args) {
     markdown: planMarkdown(plan).join('\n'),
   };
 }
+
+/** What a person would copy from the end of a plan's text. */
+export const suggestedYaml = (text) => `${text.slice(text.indexOf('# Apply this policy')).trimEnd()}\n`;
+
+/** An ACM Policy that holds the object. */
+export function inPolicy(objectDefinition, remediationAction = 'enforce') {
+  const apiVersion = 'policy.open-cluster-management.io/v1';
+  const metadata = { name: objectDefinition.metadata.name };
+  const spec = { 'object-templates': [{ complianceType: 'mustonlyhave', objectDefinition }] };
+  const templates = [{ objectDefinition: { apiVersion, kind: 'ConfigurationPolicy', metadata, spec } }];
+  return { apiVersion, kind: 'Policy', metadata, spec: { remediationAction, 'policy-templates': templates } };
+}
