@@ -38,8 +38,20 @@ spec:
               type: object
               x-kubernetes-preserve-unknown-fields: true
               properties:
+                releaseImage:
+                  description: >-
+                    The release's image, whose label gives its version. Where that cannot be read, the
+                    release-image-version annotation does.
+                  type: string
+                pullSecret:
+                  description: The namespace and name of a kubernetes.io/dockerconfigjson Secret for that image.
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  properties:
+                    namespace: { type: string }
+                    name: { type: string }
                 baseOSContainerImage:
-                  description: The OS image of the release in the release-image-version annotation.
+                  description: The OS image of the release.
                   type: string
                 baseOSExtensionsContainerImage:
                   description: The extensions image of that release.
@@ -55,6 +67,21 @@ spec:
                     version: { type: string }
                     baseOSContainerImage: { type: string }
                     baseOSExtensionsContainerImage: { type: string }
+                acceptedFrom:
+                  description: The accepted release's image, and whether its version is from the Image or the Annotation.
+                  type: object
+                  properties:
+                    image: { type: string }
+                    versionSource: { type: string }
+                releaseImage:
+                  description: What was read from spec.releaseImage, or why it could not be.
+                  type: object
+                  properties:
+                    image: { type: string }
+                    observedGeneration: { type: integer, format: int64 }
+                    digest: { type: string }
+                    version: { type: string }
+                    error: { type: string }
                 conditions:
                   type: array
                   items:

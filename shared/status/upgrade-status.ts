@@ -2,7 +2,7 @@ import type { ControllerConfig, Release } from '../api/controller-config.js';
 import type { Condition } from '../api/kubernetes.js';
 import { ControllerConfigAnnotation } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
-import { degradedPools, releaseToRender } from '../rollout/upgrade-gate.js';
+import { degradedPools, readingOf, releaseToRender } from '../rollout/upgrade-gate.js';
 import type { UpgradeableReason } from './pool-reasons.js';
 import { mergeConditions } from './pool-status.js';
 
@@ -19,8 +19,36 @@ function upgradeable(degraded: string[], aboutHeld = ''): Condition & { reason: 
     status: 'False',
     reason: 'DegradedPool',
     severity: 'Error',
-    message: `Degraded pools: ${degraded.join(', ')}. Mend them before a minor or major upgrade; "mcfg status mcp/${degraded[0]}" says how.${aboutHeld}`,
+    message: `Degraded pools: ${degraded.join(', ')}. Repair them before a minor or major upgrade; "mcfg status mcp/${degraded[0]}" says how.${aboutHeld}`,
   };
+}
+
+const VERSION_CONDITION = 'ReleaseVersionRead';
+
+/** Where the version of the release in the spec comes from. Without a release image there is nothing to say. */
+function versionRead(config: ControllerConfig): Condition[] {
+  const [image, reading, type] = [config.spec?.releaseImage, readingOf(config), VERSION_CONDITION];
+  if (!image) return [];
+  const annotated = config.metadata.annotations?.[ControllerConfigAnnotation.releaseVersion];
+  if (reading?.version) {
+    const overruled =
+      annotated && annotated !== reading.version ? `. The annotation, which says ${annotated}, is ignored` : '';
+    return [
+      {
+        type,
+        status: 'True',
+        reason: 'ImageLabel',
+        message: `Version ${reading.version} is from the label of ${image}${overruled}`,
+      },
+    ];
+  }
+  const instead = annotated ? `The annotation says ${annotated}` : 'No annotation gives a version either';
+  if (!reading)
+    return [{ type, status: 'Unknown', reason: 'Reading', severity: 'Info', message: `Reading ${image}. ${instead}` }];
+  const [reason, fault] = reading.error
+    ? ['ReadFailed', `cannot be read: ${reading.error}`]
+    : ['NoLabel', 'has no version label'];
+  return [{ type, status: 'False', reason, severity: 'Warning', message: `${image} ${fault}. ${instead}` }];
 }
 
 /** The ControllerConfig's status: whether it is safe to upgrade, and the release that has passed the gate. */
@@ -33,10 +61,18 @@ export function upgradeStatus(
     .map(({ metadata }) => metadata.name)
     .sort();
   const judged = { ...config, status: { ...config.status, conditions: [upgradeable(degraded)] } };
-  const { release, held } = releaseToRender(judged, pools);
+  const { release, from, held } = releaseToRender(judged, pools);
+  const isReading = config.spec?.releaseImage && !readingOf(config);
+  const aboutHeld =
+    held &&
+    (isReading
+      ? ' The new release waits until its version has been read from its image.'
+      : describeHeld(held, release));
+  const conditions = mergeConditions([upgradeable(degraded, aboutHeld), ...versionRead(config)], config, now);
   return {
     ...config.status,
     acceptedRelease: release,
-    conditions: mergeConditions([upgradeable(degraded, held && describeHeld(held, release))], config, now),
+    acceptedFrom: from,
+    conditions: conditions.filter(({ type }) => config.spec?.releaseImage || type !== VERSION_CONDITION),
   };
 }

@@ -1,0 +1,60 @@
+/** An image's name, and the credentials and mirrors that go with it. */
+import type { Secret } from '../../shared/api/kubernetes.js';
+import { dig, parseJson, parseToml } from '../../shared/generators/files.js';
+import { mirrorsFor, readRegistries, registryFor } from '../../shared/generators/registries/conf.js';
+import { isInside, isLocation, repositoryOf } from '../../shared/generators/registries/scopes.js';
+
+export const DIGEST = /^(?:sha256:[\da-f]{64}|sha512:[\da-f]{128})$/;
+
+export interface ImageReference {
+  /** With its host. */
+  repository: string;
+  /** A digest, or else a tag. */
+  reference: string;
+}
+
+export function parseImage(image: string): ImageReference {
+  const repository = repositoryOf(image);
+  const [, tag = 'latest', digest] = /^(?::([^@]*))?(?:@(.*))?$/.exec(image.slice(repository.length)) ?? [];
+  const hasHost = /^(?:localhost|[^/]*[.:][^/]*)\//.test(repository);
+  if (
+    !hasHost ||
+    !isLocation(repository) ||
+    !(digest === undefined ? /^\w[\w.-]{0,127}$/.test(tag) : DIGEST.test(digest))
+  ) {
+    throw new Error('it is not of the form host/path@sha256:… or host/path:tag');
+  }
+  return { repository, reference: digest ?? tag };
+}
+
+/** The repositories that a node would try, in its order. `registriesConf` is the text of that file. */
+export function placesOf({ repository, reference }: ImageReference, registriesConf = ''): string[] {
+  const registries = readRegistries(parseToml(registriesConf) ?? {});
+  const entry = registryFor(registries, repository);
+  const isByDigest = DIGEST.test(reference);
+  const mirrors = mirrorsFor(registries, repository).filter(({ pull }) =>
+    isByDigest ? pull !== 'tag-only' : pull !== 'digest-only' && !entry?.digestOnly,
+  );
+  const source = entry?.location ? entry.location + repository.slice(entry.scope.length) : repository;
+  const usable = mirrors
+    .map(({ location }) => location)
+    .filter((location) => isLocation(location) && location.includes('/'));
+  return [...new Set([...usable, ...(entry?.blocked ? [] : [source])])];
+}
+
+/** `user:password` in base64, from the most specific entry of a pull secret, as containers-auth.json(5) has it. */
+export function credentialsFor(secret: Secret | undefined, repository: string): string | undefined {
+  const auths = dig(parseJson(Buffer.from(secret?.data?.['.dockerconfigjson'] ?? '', 'base64').toString()), 'auths');
+  // Docker writes a URL, whose path means nothing.
+  const scopeOf = (key: string): string =>
+    key
+      .replace(/^https?:\/\/([^/]*).*/, '$1')
+      .replace(/^index\.docker\.io$/, 'docker.io')
+      .replace(/\/$/, '');
+  const [best] = Object.entries<unknown>(Object(auths))
+    .filter(([key]) => isInside(repository, scopeOf(key)))
+    .sort(([a], [b]) => scopeOf(b).length - scopeOf(a).length);
+  const { auth, username, password } = Object(best?.[1]);
+  if (typeof auth === 'string' && auth) return Buffer.from(auth, 'base64').toString('base64');
+  return username ? Buffer.from(`${username}:${password ?? ''}`).toString('base64') : undefined;
+}
