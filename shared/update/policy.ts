@@ -29,6 +29,9 @@ const DEFAULT_FILES: Record<string, DisruptionAction[]> = {
   ],
   '/etc/iri-registry': [restart('iri-registry')],
   '/usr/local/bin/load-registry-image.sh': [restart('iri-registry')],
+  // Not upstream's: what a KubeletConfig writes on a kubeadm node.
+  '/etc/kubernetes/kubelet.conf.d': [DAEMON_RELOAD, restart('kubelet')],
+  '/etc/systemd/system/kubelet.service.d/20-mcfg-config-dir.conf': [DAEMON_RELOAD, restart('kubelet')],
 };
 const DEFAULT_UNITS: Record<string, DisruptionAction[]> = {
   'iri-registry.service': [DAEMON_RELOAD, restart('iri-registry')],
