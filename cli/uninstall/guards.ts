@@ -3,9 +3,8 @@ import { GUARD_DIRECTORY } from '../../daemon/paths.js';
 import type { Node } from '../../shared/api/kubernetes.js';
 import { NodeAnnotation } from '../../shared/api/names.js';
 import { healthCheckOf, updateProgressOf } from '../../shared/api/node-protocol.js';
-import { annotationOf, isDegraded } from '../../shared/api/node-state.js';
+import { annotationOf, isDegraded, openRequest } from '../../shared/api/node-state.js';
 import { Nodes } from '../../shared/api/resources.js';
-import { openRequest } from '../../shared/rollout/drain.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { pollUntilNone } from './poll.js';
 
