@@ -1,8 +1,7 @@
 import { admit } from '../shared/rollout/gate.js';
 import { upkeepChange } from '../shared/rollout/node-change.js';
 import { WorkQueue } from '../shared/runtime/work-queue.js';
-import { prune } from './cluster/prune.js';
-import { syncDisruptionPolicy } from './cluster/singletons.js';
+import { prune, syncDisruptionPolicy } from './cluster/sync.js';
 import { type Context, takeSnapshot, type WakeAt } from './context.js';
 import { ConfigChecker } from './diagnostics.js';
 import type { Drainer } from './drain/drainer.js';

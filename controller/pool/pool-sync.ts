@@ -10,7 +10,7 @@ import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
 import { hasStatus } from '../../shared/runtime/client.js';
 import type { SyncFailure } from '../../shared/status/pool-facts.js';
 import { withSyncFailure } from '../../shared/status/pool-status.js';
-import { syncUpgradeGate } from '../cluster/singletons.js';
+import { syncUpgradeGate } from '../cluster/sync.js';
 import { type Context, controllerConfigOf, takeSnapshot, type WakeAt } from '../context.js';
 import { reportDiagnostics } from '../diagnostics.js';
 import { isSameJson } from '../requests.js';

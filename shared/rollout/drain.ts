@@ -8,7 +8,6 @@ import { daemonSetOf } from './health.js';
 import type { NodeChange } from './node-change.js';
 
 export const MIRROR_POD_ANNOTATION = 'kubernetes.io/config.mirror';
-export { openRequest };
 
 const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
 const MAX_ROUNDS = 3;
@@ -107,3 +106,4 @@ export function drainFailsAt(block: DrainBlock | undefined): number | undefined 
 export function hasDrainFailed(block: DrainBlock | undefined, now: Date): boolean {
   return (drainFailsAt(block) ?? Number.POSITIVE_INFINITY) <= now.getTime();
 }
+export { openRequest };

@@ -47,5 +47,3 @@ export function wayBack(node: NodeView, halt: Halt, completed: string | undefine
   const untouched = (node.drain === 'requested' || node.asks) && !node.stage && !node.check?.verdict;
   return untouched ? [originOf(node, completed)].find(usable) : undefined;
 }
-
-export { isResumed };

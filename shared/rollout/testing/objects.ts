@@ -35,7 +35,7 @@ export function node(
 export const nodes = (count, options, from = 0) =>
   Array.from({ length: count }, (_, index) => node(`n${from + index}`, options));
 
-/** A pool that has completed A and is aimed at B. */
+/** A pool that has completed A and has the target B. */
 export function pool({ name = 'worker', target = 'B', annotations, status, ...spec } = {}) {
   return {
     metadata: { name, uid: `uid-${name}`, generation: 1, annotations },

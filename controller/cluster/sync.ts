@@ -1,10 +1,37 @@
-/** The status of the two objects that configure the whole cluster. */
-import { ControllerConfigs, MachineConfigurations } from '../../shared/api/resources.js';
+/** Work on the cluster as a whole: clean-up, and the status of the two objects that configure it. */
+import {
+  ControllerConfigs,
+  MachineConfigNodes,
+  MachineConfigs,
+  MachineConfigurations,
+} from '../../shared/api/resources.js';
+import { findPrunable } from '../../shared/rollout/prune.js';
 import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
 import { upgradeStatus } from '../../shared/status/upgrade-status.js';
 import { effectivePolicy } from '../../shared/update/policy.js';
 import { type Context, configurationOf, controllerConfigOf } from '../context.js';
 import { isSameJson } from '../requests.js';
+
+/** Deletes what `mcfg prune` would list, from the caches alone. A node's upkeep takes the taint off. */
+export async function prune({ client, caches, log }: Context): Promise<undefined> {
+  const found = findPrunable({
+    pools: caches.pools.list(),
+    configs: caches.configs.list(),
+    nodes: caches.nodes.list(),
+    machineConfigNodes: caches.machineConfigNodes.list(),
+  });
+  const lists = [
+    [MachineConfigs, found.configs],
+    [MachineConfigNodes, found.machineConfigNodes],
+  ] as const;
+  for (const [resource, objects] of lists) {
+    for (const { name, uid, resourceVersion } of objects.map(({ metadata }) => metadata)) {
+      // With its version, so that an object which someone has just taken over is spared.
+      const deleted = await client.delete(resource, name, { uid, resourceVersion });
+      if (deleted) log.info({ kind: resource.kind, name }, 'pruned');
+    }
+  }
+}
 
 export async function syncUpgradeGate(context: Context): Promise<undefined> {
   const { client, caches, events } = context;

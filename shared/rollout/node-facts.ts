@@ -1,1 +1,0 @@
-export { activeCheck } from '../pool/node.js';

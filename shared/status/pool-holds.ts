@@ -1,1 +1,0 @@
-export { haltOf as haltInForce, pinOf } from '../pool/state.js';
