@@ -46,3 +46,31 @@ metadata:
 spec:
   policyName: mcfg-keep-upstream-server
   validationActions: [Deny]
+---
+# rbac/pull-secret.yaml names this namespace, so `kubectl delete -k` would take OpenShift's own, and all that is in it.
+# OpenShift gives every namespace this annotation.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: mcfg-keep-openshift-config
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        operations: [DELETE]
+        resources: [namespaces]
+        resourceNames: [openshift-config]
+  validations:
+    - expression: "!oldObject.metadata.?annotations[?'openshift.io/sa.scc.uid-range'].hasValue()"
+      reason: Forbidden
+      message: this namespace is OpenShift's; remove mcfg with `mcfg uninstall`
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: mcfg-keep-openshift-config
+spec:
+  policyName: mcfg-keep-openshift-config
+  validationActions: [Deny]

@@ -9,7 +9,9 @@ labels:
 
 resources:
   - namespace.yaml
+  - crds/containerruntimeconfigs.yaml
   - crds/controllerconfigs.yaml
+  - crds/kubeletconfigs.yaml
   - crds/machineconfignodes.yaml
   - crds/machineconfigpools.yaml
   - crds/machineconfigs.yaml
@@ -17,6 +19,7 @@ resources:
   - rbac/controller.yaml
   - rbac/daemon.yaml
   - rbac/leader-election.yaml
+  - rbac/pull-secret.yaml
   - admission-policy.yaml
   - beside-upstream.yaml
   - controller.yaml

@@ -9,7 +9,7 @@ kind: ClusterRole
 metadata:
   name: machine-config-controller
 rules:
-  # It makes, repairs and prunes rendered configs. RBAC cannot tell those from sources, which it only reads.
+  # It makes, repairs and prunes rendered and generated configs. RBAC cannot tell those from sources, which it only reads.
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigs]
     verbs: [list, watch, create, update, delete]
@@ -27,6 +27,32 @@ rules:
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfignodes]
     verbs: [list, watch, create, patch, delete]
+  # It records a suffix on each of these, and takes off the finalizers that upstream left.
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [kubeletconfigs, containerruntimeconfigs]
+    verbs: [list, watch, patch]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [kubeletconfigs/status, containerruntimeconfigs/status]
+    verbs: [patch]
+  # The other kinds that configs are generated from, where the cluster has them.
+  - apiGroups: [config.openshift.io]
+    resources:
+      [clusterimagepolicies, clusterversions, featuregates, imagedigestmirrorsets, imagepolicies, images, imagetagmirrorsets, nodes]
+    verbs: [list, watch]
+  - apiGroups: [config.openshift.io]
+    resources:
+      [clusterimagepolicies/status, imagedigestmirrorsets/status, imagepolicies/status, imagetagmirrorsets/status, nodes/status]
+    verbs: [patch]
+  - apiGroups: [operator.openshift.io]
+    resources: [imagecontentsourcepolicies]
+    verbs: [list, watch]
+  - apiGroups: [operator.openshift.io]
+    resources: [imagecontentsourcepolicies/status]
+    verbs: [patch]
+  # To learn when one of those kinds arrives.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list, watch]
   - apiGroups: [operator.openshift.io]
     resources: [machineconfigurations]
     verbs: [list, watch]

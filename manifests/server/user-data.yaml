@@ -1,4 +1,4 @@
-# The controller's only rights to Secrets. The namespace is not made here, so that deleting this overlay
+# The controller's only rights to write Secrets. The namespace is not made here, so that deleting this overlay
 # can never delete it and the Machines in it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

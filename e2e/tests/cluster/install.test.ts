@@ -57,6 +57,18 @@ describeCluster('a fresh cluster', () => {
     expect(await installed()).toHaveLength(files.flatMap(readManifests).length);
   });
 
+  it('lets the controller read one Secret, and no other', async () => {
+    const account = `--as=system:serviceaccount:${namespace}:machine-config-controller`;
+    const may = async (question) => (await kubectl(plane, ['auth', 'can-i', account, ...question.split(' ')])).stdout;
+    await eventually(async () => expect(await may('get secret/pull-secret -n openshift-config')).toBe('yes'));
+    const others = [
+      'get secret/other -n openshift-config',
+      'list secrets -n openshift-config',
+      'get secret/pull-secret -n default',
+    ];
+    for (const question of others) expect(await may(question), question).toBe('no');
+  });
+
   it("runs this version's image, and the controller within the restricted pod security standard", async () => {
     const { version } = JSON.parse(readFileSync(packagePath('package.json'), 'utf8'));
     const [controller, daemon] = ['controller.yaml', 'daemon.yaml'].map(
@@ -143,7 +155,9 @@ describeCluster('a fresh cluster', () => {
     expect(exitCode).toBe(0);
     expect(JSON.parse(stdout).warnings).toEqual([expect.stringContaining('a pod on fresh did not stop')]);
     expect(JSON.parse(stdout).kept).toContainEqual(expect.stringContaining('Secret/upstreams-tls'));
-    expect((await installed()).filter((name) => !name.startsWith('customresourcedefinition'))).toEqual([
+    // With no controller manager, a deleted namespace never finishes going.
+    expect((await plane.admin.get(Namespaces, 'openshift-config')).metadata.deletionTimestamp).toBeDefined();
+    expect((await installed()).filter((name) => !/^customresourcedefinition|openshift-config$/.test(name))).toEqual([
       `namespace/${namespace}`,
     ]);
     const left = await kubectl(plane, [
