@@ -1,5 +1,7 @@
-import type { Host } from './host/host.js';
+import type { ProxySettings } from './contract.js';
+import type { Files, Host, Run } from './host/host.js';
 import { bootc } from './os/bootc.js';
+import { ImageStore } from './os/images.js';
 import type { OsTool } from './os/os-tool.js';
 import { rpmOstree } from './os/rpm-ostree.js';
 import { KnownConfigs } from './records/config.js';
@@ -8,16 +10,34 @@ import { KnownConfigs } from './records/config.js';
 export interface NodeContext extends Host {
   log: { warn(details: object, message: string): void };
   osTool: OsTool | undefined;
+  images: ImageStore | undefined;
   configs: KnownConfigs;
+  /** Added to every command's. */
+  environment: Record<string, string>;
 }
 
 /** Either may be installed on a host that was not booted from a deployment, and can do nothing there. */
-function findOsTool({ files, run }: Host): OsTool | undefined {
-  if (!run || !files.stat('/run/ostree-booted')) return undefined;
-  if (files.stat('/usr/bin/rpm-ostree')) return rpmOstree(files, run);
-  return files.stat('/usr/bin/bootc') ? bootc(run) : undefined;
+function findOsTool(files: Files, run: Run, images: ImageStore): OsTool | undefined {
+  if (!files.stat('/run/ostree-booted')) return undefined;
+  const withBootc = files.stat('/usr/bin/bootc') && bootc(run, images);
+  return files.stat('/usr/bin/rpm-ostree') ? rpmOstree(run, images, withBootc) : withBootc;
 }
 
-export function contextFor(host: Host, log: NodeContext['log'] = { warn: () => undefined }): NodeContext {
-  return { ...host, log, osTool: findOsTool(host), configs: new KnownConfigs() };
+export function contextFor(
+  { files, run: plainRun }: Host,
+  log: NodeContext['log'] = { warn: () => undefined },
+): NodeContext {
+  const run: Run | undefined = plainRun && ((argv, stdin) => plainRun(argv, stdin, node.environment));
+  const images = run && new ImageStore(files, run);
+  const osTool = run && images && findOsTool(files, run, images);
+  const node: NodeContext = { files, run, log, osTool, images, configs: new KnownConfigs(), environment: {} };
+  return node;
+}
+
+/** Tools differ in which case they read, so both are set. */
+export function proxyEnvironment({ httpProxy, httpsProxy, noProxy }: ProxySettings = {}): Record<string, string> {
+  const variables = Object.entries({ http_proxy: httpProxy, https_proxy: httpsProxy, no_proxy: noProxy });
+  return Object.fromEntries(
+    variables.flatMap(([name, value]) => (value ? [name, name.toUpperCase()].map((each) => [each, value]) : [])),
+  );
 }

@@ -2,6 +2,7 @@
 import type { MachineConfig } from '../shared/api/machine-config.js';
 import type { MachineConfigurationSpec } from '../shared/api/machine-configuration.js';
 import { UserError } from '../shared/errors.js';
+import { redact } from '../shared/secrets.js';
 import type { UpdatePlan } from '../shared/update/model.js';
 
 export interface Finding {
@@ -21,6 +22,8 @@ export interface Validation {
   findings: Finding[];
   /** Worth saying, but not drift: a unit to enable that the node lacks. */
   warnings: string[];
+  /** Users whose SSH keys could not be put in place at all. Each is among the warnings too. */
+  unusableKeys: { user: string; reason: string }[];
   managedPaths: number;
 }
 
@@ -32,7 +35,7 @@ export class UpdateError extends UserError {
   readonly retryable: boolean;
 
   constructor(reason: string, message: string, options: { hint?: string; retryable?: boolean } = {}) {
-    super(message, options.hint);
+    super(redact(message), options.hint);
     this.reason = reason;
     this.retryable = options.retryable ?? true;
   }
@@ -44,6 +47,8 @@ export interface PrepareOptions {
   force?: boolean;
   /** A person asks, so a target that was given up on is tried again. */
   retry?: boolean;
+  /** Names the source MachineConfigs that give a unit. It is asked only to explain a refusal. */
+  sourcesOf?: (unit: string) => Promise<string[]>;
 }
 
 /** An update that has been checked against the node and has changed nothing yet. */
@@ -51,7 +56,11 @@ export interface PreparedUpdate {
   /** The current config's name. Empty on a node that was never managed. */
   from: string;
   target: MachineConfig;
+  /** `apply` disrupts the node no more than this. */
   plan: UpdatePlan;
+  /** Whether `fetch` has an image to pull. */
+  fetches: boolean;
+  images: string[];
   warnings: string[];
   /** Whatever the plan repairs that was edited by hand. The edited copies are kept. */
   repairs: Finding[];
@@ -88,6 +97,8 @@ export interface NodeRecord {
   /** The node's own copy of the last config completed, ours or upstream's. Unset on a node never managed. */
   current?: MachineConfig;
   pending?: PendingUpdate;
+  /** This boot has read the files of an update that was undone since. An update to the current config puts that right. */
+  staleBoot: boolean;
   forceFile: boolean;
   /** The attempt that the guard is armed for. */
   guardArmed?: string;
@@ -96,6 +107,20 @@ export interface NodeRecord {
   /** The first annotations, from the config server, until `adopt` has run. */
   bootstrapAnnotations?: Record<string, string>;
   lastReboot?: { config: string; cause: string };
+}
+
+export interface FailedService {
+  unit: string;
+  /** The container runtime, or an enabled unit that the last update changed. */
+  role: 'runtime' | 'changed';
+  /** systemd's word for it: `failed`, `auto-restart`, `masked`, `inactive`, ... */
+  state: string;
+}
+
+export interface ProxySettings {
+  httpProxy?: string;
+  httpsProxy?: string;
+  noProxy?: string;
 }
 
 /** One node, locked against other daemons until it is closed. */
@@ -111,13 +136,21 @@ export interface ManagedNode {
    * has drifted, so that the result validates. With the current config as target, that is a repair. Throws UpdateError.
    */
   prepare(target: MachineConfig, options?: PrepareOptions): Promise<PreparedUpdate>;
+  /** Pulls the update's images, so that the node need not be drained meanwhile. It stages nothing. Throws UpdateError. */
+  fetch(update: PreparedUpdate): Promise<void>;
   /** Makes the update; the node must be drained if the plan says so. On failure it undoes all, and throws UpdateError. */
   apply(update: PreparedUpdate, options?: RunOptions): Promise<RunResult>;
   /** Carries the pending update on. The node must be drained if it is disruptive and its plan says so. */
   resume(options?: RunOptions): Promise<RunResult>;
-  /** Undoes the pending update if none of it is in force yet. Returns false if it is too late, and `resume` must run. */
+  /**
+   * Undoes the pending update unless it is in force or its reboot has begun. Returns false if it is too late, and
+   * `resume` must run. Afterwards the record may say `staleBoot`.
+   */
   abandon(): Promise<boolean>;
   disarmGuard(): Promise<void>;
+  failedServices(): Promise<FailedService[]>;
+  /** For every later command, in place of this process's own proxy variables. */
+  useProxy(proxy: ProxySettings | undefined): void;
   /** Calls back when a path that `config` manages, or the force file, may have changed. Returns the way to stop. */
   watch(config: MachineConfig, onChange: () => void): () => void;
   close(): Promise<void>;

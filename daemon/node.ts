@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MachineConfig } from '../shared/api/machine-config.js';
-import { FORCE_FILE } from '../shared/disk/paths.js';
-import { UserError } from '../shared/errors.js';
+import { FORCE_FILE, isWithin } from '../shared/disk/paths.js';
+import { messageOf, UserError } from '../shared/errors.js';
 import { describeAction } from '../shared/update/actions.js';
 import type { UpdatePlan } from '../shared/update/model.js';
-import { recover, undo } from './apply/undo.js';
-import { beginUpdate, describePending, isUnstarted, resumeUpdate } from './apply/update.js';
-import { contextFor, type NodeContext } from './context.js';
+import { asUpdateError, recover, undo } from './apply/undo.js';
+import { beginUpdate, canAbandon, describePending, resumeUpdate } from './apply/update.js';
+import { contextFor, type NodeContext, proxyEnvironment } from './context.js';
 import {
   type ManagedNode,
   type NodeRecord,
@@ -19,9 +19,10 @@ import {
 } from './contract.js';
 import { disarmGuard } from './guard/guard.js';
 import type { Files, Host } from './host/host.js';
-import { reboots } from './os/services.js';
+import { failedServices, reboots } from './os/services.js';
 import { UNDO_JOURNAL } from './paths.js';
 import { newUpdateId, prepare } from './plan/prepare.js';
+import { staleChanges } from './plan/repairs.js';
 import { readBootstrapAnnotations, readCurrent } from './records/config.js';
 import { readGuard } from './records/guard.js';
 import { readJournal } from './records/journal.js';
@@ -48,10 +49,12 @@ async function lock(files: Files): Promise<() => void> {
 async function inspect(node: NodeContext): Promise<NodeRecord> {
   const { files } = node;
   const journal = await recover(node);
-  const { reverted, lastReboot } = readState(files);
+  const state = readState(files);
+  const { reverted, lastReboot } = state;
   return {
     current: readCurrent(files, node.configs)?.config,
     pending: journal && (await describePending(node, journal)),
+    staleBoot: staleChanges(files, state).length > 0,
     forceFile: files.stat(FORCE_FILE) !== undefined,
     guardArmed: readGuard(files)?.attempt,
     reverted: journal ? undefined : reverted,
@@ -72,6 +75,23 @@ function covers(approved: UpdatePlan, needed: UpdatePlan): boolean {
   return hasActions && (approved.drain || !needed.drain);
 }
 
+/** They decide how a registry is reached or trusted, and the node's tools read them only from the disk. */
+const REGISTRY_SETTINGS = ['/etc/containers', '/etc/docker/certs.d', '/etc/pki', '/etc/ssl', '/etc/hosts', '/etc/mco'];
+
+async function fetchImages(node: NodeContext, { target, plan, images }: PreparedUpdate): Promise<void> {
+  const read = (path: string): Buffer | undefined => {
+    const entry = node.configs.of(target).disk.entries.get(path);
+    return entry?.kind === 'file' ? entry.contents : node.files.read(path);
+  };
+  try {
+    await node.images?.fetch(images, read);
+  } catch (error) {
+    const mayWorkLater = plan.changes.some(({ path }) => REGISTRY_SETTINGS.some((each) => isWithin(path, each)));
+    if (!mayWorkLater && node.files.stat('/usr/bin/podman')) throw asUpdateError(error);
+    node.log.warn({ error: messageOf(error) }, 'the images will be pulled when the update is staged');
+  }
+}
+
 async function apply(node: NodeContext, update: PreparedUpdate, options: RunOptions): Promise<RunResult> {
   await disarmGuard(node);
   await requireNothingPending(node);
@@ -84,8 +104,10 @@ async function apply(node: NodeContext, update: PreparedUpdate, options: RunOpti
 
 async function abandon(node: NodeContext): Promise<boolean> {
   const journal = await recover(node);
-  if (journal && !isUnstarted(node, journal)) return false;
-  if (journal) await undo(node, journal);
+  if (!journal) return true;
+  if (!(await canAbandon(node, journal))) return false;
+  await disarmGuard(node);
+  await undo(node, journal);
   return true;
 }
 
@@ -123,6 +145,7 @@ export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): P
       await requireNothingPending(node);
       return (await prepare(node, node.configs.of(target), { ...options, id: newUpdateId() })).update;
     },
+    fetch: (update) => fetchImages(node, update),
     apply: (update, options = {}) => apply(node, update, options),
     async resume(options = {}) {
       const journal = await recover(node);
@@ -133,6 +156,10 @@ export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): P
     async disarmGuard() {
       await disarmGuard(node);
       await recover(node);
+    },
+    failedServices: async () => failedServices(node, readState(files).changedUnits ?? []),
+    useProxy(proxy) {
+      node.environment = proxyEnvironment(proxy);
     },
     watch: (config, onChange) => files.watch(() => watchedPaths(files, node.configs.of(config).disk), onChange),
     close: async () => release(),

@@ -6,6 +6,7 @@ const UPSTREAM_DIRECTORY = '/etc/machine-config-daemon';
 export const CURRENT_CONFIG = `${UPSTREAM_DIRECTORY}/currentconfig`;
 export const ORIGINALS = `${UPSTREAM_DIRECTORY}/orig`;
 export const NO_ORIGINALS = `${UPSTREAM_DIRECTORY}/noorig`;
+export const ORIGINAL_SUFFIX = '.mcdorig';
 export const BOOTSTRAP_ANNOTATIONS = `${UPSTREAM_DIRECTORY}/node-annotations.json`;
 export const USED_BOOTSTRAP_ANNOTATIONS = `${UPSTREAM_DIRECTORY}/node-annotation.json.bak`;
 export const SERVED_CONFIG = '/etc/mcs-machine-config-content.json';
@@ -28,6 +29,7 @@ export const GUARD_FIRED_THIS_BOOT = '/run/mcfg-guard-fired';
 /** One name in every directory, so that recovery knows what to clear away. */
 export const TEMPORARY_NAME = '.mcfg-tmp';
 
+export const REGISTRY_PULL_SECRET = '/etc/mco/internal-registry-pull-secret.json';
 export const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt';
 export const CLOUD_CA = '/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem';
 

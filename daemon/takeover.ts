@@ -10,10 +10,9 @@ import {
   USED_BOOTSTRAP_ANNOTATIONS,
 } from './paths.js';
 import { recordAccounts } from './plan/accounts.js';
-import { Draft } from './plan/draft.js';
-import { claimUnits } from './plan/units.js';
+import { linkSteps } from './plan/units.js';
 import type { KnownConfig } from './records/config.js';
-import { ABSENT, fileState, forwards, PLAIN_DIRECTORY } from './records/path-state.js';
+import { ABSENT, fileState, forwards } from './records/path-state.js';
 import { readState, writeState } from './records/state.js';
 import { writeAll, writeOwn } from './records/write.js';
 
@@ -23,9 +22,7 @@ export async function adopt({ files }: NodeContext, known: KnownConfig): Promise
   const state = readState(files);
   const users = new Users(files);
   if (files.stat(IGNITION_PRESET)) {
-    const draft = new Draft(files, PLAIN_DIRECTORY);
-    claimUnits({ to: disk, draft, users, ledger: structuredClone(state.ledger) });
-    await writeAll(files, forwards(draft.steps()));
+    await writeAll(files, forwards(linkSteps(files, disk, structuredClone(state.ledger))));
     if (!disk.entries.has(IGNITION_PRESET)) await writeOwn(files, [{ path: IGNITION_PRESET, state: ABSENT }]);
   }
   const accounts = recordAccounts(files, users, state.ledger, disk, [...disk.accounts.keys()]);

@@ -28,10 +28,11 @@ const log = {
 };
 
 /** An update that was cut short ends on a whole config before another begins. */
-async function settlePending(node: ManagedNode, { skipReboot }: ApplyOptions): Promise<void> {
+async function settlePending(node: ManagedNode, wanted: string, { skipReboot }: ApplyOptions): Promise<void> {
   const { pending } = await node.inspect();
   if (!pending) return;
-  if (await node.abandon()) return say(`Undid an unfinished update to ${pending.target}.`);
+  const awaitsReboot = pending.target === wanted && pending.disruptive;
+  if (!awaitsReboot && (await node.abandon())) return say(`Undid an unfinished update to ${pending.target}.`);
   const result = await node.resume({ skipReboot }).catch((error): RunResult => {
     // The update that follows repairs it.
     if (error instanceof UpdateError && error.reason === 'Drift') return 'complete';
@@ -47,9 +48,10 @@ async function update(host: Host, { config, configuration }: NodeConfig, options
   if (options.dryRun) return { update: await previewUpdate(host, config, { configuration }), result: 'dry-run' };
   const node = await openNode(host, { log });
   try {
-    await settlePending(node, options);
+    await settlePending(node, config.metadata.name, options);
     const { forceFile } = await node.inspect();
     const prepared = await node.prepare(config, { configuration, force: forceFile, retry: true });
+    await node.fetch(prepared);
     return { update: prepared, result: await node.apply(prepared, { skipReboot: options.skipReboot }) };
   } finally {
     await node.close();

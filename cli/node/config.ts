@@ -7,8 +7,8 @@ import { checkMachineConfig } from '../../shared/render/check.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import { checkPolicy } from '../../shared/update/check-policy.js';
 import { readInput } from '../input/load.js';
+import type { InputOptions } from '../input/options.js';
 import { passes } from '../input/report.js';
-import type { InputOptions } from '../options.js';
 import { someOf } from '../output/text.js';
 
 export interface NodeOptions extends InputOptions {

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { withExamples, withInput, withOutput } from '../options.js';
+import { withInput } from '../input/options.js';
+import { withExamples, withOutput } from '../options.js';
 
 function withRoot(command: Command): Command {
   return withOutput(withInput(command)).requiredOption(

@@ -1,8 +1,10 @@
 /** A journal's steps on the disk, in either direction. */
+
+import { isWithin } from '../../shared/disk/paths.js';
 import type { NodeContext } from '../context.js';
 import { setPasswords } from '../os/accounts.js';
 import { relabel } from '../os/services.js';
-import { copyPath, EDITED_COPIES } from '../paths.js';
+import { copyPath, EDITED_COPIES, NO_ORIGINALS, ORIGINALS } from '../paths.js';
 import type { Journal } from '../records/journal.js';
 import {
   backwards,
@@ -28,8 +30,21 @@ export async function keepLaterEdits({ files, log }: NodeContext, { id, steps }:
   log.warn({ copies: copies.map(({ path }) => path) }, 'kept files that were edited during an unfinished update');
 }
 
-async function write(node: NodeContext, writes: Write[]): Promise<void> {
-  await writeAll(node.files, writes);
+/** Originals are saved before any path changes, and dropped after all have, so that losing the journal loses none. */
+export async function writeSteps(node: NodeContext, writes: Write[]): Promise<void> {
+  const records = [ORIGINALS, NO_ORIGINALS].map((directory) => node.files.resolve(directory));
+  const phaseOf = ({ path, state }: Write): number =>
+    records.some((directory) => isWithin(path, directory) || isWithin(directory, path))
+      ? state.kind === 'absent'
+        ? 2
+        : 0
+      : 1;
+  for (const phase of [0, 1, 2]) {
+    await writeAll(
+      node.files,
+      writes.filter((write) => phaseOf(write) === phase),
+    );
+  }
   await relabel(
     node,
     writes.filter(({ state }) => state.kind !== 'absent').map(({ path }) => path),
@@ -37,11 +52,11 @@ async function write(node: NodeContext, writes: Write[]): Promise<void> {
 }
 
 export async function writeForwards(node: NodeContext, { steps, passwords }: Journal): Promise<void> {
-  await write(node, forwards(steps));
+  await writeSteps(node, forwards(steps));
   await setPasswords(node, passwords, 'after');
 }
 
 export async function writeBackwards(node: NodeContext, { steps, record, passwords }: Journal): Promise<void> {
-  await write(node, backwards([...steps, record]));
+  await writeSteps(node, backwards([...steps, record]));
   await setPasswords(node, passwords, 'before');
 }

@@ -1,10 +1,11 @@
 import { errorCode, messageOf } from '../../shared/errors.js';
+import { isOsChange } from '../../shared/update/plan.js';
 import type { NodeContext } from '../context.js';
 import { UpdateError } from '../contract.js';
 import { finishFiring, guardRunning, removeGuard } from '../guard/guard.js';
 import { bootOf } from '../os/boot.js';
 import { bootedKernelArguments, ourArguments } from '../os/kernel-arguments.js';
-import { serviceCommands } from '../os/services.js';
+import { disrupts, serviceCommands } from '../os/services.js';
 import { GUARD_FIRED_THIS_BOOT, STATE_DIRECTORY, TEMPORARY_NAME, UNDO_JOURNAL } from '../paths.js';
 import { readGuard } from '../records/guard.js';
 import { type Journal, markForUndo, readJournal, removeJournal } from '../records/journal.js';
@@ -14,7 +15,7 @@ import { keepLaterEdits, writeBackwards } from './steps.js';
 /** Services that were given the new files get the old ones back. One that still fails must not hold up the undo. */
 async function reactivate({ files, run, log }: NodeContext, journal: Journal, state: State): Promise<void> {
   if (!run || activationOf(state, journal)?.boot !== bootOf(files)) return;
-  for (const argv of serviceCommands(journal.plan)) {
+  for (const argv of serviceCommands(files, journal.plan)) {
     const { exitCode } = await run(argv);
     if (exitCode !== 0) log.warn({ command: argv.join(' '), exitCode }, 'failed on the restored files too');
   }
@@ -23,9 +24,20 @@ async function reactivate({ files, run, log }: NodeContext, journal: Journal, st
 /** Files can be put back at once, but a deployment that has booted takes another update. */
 async function leftInBoot({ files, osTool }: NodeContext, { os }: Journal): Promise<Pick<State, 'bootedOs'>> {
   if (!os || !osTool || (await osTool.booted()).id === os.previous) return {};
-  const booted = bootedKernelArguments(files) ?? [];
+  const booted = bootedKernelArguments(files, os.kernelArguments?.named ?? []) ?? [];
   const kernelArguments = os.kernelArguments ? ourArguments(booted, os.kernelArguments) : os.to.kernelArguments;
   return { bootedOs: { ...os.to, kernelArguments } };
+}
+
+const REVERSED = { added: 'removed', removed: 'added', modified: 'modified' } as const;
+
+/** A boot that came while the update's files were on the disk has started its services on them. */
+function readByBoot({ files, run }: NodeContext, { plan, boot }: Journal): Pick<State, 'undone'> {
+  const changes = plan.changes.filter((each) => !isOsChange(each));
+  if (!run || boot === bootOf(files) || !disrupts(plan) || changes.length === 0) return {};
+  return {
+    undone: { boot: bootOf(files), changes: changes.map((each) => ({ ...each, change: REVERSED[each.change] })) },
+  };
 }
 
 /** Puts the node back as it was before the journal. Once begun, it is what a restart carries on with. */
@@ -39,7 +51,8 @@ export async function undo(node: NodeContext, journal: Journal, notes: Partial<S
   await reactivate(node, journal, state);
 
   const { activation: _activation, completed, ...kept } = state;
-  const news = { ...notes, ...(await leftInBoot(node, journal)) };
+  // The guard puts the files back before its reboot.
+  const news = { ...notes, ...(await leftInBoot(node, journal)), ...(!notes.reverted && readByBoot(node, journal)) };
   // On a full disk there may be no room for a state file, and then none is needed.
   if (Object.keys(news).length > 0 || completed === journal.id || activationOf(state, journal)) {
     await writeState(files, { ...kept, ...news, ledger: journal.ledger.before });

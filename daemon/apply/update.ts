@@ -1,12 +1,15 @@
 /** An update from its journal to its end: write, stage, activate, and record. Any part may be run again. */
+import { posix } from 'node:path';
 import { FORCE_FILE } from '../../shared/disk/paths.js';
+import type { UpdatePlan } from '../../shared/update/model.js';
 import { isOsChange } from '../../shared/update/plan.js';
 import type { NodeContext } from '../context.js';
 import { type PendingUpdate, type RunOptions, type RunResult, UpdateError } from '../contract.js';
 import { armGuard, startGuardTimer } from '../guard/guard.js';
 import { bootOf, isShuttingDown, requestReboot } from '../os/boot.js';
-import { reboots, runServiceCommand, serviceCommands } from '../os/services.js';
+import { disrupts, reboots, runServiceActions } from '../os/services.js';
 import { STATE_DIRECTORY } from '../paths.js';
+import { linkSteps } from '../plan/units.js';
 import type { KnownConfig } from '../records/config.js';
 import { readGuard } from '../records/guard.js';
 import { type Journal, removeJournal, writeJournal } from '../records/journal.js';
@@ -15,14 +18,12 @@ import { activationOf, MAX_TRIES, readState, type State, writeState } from '../r
 import { writeAll } from '../records/write.js';
 import { isInForce } from '../validate/os.js';
 import { describeDrift, inspectFiles, validateDisk } from '../validate/validate.js';
-import { keepLaterEdits, writeForwards } from './steps.js';
+import { keepLaterEdits, writeForwards, writeSteps } from './steps.js';
 import { asUpdateError, undoOnFailure } from './undo.js';
 
 function targetOf({ configs }: NodeContext, { record }: Journal): KnownConfig {
   return configs.in(record.after.kind === 'file' ? record.after.contents : Buffer.alloc(0));
 }
-
-const disrupts = ({ plan }: Journal): boolean => reboots(plan) || serviceCommands(plan).length > 0;
 
 /** Any boot since the activation will do, if it has the OS settings. It has restarted every service too. */
 async function hasBooted(node: NodeContext, journal: Journal): Promise<boolean> {
@@ -31,14 +32,17 @@ async function hasBooted(node: NodeContext, journal: Journal): Promise<boolean> 
 }
 
 export async function describePending(node: NodeContext, journal: Journal): Promise<PendingUpdate> {
-  const disruptive = node.run !== undefined && disrupts(journal) && !(await hasBooted(node, journal));
+  const disruptive = node.run !== undefined && disrupts(journal.plan) && !(await hasBooted(node, journal));
   return { target: journal.target, plan: journal.plan, disruptive };
 }
 
-/** Whether nothing has read the update's files, as far as the daemon can know. */
-export function isUnstarted({ files, run }: NodeContext, journal: Journal): boolean {
-  if (activationOf(readState(files), journal)) return false;
-  return !run || !disrupts(journal) || journal.boot === bootOf(files);
+/** Not once the update is in force, or its reboot has begun. A boot that fell back from it leaves it free to go. */
+export async function canAbandon(node: NodeContext, journal: Journal): Promise<boolean> {
+  const { files, run } = node;
+  if (!run) return true;
+  if (journal.os && (await isInForce(node, journal.os))) return false;
+  if (!activationOf(readState(files), journal)) return true;
+  return reboots(journal.plan) && !(await hasBooted(node, journal)) && !(await isShuttingDown(run));
 }
 
 function refuseAnotherTry({ files }: NodeContext, journal: Journal): void {
@@ -61,15 +65,16 @@ async function writeAndStage(node: NodeContext, journal: Journal, { guard }: Run
     if (findings.length > 0) throw new UpdateError('ValidationFailed', describeDrift(journal.target, findings));
   }
   if (journal.os && node.run && !(await isInForce(node, journal.os))) await node.osTool?.stage(journal.os);
+  if (journal.discardsPending) await node.osTool?.discard();
 }
 
 /** The boot is noted first, so that a restart can tell whether the reboot has come. */
-async function activate(node: NodeContext, journal: Journal, { skipReboot }: RunOptions): Promise<RunResult> {
+async function activate(node: NodeContext, journal: Journal, { skipReboot, guard }: RunOptions): Promise<RunResult> {
   const { files, run } = node;
   const { plan, target } = journal;
   if (journal.force) files.remove(FORCE_FILE);
   if (!run) return 'complete';
-  if (disrupts(journal)) {
+  if (disrupts(plan)) {
     const state = readState(files);
     const tries = (activationOf(state, journal)?.tries ?? 0) + (skipReboot && reboots(plan) ? 0 : 1);
     const lastReboot = reboots(plan) ? { config: target, cause: plan.causes[0] ?? '' } : state.lastReboot;
@@ -79,16 +84,51 @@ async function activate(node: NodeContext, journal: Journal, { skipReboot }: Run
     if (!skipReboot) await requestReboot(run, `machine-config-daemon: Node will reboot into config ${target}`);
     return 'rebooting';
   }
-  await startGuardTimer(node);
-  for (const argv of serviceCommands(plan)) await runServiceCommand(run, argv);
+  await startGuardTimer(node, guard);
+  await runServiceActions(files, run, plan);
   return 'complete';
+}
+
+/** Those whose file, drop-in or links change, whether a config declares them as units or as files. */
+function unitsIn({ changes }: UpdatePlan): string[] {
+  const inPath = (path: string): string | undefined =>
+    /^\/etc\/systemd\/system\/([\w:.@\\-]+\.(?:service|socket|timer|path|mount))(?:$|\.d\/)/.exec(path)?.[1];
+  return [...new Set(changes.flatMap(({ unit, path }) => unit ?? inPath(path) ?? []))];
+}
+
+/**
+ * A unit that came with the new image or a package could not be enabled or disabled before this boot. Its links join the
+ * journal, so that an undo covers them, and the unit is started or stopped as the boot would have left it.
+ */
+async function linkArrivedUnits(node: NodeContext, journal: Journal): Promise<Journal> {
+  const { files, run } = node;
+  const { disk } = targetOf(node, journal);
+  const after = structuredClone(journal.ledger.after);
+  const added = journal.os ? linkSteps(files, disk, after) : [];
+  if (!run || added.length === 0) return journal;
+  const earlier = new Map(journal.steps.map((step) => [step.path, step]));
+  for (const step of added) earlier.set(step.path, { ...step, before: earlier.get(step.path)?.before ?? step.before });
+  const amended = { ...journal, steps: [...earlier.values()], ledger: { ...journal.ledger, after } };
+  await writeJournal(files, amended);
+  await writeSteps(node, forwards(added));
+  // Whether they run is for the health check to judge.
+  await run(['systemctl', 'daemon-reload']);
+  for (const unit of new Set(added.map(({ path }) => posix.basename(path)).filter((name) => disk.units.has(name)))) {
+    await run(['systemctl', disk.units.get(unit)?.enabled === false ? 'stop' : 'start', '--no-block', '--', unit]);
+  }
+  return amended;
 }
 
 /** The state file is the point of no return. An armed guard keeps the journal, to finish its undo by. */
 async function record({ files, run }: NodeContext, journal: Journal): Promise<void> {
   await writeAll(files, forwards([journal.record]));
   const { lastReboot, osOnlyReported } = readState(files);
-  const state: State = { ledger: journal.ledger.after, completed: journal.id, lastReboot };
+  const state: State = {
+    ledger: journal.ledger.after,
+    completed: journal.id,
+    lastReboot,
+    changedUnits: unitsIn(journal.plan),
+  };
   if (!run && (osOnlyReported || journal.plan.changes.some(isOsChange))) state.osOnlyReported = true;
   await writeState(files, state);
   if (!readGuard(files)) await removeJournal(files);
@@ -125,7 +165,7 @@ export async function beginUpdate(node: NodeContext, journal: Journal, options: 
 export async function resumeUpdate(node: NodeContext, journal: Journal, options: RunOptions): Promise<RunResult> {
   const { files, run } = node;
   if (await hasBooted(node, journal)) {
-    await record(node, journal);
+    await record(node, await linkArrivedUnits(node, journal));
     return confirm(node, journal);
   }
   if (run && (await isShuttingDown(run))) return 'rebooting';

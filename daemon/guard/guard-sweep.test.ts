@@ -120,6 +120,23 @@ describe('the guard', () => {
     expect(rig.reboots).toEqual(['guard']);
   });
 
+  it('is not put off by daemon-reload', async () => {
+    const { rig } = await bootedInto(bad, soon);
+    const { run } = rig.machine.connect().host;
+    const reloading = setInterval(() => run(['systemctl', 'daemon-reload']), 50);
+    await fired(rig).finally(() => clearInterval(reloading));
+  });
+
+  it('counts from the service restart on a node that has long been up', async () => {
+    const [one, two] = ['one', 'two'].map((text) => config(text, { files: [file('/etc/app.conf', text)] }));
+    const startedAt = process.hrtime.bigint() / 1000n - 5_000_000_000n;
+    const stdout = `UserspaceTimestampMonotonic=${startedAt}`;
+    const rig = await createRig({ config: one, wrap: answering(/UserspaceTimestamp/, { stdout }) });
+    await rig.step(two, { guard: late, configuration: restartPolicy('/etc/app.conf', 'kubelet.service') });
+    const deadline = read(rig.root, 'run/systemd/system/mcfg-guard.timer.d/deadline.conf');
+    expect(Number(/=([\d.]+)s/.exec(deadline)[1])).toBeGreaterThanOrEqual(5000 + 3600);
+  });
+
   it('leaves nothing behind once disarmed, and a node that stays as it is', async () => {
     const { rig } = await bootedInto(bad, late);
     await rig.step(bad);

@@ -3,14 +3,22 @@ import { posix } from 'node:path';
 import type { NodeContext } from '../context.js';
 import { type RunOptions, UpdateError } from '../contract.js';
 import { mustRun } from '../os/command.js';
-import { relabel } from '../os/services.js';
+import { relabel, show } from '../os/services.js';
 import { GUARD_DIRECTORY, GUARD_SCRIPT } from '../paths.js';
 import { GUARD_ARMED, GUARD_STAGES, readGuard, writeGuard } from '../records/guard.js';
 import type { Journal } from '../records/journal.js';
 import { ABSENT, fileState, PRIVATE_DIRECTORY, ROOT, type Write } from '../records/path-state.js';
 import { writeOwn } from '../records/write.js';
 import { undoScript } from './script.js';
-import { GUARD_LINKS, GUARD_SERVICE, GUARD_TIMER, guardUnits, RESTORE_SERVICE } from './units.js';
+import {
+  deadlineDropin,
+  GUARD_DEADLINE,
+  GUARD_LINKS,
+  GUARD_SERVICE,
+  GUARD_TIMER,
+  guardUnits,
+  RESTORE_SERVICE,
+} from './units.js';
 
 const COPIES = `${GUARD_DIRECTORY}/files`;
 
@@ -18,15 +26,24 @@ export function guardRunning(): UpdateError {
   return new UpdateError('GuardRunning', 'the guard on the host is undoing the update, and will reboot the node');
 }
 
+/** A pod shares the monotonic clock with its node, and systemd's timers run on that clock. */
+async function setDeadline({ files, run }: NodeContext, timeoutSeconds: number): Promise<void> {
+  const [manager] = run ? await show(run, ['UserspaceTimestampMonotonic'], []) : [];
+  const elapsedMicroseconds =
+    Number(process.hrtime.bigint() / 1000n) - Number(manager?.UserspaceTimestampMonotonic ?? 0);
+  const text = deadlineDropin(elapsedMicroseconds / 1e6 + Math.max(1, timeoutSeconds));
+  await writeOwn(files, [{ path: GUARD_DEADLINE, state: fileState(text, 0o644) }]);
+}
+
 export async function armGuard(
   node: NodeContext,
   journal: Journal,
   wish: NonNullable<RunOptions['guard']>,
 ): Promise<void> {
-  const { files, osTool } = node;
+  const { files } = node;
   const guard = readGuard(files);
   if (guard && (guard.stage !== 'armed' || guard.attempt === wish.attempt)) return;
-  const { script, copies } = undoScript(journal, files.resolve(GUARD_DIRECTORY), osTool?.name);
+  const { script, copies } = undoScript(journal, files.resolve(GUARD_DIRECTORY));
   const units = guardUnits(Math.max(1, Math.ceil(wish.timeoutSeconds)), journal.os !== undefined);
   // The directory comes first and goes last, so that it tells of anything that a crash left.
   await writeOwn(files, [
@@ -34,6 +51,8 @@ export async function armGuard(
     { path: GUARD_SCRIPT, state: fileState(script, 0o700) },
     ...[...copies].map(([index, state]) => ({ path: `${COPIES}/${index}`, state })),
   ]);
+  // Should anything start the timer before its time, it must not be overdue.
+  await setDeadline(node, wish.timeoutSeconds);
   await writeOwn(files, [
     ...[...units].map(([path, text]) => ({ path, state: fileState(text, 0o644) })),
     ...[...GUARD_LINKS]
@@ -45,8 +64,10 @@ export async function armGuard(
 }
 
 /** For an update with no reboot. After a boot, systemd starts the timer by itself. */
-export async function startGuardTimer({ files, run }: NodeContext): Promise<void> {
+export async function startGuardTimer(node: NodeContext, wish: RunOptions['guard']): Promise<void> {
+  const { files, run } = node;
   if (!run || readGuard(files)?.stage !== 'armed') return;
+  if (wish) await setDeadline(node, wish.timeoutSeconds);
   await mustRun(run, 'ServiceActionFailed', ['systemctl', 'daemon-reload']);
   await mustRun(run, 'ServiceActionFailed', ['systemctl', 'restart', '--', posix.basename(GUARD_TIMER)]);
 }
@@ -76,8 +97,8 @@ export async function removeGuard({ files, run }: NodeContext): Promise<void> {
   await absent(GUARD_STAGES.map((stage) => `${GUARD_DIRECTORY}/${stage}`));
   // With none of those files the script does nothing, so a timer that fails to stop is harmless.
   await run?.(['systemctl', 'stop', '--', posix.basename(GUARD_TIMER)]);
-  const links = [...GUARD_LINKS.values()];
-  await absent([GUARD_TIMER, GUARD_SERVICE, RESTORE_SERVICE, ...links, ...links.map((link) => posix.dirname(link))]);
+  const nested = [...GUARD_LINKS.values(), GUARD_DEADLINE];
+  await absent([GUARD_TIMER, GUARD_SERVICE, RESTORE_SERVICE, ...nested, ...nested.map((path) => posix.dirname(path))]);
   await run?.(['systemctl', 'daemon-reload']);
   await absent([...within(COPIES), ...within(GUARD_DIRECTORY), GUARD_DIRECTORY]);
 }

@@ -1,9 +1,15 @@
 /** The guard's undo: POSIX shell that needs no Node.js, container or network, only file tools and the OS's own. */
 
-import type { OsTool } from '../os/os-tool.js';
 import { GUARD_FIRED_THIS_BOOT, TEMPORARY_NAME } from '../paths.js';
 import type { Journal } from '../records/journal.js';
-import { backwards, inWritingOrder, type PathState, type Write } from '../records/path-state.js';
+import {
+  attributesSource,
+  backwards,
+  inWritingOrder,
+  type PathState,
+  type Write,
+  withAttributesOf,
+} from '../records/path-state.js';
 
 /** Within single quotes nothing is special, so a path stays text. */
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
@@ -35,9 +41,9 @@ swap() {
 label() { if [ -e "$root/sys/fs/selinux/enforce" ]; then restorecon "$path"; fi; }
 put_file() {
   begin "$1" || return
-  cp -p "$guard/files/$2" "$temporary" && sync "$temporary" && swap "$1" ||
+  cp -p $3 "$guard/files/$2" "$temporary" && sync "$temporary" && swap "$1" ||
     # A bind mount cannot be replaced, and a full disk has no room for a second copy.
-    { rm -f "$temporary"; [ -f "$path" ] && [ ! -L "$path" ] && cp -p "$guard/files/$2" "$path"; }
+    { rm -f "$temporary"; [ -f "$path" ] && [ ! -L "$path" ] && cp -p $3 "$guard/files/$2" "$path"; }
   label
 }
 put_link() { begin "$1" && ln -s -- "$2" "$temporary" && { chown -h "$3" "$temporary"; swap "$1" || rm -f "$temporary"; }; }
@@ -57,7 +63,7 @@ function commandFor({ path, state }: Write, index: number): string {
     case 'absent':
       return `put_absent ${quoted(path)}`;
     case 'file':
-      return `put_file ${quoted(path)} ${index}`;
+      return `put_file ${quoted(path)} ${index}${state.attributesOf && process.platform === 'linux' ? ' --preserve=xattr' : ''}`;
     case 'link':
       return `put_link ${quoted(path)} ${quoted(state.target)} ${owner}`;
     case 'hardLink':
@@ -68,37 +74,49 @@ function commandFor({ path, state }: Write, index: number): string {
   }
 }
 
-/** A rollback is right only if the new deployment has booted. Otherwise it would go one further back. */
-function osCommands({ os }: Journal, tool: OsTool['name'] | undefined): string {
-  if (!os || !tool) return '';
-  const commands = {
-    'rpm-ostree': {
-      status: 'rpm-ostree status --booted --json',
-      discard: 'rpm-ostree cleanup --pending',
-      rollBack: 'rpm-ostree rollback || { rpm-ostree cleanup --pending && rpm-ostree rollback; }',
-    },
-    bootc: {
-      status: 'bootc status --booted --format=json',
-      discard: `case $(bootc status --format=json) in *'"staged":{'*) ostree admin undeploy 0 ;; esac`,
-      rollBack: 'bootc rollback',
-    },
-  }[tool];
-  return `case $(${commands.status}) in
-  '') echo 'mcfg guard: cannot tell which deployment has booted, so none is rolled back' >&2 ;;
-  *${quoted(JSON.stringify(os.previous))}*) ${commands.discard} ;;
-  *) ${commands.rollBack} ;;
-esac
+// ostree needs no daemon. rpm-ostree would wait for rpm-ostreed, which a boot that hangs early never starts.
+const ROLL_BACK = `admin() { timeout 600 ostree admin "$@"; }
+# Prints the place of deployment $1 in ostree's list, and "staged" if the first is.
+find_deployment() {
+  admin status | {
+    place=0 first=
+    while read -r line; do
+      line=\${line#\\* }
+      line=\${line#* }
+      id=\${line%% *}
+      case $id in *[!0-9a-f.]*) continue ;; esac
+      [ \${#id} -gt 65 ] || continue
+      case $place$line in 0*'(staged)'* | 0*'(finalization locked)'*) first=staged ;; esac
+      case $id in "$1" | "$1".*) echo "$place$first"; break ;; esac
+      place=$((place + 1))
+    done
+  }
+}
+roll_back() {
+  place=$(find_deployment "$1")
+  case $place in [1-9]*staged) admin undeploy 0; place=$(find_deployment "$1") ;; esac
+  case $place in
+    '') echo 'mcfg guard: ostree does not list the previous deployment, so none is rolled back' >&2 ;;
+    0*) ;;
+    *) admin set-default "\${place%staged}" ;;
+  esac
+}
 `;
+
+/** Makes the deployment that the update began on the next to boot, whichever has booted since. */
+function osCommands({ os }: Journal): string {
+  return os ? `${ROLL_BACK}roll_back ${quoted(os.previous.slice(os.previous.lastIndexOf('-') + 1))}\n` : '';
 }
 
 /** The script, and the files that it expects in `files/` beside it. */
-export function undoScript(
-  journal: Journal,
-  directory: string,
-  tool: OsTool['name'] | undefined,
-): { script: string; copies: Map<number, PathState> } {
+export function undoScript(journal: Journal, directory: string): { script: string; copies: Map<number, PathState> } {
   const writes = inWritingOrder(backwards([...journal.steps, journal.record]));
-  const copies = new Map(writes.flatMap(({ state }, index) => (state.kind === 'file' ? [[index, state]] : [])));
+  // The copies are made before the update's first write, when each original is still at its own path.
+  const copyOf = ({ path, state }: Write): PathState =>
+    attributesSource(state) ? withAttributesOf(path, state) : state;
+  const copies = new Map(
+    writes.flatMap((write, index) => (write.state.kind === 'file' ? [[index, copyOf(write)]] : [])),
+  );
   const script = `#!/bin/sh
 # Written by mcfg. Puts a node back as it was before an update that was not confirmed healthy.
 if [ ! -d "$1" ]; then echo 'usage: undo.sh ROOT [after-rollback]' >&2; exit 2; fi
@@ -125,7 +143,7 @@ mv "$guard/armed" "$guard/firing" 2>/dev/null || [ -e "$guard/firing" ] || exit 
 sync "$guard"
 echo 'mcfg guard: the node was not confirmed healthy in time, so the update is undone' >&2
 restore
-${osCommands(journal, tool)}# Recorded before the reboot, so that there is never a second one.
+${osCommands(journal)}# Recorded before the reboot, so that there is never a second one.
 mv "$guard/firing" "$guard/fired" && sync "$guard" && systemctl reboot
 `;
   return { script, copies };

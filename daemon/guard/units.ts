@@ -20,14 +20,21 @@ Conflicts=shutdown.target
 Before=shutdown.target
 RequiresMountsFor=${GUARD_DIRECTORY}`;
 
-/** Each unit's text, by its path. OnActiveSec counts from the boot, or from the daemon's start of the timer. */
+/** Gone at the next boot, when the timer's own setting applies. */
+export const GUARD_DEADLINE = '/run/systemd/system/mcfg-guard.timer.d/deadline.conf';
+
+/** For a boot that is under way: the timer is due this long after systemd started. */
+export const deadlineDropin = (seconds: number): string =>
+  `[Timer]\nOnStartupSec=\nOnStartupSec=${seconds.toFixed(3)}s\n`;
+
+/** Each unit's text, by its path. OnActiveSec would not do, since each daemon-reload starts it again. */
 export function guardUnits(timeoutSeconds: number, changesOs: boolean): Map<string, string> {
   const timer = `[Unit]
 Description=Time left to confirm the last mcfg update
 ${EARLY}
 
 [Timer]
-OnActiveSec=${timeoutSeconds}s
+OnStartupSec=${timeoutSeconds}s
 AccuracySec=1s
 
 [Install]
@@ -35,7 +42,7 @@ WantedBy=timers.target
 `;
   const service = `[Unit]
 Description=Undo an mcfg update that was not confirmed healthy
-${EARLY}
+${EARLY}${changesOs ? '\nRequiresMountsFor=/boot' : ''}
 
 [Service]
 Type=oneshot

@@ -51,6 +51,8 @@ export interface Files extends Tree {
   symlink(path: string, target: string, owner: Ownership): void;
   hardLink(path: string, target: string): void;
   setAttributes(path: string, attributes: Attributes): void;
+  /** With ACLs and file capabilities, between two files or two empty directories. `to` keeps its mode and owner. */
+  copyExtendedAttributes(from: string, to: string): void;
   rename(from: string, to: string): void;
   /** A file, a link or an empty directory. False if nothing was there. */
   remove(path: string): boolean;
@@ -72,7 +74,7 @@ export interface CommandResult {
   stderr: string;
 }
 
-export type Run = (argv: string[], stdin?: string) => Promise<CommandResult>;
+export type Run = (argv: string[], stdin?: string, environment?: Record<string, string>) => Promise<CommandResult>;
 
 export interface Host {
   files: Files;

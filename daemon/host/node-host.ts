@@ -9,14 +9,14 @@ const NOT_FOUND = 127;
 const ENVIRONMENT = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin', LC_ALL: 'C' };
 const PROXY_VARIABLES = /^(https?|no)_proxy$/i;
 
-function openRoot(root: string): RootFiles {
+function openRoot(root: string, isRunning: boolean): RootFiles {
   if (!statSync(root, { throwIfNoEntry: false })?.isDirectory()) {
     throw new UserError(`the root ${JSON.stringify(root)} is not a directory`, 'Give a directory that exists.');
   }
-  return new RootFiles(root);
+  return new RootFiles(root, isRunning);
 }
 
-async function execute([command = '', ...args]: string[], stdin = ''): Promise<CommandResult> {
+async function execute([command = '', ...args]: string[], stdin = '', environment = {}): Promise<CommandResult> {
   // An idle daemon runs few commands, and execa is 15 MB of memory.
   const { execa } = await import('execa');
   const proxies = Object.entries(process.env).filter(([name]) => PROXY_VARIABLES.test(name));
@@ -24,7 +24,7 @@ async function execute([command = '', ...args]: string[], stdin = ''): Promise<C
     input: stdin,
     reject: false,
     extendEnv: false,
-    env: { ...Object.fromEntries(proxies), ...ENVIRONMENT },
+    env: { ...Object.fromEntries(proxies), ...environment, ...ENVIRONMENT },
     timeout: COMMAND_TIMEOUT_MS,
   });
   if (exitCode === undefined && !signal) return { exitCode: NOT_FOUND, stdout: '', stderr: `cannot start: ${code}` };
@@ -33,13 +33,13 @@ async function execute([command = '', ...args]: string[], stdin = ''): Promise<C
 
 /** A running node: at `/`, or mounted in a pod. Commands are the node's own, confined to its root by chroot. */
 export function createNodeHost(root: string): Host {
-  const files = openRoot(root);
+  const files = openRoot(root, true);
   const real = realpathSync(root);
-  return { files, run: (argv, stdin) => execute(real === '/' ? argv : ['chroot', real, ...argv], stdin) };
+  return { files, run: (argv, ...input) => execute(real === '/' ? argv : ['chroot', real, ...argv], ...input) };
 }
 
 /** What `--root` means: `/` is the running node, and any other root is only a directory. */
 export function createRootHost(root: string): Host {
-  const files = openRoot(root);
+  const files = openRoot(root, false);
   return realpathSync(root) === '/' ? createNodeHost('/') : { files };
 }

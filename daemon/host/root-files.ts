@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { promisify } from 'node:util';
 import { errorCode } from '../../shared/errors.js';
@@ -7,7 +8,7 @@ import { lockDirectory } from './lock.js';
 import { resolveLinks } from './resolve.js';
 import { watchPaths } from './watch.js';
 
-const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, S_IRUSR, W_OK } = fs.constants;
+const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, S_IRUSR, S_IWUSR, W_OK } = fs.constants;
 const fsync = promisify(fs.fsync);
 
 function lstat(real: string): fs.Stats | undefined {
@@ -47,7 +48,11 @@ export class RootFiles implements Files {
   /** Where each directory really is. Forgotten at the next `await`, and whenever a link may have come or gone. */
   private readonly directories = new Map<string, string>();
 
-  constructor(root: string) {
+  /** A running node has a cp of its own. */
+  private readonly isRunning: boolean;
+
+  constructor(root: string, isRunning = false) {
+    this.isRunning = isRunning;
     this.prefix = fs.realpathSync(root).replace(/\/$/, '');
   }
 
@@ -121,6 +126,23 @@ export class RootFiles implements Files {
 
   setAttributes(path: string, attributes: Attributes): void {
     withOpen(this.real(path), O_RDONLY, (descriptor) => this.applyAttributes(descriptor, attributes));
+  }
+
+  /** Node has no call for extended attributes, so this takes GNU cp. */
+  copyExtendedAttributes(from: string, to: string): void {
+    if (process.platform !== 'linux') return;
+    const mode = fs.lstatSync(this.real(to)).mode & 0o7777;
+    const isConfined = this.isRunning && this.prefix !== '';
+    const paths = [from, to].map((path) => (isConfined ? this.resolve(path) : this.real(path)));
+    const copy = ['cp', '--attributes-only', '--preserve=mode,xattr', '-RT', '--', ...paths];
+    const [command = '', ...args] = isConfined ? ['chroot', this.prefix, ...copy] : copy;
+    // A user other than root must be allowed to open it. chmod, unlike chown, leaves file capabilities alone.
+    if (this.unprivileged) fs.chmodSync(this.real(to), mode | S_IWUSR);
+    const { status, stderr, error } = spawnSync(command, args, { encoding: 'utf8' });
+    fs.chmodSync(this.real(to), mode);
+    const isShutOut = this.unprivileged && (fs.lstatSync(this.real(from)).mode & S_IRUSR) === 0;
+    if (status === 0 || isShutOut) return;
+    throw new Error(`cannot keep the extended attributes of ${from}: ${error?.message ?? stderr.trim()}`);
   }
 
   rename(from: string, to: string): void {

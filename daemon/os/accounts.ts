@@ -54,6 +54,17 @@ export class Users {
     return name === 'root' || (name === 'core' && database.size === 0) ? 0 : undefined;
   }
 
+  /** Going by the mode alone, since an ACL cannot be read from here. */
+  may(name: string, access: 'read' | 'search', stat: Stat): boolean {
+    const { uid, gid } = this.findOrAssume(name);
+    const isMember = [...this.groups.values()].some(
+      ([, , id, members = '']) => Number(id) === stat.gid && members.split(',').includes(name),
+    );
+    const isOwner = stat.uid === uid || stat.uid === this.files.unprivileged?.uid;
+    const shift = isOwner ? 6 : stat.gid === gid || isMember ? 3 : 0;
+    return uid === 0 || ((stat.mode >> shift) & (access === 'read' ? 4 : 1)) !== 0;
+  }
+
   /** Its own files pass for a process that cannot give them away. */
   owns(owner: Ownership, { uid, gid }: Stat): boolean {
     return (uid === owner.uid && gid === owner.gid) || uid === this.files.unprivileged?.uid;
@@ -105,6 +116,7 @@ export async function setPasswords(
     if (!run || passwordHashOf(files, change.user) === change[side]) continue;
     const argv = ['chpasswd', '--encrypted'];
     const result = await run(argv, `${change.user}:${change[side]}\n`);
-    if (result.exitCode !== 0) throw commandFailure('PasswordChangeFailed', argv, { ...result, stderr: '' });
+    if (result.exitCode !== 0)
+      throw commandFailure('PasswordChangeFailed', argv, { ...result, stdout: '', stderr: '' });
   }
 }

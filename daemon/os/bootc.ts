@@ -1,19 +1,27 @@
 import type { Run } from '../host/host.js';
 import type { OsChange } from '../records/journal.js';
 import { mustRun } from './command.js';
-import { bootedDeployment, OS_FAILURE, type OsTool } from './os-tool.js';
+import type { ImageStore } from './images.js';
+import { bootedDeployment, finalizeAtShutdown, OS_FAILURE, type OsTool } from './os-tool.js';
 
 interface BootEntry {
   image?: { image: { image: string }; imageDigest: string } | null;
   ostree?: { checksum: string } | null;
+  /** rpm-ostree has changed it in a way that bootc cannot carry over. */
+  incompatible?: boolean;
 }
 
 interface Status {
-  status?: { booted?: BootEntry | null; staged?: BootEntry | null };
+  status?: { booted?: BootEntry | null; staged?: BootEntry | null; rollbackQueued?: boolean };
+}
+
+export interface Bootc extends OsTool {
+  managesBoot(): Promise<boolean>;
+  switchTo(image: string): Promise<void>;
 }
 
 /** bootc changes the image and nothing else: kernel arguments and packages belong in the image. */
-export function bootc(run: Run): OsTool {
+export function bootc(run: Run, images: ImageStore): Bootc {
   const command = (...argv: string[]): Promise<string> => mustRun(run, OS_FAILURE, argv);
   const status = async (): Promise<Status['status']> =>
     (JSON.parse(await command('bootc', 'status', '--format=json')) as Status).status;
@@ -25,14 +33,26 @@ export function bootc(run: Run): OsTool {
     return { id, image: entry.image?.image.image ?? '', packages: [], removedPackages: [] };
   });
 
-  /** bootc has no command for this. A staged deployment is always ostree's first. */
+  /** bootc has no command for this. The deployment that boots next is always ostree's first. */
   async function discard(): Promise<void> {
-    if ((await status())?.staged) await command('ostree', 'admin', 'undeploy', '0');
+    const { staged, rollbackQueued } = (await status()) ?? {};
+    for (const _ of [staged, rollbackQueued].filter(Boolean)) await command('ostree', 'admin', 'undeploy', '0');
   }
+
+  async function managesBoot(): Promise<boolean> {
+    const entry = (await status().catch(() => undefined))?.booted;
+    return !!entry?.image && !entry.incompatible;
+  }
+
+  const switchTo = (image: string): Promise<void> =>
+    images.use(image, (from) => command('bootc', 'switch', `--transport=${from}`, '--', image));
 
   async function stage({ to }: OsChange): Promise<void> {
-    await command('bootc', 'switch', '--', to.image);
+    await discard();
+    await images.withCredentials(() => switchTo(to.image));
+    await finalizeAtShutdown(run);
   }
 
-  return { name: 'bootc', can: ['osImage'], booted, stage, discard };
+  const imagesFor = async ({ to }: OsChange): Promise<string[]> => [to.image];
+  return { can: ['osImage'], booted, imagesFor, stage, discard, managesBoot, switchTo };
 }

@@ -1,11 +1,16 @@
+import { redact } from '../../shared/secrets.js';
 import { UpdateError } from '../contract.js';
 import type { CommandResult, Run } from '../host/host.js';
 
 const MAX_STDERR = 500;
 
-export function commandFailure(reason: string, argv: string[], { exitCode, stderr }: CommandResult): UpdateError {
+export function commandFailure(
+  reason: string,
+  argv: string[],
+  { exitCode, stdout, stderr }: CommandResult,
+): UpdateError {
   const ending = exitCode === undefined ? 'was ended by a signal' : `exited with ${exitCode}`;
-  const said = stderr.trim().slice(-MAX_STDERR);
+  const said = redact(stderr.trim() || stdout.trim()).slice(-MAX_STDERR);
   return new UpdateError(reason, `${argv.join(' ')} ${ending}${said && `: ${said}`}`);
 }
 

@@ -4,10 +4,12 @@ import { EXTENSION_PACKAGES } from '../../shared/api/machine-config.js';
 import type { OsSettings } from '../../shared/disk/model.js';
 import type { ChangeKind } from '../../shared/update/model.js';
 import { UpdateError } from '../contract.js';
+import type { Run } from '../host/host.js';
 import type { OsChange } from '../records/journal.js';
+import { mustRun } from './command.js';
 
 export interface Deployment {
-  /** Appears, in quotes, in the tool's status of this deployment. */
+  /** Ends in ostree's name for it: the commit, and perhaps a dot and the serial. */
   id: string;
   image: string;
   /** Those layered on the image. */
@@ -16,15 +18,25 @@ export interface Deployment {
 }
 
 export interface OsTool {
-  name: 'rpm-ostree' | 'bootc';
   can: ChangeKind[];
   booted(): Promise<Deployment>;
+  /** The images that `stage` would pull. */
+  imagesFor(change: OsChange): Promise<string[]>;
   /** Replaces whatever is staged. */
   stage(change: OsChange): Promise<void>;
+  /** Drops any deployment that would boot in place of the booted one. */
   discard(): Promise<void>;
 }
 
 export const OS_FAILURE = 'OsUpdateFailed';
+
+/**
+ * Stopping this unit is what makes a staged deployment bootable. Before ostree 2025.2 it is started some time after the
+ * staging, and a reboot that comes first loses the deployment.
+ */
+export async function finalizeAtShutdown(run: Run): Promise<void> {
+  await mustRun(run, OS_FAILURE, ['systemctl', 'start', '--', 'ostree-finalize-staged.service']);
+}
 
 /** Asks once: the booted deployment outlives the process. */
 export function bootedDeployment(tool: string, ask: () => Promise<Deployment | undefined>): () => Promise<Deployment> {

@@ -1,13 +1,15 @@
 import { splitKernelArguments } from '../../shared/disk/read.js';
-import type { Files, Run } from '../host/host.js';
+import type { Run } from '../host/host.js';
 import type { OsChange } from '../records/journal.js';
+import type { Bootc } from './bootc.js';
 import { mustRun } from './command.js';
-import { closeRepository, openRepository } from './extensions-repository.js';
+import type { ImageStore } from './images.js';
 import { ourArguments } from './kernel-arguments.js';
 import {
   bootedDeployment,
   type Deployment,
   extensionPackages,
+  finalizeAtShutdown,
   isKernelPackage,
   isSameImage,
   KERNEL_PACKAGES,
@@ -45,36 +47,75 @@ function bootedIn({ deployments }: Status): Deployment | undefined {
 
 const flags = (name: string, values: string[]): string[] => values.map((value) => `--${name}=${value}`);
 
-/** The commands that take the booted deployment to the wanted image and packages. */
-function imageCommands({ to, dropPackages }: OsChange, booted: Deployment): string[][] {
+/** The extensions images of OpenShift 4 lack it. */
+const NEWER_PACKAGES = ['openvswitch3.5-ipsec'];
+
+/** What takes the booted deployment to the wanted image and packages. */
+interface Work {
+  removals: string[][];
+  rebases: boolean;
+  kernel: string[];
+  install: string[];
+}
+
+function workFor({ to, dropPackages }: OsChange, booted: Deployment): Work {
   const has = (name: string): boolean => booted.packages.includes(name);
   const rebases = to.image !== '' && !isSameImage(to.image, booted.image);
   const kernel = KERNEL_PACKAGES[to.kernelType];
   const oldKernel = booted.packages.filter(isKernelPackage);
   // A swapped kernel is tied to its image, so it comes off before a rebase and goes on again after.
-  const swaps = kernel.length > 0 ? rebases || !kernel.every(has) : oldKernel.some((p) => dropPackages.includes(p));
-  const install = to.extensions.flatMap(extensionPackages).filter((name) => !has(name));
+  const swaps = kernel.length > 0 ? rebases || !kernel.some(has) : oldKernel.some((p) => dropPackages.includes(p));
+  // An extension that is there keeps the packages of the release that installed it, until the image changes.
+  const extensions = to.extensions.map(extensionPackages).filter((packages) => rebases || !packages.some(has));
   const uninstall = dropPackages.filter((name) => has(name) && !isKernelPackage(name));
 
-  const commands: string[][] = [];
+  const removals: string[][] = [];
   if (swaps && oldKernel.length > 0) {
     const removed = booted.removedPackages.filter((name) => STOCK_KERNEL.includes(name));
-    commands.push(['override', 'reset', ...removed, ...flags('uninstall', oldKernel)]);
+    removals.push(['override', 'reset', ...removed, ...flags('uninstall', oldKernel)]);
   }
-  if (uninstall.length > 0) commands.push(['uninstall', ...uninstall]);
-  if (rebases) commands.push(['rebase', '--experimental', `ostree-unverified-registry:${to.image}`]);
-  if (swaps && kernel.length > 0) commands.push(['override', 'remove', ...STOCK_KERNEL, ...flags('install', kernel)]);
-  if (install.length > 0) commands.push(['install', ...install]);
-  return commands;
+  if (uninstall.length > 0) removals.push(['uninstall', ...uninstall]);
+  return { removals, rebases, kernel: swaps ? kernel : [], install: extensions.flat().filter((name) => !has(name)) };
 }
 
-export function rpmOstree(files: Files, run: Run): OsTool {
+/** Any change to a deployment with packages layers them all anew. */
+function needsRepository({ to }: OsChange, { removals, rebases, kernel, install }: Work): boolean {
+  const changes = rebases || removals.length + kernel.length + install.length > 0;
+  return changes && to.extensionsImage !== '' && packagesOf(to).length > 0;
+}
+
+/** With `bootc`, the image changes through that where it can: a rebase skips an image's kargs.d and bound images. */
+export function rpmOstree(run: Run, images: ImageStore, bootc?: Bootc): OsTool {
   const command = (...args: string[]): Promise<string> => mustRun(run, OS_FAILURE, ['rpm-ostree', ...args]);
   const booted = bootedDeployment('rpm-ostree', async () => bootedIn(JSON.parse(await command('status', '--json'))));
 
   async function discard(): Promise<void> {
-    await closeRepository(files, run);
+    await images.closeRepository();
     await command('cleanup', '--pending');
+  }
+
+  async function imagesFor(change: OsChange): Promise<string[]> {
+    const [{ to }, work] = [change, workFor(change, await booted())];
+    return [...(work.rebases ? [to.image] : []), ...(needsRepository(change, work) ? [to.extensionsImage] : [])];
+  }
+
+  async function rebase({ to }: OsChange): Promise<void> {
+    if (packagesOf(to).length === 0 && (await bootc?.managesBoot())) return bootc?.switchTo(to.image);
+    const transports = { registry: 'registry', 'containers-storage': 'image:containers-storage' };
+    await images.use(to.image, (from) =>
+      command('rebase', '--experimental', `ostree-unverified-${transports[from]}:${to.image}`),
+    );
+  }
+
+  async function stageImage(change: OsChange): Promise<void> {
+    const work = workFor(change, await booted());
+    const offered = needsRepository(change, work) && (await images.openRepository(change.to.extensionsImage));
+    const isOffered = (name: string): boolean => !offered || offered.some((file) => file.startsWith(`${name}-`));
+    const install = work.install.filter((name) => !NEWER_PACKAGES.includes(name) || isOffered(name));
+    for (const args of work.removals) await command(...args);
+    if (work.rebases) await rebase(change);
+    if (work.kernel.length > 0) await command('override', 'remove', ...STOCK_KERNEL, ...flags('install', work.kernel));
+    if (install.length > 0) await command('install', ...install);
   }
 
   /** Not --delete-if-present: rpm-ostree does that after appending, and so may take the new copy for the old. */
@@ -87,19 +128,12 @@ export function rpmOstree(files: Files, run: Run): OsTool {
 
   async function stage(change: OsChange): Promise<void> {
     await discard();
-    const commands = imageCommands(change, await booted());
-    const needsRepository = commands.length > 0 && change.to.extensionsImage && packagesOf(change.to).length > 0;
-    if (needsRepository) await openRepository(files, run, change.to.extensionsImage);
-    for (const args of commands) await command(...args);
+    await images.withCredentials(() => stageImage(change));
     await stageArguments(change);
-    if (needsRepository) await closeRepository(files, run);
+    await images.closeRepository();
+    await finalizeAtShutdown(run);
   }
 
-  return {
-    name: 'rpm-ostree',
-    can: ['osImage', 'kernelArguments', 'extensions', 'kernelType'],
-    booted,
-    stage,
-    discard,
-  };
+  const can: OsTool['can'] = ['osImage', 'kernelArguments', 'extensions', 'kernelType'];
+  return { can, booted, imagesFor, stage, discard };
 }

@@ -1,9 +1,10 @@
 /** Reads unit files as `systemctl enable` does. See systemd.unit(5), "[Install] Section Options". */
 import { posix } from 'node:path';
 import { MASK_TARGET, SYSTEMD_DIRECTORY } from '../../shared/disk/paths.js';
+import { readUnitSettings } from '../../shared/disk/unit-loading.js';
 import type { Tree } from '../host/host.js';
 
-const VENDOR_DIRECTORIES = ['/usr/local/lib/systemd/system', '/usr/lib/systemd/system', '/lib/systemd/system'];
+export const VENDOR_DIRECTORIES = ['/usr/local/lib/systemd/system', '/usr/lib/systemd/system', '/lib/systemd/system'];
 const UNIT_DIRECTORIES = [SYSTEMD_DIRECTORY, ...VENDOR_DIRECTORIES];
 const UNIT_NAME = /^([\w:.\\-]+)(?:@([\w:.\\@-]*))?(\.[a-z]+)$/;
 const DEPENDENCY_DIRECTORIES = { WantedBy: 'wants', RequiredBy: 'requires', UpheldBy: 'upholds' };
@@ -60,19 +61,6 @@ export function filesAmong(tree: Tree, directories: string[], suffix: string): s
   return [...byName].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, path]) => path);
 }
 
-function readInstallSection(text: string, settings: Map<string, string[]>): void {
-  const lines = text.split(/\r?\n/).filter((line) => !/^\s*[#;]/.test(line));
-  let section = '';
-  for (const line of lines.join('\n').replaceAll('\\\n', ' ').split('\n')) {
-    section = /^\s*\[(.*)\]\s*$/.exec(line)?.[1] ?? section;
-    const [, key, value = ''] = /^\s*(\w+)\s*=(.*)$/.exec(line) ?? [];
-    if (section !== 'Install' || !key) continue;
-    const words = value.match(/[^\s"']+/g);
-    // An empty assignment clears the list.
-    settings.set(key, words ? [...(settings.get(key) ?? []), ...words] : []);
-  }
-}
-
 function expandSpecifiers(text: string, name: string): string {
   const { prefix, instance = '', suffix } = partsOf(name);
   const values: Record<string, string | undefined> = {
@@ -86,16 +74,21 @@ function expandSpecifiers(text: string, name: string): string {
 }
 
 export function installationOf(tree: Tree, unit: UnitFile): Installation {
-  const settings = new Map<string, string[]>();
   const dropinDirectories = namesFor(unit.name).flatMap((name) => UNIT_DIRECTORIES.map((each) => `${each}/${name}.d`));
-  for (const path of [unit.path, ...filesAmong(tree, dropinDirectories, '.conf')]) {
-    readInstallSection(tree.read(path)?.toString() ?? '', settings);
-  }
-  const name = withInstance(unit.name, settings.get('DefaultInstance')?.at(-1) ?? '');
+  const paths = [unit.path, ...filesAmong(tree, dropinDirectories, '.conf')];
+  const settings = readUnitSettings(paths.map((path) => tree.read(path)?.toString() ?? ''));
+  const wordsOf = (key: string): string[] =>
+    settings
+      .get(`Install.${key}`)
+      ?.join(' ')
+      .match(/[^\s"']+/g) ?? [];
+  const name = withInstance(unit.name, wordsOf('DefaultInstance').at(-1) ?? '');
   if (!UNIT_NAME.test(name)) return { links: [], also: [] };
   // Whatever is not a unit's name is dropped, so that a unit file cannot lead a link elsewhere.
   const unitsIn = (key: string): string[] =>
-    (settings.get(key) ?? []).map((word) => expandSpecifiers(word, name)).filter((word) => UNIT_NAME.test(word));
+    wordsOf(key)
+      .map((word) => expandSpecifiers(word, name))
+      .filter((word) => UNIT_NAME.test(word));
 
   const dependencies = Object.entries(DEPENDENCY_DIRECTORIES).flatMap(([key, kind]) =>
     unitsIn(key)

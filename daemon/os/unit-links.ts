@@ -7,23 +7,24 @@ import { filesAmong, namesFor } from './unit-files.js';
 
 const PRESET_DIRECTORIES = ['/etc', '/usr/local/lib', '/usr/lib', '/lib'].map((top) => `${top}/systemd/system-preset`);
 
-export function dependencyDirectories(tree: Tree): string[] {
-  const names = tree.list(SYSTEMD_DIRECTORY).filter((name) => /\.(wants|requires|upholds)$/.test(name));
-  return names.map((name) => `${SYSTEMD_DIRECTORY}/${name}`);
+export function dependencyDirectories(tree: Tree, directory = SYSTEMD_DIRECTORY): string[] {
+  const names = tree.list(directory).filter((name) => /\.(wants|requires|upholds)$/.test(name));
+  return names.map((name) => `${directory}/${name}`);
 }
 
 /** Looks once, and then tells the links that enable a unit: its aliases, and its name among another's dependencies. */
-export function enablingLinks(tree: Tree): (unit: string) => string[] {
+export function enablingLinks(tree: Tree, directories = [SYSTEMD_DIRECTORY]): (unit: string) => string[] {
   const pathsIn = (directory: string): string[] => tree.list(directory).map((name) => `${directory}/${name}`);
-  const dependencies = dependencyDirectories(tree).flatMap(pathsIn);
-  const aliases = pathsIn(SYSTEMD_DIRECTORY).flatMap((path) => {
-    const of = posix.basename(tree.stat(path)?.target ?? path);
-    return namesFor(posix.basename(path)).includes(of) ? [] : [{ path, of }];
-  });
-  return (unit) => [
-    ...dependencies.filter((path) => namesFor(posix.basename(path)).includes(unit) && tree.stat(path)?.kind === 'link'),
-    ...aliases.filter(({ of }) => of === unit).map(({ path }) => path),
-  ];
+  const byUnit = new Map<string, string[]>();
+  const note = (unit: string, path: string): unknown => byUnit.get(unit)?.push(path) ?? byUnit.set(unit, [path]);
+  for (const path of directories.flatMap((each) => dependencyDirectories(tree, each)).flatMap(pathsIn)) {
+    for (const unit of namesFor(posix.basename(path))) note(unit, path);
+  }
+  for (const path of directories.includes(SYSTEMD_DIRECTORY) ? pathsIn(SYSTEMD_DIRECTORY) : []) {
+    const unit = posix.basename(tree.stat(path)?.target ?? path);
+    if (!namesFor(posix.basename(path)).includes(unit)) note(unit, path);
+  }
+  return (unit) => byUnit.get(unit)?.filter((path) => tree.stat(path)?.kind === 'link') ?? [];
 }
 
 function globMatches(pattern: string, name: string): boolean {

@@ -1,9 +1,10 @@
 /** SSH keys and passwords. */
 import { posix } from 'node:path';
 import type { Disk } from '../../shared/disk/model.js';
-import { SHADOW_FILE } from '../../shared/disk/paths.js';
+import { isWithin, SHADOW_FILE } from '../../shared/disk/paths.js';
 import { UpdateError } from '../contract.js';
 import type { Tree } from '../host/host.js';
+import { parentsOf } from '../host/resolve.js';
 import {
   isKey,
   isLockMark,
@@ -34,7 +35,7 @@ export function recordAccounts(
   return names.map((user) => {
     const record = ledger.accounts.find((each) => each.user === user);
     const managed = keysOf(current, user);
-    if (record && managed.length > 0) return { ...record };
+    if (record && (managed.length > 0 || record.wroteKeys)) return { ...record };
     const older = keysIn(tree, keyFilesOf(users.findOrAssume(user)).older);
     return { ...record, user, ownKeys: older.filter((key) => !managed.includes(key)) };
   });
@@ -69,16 +70,29 @@ function updateOlderFile({ draft, from, to }: Planning, { user, ownKeys }: Accou
 }
 
 export function releaseKeys(planning: Planning): AccountRecord[] {
-  const { from, users, draft, ledger } = planning;
+  const { from, users, ledger } = planning;
   const records = ledger.accounts.filter((record) => needsKeyWork(planning, record));
-  for (const record of records.filter(({ user }) => keysOf(from, user).length > 0)) {
+  for (const record of records.filter(({ user, wroteKeys }) => wroteKeys || keysOf(from, user).length > 0)) {
     const { managed, older } = keyFilesOf(users.findOrAssume(record.user));
     refuseLinks(planning, managed);
-    restoreOriginal(draft, managed);
+    restoreOriginal(planning, managed);
     updateOlderFile(planning, record, older);
     record.wroteKeys = false;
   }
   return records;
+}
+
+/** The directories in a home are its user's. One that a config declares, or one above the home, is left as it is. */
+function openWayTo({ to, users, draft }: Planning, name: string, keyFile: string): void {
+  const { uid, gid, home } = users.findOrAssume(name);
+  for (const path of parentsOf(keyFile).filter(
+    (each) => isWithin(each, home) && home !== '/' && !to.entries.has(each),
+  )) {
+    const real = draft.resolve(path, true);
+    const stat = draft.stat(real);
+    if (stat?.kind !== 'directory' || users.may(name, 'search', stat)) continue;
+    draft.set(real, { kind: 'directory', uid, gid, mode: stat.mode | 0o700 });
+  }
 }
 
 export function claimKeys(planning: Planning, records: AccountRecord[]): void {
@@ -90,10 +104,11 @@ export function claimKeys(planning: Planning, records: AccountRecord[]): void {
     if (to.entries.has(managed)) {
       throw new UpdateError('PathConflict', `${managed} is both a file of the config and where its SSH keys go`);
     }
-    saveOriginal(draft, managed);
+    saveOriginal(planning, managed);
     const text = `${keysOf(to, record.user).join('\n')}\n`;
     draft.makeParents(user.home);
     draft.set(managed, fileState(text, KEY_FILE_MODE, user), { uid: user.uid, gid: user.gid, mode: 0o700 });
+    openWayTo(planning, record.user, managed);
     record.wroteKeys = true;
   }
 }
@@ -110,11 +125,6 @@ export function planPasswords({ from, to, draft, ledger }: Planning): PasswordCh
   return ledger.accounts.flatMap((record) => {
     const { user } = record;
     const [had, wanted] = [from, to].map((disk) => disk.accounts.get(user)?.passwordHash);
-    if (wanted && /[:\p{Cc}]/u.test(wanted)) {
-      throw new UpdateError('InvalidConfig', `the passwordHash of ${user} holds a colon or a line break`, {
-        hint: 'Give the hash alone, as mkpasswd prints it.',
-      });
-    }
     const before = had || wanted ? passwordHashOf(draft, user) : undefined;
     if (before === undefined) return [];
     if (!had) record.lockedAs = isLockMark(before) ? before : undefined;

@@ -5,7 +5,15 @@ import { type Finding, UpdateError } from '../contract.js';
 import type { Attributes, Files, Stat, Tree } from '../host/host.js';
 import { parentsOf, resolveLinks } from '../host/resolve.js';
 import type { Users } from '../os/accounts.js';
-import { ABSENT, type PathState, type Step, sameState, stateAt } from '../records/path-state.js';
+import {
+  ABSENT,
+  attributesSource,
+  type PathState,
+  type Step,
+  sameState,
+  stateAt,
+  withAttributesOf,
+} from '../records/path-state.js';
 import type { Ledger } from '../records/state.js';
 
 /** The disk as an update would leave it. Planning edits a draft freely, and the steps are what differs in the end. */
@@ -110,7 +118,13 @@ export class Draft implements Tree {
   }
 
   steps(): Step[] {
-    return [...this.edits.values()].filter(({ path }) => this.isChanged(path));
+    const steps = [...this.edits.values()].filter(({ path }) => this.isChanged(path));
+    // An undo finds an original's extended attributes where the update took them.
+    const movedTo = new Map(steps.map(({ path, after }) => [attributesSource(after), path]));
+    return steps.map(({ path, before, after }) => {
+      const place = movedTo.get(path);
+      return { path, before: place ? withAttributesOf(place, before) : before, after };
+    });
   }
 
   private isChanged(real: string): boolean {
@@ -118,6 +132,8 @@ export class Draft implements Tree {
     if (!step) return false;
     // A file that is written anew is another inode, and its hard links must follow it.
     if (step.after.kind === 'hardLink' && this.isChanged(step.after.target)) return true;
+    // A config may have written an original's very bytes, but not its extended attributes.
+    if (step.after.kind === 'file' && (step.after.attributesOf ?? real) !== real) return true;
     return !sameState(step.before, step.after, this.files.unprivileged !== undefined);
   }
 
@@ -181,7 +197,7 @@ export interface Planning {
   inherited: boolean;
   draft: Draft;
   /** Edited in place, to become the ledger after the update. */
-  ledger: Ledger;
+  ledger: Ledger & Required<Pick<Ledger, 'originals' | 'waiting'>>;
   /** Paths that may hold somebody's edit. If one is overwritten, a copy is kept. */
   edited: Set<string>;
   warnings: string[];

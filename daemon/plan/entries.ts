@@ -1,5 +1,6 @@
 /** Files, directories and links, among them unit files, drop-ins and masks. */
 import type { DiskEntry } from '../../shared/disk/model.js';
+import { reservedReason } from '../../shared/disk/reserved.js';
 import { diffDisks, ownerName } from '../../shared/update/diff.js';
 import { UpdateError } from '../contract.js';
 import type { Ownership } from '../host/host.js';
@@ -7,8 +8,8 @@ import { CLOUD_CA, KUBELET_CA } from '../paths.js';
 import { fileState, type PathState } from '../records/path-state.js';
 import { hardLinkTarget, isExempt } from '../validate/entries.js';
 import type { Planning } from './draft.js';
-import { restoreOriginal, saveOriginal } from './originals.js';
-import { refuseReserved } from './reserved.js';
+import { restoreOriginal, restoreWaiting, saveOriginal } from './originals.js';
+import { refusal } from './refusals.js';
 
 const USER_CA = '/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt';
 
@@ -44,7 +45,9 @@ export function settledPaths({ from, to, drift, node }: Planning): Set<string> {
   return new Set([...to.entries.values()].filter(isSettled).map(({ path }) => path));
 }
 
-export function releaseEntries({ from, to, draft, ledger, warnings }: Planning, settled: Set<string>): void {
+export function releaseEntries(planning: Planning, settled: Set<string>): void {
+  const { from, to, draft, ledger, warnings } = planning;
+  const waiting = ledger.waiting.splice(0);
   const entries = inOrder(from.entries.values()).filter(({ path }) => !settled.has(path));
   const keptDirectories = [...settled].filter((path) => to.entries.get(path)?.kind === 'directory');
   const keep = new Set(keptDirectories.map((path) => draft.resolve(path)));
@@ -59,8 +62,10 @@ export function releaseEntries({ from, to, draft, ledger, warnings }: Planning, 
     }
     ledger.certificates = ledger.certificates.filter((other) => other !== path);
     if (kind === 'directory') draft.prune(keep, draft.resolve(path));
-    if (!restoreOriginal(draft, path) && leaves) warnings.push(`${path} stays, as it holds other files`);
+    if (!restoreOriginal(planning, path) && leaves) warnings.push(`${path} stays, as it holds other files`);
   }
+  draft.prune(keep);
+  restoreWaiting(planning, waiting);
   draft.prune(keep);
 }
 
@@ -96,7 +101,7 @@ function refuseLinkedDirectory({ draft }: Planning, { path, kind }: DiskEntry): 
 }
 
 export function claimEntries(planning: Planning, settled: Set<string>): void {
-  const { to, draft, ledger, edited } = planning;
+  const { to, draft, ledger } = planning;
   const claims = new Map<string, string>();
   for (const entry of inOrder(to.entries.values())) {
     const { path } = entry;
@@ -106,10 +111,11 @@ export function claimEntries(planning: Planning, settled: Set<string>): void {
     }
     claims.set(real, path);
     if (settled.has(path)) continue;
-    refuseReserved(draft, entry);
+    const reserved = reservedReason(path, entry.kind, (each) => draft.resolve(each));
+    if (reserved) throw refusal('ReservedPath', reserved);
     refuseLinkedDirectory(planning, entry);
     if (!isInheritedCertificate(planning, path)) {
-      if (!saveOriginal(draft, path)) edited.add(path);
+      saveOriginal(planning, path);
       if (isCertificate(path)) ledger.certificates.push(path);
     }
     draft.set(path, stateOf(planning, entry));

@@ -59,7 +59,7 @@ describe('through rpm-ostree', () => {
     expect(changing(rig).map((command) => command.replace(/ kernel .*/, ''))).toEqual([
       'rpm-ostree override reset',
       'rpm-ostree uninstall usbguard',
-      'rpm-ostree rebase --experimental ostree-unverified-registry:r.example/os:2',
+      'rpm-ostree rebase --experimental ostree-unverified-image:containers-storage:r.example/os:2',
       'rpm-ostree override remove',
       'rpm-ostree install krb5-workstation libkadm5',
     ]);
@@ -91,7 +91,10 @@ describe('a host without rpm-ostree', () => {
   it('changes its image through bootc', async () => {
     const rig = await createRig({ osTool: 'bootc' });
     await rig.converge(os({ osImageURL: 'r.example/os:2' }));
-    expect([rig.machine.bootedImage(), changing(rig)]).toEqual(['r.example/os:2', ['bootc switch -- r.example/os:2']]);
+    expect([rig.machine.bootedImage(), changing(rig)]).toEqual([
+      'r.example/os:2',
+      ['bootc switch --transport=containers-storage -- r.example/os:2'],
+    ]);
   });
 
   it('drops what bootc staged when the update is undone', async () => {

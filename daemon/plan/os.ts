@@ -1,12 +1,13 @@
 /** What the OS must do is judged against the boot, so a setting that is already in force costs no reboot. */
+import { isDeepStrictEqual } from 'node:util';
 import type { OsSettings } from '../../shared/disk/model.js';
 import { OS_SETTINGS } from '../../shared/update/diff.js';
 import type { Change, ChangeKind } from '../../shared/update/model.js';
 import type { NodeContext } from '../context.js';
 import { UpdateError } from '../contract.js';
 import { isFipsEnabled } from '../os/boot.js';
-import { bootedKernelArguments, hasArguments, planArguments } from '../os/kernel-arguments.js';
-import { extensionPackages, packagesOf } from '../os/os-tool.js';
+import { bootedKernelArguments, hasArguments, lackingArguments, planArguments } from '../os/kernel-arguments.js';
+import { packagesOf } from '../os/os-tool.js';
 import type { OsChange } from '../records/journal.js';
 import { deploymentWork } from '../validate/os.js';
 
@@ -15,19 +16,10 @@ export interface OsPlan {
   from: OsSettings;
   needed: Change[];
   change?: OsChange;
+  discardsPending?: boolean;
 }
 
 const fieldOf = (kind: ChangeKind): string => OS_SETTINGS.find((setting) => setting.kind === kind)?.path ?? kind;
-
-function refuseUnusable({ image, kernelArguments, extensions }: OsSettings): void {
-  const invalid = (message: string): UpdateError => new UpdateError('InvalidConfig', message);
-  const argument = kernelArguments.find((each) => /\p{Cc}/u.test(each) || each.split('"').length % 2 === 0);
-  if (argument)
-    throw invalid(`the kernel argument ${JSON.stringify(argument)} has an open quote or a control character`);
-  const extension = extensions.find((each) => extensionPackages(each).length === 0);
-  if (extension !== undefined) throw invalid(`the extension ${JSON.stringify(extension)} is unknown`);
-  if (/[\s\p{Cc}]/u.test(image)) throw invalid(`the osImageURL ${JSON.stringify(image)} is not the name of an image`);
-}
 
 /** A node that was installed in FIPS mode may join with a config that does not mention it. */
 function refuseFipsChange({ files }: NodeContext, from: OsSettings, to: OsSettings): void {
@@ -41,13 +33,11 @@ function refuseFipsChange({ files }: NodeContext, from: OsSettings, to: OsSettin
   );
 }
 
-function argumentsNeedWork({ files, osTool }: NodeContext, from: string[], to: string[]): boolean {
-  const booted = bootedKernelArguments(files) ?? [];
-  if (to.some((argument) => !booted.includes(argument))) return true;
+function argumentsNeedWork({ osTool }: NodeContext, booted: string[], from: string[], to: string[]): boolean {
+  if (lackingArguments(booted, to).length > 0) return true;
   if (from.join(' ') === to.join(' ')) return false;
-  if (osTool?.can.includes('kernelArguments')) return !hasArguments(booted, to, planArguments(booted, from, to));
-  // Whatever this node has booted with, no config put it there.
-  return false;
+  // Without a tool for them, no config put there what this node has booted with.
+  return !!osTool?.can.includes('kernelArguments') && !hasArguments(booted, to, planArguments(booted, from, to));
 }
 
 function refuseUnsupported({ osTool }: NodeContext, kinds: ChangeKind[]): void {
@@ -60,22 +50,26 @@ function refuseUnsupported({ osTool }: NodeContext, kinds: ChangeKind[]): void {
 }
 
 export async function planOs(node: NodeContext, from: OsSettings, to: OsSettings): Promise<OsPlan> {
-  refuseUnusable(to);
   if (!node.run) return { from, needed: [] };
   refuseFipsChange(node, from, to);
 
-  const changesArguments = argumentsNeedWork(node, from.kernelArguments, to.kernelArguments);
+  const bootedArguments = bootedKernelArguments(node.files, [...from.kernelArguments, ...to.kernelArguments]) ?? [];
+  const changesArguments = argumentsNeedWork(node, bootedArguments, from.kernelArguments, to.kernelArguments);
   const dropPackages = packagesOf(from).filter((name) => !packagesOf(to).includes(name));
   const matters = changesArguments || to.image || dropPackages.length + packagesOf(to).length > 0;
   const booted = matters ? await node.osTool?.booted() : undefined;
   const kinds = new Set(deploymentWork(from, to, dropPackages, booted));
   if (changesArguments) kinds.add('kernelArguments');
   refuseUnsupported(node, [...kinds]);
-  if (!booted || kinds.size === 0) return { from: to, needed: [] };
+  if (!booted || kinds.size === 0) {
+    // The node may have fallen back from a deployment with the old settings, which is still the one to boot next.
+    const differs = !isDeepStrictEqual({ ...from, extensionsImage: '' }, { ...to, extensionsImage: '' });
+    return { from: to, needed: [], discardsPending: (node.osTool && differs) || undefined };
+  }
 
   const side = (kind: ChangeKind): OsSettings => (kinds.has(kind) ? from : to);
   const kernelArguments = changesArguments
-    ? planArguments(bootedKernelArguments(node.files) ?? [], from.kernelArguments, to.kernelArguments)
+    ? planArguments(bootedArguments, from.kernelArguments, to.kernelArguments)
     : undefined;
   return {
     from: {

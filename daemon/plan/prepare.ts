@@ -15,10 +15,11 @@ import { inspectFiles } from '../validate/validate.js';
 import { claimKeys, editShadow, planPasswords, recordAccounts, releaseKeys } from './accounts.js';
 import { Draft, type Planning } from './draft.js';
 import { claimEntries, releaseEntries, settledPaths } from './entries.js';
+import { findWaiting, noteStrays } from './originals.js';
 import { planOs } from './os.js';
 import { checkWritable } from './preflight.js';
-import { refuseIrreconcilable } from './refusals.js';
-import { changesFor, keepEditedCopies } from './repairs.js';
+import { refuseImpossible, refuseIrreconcilable, refuseMissingUnits, refuseStripping } from './refusals.js';
+import { changesFor, keepEditedCopies, staleChanges } from './repairs.js';
 import { claimUnits, releaseUnits } from './units.js';
 
 /** Sorts by time, since it also names the directory of edited copies. */
@@ -34,11 +35,16 @@ function refuseGivenUp({ failures }: State, target: KnownConfig, { force, retry 
   });
 }
 
+const lostConfig = (name: string): string =>
+  `${CURRENT_CONFIG} is lost, so the files and OS settings that only ${name || 'that config'} had stay on the node`;
+
 function startPlanning(node: NodeContext, state: State, current: KnownConfig, target: KnownConfig): Planning {
   const [from, to] = [current.disk, target.disk];
   const users = new Users(node.files);
   const names = [...new Set([...from.accounts.keys(), ...to.accounts.keys()])];
   const ledger = {
+    originals: {},
+    waiting: state.ledger.waiting ? [] : findWaiting(node.files),
     ...structuredClone(state.ledger),
     accounts: recordAccounts(node.files, users, state.ledger, from, names),
   };
@@ -48,7 +54,7 @@ function startPlanning(node: NodeContext, state: State, current: KnownConfig, ta
     inherited: current !== NO_CONFIG && ledger.config !== current.name,
     draft: new Draft(node.files, { ...PLAIN_DIRECTORY, ...users.root }, ledger.created),
     edited: new Set(drift.filter(({ kind }) => kind !== 'password').map(({ path }) => path)),
-    warnings: [],
+    warnings: current === NO_CONFIG && ledger.config !== undefined ? [lostConfig(ledger.config)] : [],
   };
 }
 
@@ -63,14 +69,14 @@ function draftDisk(planning: Planning): void {
   claimEntries(planning, settled);
   claimKeys(planning, keyAccounts);
   claimUnits(planning);
+  noteStrays(planning);
 }
 
 /** A running node's passwords go through chpasswd, which takes the locks; the draft is edited only after that. */
 function stepsOf({ node, draft }: Planning, passwords: PasswordChange[]): Step[] {
-  const snapshot = (): Step[] => draft.steps().map((step) => ({ ...step }));
-  const withoutShadow = snapshot();
+  const withoutShadow = draft.steps();
   for (const change of passwords) editShadow(draft, change);
-  return node.run ? withoutShadow : snapshot();
+  return node.run ? withoutShadow : draft.steps();
 }
 
 /** A config may contradict itself only on this node, as when a link makes two of its paths one. */
@@ -79,7 +85,7 @@ function checkOutcome({ node, users, to, draft, ledger, warnings }: Planning): v
   warnings.push(...outcome.warnings);
   if (outcome.findings.length === 0) return;
   const found = outcome.findings.map(({ message }) => message).join('; ');
-  throw new UpdateError('PathConflict', `parts of the config undo each other on this node: ${found}`);
+  throw new UpdateError('PathConflict', `the config cannot hold on this node: ${found}`);
 }
 
 function planFiles(
@@ -110,31 +116,28 @@ async function plan(node: NodeContext, target: KnownConfig, options: PreparedUpd
   const state = readState(node.files);
   const current = readCurrent(node.files, node.configs) ?? NO_CONFIG;
   refuseGivenUp(state, target, options);
+  refuseImpossible(target.disk);
   const planning = startPlanning(node, state, current, target);
   const { from, to, drift, warnings, ledger } = planning;
   warnings.push(...refuseIrreconcilable(current, target, configuration?.irreconcilableValidationOverrides));
   const os = await planOs(node, state.bootedOs ?? from.os, to.os);
   const { keptCopies, ...files } = planFiles(planning, target, id);
+  await refuseStripping(planning, target.name, options);
 
-  const extraChanges = [...changesFor(from, drift), ...os.needed];
-  const plan = planUpdate({ ...from, os: os.from }, to, {
-    policy: configuration?.nodeDisruptionPolicy,
-    force,
-    extraChanges,
-  });
+  const policy = configuration?.nodeDisruptionPolicy;
+  const extraChanges = [...changesFor(from, drift), ...staleChanges(node.files, state), ...os.needed];
+  const plan = planUpdate({ ...from, os: os.from }, to, { policy, force, extraChanges });
+  await refuseMissingUnits(planning, plan, policy);
+  const images = (os.change && (await node.osTool?.imagesFor(os.change))) ?? [];
   return {
-    update: { from: current.name, target: target.config, plan, warnings, repairs: drift, keptCopies, options },
+    update: {
+      ...{ from: current.name, target: target.config, plan, fetches: images.length > 0, images },
+      ...{ warnings, repairs: drift, keptCopies, options },
+    },
     journal: {
-      ...{
-        id,
-        from: current.name,
-        target: target.name,
-        boot: bootOf(node.files),
-        plan,
-        force,
-        os: os.change,
-        ...files,
-      },
+      ...{ id, from: current.name, target: target.name, boot: bootOf(node.files), plan, force, ...files },
+      os: os.change,
+      discardsPending: os.discardsPending,
       ledger: { before: state.ledger, after: ledger },
     },
   };

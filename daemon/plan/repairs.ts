@@ -4,8 +4,11 @@ import type { Disk } from '../../shared/disk/model.js';
 import { SHADOW_FILE, sshKeysPath } from '../../shared/disk/paths.js';
 import type { Change } from '../../shared/update/model.js';
 import type { Finding, PreparedUpdate } from '../contract.js';
+import type { Tree } from '../host/host.js';
+import { bootOf } from '../os/boot.js';
 import { copyPath, EDITED_COPIES } from '../paths.js';
 import { fileState, PRIVATE_DIRECTORY } from '../records/path-state.js';
+import type { State } from '../records/state.js';
 import type { Planning } from './draft.js';
 
 const FIELDS: Record<string, string> = { content: 'contents', link: 'target' };
@@ -42,4 +45,9 @@ export function keepEditedCopies({ draft, edited, node }: Planning, update: stri
     draft.set(copy, fileState(before.contents, 0o600), PRIVATE_DIRECTORY);
     return [{ path, copy }];
   });
+}
+
+/** What it takes for this boot to forget the files of an update that was undone. */
+export function staleChanges(tree: Tree, { undone }: State): Change[] {
+  return undone?.boot === bootOf(tree) ? undone.changes : [];
 }

@@ -1,11 +1,16 @@
 /** Enabling, disabling and unmasking, as changes to links. The ledger holds what each link was before. */
+
+import type { Disk } from '../../shared/disk/model.js';
 import { MASK_TARGET, SYSTEMD_DIRECTORY } from '../../shared/disk/paths.js';
+import type { Files } from '../host/host.js';
+import { Users } from '../os/accounts.js';
 import { findUnitFile, installationOf, isPackaged, type UnitFile } from '../os/unit-files.js';
 import { enablingLinks, systemPresets } from '../os/unit-links.js';
-import { ABSENT } from '../records/path-state.js';
-import type { Planning } from './draft.js';
+import { ABSENT, PLAIN_DIRECTORY, type Step } from '../records/path-state.js';
+import type { Ledger } from '../records/state.js';
+import { Draft, type Planning } from './draft.js';
 
-type UnitPlanning = Pick<Planning, 'to' | 'draft' | 'ledger' | 'users'>;
+type UnitPlanning = Pick<Planning, 'to' | 'draft' | 'users'> & { ledger: Ledger };
 
 function putLink({ draft, users }: UnitPlanning, path: string, target: string | null): void {
   const stat = draft.stat(path);
@@ -86,4 +91,13 @@ export function claimUnits(planning: UnitPlanning): void {
   const undecided = wanted(undefined).filter((name) => to.entries.has(`${SYSTEMD_DIRECTORY}/${name}`));
   const byPreset = undecided.length > 0 ? undecided.filter(systemPresets(draft)) : [];
   for (const name of [...wanted(true), ...byPreset]) enable(planning, name);
+}
+
+/** The links that the config's units lack on the disk as it is. `ledger` is edited, as in any planning. */
+export function linkSteps(files: Files, to: Disk, ledger: Ledger): Step[] {
+  const users = new Users(files);
+  const draft = new Draft(files, { ...PLAIN_DIRECTORY, ...users.root }, ledger.created);
+  claimUnits({ to, draft, users, ledger });
+  ledger.created = [...draft.created];
+  return draft.steps();
 }

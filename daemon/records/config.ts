@@ -5,7 +5,8 @@ import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
 import type { Tree } from '../host/host.js';
 import { BOOTSTRAP_ANNOTATIONS, CURRENT_CONFIG, SERVED_CONFIG } from '../paths.js';
-import { unreadable } from './state.js';
+import { damaged } from './format.js';
+import { readState } from './state.js';
 
 /** A config with its stored form and its disk. */
 export class KnownConfig {
@@ -57,16 +58,37 @@ function readJson<T>(tree: Tree, path: string, parse: (bytes: Buffer) => T): T |
   try {
     return bytes && parse(bytes);
   } catch {
-    throw unreadable(path, "Remove it. The daemon then takes the config that the Node's annotation names.");
+    throw damaged(path, '', "Remove it. The daemon then takes the config that the Node's annotation names.");
   }
 }
 
-/** Ours or upstream's, or failing that the one that the config server gave a new node. */
+/** What the first boot left says nothing about a node that mcfg has updated since. */
+const isUpdated = (tree: Tree): boolean => readState(tree).ledger.config !== undefined;
+
+/**
+ * The node's own copy, or the config that the server gave a new node. Upstream's first boot stores that config's OS
+ * settings alone as `currentconfig`, under the same name, so the served one wins until the node has been adopted.
+ */
 export function readCurrent(tree: Tree, configs: KnownConfigs): KnownConfig | undefined {
-  const read = (path: string): KnownConfig | undefined => readJson(tree, path, (bytes) => configs.in(bytes));
-  return read(CURRENT_CONFIG) ?? read(SERVED_CONFIG);
+  const read = (path: string): KnownConfig | undefined =>
+    readJson(tree, path, (bytes) => {
+      const known = configs.in(bytes);
+      return known.disk && known;
+    });
+  const own = read(CURRENT_CONFIG);
+  const { entries, units, accounts } = (own ?? NO_CONFIG).disk;
+  const isNew = tree.stat(BOOTSTRAP_ANNOTATIONS) !== undefined;
+  if ((!isNew && entries.size + units.size + accounts.size > 0) || isUpdated(tree)) return own;
+  const served = read(SERVED_CONFIG);
+  return served && (isNew || !own || own.name === served.name) ? served : own;
 }
 
 export function readBootstrapAnnotations(tree: Tree): Record<string, string> | undefined {
-  return readJson(tree, BOOTSTRAP_ANNOTATIONS, (bytes) => ({ ...JSON.parse(bytes.toString()) }));
+  if (!tree.stat(BOOTSTRAP_ANNOTATIONS) || isUpdated(tree)) return undefined;
+  return readJson(tree, BOOTSTRAP_ANNOTATIONS, (bytes) => {
+    const stored: object = JSON.parse(bytes.toString());
+    if (Array.isArray(stored) || Object.values(stored).some((value) => typeof value !== 'string'))
+      throw new TypeError();
+    return { ...stored };
+  });
 }

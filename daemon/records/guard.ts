@@ -1,7 +1,7 @@
 import type { Files, Tree } from '../host/host.js';
 import { GUARD_DIRECTORY } from '../paths.js';
+import { FORMAT_VERSION, parseRecord } from './format.js';
 import { fileState } from './path-state.js';
-import { FORMAT_VERSION, parseVersioned } from './state.js';
 import { writeOwn } from './write.js';
 
 /** One file, which the script renames as it goes. In this order, a rename between two looks is not missed. */
@@ -21,7 +21,7 @@ export function readGuard(tree: Tree): Guard | undefined {
   for (const stage of GUARD_STAGES) {
     const path = `${GUARD_DIRECTORY}/${stage}`;
     const bytes = tree.read(path);
-    if (bytes) return { ...parseVersioned<Guard>(bytes.toString(), path), stage };
+    if (bytes) return { ...parseRecord<Guard>('guard', bytes.toString(), path), stage };
   }
   return undefined;
 }

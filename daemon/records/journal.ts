@@ -4,8 +4,9 @@ import type { OsSettings } from '../../shared/disk/model.js';
 import type { UpdatePlan } from '../../shared/update/model.js';
 import type { Files, Tree } from '../host/host.js';
 import { JOURNAL, STATE_DIRECTORY, UNDO_JOURNAL } from '../paths.js';
+import { damaged, digestOf, FORMAT_VERSION, parseRecord } from './format.js';
 import { ABSENT, fileState, type PathState, type Step } from './path-state.js';
-import { FORMAT_VERSION, type Ledger, parseVersioned, unreadable } from './state.js';
+import type { Ledger } from './state.js';
 import { writeOwn } from './write.js';
 
 export interface PasswordChange {
@@ -36,6 +37,8 @@ export interface Journal {
   steps: Step[];
   passwords: PasswordChange[];
   os?: OsChange;
+  /** The OS settings change to what has booted, so a deployment that waits for the next boot is unwanted. */
+  discardsPending?: boolean;
   /** The node's copy of its config, which is written last. */
   record: Step;
   ledger: { before: Ledger; after: Ledger };
@@ -64,16 +67,21 @@ function encode(journal: Journal): Buffer {
     }
     return extents.get(contents);
   });
-  const line = `${JSON.stringify({ version: FORMAT_VERSION, ...header })}\n`;
-  return Buffer.concat([Buffer.from(line), ...extents.keys()]);
+  const contents = Buffer.concat([...extents.keys()]);
+  const line = `${JSON.stringify({ version: FORMAT_VERSION, ...header, digest: digestOf(contents) })}\n`;
+  return Buffer.concat([Buffer.from(line), contents]);
 }
 
 function decode(bytes: Buffer, path: string): Journal {
   const start = bytes.indexOf('\n') + 1;
-  const header = parseVersioned<Journal>(bytes.toString('utf8', 0, start || undefined), path);
+  const [line, contents] = [bytes.toString('utf8', 0, start || undefined), bytes.subarray(start)];
+  const { digest, ...header } = parseRecord<Journal & { digest?: string }>('journal', line, path);
+  const lost = (): Error =>
+    damaged(path, 'its files are not as they were written', 'Move it away, and repair the node.');
+  if (digest !== undefined && digest !== digestOf(contents)) throw lost();
   return mapContents(header, ({ offset, length }: Extent): Buffer => {
-    if (start + offset + length > bytes.length) throw unreadable(path, 'Move it away, and repair the node.');
-    return bytes.subarray(start + offset, start + offset + length);
+    if (offset + length > contents.length) throw lost();
+    return contents.subarray(offset, offset + length);
   });
 }
 

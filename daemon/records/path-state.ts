@@ -1,11 +1,16 @@
 import { UpdateError } from '../contract.js';
 import type { Attributes, Ownership, Tree } from '../host/host.js';
 
+interface Original {
+  /** Set on an original, wherever it goes: the path on the disk whose extended attributes belong with it. */
+  attributesOf?: string;
+}
+
 /** All that there is to say about one path. */
 export type PathState =
   | { kind: 'absent' }
-  | ({ kind: 'file'; contents: Buffer } & Attributes)
-  | ({ kind: 'directory' } & Attributes)
+  | ({ kind: 'file'; contents: Buffer } & Attributes & Original)
+  | ({ kind: 'directory' } & Attributes & Original)
   | ({ kind: 'link'; target: string } & Ownership)
   | { kind: 'hardLink'; target: string };
 
@@ -68,3 +73,11 @@ export function inWritingOrder(writes: Write[]): Write[] {
     ...sorted.filter(({ state }) => state.kind === 'hardLink'),
   ];
 }
+
+/** The same state, to be written with the extended attributes that `path` has then. */
+export function withAttributesOf(path: string, state: PathState): PathState {
+  return state.kind === 'file' || state.kind === 'directory' ? { ...state, attributesOf: path } : state;
+}
+
+export const attributesSource = (state: PathState): string | undefined =>
+  'attributesOf' in state ? state.attributesOf : undefined;

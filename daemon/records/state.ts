@@ -1,12 +1,11 @@
 /** What the daemon remembers about a node between updates. */
 import type { OsSettings } from '../../shared/disk/model.js';
-import { UpdateError } from '../contract.js';
+import type { Change } from '../../shared/update/model.js';
 import type { Files, Tree } from '../host/host.js';
 import { STATE } from '../paths.js';
+import { FORMAT_VERSION, parseRecord } from './format.js';
 import { fileState } from './path-state.js';
 import { writeOwn } from './write.js';
-
-export const FORMAT_VERSION = 1;
 
 /** How often one config may disrupt a node without coming into force. */
 export const MAX_TRIES = 3;
@@ -31,6 +30,12 @@ export interface Ledger {
   /** Each link that was changed to enable, disable or unmask a unit, with its target before, or null. */
   unitLinks: Record<string, string | null>;
   accounts: AccountRecord[];
+  /** A digest of each saved original, by the path that it came from, so that its loss is noticed. */
+  originals?: Record<string, string>;
+  /** Paths that no config names, whose original waits for a directory there to be empty. */
+  waiting?: string[];
+  /** The saved originals and markers that no config explained at the last update. Upstream leaves some. */
+  strays?: string[];
 }
 
 /** Written just before the reboot or service actions of the journal with this id. */
@@ -51,34 +56,17 @@ export interface State {
   failures?: { config: string; count: number; reason: string; message: string };
   /** The settings of an undone update that the booted OS still has. */
   bootedOs?: OsSettings;
+  /** The changes that take back an undone update, whose files this boot had already read. */
+  undone?: { boot: string; changes: Change[] };
+  /** The units that the last update changed. */
+  changedUnits?: string[];
   /** The last update was made on a root that was not running, so its OS settings were not applied. */
   osOnlyReported?: boolean;
 }
 
-export function unreadable(path: string, remedy: string): UpdateError {
-  return new UpdateError('StateUnreadable', `${path} is damaged`, { hint: remedy, retryable: false });
-}
-
-/** The parser's own message is left out, since it quotes the text. */
-export function parseVersioned<T>(text: string, path: string): T {
-  let stored: { version?: unknown } | null = null;
-  try {
-    stored = JSON.parse(text);
-  } catch {
-    // Reported below, as a file with no version is.
-  }
-  if (typeof stored?.version !== 'number') throw unreadable(path, 'Move it away; docs/daemon.md says what is lost.');
-  const { version, ...value } = stored;
-  if (version === FORMAT_VERSION) return value as T;
-  throw new UpdateError('StateUnreadable', `${path} has format ${version}, and this mcfg reads ${FORMAT_VERSION}`, {
-    hint: 'Run the newer mcfg that wrote it.',
-    retryable: false,
-  });
-}
-
 export function readState(tree: Tree): State {
   const bytes = tree.read(STATE);
-  if (bytes) return parseVersioned(bytes.toString(), STATE);
+  if (bytes) return parseRecord('state', bytes.toString(), STATE);
   return { ledger: { created: [], certificates: [], unitLinks: {}, accounts: [] } };
 }
 

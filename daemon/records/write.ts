@@ -1,10 +1,18 @@
 /** Brings paths to their end states: each atomically, and all durably. */
 import { posix } from 'node:path';
 import { errorCode } from '../../shared/errors.js';
-import type { Files } from '../host/host.js';
+import type { Files, Tree } from '../host/host.js';
 import { parentsOf } from '../host/resolve.js';
-import { TEMPORARY_NAME } from '../paths.js';
-import { inWritingOrder, type PathState, PLAIN_DIRECTORY, sameState, stateAt, type Write } from './path-state.js';
+import { ORIGINAL_SUFFIX, TEMPORARY_NAME } from '../paths.js';
+import {
+  attributesSource,
+  inWritingOrder,
+  type PathState,
+  PLAIN_DIRECTORY,
+  sameState,
+  stateAt,
+  type Write,
+} from './path-state.js';
 
 /** A directory that holds others' files, or is mounted on, stays. */
 const DIRECTORY_IN_USE = new Set(['ENOTEMPTY', 'EEXIST', 'EBUSY']);
@@ -12,7 +20,7 @@ const DIRECTORY_IN_USE = new Set(['ENOTEMPTY', 'EEXIST', 'EBUSY']);
 const temporaryIn = (directory: string): string => posix.join(directory, TEMPORARY_NAME);
 
 /** Whether there is no link on the way to a path, or at its end. */
-export function isDirect(files: Files, path: string): boolean {
+export function isDirect(files: Tree, path: string): boolean {
   try {
     return files.resolve(path, true) === path;
   } catch (error) {
@@ -43,12 +51,20 @@ async function syncIfAllowed(files: Files, path: string): Promise<void> {
   });
 }
 
+/** The source is gone if this write is being run again after the end. */
+function carryAttributes(files: Files, state: PathState, to: string): void {
+  const from = attributesSource(state);
+  if (!from || from === to || !isDirect(files, from) || files.stat(from)?.kind !== state.kind) return;
+  if (files.list(from).length === 0) files.copyExtendedAttributes(from, to);
+}
+
 async function replace(files: Files, path: string, state: PathState): Promise<void> {
   const temporary = temporaryIn(posix.dirname(path));
   if (state.kind === 'link') files.symlink(temporary, state.target, state);
   if (state.kind === 'hardLink') files.hardLink(temporary, state.target);
   if (state.kind === 'file') {
     files.create(temporary, state.contents, state);
+    carryAttributes(files, state, temporary);
     // Before the rename, or a power cut could leave the node an empty file to boot with.
     if (state.contents.length > 0) await syncIfAllowed(files, temporary);
   }
@@ -61,6 +77,7 @@ async function replace(files: Files, path: string, state: PathState): Promise<vo
     files.remove(temporary);
     files.overwrite(path, state.contents);
     files.setAttributes(path, state);
+    carryAttributes(files, state, path);
     await syncIfAllowed(files, path);
   }
 }
@@ -82,6 +99,8 @@ async function put(files: Files, write: Write, unsynced: Set<string>): Promise<v
   }
   if (state.kind === 'absent') return removeUnlessInUse(files, path);
   if (holds(files, write)) {
+    // A config may have written the original's very bytes. Only a saved copy is sure to have its attributes still.
+    if (state.kind === 'file' && state.attributesOf?.endsWith(ORIGINAL_SUFFIX)) carryAttributes(files, state, path);
     // It may have been written in place by a daemon that died before its sync.
     if (state.kind === 'file') await syncIfAllowed(files, path);
     return;
@@ -91,12 +110,14 @@ async function put(files: Files, write: Write, unsynced: Set<string>): Promise<v
   if (files.stat(path)?.kind === 'directory') return files.setAttributes(path, state);
   files.remove(path);
   files.makeDirectory(path, state);
+  carryAttributes(files, state, path);
 }
 
 export async function writeAll(files: Files, writes: Write[]): Promise<void> {
   const unsynced = new Set(writes.map(({ path }) => posix.dirname(path)));
   for (const directory of unsynced) {
-    if (isDirect(files, directory) && files.stat(temporaryIn(directory))) files.remove(temporaryIn(directory));
+    if (isDirect(files, directory) && files.stat(temporaryIn(directory)))
+      removeUnlessInUse(files, temporaryIn(directory));
   }
   for (const write of inWritingOrder(writes)) {
     await put(files, write, unsynced);

@@ -10,6 +10,7 @@ const CHANGES = [
   'symlink',
   'hardLink',
   'setAttributes',
+  'copyExtendedAttributes',
   'rename',
   'remove',
   'sync',

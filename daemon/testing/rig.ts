@@ -23,9 +23,9 @@ export async function createRig({ root = scratch(), wrap = (host) => host, ...op
     connection?.kill();
     connection = machine.connect();
     const { files, run } = connection.host;
-    const recorded = (argv, stdin) => {
+    const recorded = (argv, ...rest) => {
       rig.commands.push(argv.join(' '));
-      return run(argv, stdin);
+      return run(argv, ...rest);
     };
     return openNode(rig.wrap({ files, run: recorded }), { log });
   }
@@ -44,7 +44,9 @@ export async function createRig({ root = scratch(), wrap = (host) => host, ...op
       const result = await node.resume({ guard });
       if (result === 'rebooting' || pending.target === target.metadata.name) return result;
     }
-    return node.apply(await node.prepare(target, prepareOptions), { guard });
+    const update = await node.prepare(target, prepareOptions);
+    await node.fetch(update);
+    return node.apply(update, { guard });
   }
 
   async function converge(target, options = {}) {
@@ -57,6 +59,6 @@ export async function createRig({ root = scratch(), wrap = (host) => host, ...op
 /** For `wrap`: the commands that match get this answer instead of the model's. */
 export const answering = (pattern, answer) => (host) => ({
   ...host,
-  run: async (argv, stdin) =>
-    pattern.test(argv.join(' ')) ? { exitCode: 0, stdout: '', stderr: '', ...answer } : host.run(argv, stdin),
+  run: async (argv, ...rest) =>
+    pattern.test(argv.join(' ')) ? { exitCode: 0, stdout: '', stderr: '', ...answer } : host.run(argv, ...rest),
 });

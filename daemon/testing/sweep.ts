@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { config, file, service } from './configs.js';
 import { bindMounted, Faults } from './faults.js';
-import { PowerLoss } from './power-loss.js';
+import { overriding, PowerLoss } from './power-loss.js';
 import { createRig } from './rig.js';
 import { put, read, STATE_DIRECTORY, scratch, snapshot } from './roots.js';
 
@@ -98,7 +98,9 @@ export class Sweep {
       fs.rmSync(path, { recursive: true, force: true });
       fs.mkdirSync(path);
     }
-    const rig = await createRig({ root, config: installed });
+    // No file here has any, and each copy would start a process.
+    const plain = (host) => ({ ...host, files: overriding(host.files, { copyExtendedAttributes() {} }) });
+    const rig = await createRig({ root, config: installed, wrap: plain });
     put(root, 'etc/packaged', "the OS's own", 0o604);
     put(root, 'etc/hosts', 'localhost');
     fs.mkdirSync(join(root, 'etc/yum.repos.d'));
@@ -107,7 +109,7 @@ export class Sweep {
 
     const [faults, power] = [new Faults(), new PowerLoss(root, stash)];
     rig.wrap = (host) =>
-      faults.wrap(this.sabotage(bindMounted('/etc/hosts')({ ...host, files: power.wrap(host.files) })));
+      faults.wrap(this.sabotage(bindMounted('/etc/hosts')({ ...host, files: power.wrap(plain(host).files) })));
     return { rig, faults, power };
   }
 

@@ -1,6 +1,7 @@
 import type { Account, Disk } from '../../shared/disk/model.js';
 import { SHADOW_FILE } from '../../shared/disk/paths.js';
 import type { Finding } from '../contract.js';
+import { parentsOf } from '../host/resolve.js';
 import { isKey, keyFilesOf, keysIn, passwordHashOf } from '../os/accounts.js';
 import { type Inspection, mismatch, octal } from './inspection.js';
 
@@ -15,6 +16,15 @@ function checkKeyFile({ tree, users, findings }: Inspection, name: string, path:
   if (!users.owns(users.findOrAssume(name), stat)) {
     findings.push(mismatch('owner', 'file', path, `owner ${stat.uid}:${stat.gid}, not ${name}`));
   }
+}
+
+/** sshd reads the file as the user. Returns the first path on the way to it that shuts the user out. */
+function obstacleTo({ tree, users }: Inspection, name: string, file: string): string | undefined {
+  const real = tree.resolve(file);
+  return [...parentsOf(real), real].find((path) => {
+    const stat = tree.stat(path);
+    return stat && !users.may(name, path === real ? 'read' : 'search', stat);
+  });
 }
 
 function checkKeys(inspection: Inspection, name: string, wanted: string[]): void {
@@ -35,6 +45,10 @@ function checkKeys(inspection: Inspection, name: string, wanted: string[]): void
   report(managed, unknown(managedKeys).length, 'not in the config');
   report(older, unknown(olderKeys).filter((key) => !ownKeys.includes(key)).length, 'not in the config');
   if (record?.wroteKeys) checkKeyFile(inspection, name, managed);
+  if (findings.some(({ kind }) => kind !== 'password')) return;
+  const file = wanted.every((key) => managedKeys.includes(key)) ? managed : older;
+  const obstacle = obstacleTo(inspection, name, file);
+  if (obstacle) report(file, wanted.length, `unusable, as ${name} may not read ${obstacle}`);
 }
 
 function checkPassword({ tree, findings, warnings }: Inspection, name: string, wanted: string): void {
@@ -58,7 +72,7 @@ function checkAccount(inspection: Inspection, name: string, { sshKeys, passwordH
     const isLeftOut = leavesKeysOut(inspection, name);
     const outcome = isLeftOut ? 'are left out' : 'belong to root';
     inspection.warnings.push(`the SSH keys of ${name} ${outcome}: /etc/passwd has no such user`);
-    if (isLeftOut) return;
+    if (isLeftOut) return void inspection.unusableKeys.push({ user: name, reason: '/etc/passwd has no such user' });
   }
   checkKeys(inspection, name, sshKeys.filter(isKey));
 }

@@ -1,14 +1,15 @@
-import type { Disk, DiskEntry, FileEntry, LinkEntry } from '../../shared/disk/model.js';
-import { MASK_TARGET } from '../../shared/disk/paths.js';
+import { posix } from 'node:path';
+import type { Disk, DiskEntry, FileEntry, LinkEntry, Owner } from '../../shared/disk/model.js';
+import { isWithin, MASK_TARGET } from '../../shared/disk/paths.js';
 import { errorCode } from '../../shared/errors.js';
 import { ownerName } from '../../shared/update/diff.js';
 import type { Finding } from '../contract.js';
 import type { Stat } from '../host/host.js';
-import { CLOUD_CA, KUBELET_CA } from '../paths.js';
+import { CLOUD_CA, KUBELET_CA, REGISTRY_PULL_SECRET } from '../paths.js';
 import { type Inspection, mismatch, octal, quote } from './inspection.js';
 
 /** Other agents rotate these in place, so upstream does not check them in spec 3. */
-const EXEMPT = new Set([KUBELET_CA, CLOUD_CA, '/etc/mco/internal-registry-pull-secret.json']);
+const EXEMPT = new Set([KUBELET_CA, CLOUD_CA, REGISTRY_PULL_SECRET]);
 
 const NOUNS = { file: 'a file', directory: 'a directory', link: 'a link', special: 'a special file' };
 
@@ -18,12 +19,29 @@ function missing({ path }: DiskEntry, why = 'no such file or directory', detail 
   return { path, kind: 'missing', detail, message: `could not stat file ${quote(path)}: ${why}` };
 }
 
-function checkOwner({ users, warnings }: Inspection, entry: DiskEntry, stat: Stat): Finding[] {
+/** Upstream's base unit for Open vSwitch runs `chown -R` on these at each start. */
+const SERVICE_OWNED = ['/etc/openvswitch', '/var/lib/openvswitch'];
+
+/** Whether a service has taken the path along with its directory, where the config leaves the owner unsaid. */
+function isTakenByService({ tree }: Inspection, { path, user, group }: DiskEntry, stat: Stat): boolean {
+  if (SERVICE_OWNED.some((directory) => isWithin(path, directory))) return true;
+  const parent = tree.stat(posix.dirname(tree.resolve(path)));
+  const follows = ({ id, name }: Owner, key: 'uid' | 'gid'): boolean =>
+    id === undefined && !name && (stat[key] === 0 || stat[key] === parent?.[key]);
+  return follows(user, 'uid') && follows(group, 'gid');
+}
+
+function checkOwner(inspection: Inspection, entry: DiskEntry, stat: Stat): Finding[] {
+  const { users, warnings } = inspection;
   const [uid, gid] = [users.idOf('user', entry.user), users.idOf('group', entry.group)];
   const wanted = `${ownerName(entry.user)}:${ownerName(entry.group)}`;
   if (uid !== undefined && gid !== undefined && users.owns({ uid, gid }, stat)) {
     const isStandIn = wanted !== 'root:root' && (uid !== stat.uid || gid !== stat.gid);
     if (isStandIn) warnings.push(`${entry.path} is this user's, as only root could give it to ${wanted}`);
+    return [];
+  }
+  if (isTakenByService(inspection, entry, stat)) {
+    warnings.push(`${entry.path} has its directory's owner, ${stat.uid}:${stat.gid}, which a service may have set`);
     return [];
   }
   const known = uid === undefined || gid === undefined ? 'unknown on the node' : `${uid}:${gid}`;

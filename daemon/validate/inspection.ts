@@ -1,5 +1,5 @@
 import type { NodeContext } from '../context.js';
-import type { Finding } from '../contract.js';
+import type { Finding, Validation } from '../contract.js';
 import type { Tree } from '../host/host.js';
 import type { Users } from '../os/accounts.js';
 import type { State } from '../records/state.js';
@@ -13,6 +13,7 @@ export interface Inspection {
   state: State;
   findings: Finding[];
   warnings: string[];
+  unusableKeys: Validation['unusableKeys'];
 }
 
 export const quote = (text: string): string => JSON.stringify(text);

@@ -1,10 +1,11 @@
 /** The booted OS is believed, never the daemon's notes or what is staged. */
 import type { OsSettings } from '../../shared/disk/model.js';
+import { redact } from '../../shared/secrets.js';
 import type { ChangeKind } from '../../shared/update/model.js';
 import type { NodeContext } from '../context.js';
 import type { Finding } from '../contract.js';
 import { isFipsEnabled } from '../os/boot.js';
-import { bootedKernelArguments, hasArguments } from '../os/kernel-arguments.js';
+import { bootedKernelArguments, hasArguments, lackingArguments } from '../os/kernel-arguments.js';
 import {
   type Deployment,
   extensionPackages,
@@ -17,13 +18,13 @@ import type { OsChange } from '../records/journal.js';
 import { type Inspection, quote } from './inspection.js';
 
 function finding(kind: ChangeKind, detail: string, message = detail): Finding {
-  return { kind, path: kind === 'osImage' ? 'osImageURL' : kind, detail, message };
+  return { kind, path: kind === 'osImage' ? 'osImageURL' : kind, detail: redact(detail), message: redact(message) };
 }
 
 function checkArguments({ state }: Inspection, wanted: string[], booted: string[]): Finding[] {
-  const lacking = wanted.filter((argument) => !booted.includes(argument)).join(' ');
+  const lacking = lackingArguments(booted, wanted).join(' ');
   const undone = state.bootedOs?.kernelArguments ?? [];
-  const left = undone.filter((argument) => booted.includes(argument) && !wanted.includes(argument)).join(' ');
+  const left = lackingArguments([...wanted, ...lackingArguments(booted, undone)], undone).join(' ');
   if (lacking)
     return [finding('kernelArguments', `missing ${lacking}`, `missing expected kernel arguments: [${lacking}]`)];
   return left ? [finding('kernelArguments', `still ${left}`, `kernel arguments of an undone update: [${left}]`)] : [];
@@ -48,7 +49,9 @@ export function checkDeployment(os: OsSettings, booted: Deployment): Finding[] {
 export async function checkOs(inspection: Inspection, os: OsSettings): Promise<void> {
   const { node, tree, state, findings, warnings } = inspection;
   const showsBoot = node.run !== undefined || !state.osOnlyReported;
-  const booted = showsBoot ? bootedKernelArguments(tree) : undefined;
+  const booted = showsBoot
+    ? bootedKernelArguments(tree, [...os.kernelArguments, ...(state.bootedOs?.kernelArguments ?? [])])
+    : undefined;
   if (booted) findings.push(...checkArguments(inspection, os.kernelArguments, booted));
   if (os.fips && showsBoot && isFipsEnabled(tree) === false) findings.push(finding('fips', 'FIPS mode is off'));
 
@@ -85,5 +88,6 @@ export async function isInForce({ files, osTool }: NodeContext, change: OsChange
   if (!osTool) return false;
   const { to, dropPackages, kernelArguments } = change;
   if (deploymentWork(to, to, dropPackages, await osTool.booted()).length > 0) return false;
-  return !kernelArguments || hasArguments(bootedKernelArguments(files) ?? [], to.kernelArguments, kernelArguments);
+  if (!kernelArguments) return true;
+  return hasArguments(bootedKernelArguments(files, kernelArguments.named) ?? [], to.kernelArguments, kernelArguments);
 }

@@ -1,6 +1,6 @@
 import type { Disk } from '../../shared/disk/model.js';
 import { MASK_TARGET, SYSTEMD_DIRECTORY } from '../../shared/disk/paths.js';
-import { findUnitFile, installationOf } from '../os/unit-files.js';
+import { findUnitFile, installationOf, VENDOR_DIRECTORIES } from '../os/unit-files.js';
 import { enablingLinks, ignitionPresets } from '../os/unit-links.js';
 import { type Inspection, mismatch } from './inspection.js';
 
@@ -10,6 +10,23 @@ function checkUnmasked({ tree, findings }: Inspection, disk: Disk): void {
     if (masked === false && !disk.entries.has(path) && tree.stat(path)?.target === MASK_TARGET) {
       findings.push(mismatch('mask', 'unit', path, 'masked'));
     }
+  }
+}
+
+/** Disabling only takes away links under /etc that no config declares. */
+function warnOfStillEnabled({ tree, warnings }: Inspection, disk: Disk): void {
+  const disabled = [...disk.units].filter(([, { enabled, masked }]) => enabled === false && !masked);
+  if (disabled.length === 0) return;
+  const [packagedLinks, ownLinks] = [enablingLinks(tree, VENDOR_DIRECTORIES), enablingLinks(tree)];
+  for (const [name] of disabled) {
+    const unit = findUnitFile(tree, name);
+    if (!unit || unit.masked) continue;
+    const [link] = [...packagedLinks(unit.name), ...ownLinks(unit.name).filter((path) => disk.entries.has(path))];
+    const isStatic = !disk.entries.has(unit.path) && Object.values(installationOf(tree, unit)).flat().length === 0;
+    const why = link
+      ? `${link} still pulls it in`
+      : isStatic && 'it has no [Install] section, and other units start it';
+    if (why) warnings.push(`enabled: false has no effect on ${name}: ${why}. Use mask: true to keep it from running`);
   }
 }
 
@@ -38,4 +55,5 @@ function checkEnabled({ tree, state, findings, warnings }: Inspection, disk: Dis
 export function checkUnits(inspection: Inspection, disk: Disk): void {
   checkUnmasked(inspection, disk);
   checkEnabled(inspection, disk);
+  warnOfStillEnabled(inspection, disk);
 }

@@ -4,6 +4,7 @@ import type { Finding, Validation } from '../contract.js';
 import type { Files } from '../host/host.js';
 import { keyFilesOf, Users } from '../os/accounts.js';
 import { dependencyDirectories } from '../os/unit-links.js';
+import { lostOriginal, recordsOf } from '../records/originals.js';
 import { readState } from '../records/state.js';
 import { checkAccounts } from './accounts.js';
 import { checkEntries } from './entries.js';
@@ -16,7 +17,7 @@ type Overrides = Partial<Pick<Inspection, 'tree' | 'state' | 'users'>>;
 /** Everything but the OS settings, which only a boot can put in force. */
 export function inspectFiles(node: Inspection['node'], disk: Disk, overrides: Overrides = {}): Inspection {
   const { tree = node.files, state = readState(node.files), users = new Users(node.files) } = overrides;
-  const inspection: Inspection = { node, tree, state, users, findings: [], warnings: [] };
+  const inspection: Inspection = { node, tree, state, users, findings: [], warnings: [], unusableKeys: [] };
   checkEntries(inspection, disk);
   checkUnits(inspection, disk);
   checkAccounts(inspection, disk);
@@ -27,9 +28,17 @@ export function inspectFiles(node: Inspection['node'], disk: Disk, overrides: Ov
 export async function validateDisk(node: Inspection['node'], disk: Disk, overrides?: Overrides): Promise<Validation> {
   const inspection = inspectFiles(node, disk, overrides);
   await checkOs(inspection, disk.os);
-  const { findings, warnings } = inspection;
+  const { tree, state, findings, warnings, unusableKeys } = inspection;
+  const saved = Object.keys(state.ledger.originals ?? {});
+  warnings.push(...saved.filter((path) => !tree.stat(recordsOf(path).copy)).map(lostOriginal));
   const keyFiles = disk.accounts.get('core')?.sshKeys.length ? 1 : 0;
-  return { specVersion: disk.specVersion, findings, warnings, managedPaths: disk.entries.size + keyFiles };
+  return {
+    specVersion: disk.specVersion,
+    findings,
+    warnings,
+    unusableKeys,
+    managedPaths: disk.entries.size + keyFiles,
+  };
 }
 
 export function describeDrift(config: string, findings: Finding[]): string {

@@ -3,8 +3,13 @@ import { type ParseArgsConfig, parseArgs } from 'node:util';
 import type { CommandResult } from '../../../daemon/host/host.js';
 import { messageOf } from '../../../shared/errors.js';
 
+interface Input {
+  stdin?: string;
+  environment?: Record<string, string>;
+}
+
 /** Returns what the command prints, and throws what it complains of. */
-export type Command = (args: string[], stdin: string) => string | CommandResult;
+export type Command = (args: string[], input: Input) => string | CommandResult;
 
 type Options = NonNullable<ParseArgsConfig['options']>;
 type Parsed<T extends Options> = ReturnType<typeof parseArgs<{ options: T; allowPositionals: true }>>;
@@ -21,18 +26,22 @@ export function parse<T extends Options>(args: string[], options: T, least = 0, 
 }
 
 export function subcommands(table: Record<string, Command>): Command {
-  return ([name = '', ...args], stdin) => {
+  return ([name = '', ...args], input) => {
     const command = Object.hasOwn(table, name) ? table[name] : undefined;
     if (!command) throw new Error(`unknown command ${JSON.stringify(name)}`);
-    return command(args, stdin);
+    return command(args, input);
   };
 }
 
-export function runModel(commands: Map<string, Command>, [name = '', ...args]: string[], stdin = ''): CommandResult {
+export function runModel(
+  commands: Map<string, Command>,
+  [name = '', ...args]: string[],
+  input: Input = {},
+): CommandResult {
   const command = commands.get(name);
   if (!command) return { exitCode: 127, stdout: '', stderr: `${name}: command not found` };
   try {
-    const result = command(args, stdin);
+    const result = command(args, input);
     return typeof result === 'string' ? { exitCode: 0, stdout: result, stderr: '' } : result;
   } catch (error) {
     return { exitCode: 1, stdout: '', stderr: `error: ${messageOf(error)}` };

@@ -28,6 +28,7 @@ export function connectTo(files: Files, run: Run, onRename: (to: string) => void
     symlink: alive(files.symlink),
     hardLink: alive(files.hardLink),
     setAttributes: alive(files.setAttributes),
+    copyExtendedAttributes: alive(files.copyExtendedAttributes),
     remove: alive(files.remove),
     // A modelled power cut loses no file, so there is nothing to wait for.
     sync: async () => alive(() => undefined)(),
@@ -44,7 +45,7 @@ export function connectTo(files: Files, run: Run, onRename: (to: string) => void
     }),
   };
   return {
-    host: { files: guarded, run: async (argv, stdin) => alive(run)(argv, stdin) },
+    host: { files: guarded, run: async (...call) => alive(run)(...call) },
     kill() {
       isAlive = false;
       for (const release of held) release();

@@ -1,20 +1,40 @@
 import type { Host } from '../../../daemon/host/host.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
 
+export interface ModelledImage {
+  /** The `auth` that a pull secret must hold for the image's registry. */
+  auth?: string;
+  /** As in the image's /usr/lib/bootc/kargs.d. */
+  kernelArguments?: string[];
+  /** The names of the units that it ships, each wanted by multi-user.target. */
+  units?: string[];
+}
+
 export interface MachineOptions {
   /** A new or empty directory, which becomes the machine's root. */
   root: string;
   /** The disk and OS start as upstream would have left them on this config. Unset, the machine was never managed. */
   config?: MachineConfig;
-  /** Which OS tool the machine has; rpm-ostree when unset. */
-  osTool?: 'rpm-ostree' | 'bootc' | 'none';
+  /** Which OS tools the machine has; rpm-ostree when unset. */
+  osTool?: 'rpm-ostree' | 'bootc' | 'both' | 'none';
+  /** What is special about an image. Any other is public, unless its registry's name ends in `.invalid`. */
+  images?: Record<string, ModelledImage>;
+  /** Registries can be reached only through this HTTPS proxy. */
+  proxy?: string;
+  /** Packages that no repository has. */
+  missingPackages?: string[];
+  /** A real OS has many units, so the model takes any name for one of its own, except these. */
+  missingUnits?: string[];
   /** The machine asks to be rebooted. Its owner calls `shutDown`, and later `boot`. */
   onReboot(by: 'daemon' | 'guard'): void;
   /** systemd restarted or reloaded a unit. */
   onServiceAction?(action: 'restart' | 'reload' | 'daemon-reload', unit?: string): void;
 }
 
-/** A real directory with a modelled systemd, OS tool and boot. It is created booted. */
+/**
+ * A real directory with a modelled systemd, OS tool and boot. It is created booted. A unit whose `ExecStart` is
+ * `/bin/false` fails when it is started.
+ */
 export interface Machine {
   readonly root: string;
   /** A host for one daemon process. After `kill`, `shutDown` or `cutPower`, every call on it fails and changes nothing. */
@@ -27,6 +47,7 @@ export interface Machine {
   boot(): Promise<void>;
   /** Resolves once the guard's undo, if it is running, has ended. */
   idle(): Promise<void>;
+  /** As the boot entry spells them. `proc/cmdline` has what GRUB makes of that. */
   bootedKernelArguments(): string[];
   bootedImage(): string;
 }

@@ -9,13 +9,17 @@ import type { Duplex } from 'node:stream';
 import type { CommandResult } from '../../../daemon/host/host.js';
 
 const FILE_TOOLS = ['chmod', 'chown', 'cp', 'ln', 'mkdir', 'mv', 'rm', 'rmdir', 'sync'];
-const STAND_INS = ['systemctl', 'rpm-ostree', 'bootc', 'ostree'];
+/**
+ * Not rpm-ostree: it first starts rpm-ostreed and waits, which a boot that hangs before sysinit.target never ends.
+ * Evidence: client_start_daemon in rpm-ostree's rust/src/client.rs.
+ */
+const STAND_INS = ['systemctl', 'ostree'];
 
 /** Puts its command line to the models on descriptor 3, and gives their answer as its own. */
 const STAND_IN = `#!/bin/sh
 printf '%s\\n' "\${0##*/} $*" >&3
 read -r status output <&3 || exit 1
-printf '%s\\n' "$output"
+printf '%b\\n' "$output"
 exit "$status"
 `;
 
@@ -25,6 +29,8 @@ function fillPath(directory: string): void {
     const real = places.map((place) => join(place, tool)).find((path) => existsSync(path));
     if (real) symlinkSync(real, join(directory, tool));
   }
+  // The models never hang.
+  writeFileSync(join(directory, 'timeout'), '#!/bin/sh\nshift\nexec "$@"\n', { mode: 0o755 });
   for (const name of STAND_INS) writeFileSync(join(directory, name), STAND_IN, { mode: 0o755 });
 }
 
@@ -50,7 +56,7 @@ export async function runGuardProcess({ args, answer, signal }: GuardProcess): P
       .on('line', (line) => {
         if (signal.aborted) return void channel.end();
         const { exitCode, stdout } = answer(line.trim().split(' '));
-        channel.write(`${exitCode} ${stdout.trim()}\n`);
+        channel.write(`${exitCode} ${stdout.trim().replaceAll('\n', '\\n')}\n`);
       });
     await once(child, 'close').finally(() => signal.removeEventListener('abort', kill));
   } finally {

@@ -65,12 +65,19 @@ function installAccounts(files: Files, { entries, accounts }: Disk): void {
   place(files, '/home/core', { kind: 'directory', mode: 0o700, uid: ACCOUNTS.core, gid: ACCOUNTS.core });
 }
 
-export function installOs(files: Files, disk: Disk, tool: string | undefined): void {
+export function installOs(files: Files, disk: Disk, tools: string[]): void {
   installAccounts(files, disk);
   place(files, '/var/lib', { kind: 'directory', ...PLAIN_DIRECTORY });
   for (const name of PACKAGED_UNITS) placeText(files, `/usr/lib/systemd/system/${name}.service`, PACKAGED_UNIT);
-  if (tool) placeText(files, `/usr/bin/${tool}`, '');
+  for (const tool of tools) placeText(files, `/usr/bin/${tool}`, '');
   if (disk.os.fips) placeText(files, '/proc/sys/crypto/fips_enabled', '1\n');
+}
+
+/** /usr is the booted deployment's, so the units of its image and packages come and go with it. */
+export function switchUnits(files: Files, before: string[], after: string[]): void {
+  const pathOf = (name: string): string => `/usr/lib/systemd/system/${name}`;
+  for (const name of before) if (!after.includes(name)) files.remove(pathOf(name));
+  for (const name of after) if (!files.stat(pathOf(name))) placeText(files, pathOf(name), PACKAGED_UNIT);
 }
 
 function stateOf(users: Users, entry: DiskEntry): PathState {

@@ -2,40 +2,44 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { GUARD_TIMER } from '../../../daemon/guard/units.js';
-import type { CommandResult, Host } from '../../../daemon/host/host.js';
+import type { CommandResult, Host, Run } from '../../../daemon/host/host.js';
 import { RootFiles } from '../../../daemon/host/root-files.js';
 import { packagesOf, STOCK_KERNEL } from '../../../daemon/os/os-tool.js';
 import { GUARD_SCRIPT } from '../../../daemon/paths.js';
 import { KnownConfig, NO_CONFIG, storedForm } from '../../../daemon/records/config.js';
 import type { Write } from '../../../daemon/records/path-state.js';
 import type { OsSettings } from '../../../shared/disk/model.js';
-import { bootc, ostree } from './bootc.js';
+import { bootc } from './bootc.js';
 import { type Command, runModel } from './commands.js';
 import { connectTo } from './connection.js';
 import type { Machine, MachineOptions } from './contract.js';
-import { type Deployment, Deployments } from './deployments.js';
+import { commandLineOf, type Deployment, Deployments, ostree } from './deployments.js';
 import { returnToEtc, saveEtc } from './etc.js';
 import { runGuardProcess } from './guard-process.js';
-import { installConfig, installOs, placeText } from './install.js';
+import { Images } from './images.js';
+import { installConfig, installOs, placeText, switchUnits } from './install.js';
 import { rpmOstree } from './rpm-ostree.js';
-import { chpasswd, podman, rm } from './small-commands.js';
+import { chpasswd, rm } from './small-commands.js';
 import { Systemd } from './systemd.js';
 
 const STOCK_IMAGE = 'registry.example/os:stock';
 const STOCK_ARGUMENTS = ['root=LABEL=root', 'rw'];
 
-function firstDeployments(os: OsSettings): Deployments {
+const PACKAGE_UNITS: Record<string, string> = { usbguard: 'usbguard.service', libreswan: 'ipsec.service' };
+const TOOLS = {
+  'rpm-ostree': ['rpm-ostree', 'ostree', 'podman'],
+  bootc: ['bootc', 'ostree', 'podman'],
+  both: ['rpm-ostree', 'bootc', 'ostree', 'podman'],
+  none: [],
+};
+
+function firstDeployments(os: OsSettings, missingPackages: string[] = []): Deployments {
   return new Deployments({
     image: os.image || STOCK_IMAGE,
     kernelArguments: [...STOCK_ARGUMENTS, ...os.kernelArguments],
-    packages: packagesOf(os),
+    packages: packagesOf(os).filter((name) => !missingPackages.includes(name)),
     removedPackages: os.kernelType === 'default' ? [] : STOCK_KERNEL,
   });
-}
-
-function osCommands(tool: MachineOptions['osTool'], deployments: Deployments): Record<string, Command> {
-  if (tool === 'bootc') return { bootc: bootc(deployments), ostree: ostree(deployments) };
-  return tool === 'none' ? {} : { 'rpm-ostree': rpmOstree(deployments), podman: podman(), rm };
 }
 
 /** All that ends with one boot. */
@@ -51,6 +55,8 @@ class ModelledMachine implements Machine {
   private readonly options: MachineOptions;
   private readonly files: RootFiles;
   private readonly deployments: Deployments;
+  private readonly images: Images;
+  private readonly tools: string[];
   private running: Boot | undefined;
   private caller: 'daemon' | 'guard' = 'daemon';
   /** Only a script that a daemon wrote is run, never one that came with a dump or a hand edit. */
@@ -59,21 +65,24 @@ class ModelledMachine implements Machine {
   private formerEtc: { of: Deployment; saved: Write[] } | undefined;
 
   constructor(options: MachineOptions) {
-    const { root, config, osTool = 'rpm-ostree' } = options;
+    const { root, config, osTool = 'rpm-ostree', missingPackages } = options;
     const known = config ? new KnownConfig(storedForm(config)) : NO_CONFIG;
     mkdirSync(root, { recursive: true });
     this.root = resolve(root);
     this.options = options;
     this.files = new RootFiles(root);
-    this.deployments = firstDeployments(known.disk.os);
-    installOs(this.files, known.disk, osTool === 'none' ? undefined : osTool);
+    this.deployments = firstDeployments(known.disk.os, missingPackages);
+    this.images = new Images(this.files, options);
+    this.tools = TOOLS[osTool];
+    installOs(this.files, known.disk, this.tools);
+    switchUnits(this.files, [], this.unitsOf(this.deployments.booted));
     if (config) installConfig(this.files, known);
   }
 
   connect(): { host: Host; kill(): void } {
     const { files, running } = this;
-    const run = async (argv: string[], stdin?: string): Promise<CommandResult> =>
-      runModel(running?.commands ?? new Map(), argv, stdin);
+    const run: Run = async (argv, stdin, environment) =>
+      runModel(running?.commands ?? new Map(), argv, { stdin, environment });
     const { host, kill } = connectTo(files, run, (path) => {
       if (path.endsWith('/undo.sh')) this.guardScript = files.read(GUARD_SCRIPT);
     });
@@ -105,11 +114,12 @@ class ModelledMachine implements Machine {
     const before = deployments.booted;
     deployments.boot();
     if (deployments.booted !== before && deployments.booted === formerEtc?.of) returnToEtc(files, formerEtc.saved);
+    if (deployments.booted !== before) switchUnits(files, this.unitsOf(before), this.unitsOf(deployments.booted));
 
     const run = files.resolve('/run', true);
     for (const name of files.list(run)) rmSync(join(this.root, run, name), { recursive: true, force: true });
     if (this.options.osTool !== 'none') placeText(files, '/run/ostree-booted', '');
-    this.show('/proc/cmdline', this.bootedKernelArguments().join(' '));
+    this.show('/proc/cmdline', commandLineOf(deployments.booted));
     this.show('/proc/sys/kernel/random/boot_id', randomUUID());
     this.running = this.newBoot();
     await this.running.systemd.startUp();
@@ -127,6 +137,10 @@ class ModelledMachine implements Machine {
     return this.deployments.booted.image;
   }
 
+  private unitsOf({ image, packages }: Deployment): string[] {
+    return [...(this.images.describe(image).units ?? []), ...packages.flatMap((name) => PACKAGE_UNITS[name] ?? [])];
+  }
+
   /** In place, so that nobody finds the file missing. */
   private show(path: string, line: string): void {
     if (this.files.stat(path)?.kind === 'file') this.files.overwrite(path, Buffer.from(`${line}\n`));
@@ -134,20 +148,25 @@ class ModelledMachine implements Machine {
   }
 
   private newBoot(): Boot {
-    const { osTool, onReboot, onServiceAction } = this.options;
-    const systemd = new Systemd(this.files, {
-      onServiceAction,
-      reboot: () => onReboot(this.caller),
+    const { files, deployments, images, options } = this;
+    const systemd = new Systemd(files, {
+      ...options,
+      reboot: (finalizes) => {
+        if (!finalizes) deployments.staged = undefined;
+        options.onReboot(this.caller);
+      },
       runGuard: (args) => this.runGuard(boot, args),
     });
-    const commands = {
-      systemctl: systemd.systemctl,
-      chpasswd: chpasswd(this.files),
-      ...osCommands(osTool, this.deployments),
-    };
+    const tools = Object.entries({
+      'rpm-ostree': rpmOstree(deployments, images, options.missingPackages),
+      bootc: bootc(deployments, images),
+      ostree: ostree(deployments),
+      podman: images.podman,
+    }).filter(([name]) => this.tools.includes(name));
+    const commands = { systemctl: systemd.systemctl, chpasswd: chpasswd(files), rm: rm(files) };
     const boot: Boot = {
       systemd,
-      commands: new Map(Object.entries(commands)),
+      commands: new Map([...Object.entries(commands), ...tools]),
       power: new AbortController(),
       kills: new Set(),
     };

@@ -1,7 +1,10 @@
+/** Evidence: rpm-ostree's src/app/rpmostree-builtin-*.cxx, and src/daemon/rpmostreed-transaction-types.cxx. */
 import { type Command, FLAG, LIST, parse, subcommands } from './commands.js';
 import { checksumOf, type Deployment, type Deployments } from './deployments.js';
+import type { Images } from './images.js';
 
-const TRANSPORT = 'ostree-unverified-registry:';
+const REGISTRY = 'ostree-unverified-registry:';
+const LOCAL = 'ostree-unverified-image:containers-storage:';
 const ANY = Number.POSITIVE_INFINITY;
 
 function status(deployments: Deployments, args: string[]): string {
@@ -9,11 +12,11 @@ function status(deployments: Deployments, args: string[]): string {
   if (!values.json) throw new Error('only --json is modelled');
   const { booted, staged, entries } = deployments;
   const describe = (deployment: Deployment): object => ({
-    id: `mcfg-${checksumOf(deployment)}.0`,
+    id: `mcfg-${checksumOf(deployment)}.${deployment.serial}`,
     checksum: checksumOf(deployment),
     booted: deployment === booted,
     staged: deployment === staged,
-    'container-image-reference': TRANSPORT + deployment.image,
+    'container-image-reference': (deployment.isLocal ? LOCAL : REGISTRY) + deployment.image,
     'requested-packages': deployment.packages,
     'requested-base-removals': deployment.removedPackages,
   });
@@ -33,11 +36,15 @@ function kargs(deployments: Deployments, args: string[]): string {
   return '';
 }
 
-function rebase(deployments: Deployments, args: string[]): string {
+/** The pull is made by rpm-ostreed, which does not see the client's proxy. A rebase ignores bootc's kargs.d. */
+function rebase(deployments: Deployments, images: Images, args: string[]): string {
   const [reference = ''] = parse(args, { experimental: FLAG }, 1).positionals;
-  if (!reference.startsWith(TRANSPORT)) throw new Error(`Invalid refspec ${reference}`);
-  if (reference === TRANSPORT + deployments.next.image) throw new Error(`Old and new refs are equal: ${reference}`);
-  deployments.stage({ image: reference.slice(TRANSPORT.length) });
+  const transport = [REGISTRY, LOCAL].find((each) => reference.startsWith(each));
+  if (!transport) throw new Error(`Invalid refspec ${reference}`);
+  const [image, isLocal] = [reference.slice(transport.length), transport === LOCAL];
+  if (image === deployments.next.image) throw new Error(`Old and new refs are equal: ${reference}`);
+  images.openForOstree(image, isLocal, undefined);
+  deployments.stage({ image, isLocal });
   return '';
 }
 
@@ -53,17 +60,19 @@ function removing(present: string[], names: string[] = []): string[] {
   return present.filter((name) => !names.includes(name));
 }
 
-export function rpmOstree(deployments: Deployments): Command {
+export function rpmOstree(deployments: Deployments, images: Images, missingPackages: string[] = []): Command {
   const staging =
     (change: (args: string[], next: Deployment) => Partial<Deployment>): Command =>
     (args) => {
+      const missing = args.find((name) => missingPackages.includes(name));
+      if (missing) throw new Error(`Packages not found: ${missing}`);
       deployments.stage(change(args, deployments.next));
       return '';
     };
   return subcommands({
     status: (args) => status(deployments, args),
     kargs: (args) => kargs(deployments, args),
-    rebase: (args) => rebase(deployments, args),
+    rebase: (args) => rebase(deployments, images, args),
     install: staging((args, next) => ({ packages: adding(next.packages, parse(args, {}, 1, ANY).positionals) })),
     uninstall: staging((args, next) => ({ packages: removing(next.packages, parse(args, {}, 1, ANY).positionals) })),
     override: subcommands({
@@ -86,12 +95,6 @@ export function rpmOstree(deployments: Deployments): Command {
       if (!parse(args, { pending: FLAG }).values.pending)
         throw new Error('At least one cleanup option must be specified');
       deployments.dropPending();
-      return '';
-    },
-    rollback: (args) => {
-      parse(args, {});
-      if (deployments.staged) throw new Error('Staged deployment (remove with cleanup -p)');
-      deployments.rollBack();
       return '';
     },
   });

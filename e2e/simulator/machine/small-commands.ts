@@ -1,9 +1,9 @@
 import type { Files } from '../../../daemon/host/host.js';
 import { SHADOW_FILE } from '../../../shared/disk/paths.js';
-import { type Command, FLAG, parse, subcommands, TEXT } from './commands.js';
+import { type Command, FLAG, parse } from './commands.js';
 
 export function chpasswd(files: Files): Command {
-  return (args, stdin) => {
+  return (args, { stdin = '' }) => {
     if (!parse(args, { encrypted: FLAG }).values.encrypted) throw new Error('only --encrypted is modelled');
     const rows = (files.read(SHADOW_FILE)?.toString() ?? '').split('\n').map((line) => line.split(':'));
     for (const line of stdin.split('\n').filter(Boolean)) {
@@ -17,37 +17,14 @@ export function chpasswd(files: Files): Command {
   };
 }
 
-/** Only what unpacking the extensions image takes. The image has no contents here. */
-export function podman(): Command {
-  const containers = new Set<string>();
-  const existing = (name = ''): string => {
-    if (!containers.has(name)) throw new Error(`no container with name or ID "${name}" found`);
-    return name;
+/** Only for a directory of files under /run. */
+export function rm(files: Files): Command {
+  return (args) => {
+    const flags = { recursive: { ...FLAG, short: 'r' }, force: { ...FLAG, short: 'f' } };
+    const [path = ''] = parse(args, flags, 1).positionals;
+    if (!path.startsWith('/run/')) throw new Error('only paths under /run are modelled');
+    for (const name of files.list(path)) files.remove(`${path}/${name}`);
+    files.remove(path);
+    return '';
   };
-  return subcommands({
-    create: (args) => {
-      const { name = '', replace } = parse(
-        args,
-        { replace: FLAG, name: TEXT, network: TEXT, authfile: TEXT },
-        1,
-        2,
-      ).values;
-      if (containers.has(name) && !replace) throw new Error(`the container name "${name}" is already in use`);
-      containers.add(name);
-      return '';
-    },
-    cp: (args) => existing(parse(args, {}, 2).positionals[0]?.split(':')[0]),
-    rm: (args) => String(containers.delete(existing(parse(args, {}, 1).positionals[0]))),
-  });
 }
-
-/** Since nothing is unpacked, there is never anything to remove. */
-export const rm: Command = (args) => {
-  const [path = ''] = parse(
-    args,
-    { recursive: { ...FLAG, short: 'r' }, force: { ...FLAG, short: 'f' } },
-    1,
-  ).positionals;
-  if (!path.startsWith('/run/')) throw new Error('only paths under /run are modelled');
-  return '';
-};
