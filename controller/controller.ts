@@ -11,11 +11,12 @@ import { EventLog } from './events.js';
 import { GeneratedConfigs } from './generators/generated-configs.js';
 import { NodeWriter } from './node/writer.js';
 import { startQueues } from './queues.js';
+import { type ReleaseOptions, readReleaseImages } from './release/release-reader.js';
 import type { ControllerReport } from './report.js';
 import { Triggers } from './triggers.js';
 import { startUserData, type UserDataOptions } from './user-data/user-data.js';
 
-export interface ControllerOptions {
+export interface ControllerOptions extends ReleaseOptions {
   client: KubeClient;
   log: Logger;
   signal: AbortSignal;
@@ -54,6 +55,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
 
   await Promise.all([
     ...Object.values(queues).map((queue) => queue.stopped()),
+    readReleaseImages(context, options),
     userData && startUserData({ client, log, signal, pools: caches.pools, ...userData }),
   ]);
 }
