@@ -5,6 +5,7 @@
 import { CONTROLLER_CONFIG_NAME } from './controller-config.js';
 import type { KubeObject } from './kubernetes.js';
 import { MACHINE_CONFIGURATION_NAME } from './machine-configuration.js';
+import { API_VERSION } from './names.js';
 import {
   Budgets,
   ControllerConfigs,
@@ -15,6 +16,7 @@ import {
   Pods,
   Pools,
   type Resource,
+  resource,
 } from './resources.js';
 
 interface Traits {
@@ -25,17 +27,38 @@ interface Traits {
   namespaced?: boolean;
   /** Only the object of this name is read. */
   only?: string;
+  /** MachineConfigs are generated from it. The controller watches it only where the cluster serves it. */
+  generator?: boolean;
 }
 
 export type Kind<T extends KubeObject = KubeObject> = Resource<T> & Traits;
 
 const row = <T extends KubeObject>(resource: Resource<T>, traits: Traits): Kind<T> => ({ ...resource, ...traits });
 
+const OPENSHIFT_CONFIG = 'config.openshift.io/v1';
+const generator = (apiVersion: string, kind: string, plural?: string): Kind =>
+  row(resource(apiVersion, kind, plural), { role: 'declared', generator: true });
+
 export const KINDS = {
   configs: row(MachineConfigs, { role: 'declared', required: true }),
   pools: row(Pools, { role: 'declared', required: true }),
   controllerConfigs: row(ControllerConfigs, { role: 'declared', only: CONTROLLER_CONFIG_NAME }),
   configurations: row(MachineConfigurations, { role: 'declared', only: MACHINE_CONFIGURATION_NAME }),
+  kubeletConfigs: generator(API_VERSION, 'KubeletConfig'),
+  containerRuntimeConfigs: generator(API_VERSION, 'ContainerRuntimeConfig'),
+  digestMirrorSets: generator(OPENSHIFT_CONFIG, 'ImageDigestMirrorSet'),
+  tagMirrorSets: generator(OPENSHIFT_CONFIG, 'ImageTagMirrorSet'),
+  contentSourcePolicies: generator(
+    'operator.openshift.io/v1alpha1',
+    'ImageContentSourcePolicy',
+    'imagecontentsourcepolicies',
+  ),
+  images: generator(OPENSHIFT_CONFIG, 'Image'),
+  clusterImagePolicies: generator(OPENSHIFT_CONFIG, 'ClusterImagePolicy', 'clusterimagepolicies'),
+  imagePolicies: { ...generator(OPENSHIFT_CONFIG, 'ImagePolicy', 'imagepolicies'), namespaced: true },
+  nodeConfigs: generator(OPENSHIFT_CONFIG, 'Node'),
+  featureGates: generator(OPENSHIFT_CONFIG, 'FeatureGate'),
+  clusterVersions: generator(OPENSHIFT_CONFIG, 'ClusterVersion'),
   nodes: row(Nodes, { role: 'node', required: true }),
   machineConfigNodes: row(MachineConfigNodes, { role: 'node' }),
   pods: row(Pods, { role: 'workload', namespaced: true }),
