@@ -26,7 +26,7 @@ export interface HealthCheck {
   failedCheck?: string;
 }
 
-/** Written by the daemon, only for an update that has a health check. It removes it when it says Done. */
+/** Written by the daemon, for an update that has a health check or that the host undid. It removes it when it says Done. */
 export interface UpdateProgress {
   version: 1;
   config: string;
@@ -34,10 +34,11 @@ export interface UpdateProgress {
   /**
    * Activating: about to reboot or restart services, and may never be heard from again.
    * AwaitingHealth: the new config is in force and validates.
-   * Reverted: the guard on the host undid the update. The daemon does not try this attempt again.
+   * Reverted: the host undid the update, by its guard or by booting the old entry. The daemon does not try this attempt
+   * again. With no health check, `attempt` is empty and the pool halts all the same.
    */
   stage: 'Activating' | 'AwaitingHealth' | 'Reverted';
-  /** With AwaitingHealth: what is wrong that only the host shows, such as a failed unit. The node cannot pass meanwhile. */
+  /** What is wrong that only the host shows, such as a failed unit. The node cannot pass meanwhile. */
   problem?: string;
 }
 

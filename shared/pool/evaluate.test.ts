@@ -174,6 +174,18 @@ it('reboots no Ready master for a rollback while another is down, and both once 
   expect(cluster.boots.slice(3)).toEqual(['master-0:']);
 });
 
+it('halts a pool with no health gate when a host undoes its update, and returns that node to service', () => {
+  const cluster = new Cluster({ worker: 2 });
+  cluster.apply('50-x', 'panic');
+  cluster.control();
+  const config = cluster.pool('worker').spec.configuration.name;
+  const progress = { version: 1, config, attempt: '', stage: 'Reverted', problem: 'it did not boot' };
+  cluster.write('worker-0', { annotations: { state: 'Degraded', updateProgress: JSON.stringify(progress) } });
+  cluster.control();
+  expect(haltOf(cluster.pool('worker'))).toMatchObject({ config, node: 'worker-0', check: 'it did not boot' });
+  expect(cluster.snapshot.nodes.all().filter(({ desired }) => desired === config)).toEqual([]);
+});
+
 it('reads a stored duration that no date can hold as a year', () => {
   const cluster = new Cluster({ worker: 1 });
   cluster.patch('worker', { rollout: { settle: '9999999999h' } });

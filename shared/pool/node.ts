@@ -14,6 +14,7 @@ import {
 import { annotationOf, hasTaint, isDegraded, isDone, kubeletProblem, openRequest } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { owedPoolLabels, poolOfNode } from '../rollout/membership.js';
+import { truncateMessage } from '../status/conditions.js';
 
 /** How the reason of a drifted node starts, from upstream's daemon and from ours. */
 const DRIFT_WORDS = 'unexpected on-disk state';
@@ -54,6 +55,8 @@ export interface NodeView {
   /** The health check of the desired config, and how far the daemon is with that attempt. */
   check?: HealthCheck;
   stage?: UpdateProgress['stage'];
+  /** Why its desired config halts the pool: it failed the health check or, with none, the host had to undo it. */
+  haltCause?: string;
   /** The DaemonSets whose pods were ready before the node was last given a target, where that was recorded. */
   daemonSets?: string[];
   /** What its daemon is waiting for at the gate: a drain, or leave to disrupt without one. */
@@ -74,8 +77,22 @@ export function activeCheck(node: Node): HealthCheck | undefined {
 }
 
 export function stageOf(node: Node, check: HealthCheck | undefined): UpdateProgress['stage'] | undefined {
-  const progress = check && updateProgressOf(node);
-  return progress?.attempt === check?.attempt ? progress?.stage : undefined;
+  const progress = updateProgressOf(node);
+  if (check) return progress?.attempt === check.attempt ? progress.stage : undefined;
+  return progress?.stage === 'Reverted' && progress.config === annotationOf(node, 'desiredConfig')
+    ? 'Reverted'
+    : undefined;
+}
+
+function haltCauseOf(node: Node, check: HealthCheck | undefined): string | undefined {
+  if (check) return check.verdict === 'Failed' ? (check.failedCheck ?? 'unknown') : undefined;
+  return stageOf(node, check) && (hostProblemOf(node) ?? 'the host undid the update');
+}
+
+/** What the daemon says is wrong with its update. It ends up in the pool's status, so it is cut and redacted. */
+export function hostProblemOf(node: Node): string | undefined {
+  const problem = updateProgressOf(node)?.problem;
+  return problem ? truncateMessage(String(problem)) : undefined;
 }
 
 export function viewOf(node: Node, pools: MachineConfigPool[]): NodeView {
@@ -117,6 +134,7 @@ export function viewOf(node: Node, pools: MachineConfigPool[]): NodeView {
     hold: asks && gateHoldOf(node),
     check,
     stage: stageOf(node, check),
+    haltCause: haltCauseOf(node, check),
     daemonSets: check?.daemonSets ?? (recorded ? recorded.split(',') : undefined),
     asks,
     token: token || undefined,

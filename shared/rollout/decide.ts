@@ -71,7 +71,9 @@ function whileHalted(input: RolloutInput, halt: Halt, windowOpens: number | unde
   const canary = stored?.config === target ? { config: target, passedSteps: stored.passedSteps } : undefined;
   const state = { halt, canary, holds: {}, wakeAt: windowOpens };
   if (isResumed(pool) && halt.since === pool.status?.halt?.since) {
-    return { ...state, moves: failedHealthCheck(nodes, target).map((node) => ({ node, config: target })) };
+    // Without a health check there is no new attempt to tell the daemon of, so the node goes back first.
+    const retry = (node: NodeView): string => (node.check ? target : originOf(node, completedConfig(pool)));
+    return { ...state, moves: failedHealthCheck(nodes, target).map((node) => ({ node, config: retry(node) })) };
   }
   const goalOf = (node: NodeView): string | undefined => wayBack(node, halt, completedConfig(pool));
   return { ...state, ...schedule(nodes, { ...baseRules(input, windowOpens === undefined), goalOf, rollback: true }) };

@@ -12,7 +12,7 @@ export interface HaltInput {
 }
 
 export function failedHealthCheck(nodes: NodeView[], target: string): NodeView[] {
-  return nodes.filter(({ check }) => check?.config === target && check.verdict === 'Failed');
+  return nodes.filter(({ desired, haltCause }) => desired === target && haltCause !== undefined);
 }
 
 function withRevert(halt: Halt, { pool, nodes }: HaltInput): Halt {
@@ -35,15 +35,15 @@ export function currentHalt(input: HaltInput): Halt | undefined {
     if (!isResumed(pool)) return withRevert(stored, input);
     return failed && stored;
   }
-  if (failed) return haltAt(failed.name, failed.check?.failedCheck ?? 'unknown', input);
+  if (failed) return haltAt(failed.name, failed.haltCause ?? '', input);
   return stored?.config === latest && !isResumed(pool) ? stored : undefined;
 }
 
-/** Where a halt sends a node, if anywhere. Without Revert, only an update that has changed nothing yet is called off. */
+/** Where a halt sends a node, if anywhere. Without Revert, only an update that leaves no trace on the disk is called off. */
 export function wayBack(node: NodeView, halt: Halt, completed: string | undefined): string | undefined {
   if (node.desired !== halt.config) return undefined;
   const usable = (config: string | undefined): boolean => Boolean(config) && config !== halt.config;
   if (halt.revertedTo) return [node.check?.previous, originOf(node, completed), halt.revertedTo].find(usable);
   const untouched = (node.drain === 'requested' || node.asks) && !node.stage && !node.check?.verdict;
-  return untouched ? [originOf(node, completed)].find(usable) : undefined;
+  return untouched || node.stage === 'Reverted' ? [originOf(node, completed)].find(usable) : undefined;
 }

@@ -1,10 +1,9 @@
 import { findCondition, type Node, type Pod } from '../api/kubernetes.js';
-import { type HealthCheck, type UpdateProgress, updateProgressOf } from '../api/node-protocol.js';
+import type { HealthCheck, UpdateProgress } from '../api/node-protocol.js';
 import { kubeletProblem } from '../api/node-state.js';
-import { activeCheck, stageOf } from '../pool/node.js';
+import { activeCheck, hostProblemOf, stageOf } from '../pool/node.js';
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
 import { haltOf } from '../pool/state.js';
-import { truncateMessage } from '../status/conditions.js';
 
 export function isPodReady(pod: Pod): boolean {
   return !pod.metadata.deletionTimestamp && findCondition(pod, 'Ready')?.status === 'True';
@@ -54,9 +53,9 @@ export function healthFacts(snapshot: Snapshot, node: Node, pods: Pod[], now: Da
   const stage = stageOf(node, check);
   const pool = findNamed(snapshot.pools, snapshot.nodes.get(node.metadata.name)?.pool);
   const halt = pool && haltOf(pool, check.config);
-  const onHost = stage === 'AwaitingHealth' && updateProgressOf(node)?.problem;
+  const onHost = stage && hostProblemOf(node);
   const subject = { kubeletProblem: kubeletProblem(node), daemonSets: check.daemonSets };
-  const problem = onHost ? truncateMessage(String(onHost)) : healthProblem(subject, pods, snapshot.daemonSetExists);
+  const problem = onHost ?? (stage === 'Reverted' ? undefined : healthProblem(subject, pods, snapshot.daemonSetExists));
   return { check, stage, problem, mayRecover: !pool || (halt !== undefined && !halt.revertedTo), now };
 }
 
@@ -76,7 +75,8 @@ export function judgeHealth(facts: HealthFacts): HealthCheck {
   // Health comes before the clock, so that a controller which was away fails no node that is fine.
   if (passes) return { ...check, verdict: 'Healthy', failedCheck: undefined };
   const fail = (failedCheck: string): HealthCheck => ({ ...check, verdict: 'Failed', failedCheck });
-  if (stage === 'Reverted') return fail('health was never confirmed, so the guard on the host undid the update');
+  if (stage === 'Reverted')
+    return fail(facts.problem ?? 'health was never confirmed, so the guard on the host undid the update');
   const deadline = healthDeadline(facts);
   if (deadline === undefined) return stage ? { ...check, startedAt: now.toISOString() } : check;
   return now.getTime() < deadline ? check : fail(problem ?? 'the daemon did not report back from the update');
