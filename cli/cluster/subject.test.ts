@@ -1,12 +1,14 @@
 import { expect, it } from 'vitest';
-import { parseSubject } from './subject.js';
+import { GENERATOR_SUBJECTS, parseSubject } from './subject.js';
 
-const ANY = ['mcp', 'node', 'mc'];
+const ANY = ['mcp', 'node', 'mc', ...GENERATOR_SUBJECTS];
 
 it.each([
   ['mcp/worker', 'mcp', 'worker'],
   ['MachineConfigPools/worker', 'mcp', 'worker'],
   ['nodes/ip-10-0-1-1.ec2.internal', 'node', 'ip-10-0-1-1.ec2.internal'],
+  ['ctrcfg/pids', 'containerruntimeconfig', 'pids'],
+  ['nodes.config.openshift.io/cluster', 'node.config', 'cluster'],
   ['machineconfig.machineconfiguration.openshift.io/50-ntp', 'mc', '50-ntp'],
 ])('reads %s', (text, kind, name) => {
   expect(parseSubject(text, ANY)).toEqual({ kind, name });

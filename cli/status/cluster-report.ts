@@ -1,10 +1,11 @@
 import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
 import { Nodes, Pools } from '../../shared/api/resources.js';
+import { summaryOf } from '../../shared/generators/status.js';
 import { unavailableLimit } from '../../shared/rollout/budget.js';
 import { degradedPools, releaseToRender } from '../../shared/rollout/upgrade-gate.js';
 import { byName } from '../cluster/state.js';
-import { findRequired, notFound } from '../cluster/subject.js';
+import { findRequired, notFound, subjectOf } from '../cluster/subject.js';
 import { type NodeReport, nodeReports } from './node-report.js';
 import { type PoolReport, poolReport } from './pool-report.js';
 import { controllerProblem, type Problem, type ReportContext } from './report.js';
@@ -12,6 +13,8 @@ import { controllerProblem, type Problem, type ReportContext } from './report.js
 export interface ClusterReport {
   pools: PoolReport[];
   nodesInNoPool: NodeReport[];
+  /** Objects such as KubeletConfigs that are not in force as written. */
+  refused: Problem[];
   /** Set while the upgrade gate is closed. */
   upgrade?: Problem;
   /** Set while no controller is running. */
@@ -40,11 +43,28 @@ function upgradeProblem({ state, suggest }: ReportContext): Problem | undefined 
   };
 }
 
+function refusedObjects({ snapshot, suggest }: ReportContext, pool?: string): Problem[] {
+  return snapshot.generation.results.flatMap((result): Problem[] => {
+    const subject = subjectOf(result.object);
+    if (!subject || result.state !== 'Refused' || (pool && !result.pools.includes(pool))) return [];
+    const name = `${subject.kind}/${subject.name}`;
+    return [
+      {
+        reason: 'Refused',
+        severity: 'Error',
+        message: `${name}: ${summaryOf(result)}`,
+        next: suggest.reading('status', name),
+      },
+    ];
+  });
+}
+
 export function clusterReport(context: ReportContext): ClusterReport {
   const nodes = nodeReports(context);
   return {
     pools: context.state.pools.map((pool) => poolReport(pool, nodes, context)).sort(byName),
     nodesInNoPool: nodes.filter(({ pool }) => pool === undefined),
+    refused: refusedObjects(context),
     upgrade: upgradeProblem(context),
     controller: controllerProblem(context),
   };
@@ -57,6 +77,7 @@ export function singlePoolReport(name: string, context: ReportContext): ClusterR
   return {
     pools: [poolReport(pool, nodes, context)],
     nodesInNoPool: nodes.filter(({ conflict }) => conflict?.includes(name)),
+    refused: refusedObjects(context, name),
     controller: controllerProblem(context),
   };
 }

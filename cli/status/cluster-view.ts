@@ -72,11 +72,13 @@ function poolBranch(pool: PoolReport): Branch {
   };
 }
 
-export function clusterView({ pools, nodesInNoPool, upgrade, controller }: ClusterReport): string[] {
+export function clusterView({ pools, nodesInNoPool, refused, upgrade, controller }: ClusterReport): string[] {
   const branches = pools.map(poolBranch);
   if (pools.length === 0) branches.push({ label: 'There are no pools.' });
   if (nodesInNoPool.length > 0)
     branches.push({ label: colour.bold('In no pool'), children: foldNodes(nodesInNoPool).map(groupBranch) });
+  if (refused.length > 0)
+    branches.push({ label: colour.bold('Generated configs'), children: refused.map(problemBranch) });
   if (upgrade) branches.push({ label: colour.bold('Upgrades'), children: [problemBranch(upgrade)] });
   if (controller) branches.unshift({ label: colour.bold('Controller'), children: [problemBranch(controller)] });
   return branches.flatMap(drawTree);

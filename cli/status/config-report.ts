@@ -1,7 +1,9 @@
-/** Where one config, or a pool's whole target, has got to, with the command to run next. */
+/** Where a config, an object that makes configs, or a pool's whole target has got to, with the command to run next. */
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
+import { describeDiagnostic } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
+import { summaryOf, warningsOf } from '../../shared/generators/status.js';
 import { findNamed } from '../../shared/pool/snapshot.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import {
@@ -15,7 +17,7 @@ import {
 import { INSTALL_STATES, type NodeProgress } from '../../shared/status/config-progress-node.js';
 import { byName } from '../cluster/state.js';
 import type { Subject } from '../cluster/subject.js';
-import { findRequired } from '../cluster/subject.js';
+import { findRequired, findSubject } from '../cluster/subject.js';
 import type { Suggest } from '../cluster/suggest.js';
 import { nextFor } from './pool-report.js';
 import { controllerPodsCommand, controllerProblem, type Problem, type ReportContext } from './report.js';
@@ -28,6 +30,9 @@ export interface ConfigReport extends Subject {
   /** What is wrong with the config itself. */
   problem?: Problem;
   pools: (Omit<PoolProgress, 'obstacle'> & { problem?: Problem })[];
+  /** For an object that configs are generated from: what it made, and what is doubtful in it. */
+  generated?: string[];
+  warnings?: string[];
   /** Set while no controller is running. */
   controller?: Problem;
 }
@@ -39,7 +44,7 @@ function nextPast({ reason, node }: Obstacle, pool: MachineConfigPool, suggest: 
   return suggest.reading('status', reason === 'NodeFailed' && node ? `node/${node}` : `mcp/${pool.metadata.name}`);
 }
 
-function reportOf(kind: Subject['kind'], { pools, ...progress }: ConfigProgress, context: ReportContext): ConfigReport {
+function reportOf(kind: string, { pools, ...progress }: ConfigProgress, context: ReportContext): ConfigReport {
   const all = pools.flatMap((pool) => pool.nodes).sort(byName);
   const namesIn = (wanted: string): string[] => [
     ...new Set(all.filter((node) => node.state === wanted).map((node) => node.name)),
@@ -78,12 +83,45 @@ function sourceReport(name: string, context: ReportContext, targetIsCurrent: Tar
   return { ...report, problem: { reason: 'Unselected', severity: 'Warning', message, next } };
 }
 
+/** A pool stands with the object as it does with the least advanced of the object's configs. */
+function generatorReport(subject: Subject, context: ReportContext, targetIsCurrent: TargetIsCurrent): ConfigReport {
+  const { snapshot, state, suggest } = context;
+  const { kind, name } = subject;
+  const object = findSubject(subject, state);
+  const result = snapshot.generation.results.find((each) => each.object === object && each.state !== 'Deleted');
+  if (!result) {
+    // Nothing records which configs held a deleted object, so it is gone only where the whole pool is up to date.
+    const behind = snapshot.pools
+      .map((pool) => progressOfPool(pool, snapshot, targetIsCurrent))
+      .filter(({ obstacle }) => obstacle);
+    return reportOf(
+      kind,
+      { name, exists: false, pools: behind.map((pool) => ({ ...pool, selects: false, nodes: [] })) },
+      context,
+    );
+  }
+  const all = result.configs.flatMap((config) => progressOfConfig(config, snapshot, targetIsCurrent).pools);
+  const leastAdvancedLast = all.sort((a, b) => Number(Boolean(a.obstacle)) - Number(Boolean(b.obstacle)));
+  const pools = [...new Map(leastAdvancedLast.map((pool) => [pool.name, pool])).values()];
+  const next = suggest.kubectl('get', kind, name, '-o', 'yaml');
+  return {
+    ...reportOf(kind, { name, exists: true, generation: result.object.metadata.generation, pools }, context),
+    problem:
+      result.state === 'Generated'
+        ? undefined
+        : { reason: result.state, severity: 'Error', message: summaryOf(result), next },
+    generated: result.configs,
+    warnings: warningsOf(result).map((warning) => describeDiagnostic({ ...warning, config: undefined })),
+  };
+}
+
 export function configReport(
   { kind, name }: Subject,
   context: ReportContext,
   targetIsCurrent: TargetIsCurrent,
 ): ConfigReport {
   if (kind === 'mc') return sourceReport(name, context, targetIsCurrent);
+  if (kind !== 'mcp') return generatorReport({ kind, name }, context, targetIsCurrent);
   const pool = findNamed(context.snapshot.pools, name);
   const pools = pool ? [progressOfPool(pool, context.snapshot, targetIsCurrent)] : [];
   return reportOf(kind, { name, exists: pool !== undefined, generation: pool?.metadata.generation, pools }, context);

@@ -10,7 +10,7 @@ export function defineStatus(program: Command): void {
   const command = program
     .command('status')
     .description('show pools, nodes and what each is waiting for; exits 1 if any has failed or drifted')
-    .argument('[subject]', 'mcp/NAME, node/NAME or mc/NAME (default: every pool)')
+    .argument('[subject]', 'mcp/NAME, node/NAME, mc/NAME, or kubeletconfig/NAME and the like (default: every pool)')
     .option('-w, --watch', 'show each change until interrupted')
     .addOption(fromDump('watch'))
     .action(async (subject: string | undefined, options: StatusOptions) =>
@@ -28,7 +28,7 @@ export function defineStatus(program: Command): void {
 export function defineWait(program: Command): void {
   const command = withInput(program.command('wait'), { required: false })
     .description('wait until configs are on, or off, every node, or a pool is updated; exits 1 on a failure')
-    .argument('[subject]', 'mc/NAME or mcp/NAME; with -f, everything in the input')
+    .argument('[subject]', 'mc/NAME, mcp/NAME, or kubeletconfig/NAME and the like; with -f, everything in the input')
     .addOption(new Option('--for <goal>', 'what to wait for').choices(['applied', 'removed']).default('applied'))
     .addOption(
       new Option('--timeout <duration>', 'when to give up; 0 looks once')

@@ -21,7 +21,13 @@ export interface ReportContext {
 }
 
 export function contextOf(state: ClusterState, options: SourceOptions): ReportContext {
-  return { state, snapshot: snapshotOf(state), suggest: suggestFor(options) };
+  const snapshot = snapshotOf(state);
+  const stored = new Set(state.configs);
+  // A generated config that the controller has yet to write is no version that any pool has on record.
+  snapshot.configs = snapshot.configs.map((config) =>
+    stored.has(config) ? config : { ...config, metadata: { ...config.metadata, uid: undefined } },
+  );
+  return { state, snapshot, suggest: suggestFor(options) };
 }
 
 export const controllerPodsCommand = (suggest: Suggest): string => suggest.kubectl('get', 'pods', '-n', NAMESPACE);

@@ -1,11 +1,10 @@
 import { createLogUpdate } from 'log-update';
-import { MachineConfigs } from '../../shared/api/resources.js';
 import { Exit } from '../../shared/exit.js';
 import { stopSignal } from '../../shared/runtime/stop-signal.js';
 import { everHeld } from '../../shared/status/config-holding.js';
 import { printableCopy } from '../cluster/print-result.js';
 import { readState, type SourceOptions } from '../cluster/state.js';
-import { notFound, parseSubject, type Subject } from '../cluster/subject.js';
+import { GENERATOR_SUBJECTS, kindNameOf, notFound, parseSubject, type Subject } from '../cluster/subject.js';
 import { printJson, printLines } from '../output/print.js';
 import { type ClusterReport, clusterReport, singleNodeReport, singlePoolReport } from './cluster-report.js';
 import { clusterView } from './cluster-view.js';
@@ -37,24 +36,28 @@ function treeStatus(report: ClusterReport): Status {
   return statusFrom(
     report,
     clusterView,
-    report.pools.some(({ state }) => state === 'Degraded') || report.nodesInNoPool.some(isBroken),
+    report.pools.some(({ state }) => state === 'Degraded') ||
+      report.nodesInNoPool.some(isBroken) ||
+      report.refused.length > 0,
   );
 }
 
-function configStatus(name: string, context: ReportContext, mayBeGone: boolean): Status {
+function configStatus(subject: Subject, context: ReportContext, mayBeGone: boolean): Status {
   // Where a pool records only names, the names are taken at their word, and the view says so.
-  const report = configReport({ kind: 'mc', name }, context, () => true);
-  const onRecord = context.state.pools.some((pool) => everHeld(pool, name));
-  if (!report.exists && !onRecord && !mayBeGone) throw notFound(MachineConfigs.kind, name, []);
+  const report = configReport(subject, context, () => true);
+  const onRecord = subject.kind === 'mc' && context.state.pools.some((pool) => everHeld(pool, subject.name));
+  if (!report.exists && !onRecord && !mayBeGone) throw notFound(kindNameOf(subject), subject.name, []);
   const failed =
-    report.nodes.failed.length > 0 || report.pools.some(({ problem }) => problem && problem.severity !== 'Info');
+    report.nodes.failed.length > 0 ||
+    report.problem?.severity === 'Error' ||
+    report.pools.some(({ problem }) => problem && problem.severity !== 'Info');
   return statusFrom(report, configView, failed);
 }
 
 function statusOf(subject: Subject | undefined, context: ReportContext, mayBeGone = false): Status {
   if (!subject) return treeStatus(clusterReport(context));
   if (subject.kind === 'mcp') return treeStatus(singlePoolReport(subject.name, context));
-  if (subject.kind === 'mc') return configStatus(subject.name, context, mayBeGone);
+  if (subject.kind !== 'node') return configStatus(subject, context, mayBeGone);
   const node = singleNodeReport(subject.name, context);
   return statusFrom(node, nodeView, isBroken(node));
 }
@@ -89,7 +92,7 @@ async function watchStatus(subject: Subject | undefined, options: StatusOptions)
 }
 
 export async function status(text: string | undefined, options: StatusOptions): Promise<void> {
-  const subject = text === undefined ? undefined : parseSubject(text, ['mcp', 'node', 'mc']);
+  const subject = text === undefined ? undefined : parseSubject(text, ['mcp', 'node', 'mc', ...GENERATOR_SUBJECTS]);
   if (options.watch) return watchStatus(subject, options);
   const { data, lines, isFinding } = statusOf(subject, contextOf(await readState(options), options));
   if (options.output === 'json') printJson(data);

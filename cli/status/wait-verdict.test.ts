@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { PoolAnnotation } from '../../shared/api/names.js';
+import { baseConfigs, Cluster } from '../../shared/generators/testing/cluster.js';
 import { failedMachine, node, pool, source } from '../../shared/status/testing/cluster-objects.js';
 import { contextOf } from './report.js';
 import { judgeWait } from './wait-verdict.js';
@@ -68,4 +69,33 @@ it('fails for keys that a node left out, but not for the other configs of that n
     'NodeFailed Error',
     undefined,
   ]);
+});
+
+describe('a KubeletConfig', () => {
+  const tune = { kind: 'kubeletconfig', name: 'tune' };
+  const kubeletConfig = (maxPods) => ({
+    apiVersion: 'machineconfiguration.openshift.io/v1',
+    kind: 'KubeletConfig',
+    metadata: { name: 'tune', uid: 'tune' },
+    spec: { machineConfigPoolSelector: { matchLabels: { tuned: '' } }, kubeletConfig: { maxPods } },
+  });
+  const kubelet = 'kind: KubeletConfiguration\napiVersion: kubelet.config.k8s.io/v1beta1\nmaxPods: 250\n';
+  const labelled = (made) => ({ ...made, metadata: { ...made.metadata, uid: 'pool', labels: { tuned: '' } } });
+  const cluster = new Cluster(
+    [labelled(pool('worker', history))],
+    baseConfigs({ worker: { '/etc/kubernetes/kubelet.conf': kubelet } }),
+  );
+  const configs = cluster
+    .apply(kubeletConfig(500))
+    .configs.map((config) => ({ ...config, metadata: { ...config.metadata, uid: 'u', generation: 1 } }));
+  const worker = labelled(pool('worker', { old: configs.slice(0, 1), new: configs }));
+
+  it.each([
+    ['on every node', 500, 'new', undefined],
+    ['not yet on a node', 500, 'old', 'Updating Info'],
+    ['edited since its config was made', 600, 'new', 'NotRendered Info'],
+    ['refused', 'many', 'new', 'Refused Error'],
+  ])('that is %s', (_, maxPods, on, expected) => {
+    expect(verdict(tune, { worker, configs, nodes: [node('n', on)], others: [kubeletConfig(maxPods)] })).toBe(expected);
+  });
 });

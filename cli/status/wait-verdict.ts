@@ -38,11 +38,12 @@ function isAsWritten({ kind, expected }: Awaited, stored: Awaited['expected']): 
   return hasLabels && hasSameSpec({ spec: { ...spec, ...written } }, { spec });
 }
 
-function problemWithConfig({ exists, pools, problem }: ConfigReport, goal: Goal): Problem | undefined {
+function problemWithConfig({ kind, exists, pools, problem }: ConfigReport, goal: Goal): Problem | undefined {
   if (goal === 'applied') {
     if (!exists) return { reason: 'Deleted', severity: 'Error', message: 'it was deleted during the wait' };
     return problem && { ...problem, severity: 'Error' };
   }
+  if (exists && kind !== 'mc') return { reason: 'StillSelected', severity: 'Info', message: 'it still exists' };
   const selecting = pools.filter((pool) => pool.selects).map(({ name }) => `mcp/${name}`);
   if (selecting.length === 0) return undefined;
   const message = `it still exists, and is selected by ${selecting.join(', ')}`;
@@ -71,7 +72,7 @@ export function judgeWait(awaited: Awaited, context: ReportContext, options: Ver
     context,
     (pool) => renderOf(snapshot, pool).rendered?.metadata.name === pool.spec.configuration?.name,
   );
-  if (options.for === 'applied' && !isAsWritten(awaited, findSubject(awaited, snapshot))) {
+  if (options.for === 'applied' && !isAsWritten(awaited, findSubject(awaited, context.state))) {
     const message = report.exists ? 'the cluster has another version of it' : 'the cluster does not have it yet';
     return { ...report, problem: { reason: 'NotInCluster', severity: 'Info', message } };
   }

@@ -6,7 +6,7 @@ import { withCluster } from '../cluster/access.js';
 import { clusterStates } from '../cluster/live.js';
 import { printableCopy } from '../cluster/print-result.js';
 import type { ClusterState } from '../cluster/state.js';
-import { notFound, parseSubject, resourceOf, subjectOf } from '../cluster/subject.js';
+import { GENERATOR_SUBJECTS, kindNameOf, notFound, parseSubject, subjectOf } from '../cluster/subject.js';
 import { requireReadable } from '../input/input.js';
 import { hasInput, type InputOptions } from '../input/options.js';
 import type { ConnectionOptions } from '../options.js';
@@ -43,7 +43,7 @@ async function awaitedIn(options: InputOptions): Promise<Awaited[]> {
 async function whatToAwait(text: string | undefined, options: WaitOptions): Promise<Awaited[]> {
   if (text === undefined && !hasInput(options))
     throw new UserError('nothing to wait for', 'Give mc/NAME, mcp/NAME or -f.');
-  const named = text === undefined ? [] : [parseSubject(text, ['mc', 'mcp'], 'mc')];
+  const named = text === undefined ? [] : [parseSubject(text, ['mc', 'mcp', ...GENERATOR_SUBJECTS], 'mc')];
   if (options.for === 'removed' && named[0]?.kind === 'mcp') {
     throw new UserError('a pool cannot be waited for with --for=removed', 'Wait for the pool that its nodes go to.');
   }
@@ -85,7 +85,7 @@ async function awaitOutcomes(client: KubeClient, awaited: Awaited[], options: Wa
     // However short the timeout, the cluster is looked at once.
     let reports = judge((await states.next()).value);
     const missing = reports.find(({ problem }) => problem?.reason === 'Deleted');
-    if (missing) throw notFound(resourceOf(missing).kind, missing.name, []);
+    if (missing) throw notFound(kindNameOf(missing), missing.name, []);
     timer = setTimeout(() => stop.abort(), timerDelay(deadline - performance.now()));
     for (;;) {
       const worst = worstOf(reports);
@@ -113,14 +113,18 @@ function printOutcome(outcome: Outcome): void {
   printMessages([`${headline}: ${problem.message}`, ...(next ? [`Next: ${next}`] : [])]);
 }
 
-/** What the nodes left out, such as keys that nothing reads, of configs that were not waited for by name. */
+/** What does not fail the wait: a generator's doubts, and keys of other configs that a node could not install. */
 function warnings(outcomes: Outcome[]): string[] {
+  const ofObjects = outcomes.flatMap(({ kind, name, warnings = [] }) =>
+    warnings.map((text) => `warning: ${kind}/${name}: ${text}`),
+  );
   const lacking = outcomes
     .flatMap(({ pools }) => pools.flatMap(({ nodes }) => nodes))
     .filter(({ state, detail }) => state === 'installed' && detail);
-  return groupBy(lacking, ({ detail }) => detail ?? '').map(
+  const ofNodes = groupBy(lacking, ({ detail }) => detail ?? '').map(
     (nodes) => `warning: on ${someOf([...new Set(nodes.map(({ name }) => name))])}: ${nodes[0].detail}`,
   );
+  return [...ofObjects, ...ofNodes];
 }
 
 export async function wait(subject: string | undefined, options: WaitOptions): Promise<void> {
