@@ -64,7 +64,7 @@ describeCluster("a daemon's drains and reboots", () => {
 
     it('wait for the window when they are for a repair, which shows as drift meanwhile', async () => {
       await setTopology(topology);
-      const [before, lastDrain] = [node().reboots, annotation('desiredDrain')];
+      const before = node().reboots;
       await driftOutsideWindow();
       expect(annotation('state')).toBe('Degraded');
       await eventually(() => expect(sandbox.pool('worker').status.updatedMachineCount).toBe(0));
@@ -77,8 +77,8 @@ describeCluster("a daemon's drains and reboots", () => {
         expect(annotation('desiredConfig')).not.toBe(annotation('currentConfig'));
         expect(await ready()).toMatchObject({ reason: 'DisruptionHeld', message: expect.stringContaining('window') });
       });
+      expect(annotation('desiredDrain').startsWith('drain-')).toBe(topology !== 'SingleReplica');
       await rebootsOnlyOnceAllowed(before, 'window');
-      expect(annotation('desiredDrain') === lastDrain).toBe(topology === 'SingleReplica');
     });
 
     it('wait for a pause when they are for the force file', async () => {
