@@ -77,6 +77,7 @@ function tidy(schema: Schema | undefined, value: unknown, place?: Place, asWritt
   }
   if (!schema || !isObject(value) || (schema.type ?? 'object') !== 'object') return;
   const keepsUnknown = schema['x-kubernetes-preserve-unknown-fields'] || schema.additionalProperties === true;
+  if (keepsUnknown && !schema.properties) return;
   const names = Object.keys(schema.properties ?? {});
   for (const key of Object.keys(value)) {
     const field = fieldOf(schema, key);
@@ -149,7 +150,7 @@ function checkRules(schema: Schema | undefined, value: unknown, steps: Step[], r
   if (Array.isArray(value) && schema.items) {
     checkListKeys(schema, value, placeAt(root, steps));
     for (const [index, item] of value.entries()) checkRules(schema.items, item, [...steps, index], root, faulty);
-  } else if (isObject(value)) {
+  } else if (isObject(value) && (schema.properties || schema.additionalProperties)) {
     for (const key of Object.keys(value)) checkRules(fieldOf(schema, key), value[key], [...steps, key], root, faulty);
   }
   for (const { rule, message = `must satisfy ${rule}` } of schema['x-kubernetes-validations'] ?? []) {

@@ -38,6 +38,10 @@ export const FIRST_BOOT_SECTIONS: readonly FirstBootSection[] = [
   { path: ['ignition', 'config'], onlyWarn: true },
 ];
 
+export function overrideAdvice(override: string): string {
+  return `list "${override}" in spec.irreconcilableValidationOverrides.storage of the MachineConfiguration named cluster`;
+}
+
 export interface MachineConfiguration extends KubeObject {
   spec?: MachineConfigurationSpec;
   status?: { observedGeneration?: number; nodeDisruptionPolicyStatus?: { clusterPolicies?: NodeDisruptionPolicy } };

@@ -135,7 +135,7 @@ export function hostWarningsOf(disk: Disk, groups: string[] = []): DiskProblem[]
   }
   if (disk.os.fips) {
     const message = 'FIPS mode is chosen when a node is installed, and one without it refuses the config';
-    found.push(problem({ setting: 'fips' }, 'first-boot-only', message, 'give it to the installer'));
+    found.push(problem({ setting: 'fips' }, 'first-boot-only', message));
   }
   return found;
 }

@@ -53,6 +53,8 @@ const TRIGGERS: Record<string, [keys: RegExp, example: string] | undefined> = {
 };
 /** Services of the OS that have one ExecStart, so that a drop-in for them can be judged without their own file. */
 const PACKAGED_DAEMONS = ['kubelet', 'crio', 'containerd', 'sshd', 'chronyd', 'NetworkManager'];
+/** A compressed file can hold megabytes. No real unit comes near this, so a larger one is not judged. */
+const MAX_UNIT_BYTES = 64 * 1024;
 const WORD = /(?:[^\s"'\\]|\\.?|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')+|["']/gs;
 
 /** As `systemd-escape --path`. */
@@ -175,6 +177,8 @@ export function* unitWarnings(disk: Disk): Generator<DiskProblem> {
     const applicable = dropinOwners(stem, type).flatMap((owner) => dropins.get(owner) ?? []);
     const byName = new Map(applicable.map((entry) => [posix.basename(entry.path), entry]));
     const ordered = [...byName.keys()].sort().map((each) => byName.get(each) as FileEntry);
+    if (ordered.reduce((sum, { contents }) => sum + contents.length, file?.contents.length ?? 0) > MAX_UNIT_BYTES)
+      continue;
     const base = file?.contents.toString() ?? '[Service]\nExecStart=/packaged';
     const settings = readUnitSettings([base, ...ordered.map(({ contents }) => contents.toString())]);
 

@@ -46,7 +46,7 @@ export const HINTS = {
   'decompressed-too-large': 'ship large files in the OS image or a container image',
   'hash-mismatch': 'correct the hash, or remove it',
   'overwrite-ignored': 'remove overwrite',
-  'first-boot-only': 'replace the nodes to apply it',
+  'first-boot-only': 'give it to the installer, or to a new pool for new nodes',
   'invalid-kernel-type': 'use default, realtime or 64k-pages',
   'unknown-extension': `use one of ${EXTENSION_NAMES.join(', ')}`,
   'odd-kernel-argument': 'write each argument as name or name=value, with double quotes in pairs',

@@ -53,3 +53,14 @@ export function listOf(item: Field, rule: ListRule = {}): Field {
 export function keyedBy(name: string): ListRule {
   return { key: (item) => String((item as JsonObject)[name] ?? '') };
 }
+
+/** The spec of a MachineConfig, around its Ignition config. */
+export const MACHINE_CONFIG_SPEC = shape({
+  baseOSExtensionsContainerImage: text,
+  config: { type: 'any' },
+  extensions: listOf(text),
+  fips: flag,
+  kernelArguments: listOf(text),
+  kernelType: text,
+  osImageURL: text,
+});

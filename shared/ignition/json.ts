@@ -7,7 +7,7 @@ export function isObject(value: unknown): value is JsonObject {
 /** Go's JSON decoder, and so Ignition, matches keys in any letter case, and the last match wins. */
 export function keyIgnoringCase(object: JsonObject, name: string): string | undefined {
   const lower = name.toLowerCase();
-  return Object.keys(object).findLast((key) => key.toLowerCase() === lower);
+  return Object.keys(object).findLast((key) => key.length === lower.length && key.toLowerCase() === lower);
 }
 
 /** A copy without undefined values, empty lists and empty objects, which Ignition never writes. One level deep. */

@@ -34,9 +34,9 @@ export function normalize(shape: Shape, input: JsonObject, place: Place, reading
       if (normal !== undefined) result[name] = normal;
     }
   }
-  for (const [name, { value, until }] of impliedFields(shape)) {
-    if (result[name] !== undefined || reading.minor > (until ?? reading.minor)) continue;
-    result[name] = value;
+  for (const [name, { implied }] of shape) {
+    if (!implied || result[name] !== undefined || reading.minor > (implied.until ?? reading.minor)) continue;
+    result[name] = implied.value;
     reading.onImplied?.(place, name);
   }
   return result;
@@ -70,17 +70,6 @@ function hasType(type: Field['type'], value: unknown): boolean {
 
 function nameIgnoringCase(shape: Shape, key: string): string {
   const lower = key.toLowerCase();
-  return [...shape.keys()].find((name) => name.toLowerCase() === lower) ?? key;
-}
-
-type Implied = [name: string, implied: NonNullable<Field['implied']>];
-const impliedByShape = new Map<Shape, Implied[]>();
-
-function impliedFields(shape: Shape): Implied[] {
-  let fields = impliedByShape.get(shape);
-  if (!fields) {
-    fields = [...shape].flatMap(([name, { implied }]): Implied[] => (implied ? [[name, implied]] : []));
-    impliedByShape.set(shape, fields);
-  }
-  return fields;
+  for (const name of shape.keys()) if (name.length === lower.length && name.toLowerCase() === lower) return name;
+  return key;
 }

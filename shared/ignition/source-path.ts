@@ -34,6 +34,7 @@ function unitSteps(source: Spec2Config, translated: Spec3Config, index: number, 
   );
 }
 
+/** Without an index, a config with a problem in each entry would be searched once for each. */
 const indexes = new WeakMap<Spec2Config, Map<string, Step[]>>();
 
 function lastWritten(source: Spec2Config, ...key: unknown[]): Step[] | undefined {

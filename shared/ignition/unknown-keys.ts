@@ -42,8 +42,9 @@ export function ignitionReading({ major, minor, name: version }: SpecVersion): R
 }
 
 export function reportUnknownKey(place: Place, key: string, known: Iterable<string>): void {
-  // Past the limit a warning is only counted, and looking for the nearest name is most of its cost.
-  const meant = place.isFull('warning') ? undefined : closestName(key, [...known]);
+  // A config may hold any number of them, and wording a warning costs far more than reading a key.
+  if (place.isFull('warning')) return;
+  const meant = closestName(key, [...known]);
   const hint = BUTANE_KEYS.has(key)
     ? 'this key belongs to Butane: run butane on the file first, or use a data URL in source'
     : meant && `did you mean ${meant}?`;

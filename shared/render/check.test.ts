@@ -195,7 +195,7 @@ it.each([
   expect(check({ [list]: [item] })).toMatchObject([
     {
       code: 'first-boot-only',
-      hint: expect.stringContaining(`${override} in spec.irreconcilableValidationOverrides.storage`),
+      hint: expect.stringContaining(`"${override}" in spec.irreconcilableValidationOverrides.storage`),
     },
   ]);
 });

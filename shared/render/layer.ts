@@ -1,5 +1,5 @@
 import type { MachineConfig, MachineConfigSpec } from '../api/machine-config.js';
-import { MACHINE_CONFIG_SPEC } from '../ignition/fields-machine-config.js';
+import { MACHINE_CONFIG_SPEC } from '../ignition/fields.js';
 import { Findings, type Place } from '../ignition/findings.js';
 import { validateMachineConfigSpec } from '../ignition/generated/validators.js';
 import { isObject } from '../ignition/json.js';

@@ -1,6 +1,6 @@
 /** What one source may not say, although Ignition accepts it, because a running node cannot do it. */
 import { EXTENSION_NAMES, KERNEL_TYPES, type MachineConfigSpec } from '../api/machine-config.js';
-import { FIRST_BOOT_SECTIONS } from '../api/machine-configuration.js';
+import { FIRST_BOOT_SECTIONS, type FirstBootSection, overrideAdvice } from '../api/machine-configuration.js';
 import { argumentName, plainName } from '../disk/paths.js';
 import { UserError } from '../errors.js';
 import type { Code } from '../ignition/codes.js';
@@ -42,18 +42,18 @@ export function checkForNodes({ config }: ParsedIgnition, root: Place, contents:
   checkEach(config.passwd?.users, root.at('passwd').at('users'), checkUserName, nameOf);
 }
 
+function hintFor({ path, override, onlyWarn }: FirstBootSection): string | undefined {
+  if (override) return `to add it to a pool that has nodes, ${overrideAdvice(override)}`;
+  if (onlyWarn) return 'replace the nodes to apply it';
+  return path[0] === 'kernelArguments' ? 'use spec.kernelArguments of the MachineConfig' : undefined;
+}
+
 /** What only Ignition applies, at a node's first boot. */
 export function warnOfFirstBoot({ major, config }: ParsedIgnition, root: Place): void {
-  for (const { path, override } of FIRST_BOOT_SECTIONS) {
-    const [section, field] = path;
+  for (const each of FIRST_BOOT_SECTIONS) {
+    const [section, field] = each.path;
     if (!(config as unknown as Record<string, JsonObject | undefined>)[section]?.[field]) continue;
-    const waiver = `to add it to a pool that has nodes, list ${override} in spec.irreconcilableValidationOverrides.storage of the MachineConfiguration named cluster`;
-    const hint = override
-      ? waiver
-      : section === 'kernelArguments'
-        ? 'use spec.kernelArguments of the MachineConfig'
-        : undefined;
-    root.at(section).at(field).warn('first-boot-only', `${section}.${field} only reaches new nodes`, hint);
+    root.at(section).at(field).warn('first-boot-only', `${section}.${field} only reaches new nodes`, hintFor(each));
   }
   const checkUser = ({ name, sshAuthorizedKeys: _keys, passwordHash: _hash, ...others }: User, place: Place): void => {
     const [field] = Object.keys(others);

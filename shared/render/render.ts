@@ -1,16 +1,18 @@
+import { createHash } from 'node:crypto';
 import type { MachineConfig } from '../api/machine-config.js';
 import { API_VERSION, ConfigAnnotation } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import type { Diagnostic } from '../diagnostic.js';
+import { quote } from '../ignition/findings.js';
 import { compact } from '../ignition/json.js';
+import type { MergeNode } from '../ignition/merge.js';
 import { CONFIG_LIMITS } from '../limits.js';
 import { checkDisk } from './check-disk.js';
+import { writeGoYaml } from './go-yaml.js';
 import { readLayer } from './layer.js';
 import { mergeIgnition } from './merge-ignition.js';
 import { mergeOsSettings, type ReleaseDefaults, settersOf } from './merge-os.js';
-import { renderedName } from './name.js';
 import { Provenance } from './provenance.js';
-import { checkSize } from './size.js';
 import { selectSources } from './sources.js';
 import { Stack } from './stack.js';
 
@@ -88,4 +90,53 @@ function withoutSuperseded(ofSources: Diagnostic[], ofMerge: Diagnostic[]): Diag
   const identify = ({ config, path, code }: Diagnostic): string => `${config} ${path} ${code}`;
   const merged = new Set(ofMerge.map(identify));
   return [...ofSources.filter((diagnostic) => !merged.has(identify(diagnostic))), ...ofMerge];
+}
+
+/** Upstream's, so that equal content gets the same name from both and a takeover starts no rollout. */
+const SALT =
+  '107ccee48b38afaf4fe586769d9ad36e195d2ffdac6a2507ae0da0b96e115734db830cceda8d7487' +
+  'bcb5c097e93e7ea54053b3770fa8d0c5926b3ae385bcee1a211aebca20ad1fea2990944f06ce1716';
+
+/** Few enough calls into the hash, and pieces small enough to die young. */
+const CHUNK_LENGTH = 32 * 1024;
+
+function renderedName(pool: string, spec: object): string {
+  const hash = createHash('md5').update(SALT, 'hex');
+  let pending = '';
+  writeGoYaml(spec, (text) => {
+    pending += text;
+    if (pending.length < CHUNK_LENGTH) return;
+    hash.update(pending);
+    pending = '';
+  });
+  return `rendered-${pool}-${hash.update(pending).digest('hex')}`;
+}
+
+const LARGEST_LISTED = 5;
+
+/** As the API server stores it: Go's JSON spends six bytes on each of `<`, `>` and `&`. */
+function storedBytes(value: unknown): number {
+  const json = JSON.stringify(value);
+  let bytes = Buffer.byteLength(json);
+  for (const character of '<>&') {
+    for (let at = json.indexOf(character); at >= 0; at = json.indexOf(character, at + 1)) bytes += 5;
+  }
+  return bytes;
+}
+
+function checkSize(rendered: MachineConfig, stack: Stack, limit: number): void {
+  const bytes = storedBytes(rendered);
+  if (bytes <= limit) return;
+  const largest = [...stack.paths, ...stack.units]
+    .map(([name, node]) => ({ name, node, bytes: storedBytes(node.value()) }))
+    .sort((a, b) => b.bytes - a.bytes)
+    .slice(0, LARGEST_LISTED)
+    .map(({ name, node, bytes }) => `${quote(name)} (${bytes} bytes, from ${ownerOf(node, stack)})`);
+  const size = `the rendered config of pool ${stack.pool} is too large: ${bytes} bytes, and etcd takes ${limit}`;
+  stack.placeOf().error('rendered-too-large', largest.length > 0 ? `${size}. Largest: ${largest.join(', ')}` : size);
+}
+
+function ownerOf(node: MergeNode, stack: Stack): string {
+  const part = node.child('contents').parts.at(-1) ?? node.parts.at(-1);
+  return part ? stack.layerOf(part).name : '';
 }

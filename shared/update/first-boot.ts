@@ -1,7 +1,7 @@
 /** The sections that only Ignition applies, when a node is installed. They are no part of a Disk. */
 import { isDeepStrictEqual } from 'node:util';
 import type { MachineConfig } from '../api/machine-config.js';
-import { FIRST_BOOT_SECTIONS, type FirstBootSection } from '../api/machine-configuration.js';
+import { FIRST_BOOT_SECTIONS, type FirstBootSection, overrideAdvice } from '../api/machine-configuration.js';
 import type { Diagnostic } from '../diagnostic.js';
 import { parseIgnition } from '../ignition/parse.js';
 import { toSpec3 } from '../ignition/translate.js';
@@ -43,8 +43,7 @@ function differs(from: ParsedIgnition | undefined, to: ParsedIgnition, section: 
 }
 
 function hintFor({ path, override }: FirstBootSection): string {
-  if (override)
-    return `undo it, or leave it to new nodes with "${override}" in the MachineConfiguration's spec.irreconcilableValidationOverrides.storage`;
+  if (override) return `undo it, or to leave it to new nodes, ${overrideAdvice(override)}`;
   return path[0] === 'kernelArguments'
     ? 'use spec.kernelArguments instead'
     : 'undo it, or make a new pool for new nodes';

@@ -1,7 +1,7 @@
 /** What upstream refuses although mcfg takes it. What mcfg refuses, upstream refuses too, or fails at on a node. */
 import { isDeepStrictEqual } from 'node:util';
 import type { MachineConfig } from '../api/machine-config.js';
-import { FIRST_BOOT_SECTIONS, type MachineConfigurationSpec } from '../api/machine-configuration.js';
+import { FIRST_BOOT_SECTIONS, type MachineConfigurationSpec, overrideAdvice } from '../api/machine-configuration.js';
 import type { Diagnostic } from '../diagnostic.js';
 import { FORCE_FILE } from '../disk/paths.js';
 import { Findings, type Place, quote } from '../ignition/findings.js';
@@ -146,9 +146,7 @@ export function upstreamIrreconcilable(
       const [was, is] = [valueIn(before) ?? valueIn(from.spec?.config), valueIn(after) ?? valueIn(to.spec?.config)];
       if (isDeepStrictEqual(was ?? undefined, is ?? undefined) || overrides?.storage?.includes(override ?? ''))
         continue;
-      const hint = override
-        ? `undo it, or list ${override} in the MachineConfiguration's spec.irreconcilableValidationOverrides.storage`
-        : undefined;
+      const hint = override ? `undo it, or ${overrideAdvice(override)}` : undefined;
       refuse(root.at(section).at(field), `a change to ${section}.${field}`, hint);
     }
     checkUsers(before, after, root.at('passwd').at('users'));

@@ -18,7 +18,7 @@ export const ignitionBin = home && join(home, PROGRAM);
 /** `describe`, for tests that need the real Ignition. Without it they are skipped loudly, and in CI they fail. */
 export function describeIgnition(name, body) {
   if (home) return describe(name, body);
-  const missing = "Debian's ignition package was not found: run .ci/install-ignition";
+  const missing = "Debian's ignition package was not found: run .ci/unpack ignition";
   if (process.env.CI) throw new Error(missing);
   process.stderr.write(`SKIPPED: ${name}. ${missing}.\n`);
   return describe.skip(name, body);

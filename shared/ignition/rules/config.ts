@@ -1,10 +1,10 @@
+import type { Shape } from '../fields.js';
 import { ACCOUNT_FIELDS } from '../fields-spec2.js';
 import { SPEC3 } from '../fields-spec3.js';
-import type { Place } from '../findings.js';
-import type { ParsedIgnition, User } from '../types.js';
+import { type Place, quote } from '../findings.js';
+import type { JsonObject, ParsedIgnition, User } from '../types.js';
 import { checkEach, type RuleContext } from './context.js';
 import { checkDisk, checkRaid } from './disks.js';
-import { checkDuplicates } from './duplicates.js';
 import { checkFilesystem, checkLuks, checkSpec2Filesystem } from './filesystems.js';
 import { checkNodes } from './nodes.js';
 import { checkReference, checkResource, isHttpUrl } from './resources.js';
@@ -59,5 +59,40 @@ function checkUser(user: User, place: Place): void {
   if (!user.create) return;
   for (const field of Object.keys(ACCOUNT_FIELDS).filter((name) => user[name] !== undefined)) {
     place.at(field).error('conflicting-fields', `${field} cannot be used with create`, 'remove create');
+  }
+}
+
+/** Spec 3 allows each key once in a list, or in a group of lists. */
+function checkDuplicates(shape: Shape, value: JsonObject, place: Place): void {
+  let groups: Map<string, Map<string, string>> | undefined;
+  for (const name in value) {
+    const { type, list } = shape.get(name) ?? {};
+    if (!list) {
+      if (typeof type === 'object') checkDuplicates(type, value[name] as JsonObject, place.at(name));
+      continue;
+    }
+    groups ??= new Map();
+    const seen = groups.get(list.group ?? name) ?? new Map<string, string>();
+    groups.set(list.group ?? name, seen);
+    const listPlace = place.at(name);
+    (value[name] as JsonObject[]).forEach((item, index) => {
+      if (typeof type === 'object') checkDuplicates(type, item, listPlace.at(index));
+      const key = list.key?.(item);
+      if (key === undefined) return;
+      const earlier = seen.get(key);
+      if (earlier !== undefined) reportDuplicate(item, name, earlier, listPlace.at(index));
+      seen.set(key, name);
+    });
+  }
+}
+
+/** Names and paths may be shown. Other keys, such as sources and SSH keys, may not. */
+function reportDuplicate(item: JsonObject, list: string, earlierList: string, place: Place): void {
+  const label = item.name ?? item.device ?? item.path;
+  const subject = typeof label === 'string' && label ? quote(label) : 'this entry';
+  if (list === earlierList) place.error('duplicate-entry', `${subject} is listed twice in ${list}`);
+  else {
+    const message = `${subject} is listed in both ${earlierList} and ${list}`;
+    place.error(item.path === undefined ? 'duplicate-entry' : 'path-conflict', message);
   }
 }
