@@ -1,7 +1,10 @@
 /** What happened in a simulated cluster, as plain data. The checker and the report read nothing else of the run. */
 
-import type { LabelSelector } from '../../shared/api/kubernetes.js';
-import type { PoolStatus, RolloutSpec } from '../../shared/api/pool.js';
+import { findCondition, type LabelSelector, type Node } from '../../shared/api/kubernetes.js';
+import { GRANT_TAINT, PoolAnnotation } from '../../shared/api/names.js';
+import { updateProgressOf } from '../../shared/api/node-protocol.js';
+import { annotationOf } from '../../shared/api/node-state.js';
+import type { MachineConfigPool, PoolStatus, RolloutSpec } from '../../shared/api/pool.js';
 
 export interface RecordedNode {
   labels: Record<string, string>;
@@ -37,6 +40,44 @@ export interface RecordedPool {
   /** The names of the target's sources. */
   sources: string[];
   status: PoolStatus;
+}
+
+export function recordNode(node: Node): RecordedNode {
+  return {
+    labels: node.metadata.labels ?? {},
+    current: annotationOf(node, 'currentConfig'),
+    desired: annotationOf(node, 'desiredConfig'),
+    state: annotationOf(node, 'state'),
+    reason: annotationOf(node, 'reason'),
+    ready: (findCondition(node, 'Ready')?.status ?? 'True') === 'True',
+    cordoned: node.spec?.unschedulable === true,
+    cordonedBy: annotationOf(node, 'cordonedBy'),
+    desiredDrain: annotationOf(node, 'desiredDrain'),
+    lastAppliedDrain: annotationOf(node, 'lastAppliedDrain'),
+    drainBlocked: annotationOf(node, 'drainBlockedBy') !== '',
+    granted: node.spec?.taints?.some(({ key }) => key === GRANT_TAINT) ?? false,
+    repairRequested: annotationOf(node, 'repairRequested') !== '',
+    repairGranted:
+      annotationOf(node, 'disruptionGranted') !== '' &&
+      annotationOf(node, 'disruptionGranted') === annotationOf(node, 'disruptionRequested'),
+    awaitingHealth: updateProgressOf(node)?.stage === 'AwaitingHealth',
+    singleReplica: annotationOf(node, 'controlPlaneTopology') === 'SingleReplica',
+  };
+}
+
+export function recordPool({ metadata, spec, status = {} }: MachineConfigPool): RecordedPool {
+  const { observedSources: _sources, revisions: _revisions, configuration, ...summary } = status;
+  return {
+    nodeSelector: spec.nodeSelector,
+    maxUnavailable: spec.maxUnavailable,
+    paused: spec.paused === true,
+    rollout: spec.rollout,
+    resumed: metadata.annotations?.[PoolAnnotation.resumeHalt],
+    generation: metadata.generation ?? 0,
+    target: spec.configuration?.name ?? '',
+    sources: spec.configuration?.source?.map(({ name }) => name) ?? [],
+    status: { ...summary, configuration: { name: configuration?.name } },
+  };
 }
 
 /** `version` is the resourceVersion, which orders events of every kind. No `facts` means that the object was deleted. */

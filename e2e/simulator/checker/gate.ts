@@ -1,7 +1,17 @@
 /** Judges each moment at which the controller lets a node leave service: budget, quorum, window, pause and halt. */
+
 import type { EventOf, HistoryEvent, RecordedNode, RecordedPool } from '../history.js';
 import { isInWindow, isMaster, nodesIn, spareMasters } from './policy.js';
-import { editedVersions, HEARING_MS, inStoredOrder, isDrained, isOutOfService, isTaken, Replay } from './replay.js';
+import {
+  editedVersions,
+  HEARING_MS,
+  haltedOn,
+  inStoredOrder,
+  isDrained,
+  isOutOfService,
+  isTaken,
+  Replay,
+} from './replay.js';
 import type { Violation } from './violation.js';
 
 /** One watch delivers Nodes in order, but a Node that is read afresh after a conflict can overtake it by this much. */
@@ -12,11 +22,6 @@ type Moment = Pick<EventOf<'node'>, 'at' | 'version'>;
 
 const listed = (names: string[]): string =>
   `${names.slice(0, SHOWN_NAMES).join(', ')}${names.length > SHOWN_NAMES ? ', ...' : ''}`;
-
-/** The config that has halted the pool, unless a person has resumed it. */
-function haltedOn({ status: { halt }, target, resumed }: RecordedPool): string | undefined {
-  return halt?.config === target && halt.since !== resumed ? target : undefined;
-}
 
 class GateJudge {
   readonly violations: Violation[] = [];

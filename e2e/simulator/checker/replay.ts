@@ -45,6 +45,11 @@ export function isTaken(node: RecordedNode): boolean {
   return node.granted || cordonedForDrain || isDrained(node) || (node.singleReplica && node.repairGranted);
 }
 
+/** The config that has halted the pool, unless a person has resumed it. */
+export function haltedOn({ status: { halt }, target, resumed }: RecordedPool): string | undefined {
+  return halt?.config === target && halt.since !== resumed ? target : undefined;
+}
+
 export class Replay {
   readonly nodes = new Map<string, RecordedNode>();
   readonly pools = new Map<string, RecordedPool>();

@@ -1,59 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ControllerConfig } from '../../../shared/api/controller-config.js';
-import { findCondition, type KubeObject, type Node, type PodDisruptionBudget } from '../../../shared/api/kubernetes.js';
+import type { KubeObject, Node, PodDisruptionBudget } from '../../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
-import { GRANT_TAINT, PoolAnnotation } from '../../../shared/api/names.js';
-import { updateProgressOf } from '../../../shared/api/node-protocol.js';
-import { annotationOf } from '../../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../../shared/api/pool.js';
 import { Budgets, ControllerConfigs, MachineConfigs, Nodes, Pools, resource } from '../../../shared/api/resources.js';
 import type { KubeClient } from '../../../shared/runtime/client.js';
 import { Informer } from '../../../shared/runtime/informer.js';
 import type { Logger } from '../../../shared/runtime/log.js';
 import type { WholePod } from '../cluster/pod.js';
-import type { History, RecordedNode, RecordedPool } from '../history.js';
+import { type History, recordNode, recordPool } from '../history.js';
 
 export const WholePods = resource<WholePod>('v1', 'Pod');
 
 export const versionOf = (object: KubeObject | undefined): number => Number(object?.metadata.resourceVersion ?? 0);
-
-export function recordNode(node: Node): RecordedNode {
-  return {
-    labels: node.metadata.labels ?? {},
-    current: annotationOf(node, 'currentConfig'),
-    desired: annotationOf(node, 'desiredConfig'),
-    state: annotationOf(node, 'state'),
-    reason: annotationOf(node, 'reason'),
-    ready: (findCondition(node, 'Ready')?.status ?? 'True') === 'True',
-    cordoned: node.spec?.unschedulable === true,
-    cordonedBy: annotationOf(node, 'cordonedBy'),
-    desiredDrain: annotationOf(node, 'desiredDrain'),
-    lastAppliedDrain: annotationOf(node, 'lastAppliedDrain'),
-    drainBlocked: annotationOf(node, 'drainBlockedBy') !== '',
-    granted: node.spec?.taints?.some(({ key }) => key === GRANT_TAINT) ?? false,
-    repairRequested: annotationOf(node, 'repairRequested') !== '',
-    repairGranted:
-      annotationOf(node, 'disruptionGranted') !== '' &&
-      annotationOf(node, 'disruptionGranted') === annotationOf(node, 'disruptionRequested'),
-    awaitingHealth: updateProgressOf(node)?.stage === 'AwaitingHealth',
-    singleReplica: annotationOf(node, 'controlPlaneTopology') === 'SingleReplica',
-  };
-}
-
-function recordPool({ metadata, spec, status = {} }: MachineConfigPool): RecordedPool {
-  const { observedSources: _sources, revisions: _revisions, configuration, ...summary } = status;
-  return {
-    nodeSelector: spec.nodeSelector,
-    maxUnavailable: spec.maxUnavailable,
-    paused: spec.paused === true,
-    rollout: spec.rollout,
-    resumed: metadata.annotations?.[PoolAnnotation.resumeHalt],
-    generation: metadata.generation ?? 0,
-    target: spec.configuration?.name ?? '',
-    sources: spec.configuration?.source?.map(({ name }) => name) ?? [],
-    status: { ...summary, configuration: { name: configuration?.name } },
-  };
-}
 
 /** The simulator's one watch of each kind. It feeds the history, and every model reads from it. */
 export class Observer {

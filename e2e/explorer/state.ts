@@ -1,0 +1,134 @@
+/** One state of the explored cluster. States are never changed in place, so they share what they have in common. */
+import type { Node } from '../../shared/api/kubernetes.js';
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { poolFor } from '../simulator/checker/policy.js';
+
+/** A config with the first of these kernel arguments leaves the kubelet NotReady. Daemons refuse one with the second. */
+export const BAD = 'bad';
+export const REFUSED = 'refused';
+
+/** What is true of a machine, whatever its Node says. */
+export interface Host {
+  /** The rendered config on its disk. */
+  config: string;
+  rebooting?: boolean;
+  /** It is off or cut off, so its daemon does nothing. */
+  down?: boolean;
+  pressure?: boolean;
+  drifted?: boolean;
+  forceFile?: boolean;
+  /** The guard is armed for this attempt, and would go back to that config. */
+  guard?: { attempt: string; previous: string };
+  /** The attempt that the guard undid. */
+  reverted?: string;
+  /** The controller has let it leave service, and it has not been back since. */
+  taken?: boolean;
+  cordonedByAdmin?: boolean;
+  /** An administrator has written a grant or a drain's answer, which the daemon cannot tell from the controller's. */
+  forged?: boolean;
+  /** An administrator moved it or chose its config, so it does not count among the controller's canaries. */
+  moved?: boolean;
+}
+
+export interface Machine {
+  node: Node;
+  host: Host;
+}
+
+export interface State {
+  /** Sources, and the rendered configs made so far. */
+  configs: MachineConfig[];
+  pools: MachineConfigPool[];
+  machines: Machine[];
+  /** `dying`: it is killed in its next pass that has a Node to write, after it has stored the pool. */
+  controller: 'up' | 'dying' | 'down';
+  /** The clock, in milliseconds. It moves only where the core needs a new time to tell two attempts or halts apart. */
+  tick: number;
+  /** The rendered configs on which a node has been Done and healthy. */
+  ran: string[];
+}
+
+/** Something that can happen next. */
+export interface Step {
+  name: string;
+  take(): State;
+}
+
+export const named = <T extends { metadata: { name: string } }>(
+  objects: T[],
+  name: string | undefined,
+): T | undefined => objects.find(({ metadata }) => metadata.name === name);
+
+export const argumentsOf = ({ configs }: State, config: string): string[] =>
+  named(configs, config)?.spec?.kernelArguments ?? [];
+
+export const isReady = (state: State, host: Host): boolean =>
+  !host.down && !host.rebooting && !argumentsOf(state, host.config).includes(BAD);
+
+export function poolOf({ pools }: State, { metadata }: Node): MachineConfigPool | undefined {
+  return named(
+    pools,
+    poolFor(
+      metadata.labels ?? {},
+      pools.map((pool) => [pool.metadata.name, pool.spec]),
+    ),
+  );
+}
+
+export function withPool(state: State, pool: MachineConfigPool): State {
+  return { ...state, pools: state.pools.map((each) => (each.metadata.name === pool.metadata.name ? pool : each)) };
+}
+
+/** The kubelet reports a change of the host at once. */
+export function withMachine(state: State, machine: Machine, node: Node, change?: Partial<Host>): State {
+  const host = change ? { ...machine.host, ...change } : machine.host;
+  const conditions = [
+    { type: 'Ready', status: isReady(state, host) ? 'True' : 'False' },
+    { type: 'DiskPressure', status: host.pressure ? 'True' : 'False' },
+  ] as const;
+  const next = { node: change ? { ...node, status: { conditions: [...conditions] } } : node, host };
+  return { ...state, machines: state.machines.map((each) => (each === machine ? next : each)) };
+}
+
+function sortedKeys(_: string, value: unknown): unknown {
+  if (value === false) return undefined;
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+/** Keeps one copy of each part of a state, and numbers it, so that two states compare by a short key. */
+export class Parts {
+  private readonly byText = new Map<string, object>();
+  private readonly ids = new Map<object, number>();
+
+  one<T extends object>(part: T, sorted = false): T {
+    if (this.ids.has(part)) return part;
+    const text = JSON.stringify(part, sorted ? sortedKeys : undefined);
+    const known = this.byText.get(text);
+    if (known) return known as T;
+    this.byText.set(text, part);
+    this.ids.set(part, this.ids.size);
+    return part;
+  }
+
+  share(state: State): State {
+    return {
+      ...state,
+      configs: state.configs.map((config) => this.one(config)),
+      pools: state.pools.map((pool) => this.one(pool)),
+      machines: state.machines.map(({ node, host }) => ({ node: this.one(node, true), host: this.one(host, true) })),
+    };
+  }
+
+  /** Of a state that `share` gave: what the controller can see. */
+  clusterKey({ configs, pools, machines, tick }: State): string {
+    return `${tick}:${[...configs, ...pools, ...machines.map(({ node }) => node)].map((part) => this.ids.get(part))}`;
+  }
+
+  key(state: State): string {
+    const { machines, controller, ran, configs } = state;
+    const proven = configs.map(({ metadata }) => Number(ran.includes(metadata.name))).join('');
+    return `${this.clusterKey(state)}:${machines.map(({ host }) => this.ids.get(host))}:${controller}:${proven}`;
+  }
+}
