@@ -48,10 +48,14 @@ function budgetedWorkloads({ budgets, pods, nodes }: Input, keepsNodes: boolean)
 }
 
 /** Only what the flags say, so that it can be laid over a scenario's cluster. */
-export async function clusterOfFlags({ from, nodes, maxUnavailable }: SandboxFlags): Promise<ClusterSpec> {
+export async function clusterOfFlags({ from, nodes, os, maxUnavailable }: SandboxFlags): Promise<ClusterSpec> {
   if (nodes !== undefined && nodes > MAX_NODES)
     throw new UserError(`--nodes is ${nodes}, and the most is ${MAX_NODES}`);
-  const sized = { ...(nodes !== undefined && { nodes }), ...(maxUnavailable !== undefined && { maxUnavailable }) };
+  const sized = {
+    ...(os && { os }),
+    ...(nodes !== undefined && { nodes }),
+    ...(maxUnavailable !== undefined && { maxUnavailable }),
+  };
   if (from === undefined) return sized;
   const dump = await loadDump(from);
   printDiagnostics(dump.diagnostics);

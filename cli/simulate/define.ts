@@ -1,9 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { duration, type InputOptions, wholeNumber, withExamples, withInput, withOutput } from '../options.js';
+import { type InputOptions, withInput } from '../input/options.js';
+import { duration, wholeNumber, withExamples, withOutput } from '../options.js';
 
 export interface SandboxFlags {
   from?: string;
   nodes?: number;
+  os?: string;
   maxUnavailable?: number | string;
   workdir?: string;
 }
@@ -35,6 +37,12 @@ function withCluster(command: Command): Command {
   return command
     .option('--from <dump>', 'start from a saved cluster: a file, or a must-gather directory')
     .option('--nodes <count>', 'the size of the worker pool', wholeNumber)
+    .addOption(
+      new Option(
+        '--os <system>',
+        "what the modelled nodes run: coreos, or with --from each Node's own, unless given",
+      ).choices(['coreos', 'debian']),
+    )
     .option(
       '--max-unavailable <value>',
       'maxUnavailable for every pool but master, such as 2 or 10%',
@@ -51,7 +59,7 @@ function defineSimulate(program: Command): void {
         'With no scenario, dump, input or --nodes, it runs the default scenario.',
     )
     .argument('[scenario]', 'a name from --list, or a scenario file; with --kind, names with commas between them');
-  const ownCluster = ['from', 'filename', 'maxUnavailable'];
+  const ownCluster = ['from', 'filename', 'os', 'maxUnavailable'];
   withOutput(withInput(withCluster(command), { required: false }))
     .option('--workdir <directory>', 'keep the kubeconfig, logs and node roots here')
     .option('--report <file>', 'write the run as one HTML page')

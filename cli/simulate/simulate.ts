@@ -18,6 +18,7 @@ import { isRenderedConfig } from '../../shared/render/sources.js';
 import { stopSignal } from '../../shared/runtime/stop-signal.js';
 import type { Input } from '../input/input.js';
 import { readInput } from '../input/load.js';
+import { hasInput } from '../input/options.js';
 import { printDiagnostics } from '../output/diagnostics.js';
 import { printJson, printLines, printMessages } from '../output/print.js';
 import { table } from '../output/table.js';
@@ -120,7 +121,7 @@ async function run(
 
 async function simulateScenario(name: string | undefined, flags: SimulateFlags): Promise<void> {
   const scenario = chooseScenario(name, flags);
-  const input = flags.filename && (await readInput(flags));
+  const input = hasInput(flags) ? await readInput(flags) : undefined;
   if (input) {
     printDiagnostics(input.diagnostics);
     if (input.diagnostics.some(isError)) {

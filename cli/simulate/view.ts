@@ -1,8 +1,8 @@
 import { createLogUpdate } from 'log-update';
 import { RULES } from '../../e2e/simulator/checker/violation.js';
+import type { ClusterNode } from '../../e2e/simulator/driver.js';
 import { PHASES, type Phase } from '../../e2e/simulator/history.js';
-import type { SimulatedNode } from '../../e2e/simulator/node.js';
-import type { Sandbox } from '../../e2e/simulator/sandbox.js';
+import type { AnySandbox } from '../../e2e/simulator/sandbox.js';
 import type { Checkpoint, RunResult } from '../../e2e/simulator/scenario/summary.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
@@ -16,7 +16,7 @@ const TROUBLE: Phase[] = ['blocked', 'degraded', 'not-ready'];
 
 function livePool(
   { metadata, status }: MachineConfigPool,
-  nodes: SimulatedNode[],
+  nodes: ClusterNode[],
   { green, yellow, red, dim }: Colours,
 ): string[] {
   const updated = Math.min(status?.updatedMachineCount ?? 0, nodes.length);
@@ -32,7 +32,7 @@ function livePool(
   return [`   ${metadata.name.padEnd(12)} ${bar} ${updated}/${nodes.length} ${dim(reason)}`, ...busy];
 }
 
-function liveLines({ pools, nodes, history }: Sandbox, colours: Colours): string[] {
+function liveLines({ pools, nodes, history }: AnySandbox, colours: Colours): string[] {
   const poolOf = new Map(nodes.map((node) => [node, node.pool]));
   const lines = pools.flatMap((pool) => {
     const members = nodes.filter((node) => poolOf.get(node) === pool.metadata.name);
@@ -115,7 +115,7 @@ export interface LiveView {
 }
 
 /** Redraws the pools and their nodes on a terminal, and does nothing anywhere else. */
-export function showLive(sandbox: Sandbox): LiveView {
+export function showLive(sandbox: AnySandbox): LiveView {
   const colours = coloursFor(process.stderr);
   if (!colours.isColorSupported) return { clear: () => undefined, stop: () => undefined };
   // Hiding the cursor would take a signal handler that ends the process before its clean-up.

@@ -1,4 +1,5 @@
 /** Tells a cluster that has converged from one that is stuck, and both from one that is still on its way. */
+
 import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
 import { parseDuration } from '../../shared/api/duration.js';
 import { findCondition, type Node } from '../../shared/api/kubernetes.js';
@@ -10,8 +11,8 @@ import { poolOfNode } from '../../shared/rollout/membership.js';
 import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
 import { podsUnder } from './cluster/budgets.js';
 import { isReady, isTerminating, splitKey } from './cluster/pod.js';
+import type { ClusterNode } from './driver.js';
 import type { Observer } from './harness/observer.js';
-import type { SimulatedNode } from './node.js';
 
 export interface Assessment {
   /** What is under way, and will end by itself. */
@@ -24,7 +25,7 @@ export interface Assessment {
   members: Node[];
 }
 
-type Machines = ReadonlyMap<string, SimulatedNode>;
+type Machines = ReadonlyMap<string, ClusterNode>;
 
 const stamps = (sources: SourceVersion[]): string =>
   sources
@@ -56,7 +57,7 @@ function isHeldUp(node: Node, observer: Observer): boolean {
 }
 
 /** Whether the node's daemon, or the controller, still has something to do for it. */
-function isInMotion(node: Node, machine: SimulatedNode | undefined, observer: Observer): boolean {
+function isInMotion(node: Node, machine: ClusterNode | undefined, observer: Observer): boolean {
   const check = healthCheckOf(node);
   const onTheClock = check !== undefined && !check.verdict && updateProgressOf(node)?.attempt === check.attempt;
   if (machine?.changing || onTheClock) return true;
@@ -71,7 +72,7 @@ function isInMotion(node: Node, machine: SimulatedNode | undefined, observer: Ob
   return handshaking || !atRest || annotationOf(node, 'repairRequested') !== '';
 }
 
-function nodeProblem(node: Node, machine: SimulatedNode | undefined, poolIsBehind: boolean): string | undefined {
+function nodeProblem(node: Node, machine: ClusterNode | undefined, poolIsBehind: boolean): string | undefined {
   const { name } = node.metadata;
   const block = drainBlockOf(node);
   if (isDegraded(node)) return `${name} is ${annotationOf(node, 'state')}: ${annotationOf(node, 'reason')}`;

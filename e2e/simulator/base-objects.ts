@@ -48,9 +48,14 @@ const CONTROLLER_CONFIG: ControllerConfig = {
 };
 
 /** What a cluster holds when no dump is given: the default pools, a ControllerConfig and a small config for each pool. */
-export function baseObjects(): KubeObject[] {
+export function baseObjects(os = 'coreos'): KubeObject[] {
   const configs = ['master', 'worker'].map((role) =>
     machineConfig(`00-${role}`, { role, files: { '/etc/sandbox-role': `${role}\n` }, units: [BASE_UNIT] }),
   );
-  return [...readManifests('pools.yaml'), CONTROLLER_CONFIG, ...configs];
+  // Only CoreOS is booted from an image.
+  return [
+    ...readManifests('pools.yaml'),
+    os === 'coreos' ? CONTROLLER_CONFIG : { ...CONTROLLER_CONFIG, spec: {} },
+    ...configs,
+  ];
 }

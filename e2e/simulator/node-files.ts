@@ -1,4 +1,5 @@
 /** Reads and edits a node's files from outside, as a person with a shell on it would. */
+
 import {
   chmodSync,
   lstatSync,
@@ -11,6 +12,7 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode, messageOf, UserError } from '../../shared/errors.js';
+import type { Found } from './checker/disk.js';
 
 const MAX_LINKS = 40;
 
@@ -45,6 +47,18 @@ export function locate(root: string, path: string, { followLast = true } = {}): 
     pending.push(...target.split('/').reverse());
   }
   return join(root, ...reached);
+}
+
+export function lookOnNode(root: string, path: string): Found | undefined {
+  const file = locate(root, path, { followLast: false });
+  const stats = statIfThere(file);
+  if (!stats) return undefined;
+  const found = { mode: stats.mode & 0o7777, inode: stats.ino };
+  if (stats.isSymbolicLink()) return { ...found, kind: 'link', data: readlinkSync(file, 'buffer') };
+  if (stats.isDirectory()) return { ...found, kind: 'directory' };
+  // Without root, a file of mode 0200 cannot be read back.
+  const readable = stats.isFile() && (process.getuid?.() === 0 || (stats.mode & 0o400) !== 0);
+  return { ...found, kind: 'file', data: readable ? readFileSync(file) : undefined };
 }
 
 export function readOnNode(root: string, path: string): Buffer | undefined {

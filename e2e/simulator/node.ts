@@ -1,24 +1,25 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runDaemon } from '../../daemon/daemon.js';
-import type { ConditionStatus, Node } from '../../shared/api/kubernetes.js';
+import type { ConditionStatus } from '../../shared/api/kubernetes.js';
 import { healthCheckOf } from '../../shared/api/node-protocol.js';
-import { annotationOf } from '../../shared/api/node-state.js';
+import { isDone } from '../../shared/api/node-state.js';
 import { Nodes } from '../../shared/api/resources.js';
-import { messageOf, UserError } from '../../shared/errors.js';
-import { viewOf } from '../../shared/pool/node.js';
+import { messageOf } from '../../shared/errors.js';
 import { sleep } from '../../shared/runtime/backoff.js';
 import type { Logger } from '../../shared/runtime/log.js';
+import { diskDifferences, type NodeDisk } from './checker/disk.js';
 import { Kubelet, type KubeletState } from './cluster/kubelet.js';
 import { isEvictable, keyOf } from './cluster/pod.js';
 import type { PodRunner } from './cluster/pod-runner.js';
+import { type BootFault, ClusterNode, type Impairment } from './driver.js';
 import { Component } from './harness/component.js';
 import { WholePods } from './harness/observer.js';
 import { persist, type World } from './harness/world.js';
-import { type Phase, phaseOf, type RebootEvent, recordNode } from './history.js';
+import type { RebootEvent } from './history.js';
 import type { Machine } from './machine/contract.js';
 import type { Link } from './network.js';
-import { editByHand, type HandEdit, readOnNode } from './node-files.js';
+import { editByHand, type HandEdit, lookOnNode, readOnNode } from './node-files.js';
 
 /** Time for the guard's undo to run, once it is due. */
 const GUARD_SLACK_MS = 20_000;
@@ -40,15 +41,11 @@ export interface NodeParts {
   failure?: SavedFailure;
 }
 
-const IMPAIRMENTS = { partition: 'partitioned', notReady: 'kubelet NotReady', diskPressure: 'disk pressure' };
-export type Impairment = keyof typeof IMPAIRMENTS;
-
-export interface BootFault {
-  /** How long the boot takes. */
-  delayMs?: number;
-  /** The new OS deployment does not come up, and the machine boots the one that it had. */
-  fails?: boolean;
-}
+const IMPAIRMENTS: Record<Impairment, string> = {
+  partition: 'partitioned',
+  notReady: 'kubelet NotReady',
+  diskPressure: 'disk pressure',
+};
 
 /** What the kubelet of a running machine reports, given the faults among its kernel arguments. */
 export function kubeletState(machine: Machine, notReady: boolean): KubeletState {
@@ -58,22 +55,17 @@ export function kubeletState(machine: Machine, notReady: boolean): KubeletState 
   return { ready: has('no-network') ? 'Unknown' : heard, bootId, daemonSetPodsCrash: has('crashing-pod') };
 }
 
-/** One machine, with its kubelet and its real daemon. Each fault resolves once the node is over it. */
-export class SimulatedNode {
-  readonly name: string;
+/** A modelled machine and kubelet, with a real daemon. */
+export class SimulatedNode extends ClusterNode {
   /** The directory that is the node's `/`. */
   readonly root: string;
   readonly machine: Machine;
-  /** Reboots that the daemon or the guard asked for. Power cuts do not count. */
-  reboots = 0;
   /** Set by `edit`, until `settle` has seen the daemon notice. */
   editedByHand = false;
-  private readonly world: World;
   private readonly parts: NodeParts;
   private readonly kubelet: Kubelet;
   private readonly daemon: Component;
   private booted: KubeletState;
-  private poweredOff = false;
   private stopped = false;
   private readonly impairments: Record<Impairment, number> = { partition: 0, notReady: 0, diskPressure: 0 };
   private daemonHeld: boolean;
@@ -83,11 +75,10 @@ export class SimulatedNode {
   private unfinished = 0;
 
   constructor(world: World, parts: NodeParts) {
+    super(world, parts.name);
     const { name, machine, link, daemonLog: log, driftIntervalMs } = parts;
-    this.name = name;
     this.root = machine.root;
     this.machine = machine;
-    this.world = world;
     this.parts = parts;
     this.daemonHeld = parts.failure !== undefined;
     if (parts.failure) this.releaseDaemonOnRemedy(parts.failure);
@@ -104,43 +95,36 @@ export class SimulatedNode {
     });
   }
 
-  /** The Node, as last seen. */
-  get object(): Node {
-    const node = this.world.observer.nodes.get(this.name);
-    if (!node) throw new UserError(`the Node ${this.name} was deleted`);
-    return node;
-  }
-
-  /** The name of the pool that it is in. */
-  get pool(): string | undefined {
-    const node = this.world.observer.nodes.get(this.name);
-    return node && viewOf(node, this.world.observer.pools.list()).pool;
-  }
-
-  get currentConfig(): string {
-    return annotationOf(this.object, 'currentConfig');
-  }
-
-  get phase(): Phase {
-    return phaseOf(recordNode(this.object), this.poweredOff);
-  }
-
-  /** Whether its daemon runs and can reach the API server. */
   get online(): boolean {
     return !this.poweredOff && !this.daemonHeld && this.impairments.partition === 0 && this.booted.ready !== 'Unknown';
   }
 
-  /** Something is about to happen on the machine that the cluster cannot see: a boot, a fault's end, the guard's undo. */
   get changing(): boolean {
     return this.unfinished > 0 || (!this.online && Date.now() < this.guardDueAt);
   }
 
-  /** The text of a file on the node, or undefined if there is none. */
+  hasUnnoticedEdit(): boolean {
+    const { nodes, archive } = this.world.observer;
+    const node = nodes.get(this.name);
+    if (!this.editedByHand || !this.online || !node) return false;
+    const config = archive.get(this.currentConfig);
+    this.editedByHand = isDone(node) && config !== undefined && diskDifferences(this.disk(), config).length > 0;
+    return this.editedByHand;
+  }
+
+  disk(): NodeDisk {
+    const { root, machine } = this;
+    return {
+      look: (path) => lookOnNode(root, path),
+      bootedKernelArguments: machine.bootedKernelArguments(),
+      bootedImage: machine.bootedImage(),
+    };
+  }
+
   read(path: string): string | undefined {
     return readOnNode(this.root, path)?.toString();
   }
 
-  /** Changes a file behind the daemon's back. */
   edit(path: string, edit: HandEdit): void {
     editByHand(this.root, path, edit);
     this.editedByHand = true;
@@ -154,7 +138,7 @@ export class SimulatedNode {
     });
   }
 
-  killDaemon({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
+  override killDaemon({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
     return this.inTurn(async () => {
       this.fault('daemon killed');
       await this.daemon.kill();
@@ -169,7 +153,7 @@ export class SimulatedNode {
   }
 
   /** Starts a trouble that lasts, through reboots too, until the returned function is called. */
-  impair(impairment: Impairment): () => Promise<void> {
+  override impair(impairment: Impairment): () => Promise<void> {
     const shift = (by: number): Promise<void> => {
       this.impairments[impairment] += by;
       this.daemon.setConnected(this.impairments.partition === 0);
@@ -182,7 +166,7 @@ export class SimulatedNode {
   }
 
   /** Applies to the next reboot that the daemon or the guard asks for. */
-  spoilNextBoot(fault: BootFault): void {
+  override spoilNextBoot(fault: BootFault): void {
     this.nextBoot = { ...this.nextBoot, ...fault };
   }
 
@@ -220,10 +204,6 @@ export class SimulatedNode {
       this.daemonHeld = false;
       void this.inTurn(() => this.resume());
     });
-  }
-
-  private fault(description: string): void {
-    this.world.history.record({ type: 'fault', node: this.name, description });
   }
 
   /** A machine does one thing at a time. */

@@ -7,15 +7,15 @@ import { NAMESPACE, PoolAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Leases, MachineConfigNodes, Nodes, Pools } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
+import { isRenderedConfig } from '../../shared/render/sources.js';
 import { sleep } from '../../shared/runtime/backoff.js';
-import type { KubeClient } from '../../shared/runtime/client.js';
+import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import { check } from './checker/check.js';
 import type { Violation } from './checker/violation.js';
-import { keepBudgetStatus } from './cluster/budgets.js';
-import { createDaemonSet, keepDaemonSetPods } from './cluster/daemon-sets.js';
-import { PodRunner } from './cluster/pod-runner.js';
+import { createDaemonSet } from './cluster/daemon-sets.js';
 import { Workloads } from './cluster/workloads.js';
-import { type ControlPlane, startControlPlane } from './control-plane/control-plane.js';
+import type { ControlPlane } from './control-plane/control-plane.js';
+import type { Cluster, ClusterNode, NodeDriver, Site } from './driver.js';
 import { Component } from './harness/component.js';
 import { Observer, versionOf } from './harness/observer.js';
 import { Store } from './harness/store.js';
@@ -24,22 +24,22 @@ import { inParallel, persist, type World } from './harness/world.js';
 import { History } from './history.js';
 import { Network, type RequestCounts } from './network.js';
 import type { SimulatedNode } from './node.js';
-import { diskOf, type Outcome, type SettleOptions, settle } from './settle.js';
-import { type Blueprint, type ClusterSpec, drawBlueprint, joiningMachine } from './setup/blueprint.js';
-import { provision, type Site } from './setup/provision.js';
+import { type Outcome, type SettleOptions, settle } from './settle.js';
+import {
+  type Blueprint,
+  type ClusterSpec,
+  drawBlueprint,
+  joiningMachine,
+  type PlannedMachine,
+} from './setup/blueprint.js';
+import { type ModelledOptions, modelledDriver } from './setup/modelled-driver.js';
 
 const PARALLEL_STARTS = 16;
 const LEASE_SECONDS = 365 * 24 * 3600;
-const LARGE_CLUSTER = 50;
 
-export interface SandboxOptions extends ClusterSpec {
+export interface SandboxOptions extends ClusterSpec, ModelledOptions {
   /** Kept afterwards. Without it, a temporary directory is used and removed. */
   workdir?: string;
-  /** How long a boot takes. */
-  bootMs?: number;
-  driftIntervalMs?: number;
-  /** False leaves kube-controller-manager out, and with it garbage collection, Deployments and ReplicaSets. */
-  controllerManager?: boolean;
   /** False runs no controller, for one that you start yourself. A function runs in place of the real one. */
   controller?: false | typeof runController;
   /** False returns as soon as everything runs. */
@@ -50,10 +50,11 @@ export interface SandboxOptions extends ClusterSpec {
   onProgress?: (message: string) => void;
 }
 
-/** A simulated cluster: a real control plane, the real controller, and a real daemon on each modelled machine. */
-export class Sandbox {
+/** A cluster under observation: a real control plane, the real controller, and a real daemon on each of a driver's nodes. */
+export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends Cluster = ControlPlane> {
+  readonly driver: NodeDriver<Member, Plane>;
   readonly history = new History();
-  readonly controlPlane: ControlPlane;
+  readonly controlPlane: Plane;
   readonly admin: KubeClient;
   /** Paths. */
   readonly workdir: string;
@@ -68,14 +69,21 @@ export class Sandbox {
   private readonly world: World;
   private readonly store: Store;
   private readonly workloads: Workloads;
-  private readonly machines = new Map<string, SimulatedNode>();
+  private readonly machines = new Map<string, Member>();
   private readonly faults = new Set<Promise<void>>();
-  private readonly site: Site;
+  private readonly site: Site<Plane>;
+  private readonly os: ClusterSpec['os'];
   private controller: Component | undefined;
   private stopped: Promise<void> | undefined;
 
-  private constructor(directory: Workdir, plane: ControlPlane, options: SandboxOptions) {
-    const { signal: interrupt, bootMs = 0, driftIntervalMs } = options;
+  private constructor(
+    driver: NodeDriver<Member, Plane>,
+    directory: Workdir,
+    plane: Plane,
+    { signal: interrupt, os }: SandboxOptions,
+  ) {
+    this.driver = driver;
+    this.os = os;
     this.directory = directory;
     this.controlPlane = plane;
     this.workdir = directory.path;
@@ -97,31 +105,23 @@ export class Sandbox {
       observer: new Observer(this.admin, this.history, context),
     };
     this.store = new Store(this.world);
-    this.workloads = new Workloads(this.world);
-    const { world, network, workdir } = this;
-    this.site = {
-      world,
-      plane,
-      network,
-      pods: new PodRunner(world),
-      workdir,
-      daemonLog: this.logs.daemons,
-      bootMs,
-      driftIntervalMs,
-    };
+    this.workloads = new Workloads(this.world, driver.containers);
+    this.site = { world: this.world, plane, network: this.network, workdir: this.workdir, logs: this.logs };
   }
 
-  static async start(options: SandboxOptions): Promise<Sandbox> {
-    const { controllerManager, signal, onProgress } = options;
+  static async start<Member extends ClusterNode, Plane extends Cluster>(
+    driver: NodeDriver<Member, Plane>,
+    options: SandboxOptions,
+  ): Promise<Sandbox<Member, Plane>> {
+    const { signal, onProgress } = options;
     const blueprint = drawBlueprint(options);
     for (const warning of blueprint.warnings) onProgress?.(`warning: ${warning}`);
     const directory = claimWorkdir(options.workdir);
-    let plane: ControlPlane | undefined;
-    let sandbox: Sandbox | undefined;
+    let plane: Plane | undefined;
+    let sandbox: Sandbox<Member, Plane> | undefined;
     try {
-      const large = blueprint.machines.length >= LARGE_CLUSTER;
-      plane = await startControlPlane({ workdir: directory.path, large, controllerManager, signal, onProgress });
-      sandbox = new Sandbox(directory, plane, options);
+      plane = await driver.startCluster({ workdir: directory.path, blueprint, signal, onProgress });
+      sandbox = new Sandbox(driver, directory, plane, options);
       await sandbox.populate(blueprint, options);
       if (options.settle ?? options.controller !== false) await sandbox.settle();
       return sandbox;
@@ -132,7 +132,7 @@ export class Sandbox {
     }
   }
 
-  get nodes(): SimulatedNode[] {
+  get nodes(): Member[] {
     return [...this.machines.values()];
   }
 
@@ -141,7 +141,7 @@ export class Sandbox {
     return this.world.observer.pools.list();
   }
 
-  node(name: string): SimulatedNode {
+  node(name: string): Member {
     const node = this.machines.get(name);
     if (!node) throw new UserError(`the cluster has no node named ${name}`);
     return node;
@@ -160,8 +160,8 @@ export class Sandbox {
 
   /** Creates or updates objects. Several arrive together, so that no rollout starts from only some of them. */
   async apply(...objects: KubeObject[]): Promise<void> {
-    // A controller that starts afresh also finds the kinds that are newly served.
-    const held = ((await this.store.prepareFor(objects)) || objects.length > 1) && this.controller?.running;
+    await this.store.prepareFor(objects);
+    const held = objects.length > 1 && this.controller?.running;
     if (held) await this.controller?.kill();
     try {
       for (const object of objects) await this.store.apply(object);
@@ -171,9 +171,9 @@ export class Sandbox {
     }
   }
 
-  /** Deletes a MachineConfig. */
+  /** Deletes a MachineConfig, or with `Kind/name` an object of another kind. */
   async delete(name: string): Promise<void> {
-    await this.store.deleteConfig(name);
+    await this.store.delete(name);
     this.changed(`delete ${name}`);
   }
 
@@ -190,12 +190,10 @@ export class Sandbox {
   }
 
   /** Adds a machine with these role labels, already on the config that its pool last completed. */
-  async addNode(name: string, roles = ['worker']): Promise<SimulatedNode> {
+  async addNode(name: string, roles = ['worker']): Promise<Member> {
     if (this.machines.has(name)) throw new UserError(`the cluster has a node named ${name} already`);
-    const { observer } = this.world;
-    const node = await provision(this.site, joiningMachine(name, roles, this.pools, observer.archive));
-    await observer.nodes.until(() => observer.nodes.get(name));
-    this.machines.set(name, node);
+    await this.join([{ ...joiningMachine(name, roles, this.pools, this.world.observer.archive), os: this.os }]);
+    const node = this.node(name);
     this.history.record({ type: 'fault', node: name, description: 'node added' });
     await node.start();
     return node;
@@ -225,13 +223,21 @@ export class Sandbox {
 
   /** The promises that were broken so far. Call it on a settled cluster. */
   async judge(): Promise<Violation[]> {
-    const { items } = await persist(this.world, () => this.admin.list(MachineConfigNodes));
+    const { archive } = this.world.observer;
+    // An uninstall removes the kind.
+    const { items } = await persist(this.world, () => this.admin.list(MachineConfigNodes)).catch((error) => {
+      if (hasStatus(error, 404)) return { items: [] };
+      throw error;
+    });
+    const rendered = [...archive.values()].filter(isRenderedConfig);
+    const online = this.nodes.filter((node) => node.online);
+    const disks = await Promise.all(online.map(async (node) => [node.name, await node.disk(rendered)] as const));
     return check({
       stored: await this.store.stored(),
       events: this.history.events,
       startedAt: this.history.startedAt,
-      configs: this.world.observer.archive,
-      disks: new Map(this.nodes.filter(({ online }) => online).map((node) => [node.name, diskOf(node)])),
+      configs: archive,
+      disks: new Map(disks),
       machines: items.filter(({ metadata }) => this.machines.get(metadata.name)?.online),
     });
   }
@@ -293,23 +299,28 @@ export class Sandbox {
   }
 
   private async populate({ objects, machines }: Blueprint, options: SandboxOptions): Promise<void> {
-    const { world, plane } = this.site;
-    const { controller = runController } = options;
-    keepDaemonSetPods(world);
-    if (!plane.hasControllerManager) keepBudgetStatus(world);
+    const { world, driver, site } = this;
+    const { controller = !driver.deploysController && runController } = options;
+    await driver.prepare?.(site);
     await world.observer.synced;
     await this.store.prepareFor(objects);
     for (const object of objects) await this.store.restore(object);
-    // One by one: a rollout takes the oldest node first, and that must be the same one in every run.
-    for (const planned of machines) {
-      this.signal.throwIfAborted();
-      this.machines.set(planned.node.metadata.name, await provision(this.site, planned));
-    }
-    await world.observer.nodes.until(() => world.observer.nodes.list().length >= machines.length);
-    for (const name of options.daemonSets ?? []) await createDaemonSet(world, name);
+    await this.join(machines);
+    await driver.deploy?.(site);
+    for (const name of options.daemonSets ?? []) await createDaemonSet(world, name, driver.containers);
     for (const workload of options.workloads ?? []) await this.workloads.add(workload);
     if (controller) await this.launchController(controller);
     await inParallel(this.nodes, PARALLEL_STARTS, (node) => node.start());
+  }
+
+  private async join(machines: PlannedMachine[]): Promise<void> {
+    const { nodes } = this.world.observer;
+    const joined = await this.driver.join(this.site, machines);
+    try {
+      for (const { name } of joined) await nodes.until(() => nodes.get(name));
+    } finally {
+      for (const node of joined) this.machines.set(node.name, node);
+    }
   }
 
   private async launchController(run: typeof runController): Promise<void> {
@@ -345,7 +356,9 @@ export class Sandbox {
   }
 }
 
+export type AnySandbox = Sandbox<ClusterNode, Cluster>;
+
 /** Starts a simulated cluster, and waits for it to settle. Throws NoControlPlaneError where none can be had. */
 export function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  return Sandbox.start(options);
+  return Sandbox.start(modelledDriver(options), options);
 }

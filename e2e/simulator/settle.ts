@@ -13,10 +13,9 @@ import {
 import { sleep } from '../../shared/runtime/backoff.js';
 import type { Informer } from '../../shared/runtime/informer.js';
 import { type Assessment, assess } from './assess.js';
-import { diskDifferences, type NodeDisk } from './checker/disk.js';
+import type { ClusterNode } from './driver.js';
 import { versionOf, WholePods } from './harness/observer.js';
 import { persist, type World } from './harness/world.js';
-import type { SimulatedNode } from './node.js';
 
 // Quiet is counted in looks, not on the clock, so that it stretches when the machine is loaded.
 const LOOK_MS = 100;
@@ -38,22 +37,7 @@ export interface SettleOptions {
   signal?: AbortSignal;
 }
 
-type Machines = ReadonlyMap<string, SimulatedNode>;
-
-export function diskOf({ root, machine }: SimulatedNode): NodeDisk {
-  return { root, bootedKernelArguments: machine.bootedKernelArguments(), bootedImage: machine.bootedImage() };
-}
-
-/** Nothing in the cluster shows an edit by hand until the node's daemon has noticed it. */
-function unnoticedEdits({ observer }: World, machines: Machines): string[] {
-  return [...machines.values()].flatMap((machine) => {
-    const node = machine.editedByHand ? observer.nodes.get(machine.name) : undefined;
-    if (!node || !machine.online) return [];
-    const config = observer.archive.get(annotationOf(node, 'currentConfig'));
-    machine.editedByHand = isDone(node) && config !== undefined && diskDifferences(diskOf(machine), config).length > 0;
-    return machine.editedByHand ? `${machine.name} has not noticed an edit` : [];
-  });
-}
+type Machines = ReadonlyMap<string, ClusterNode>;
 
 async function isCurrent<T extends KubeObject>(
   world: World,
@@ -129,7 +113,8 @@ export async function settle(
 
     const state = assess(observer, machines);
     const converged = state.problems.length === 0;
-    state.pending.push(...unnoticedEdits(world, machines));
+    const unaware = [...machines.values()].filter((machine) => machine.hasUnnoticedEdit());
+    state.pending.push(...unaware.map(({ name }) => `${name} has not noticed an edit`));
     if (state.pending.length === 0 && quiet >= QUIET_LOOKS[converged ? 'converged' : 'stuck']) {
       state.pending.push(...(await unconfirmed(world, machines, state.members)));
       if (state.pending.length === 0 && activity() === seen) return { converged, problems: state.problems };

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it } from 'vitest';
 import { machineConfig } from '../base-objects.js';
+import { lookOnNode } from '../node-files.js';
 import { check } from './check.js';
 import { messages, Story } from './testing/histories.js';
 
@@ -21,7 +22,13 @@ describe('the disk rule', () => {
   let booted;
   const at = (path) => join(root, path);
   const judged = (story = new Story({ size: 1 }).target('n0').finish('n0')) =>
-    messages(check({ ...nothing, events: story.events, disks: new Map([['n0', { root, ...booted }]]) }));
+    messages(
+      check({
+        ...nothing,
+        events: story.events,
+        disks: new Map([['n0', { look: (path) => lookOnNode(root, path), ...booted }]]),
+      }),
+    );
 
   beforeEach(() => {
     root = mkdtempSync(join(tmpdir(), 'mcfg-checker-'));

@@ -94,6 +94,9 @@ function readUnits({ entries, enabled }: Declared, directory: string, units: Uni
     if (mask) entries.set(`${directory}/${name}`, { kind: 'link', target: '/dev/null' });
 }
 
+/** At white space outside double quotes, as the kernel splits them. */
+export const splitArguments = (text: string | null): string[] => text?.match(/("[^"]*"?|[^\s"])+/g) ?? [];
+
 /** Throws if the config is malformed. */
 export function declaredBy({ spec = {} }: MachineConfig): Declared {
   const withoutNulls = (_: string, value: unknown): unknown => value ?? undefined;
@@ -105,7 +108,7 @@ export function declaredBy({ spec = {} }: MachineConfig): Declared {
     sshKeys: users.flatMap(({ name: user, sshAuthorizedKeys = [] }) =>
       sshAuthorizedKeys.flatMap((keys) => keys.split('\n')).map((key) => ({ user, key: key.trim() })),
     ),
-    kernelArguments: (spec.kernelArguments ?? []).flatMap((item) => item?.match(/("[^"]*"?|[^\s"])+/g) ?? []),
+    kernelArguments: (spec.kernelArguments ?? []).flatMap(splitArguments),
     image: spec.osImageURL ?? '',
   };
   readStorage(declared, storage);

@@ -13,13 +13,17 @@ interface DaemonSet extends KubeObject {
 
 const DaemonSets = resource<DaemonSet>('apps/v1', 'DaemonSet');
 
-export async function createDaemonSet({ admin }: World, name: string): Promise<void> {
+export async function createDaemonSet(
+  { admin }: World,
+  name: string,
+  containers = PLACEHOLDER_CONTAINERS,
+): Promise<void> {
   const labels = { app: name };
   await admin.create(DaemonSets, {
     metadata: { name, namespace: 'default' },
     spec: {
       selector: { matchLabels: labels },
-      template: { metadata: { labels }, spec: { containers: PLACEHOLDER_CONTAINERS } },
+      template: { metadata: { labels }, spec: { containers } },
     },
   });
 }

@@ -3,7 +3,7 @@ import { findCondition, type KubeObject, type Pod } from '../../../shared/api/ku
 export interface PodSpec {
   nodeName?: string;
   nodeSelector?: Record<string, string>;
-  containers?: { name: string; image: string }[];
+  containers?: { name: string; image: string; command?: string[] }[];
   terminationGracePeriodSeconds?: number;
 }
 
@@ -13,7 +13,7 @@ export interface WholePod extends Pod {
 }
 
 /** Nothing is ever pulled or run. */
-export const PLACEHOLDER_CONTAINERS = [{ name: 'main', image: 'registry.example/placeholder' }];
+export const PLACEHOLDER_CONTAINERS: PodSpec['containers'] = [{ name: 'main', image: 'registry.example/placeholder' }];
 
 export const keyOf = ({ metadata }: KubeObject): string => `${metadata.namespace}/${metadata.name}`;
 

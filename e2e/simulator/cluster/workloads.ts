@@ -2,7 +2,7 @@ import { Budgets } from '../../../shared/api/resources.js';
 import { WorkQueue } from '../../../shared/runtime/work-queue.js';
 import { WholePods } from '../harness/observer.js';
 import { createNamespace, persist, type World } from '../harness/world.js';
-import { isTerminating, PLACEHOLDER_CONTAINERS } from './pod.js';
+import { isTerminating, PLACEHOLDER_CONTAINERS, type PodSpec } from './pod.js';
 
 const NAMESPACE = 'default';
 const WORKLOAD_LABEL = 'app';
@@ -26,10 +26,12 @@ const namesOf = ({ name, saved }: Workload): NonNullable<Workload['saved']> =>
 export class Workloads {
   private readonly world: World;
   private readonly workloads = new Map<string, Workload & { created: number }>();
+  private readonly containers: PodSpec['containers'];
   private readonly queue: WorkQueue;
 
-  constructor(world: World) {
+  constructor(world: World, containers = PLACEHOLDER_CONTAINERS) {
     this.world = world;
+    this.containers = containers;
     this.queue = new WorkQueue((name) => this.reconcile(name), { ...world, name: 'workloads' });
     world.observer.pods.onChange((now, before) => {
       const name = (now ?? before)?.metadata.labels?.[WORKLOAD_LABEL] ?? '';
@@ -90,7 +92,7 @@ export class Workloads {
       const index = workload.created++;
       const { namespace, pods } = namesOf(workload);
       const metadata = { name: pods[index] ?? `${name}-${index}`, namespace, labels: { [WORKLOAD_LABEL]: name } };
-      const spec = { containers: PLACEHOLDER_CONTAINERS, nodeName: workload.nodes?.[index] };
+      const spec = { containers: this.containers, nodeName: workload.nodes?.[index] };
       observer.pods.observe(await admin.create(WholePods, { metadata, spec }));
     }
   }

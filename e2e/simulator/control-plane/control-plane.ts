@@ -25,6 +25,8 @@ export interface ControlPlaneOptions extends Pick<FindOptions, 'signal' | 'onPro
   manifests?: boolean;
   /** Lets each program use every core. Otherwise it has one. */
   large?: boolean;
+  /** Adds the controllers and admission plugins that real kubelets and their pods need. */
+  realKubelets?: boolean;
 }
 
 type Program = 'etcd' | 'apiServer' | 'controllerManager';
@@ -51,13 +53,14 @@ export class ControlPlane {
   private readonly binaries: Binaries;
   private readonly ports: Ports;
   private readonly environment: NodeJS.ProcessEnv;
+  private readonly realKubelets: boolean;
   private readonly secrets: ServerSecrets;
   private readonly running = new Map<Program, OwnedProcess>();
   private client: KubeClient | undefined;
   private restarts: Promise<void> = Promise.resolve();
   private stopped = false;
 
-  constructor({ workdir, large = false }: ControlPlaneOptions, binaries: Binaries, ports: Ports) {
+  constructor({ workdir, large = false, realKubelets = false }: ControlPlaneOptions, binaries: Binaries, ports: Ports) {
     this.directory = resolve(workdir, 'control-plane');
     this.kubeconfig = resolve(workdir, 'kubeconfig');
     this.server = `https://127.0.0.1:${ports.apiServer}`;
@@ -65,6 +68,7 @@ export class ControlPlane {
     this.lost = this.loss.signal;
     this.binaries = binaries;
     this.ports = ports;
+    this.realKubelets = realKubelets;
     this.environment = serverEnvironment(large);
     mkdirSync(this.directory, { recursive: true, mode: 0o700 });
     this.secrets = writeServerSecrets(this.directory);
@@ -78,6 +82,10 @@ export class ControlPlane {
   /** The certificate that the API server signed for itself. */
   get ca(): Buffer {
     return readFileSync(join(this.directory, 'certs', 'apiserver.crt'));
+  }
+
+  get adminToken(): string {
+    return this.secrets.adminToken;
   }
 
   get hasControllerManager(): boolean {
@@ -99,7 +107,8 @@ export class ControlPlane {
     await this.startApiServer(signal);
     if (manifests) await installManifests(this.admin);
     // After the CRDs, which its garbage collector would otherwise take half a minute to discover.
-    if (controllerManager) this.launch('controllerManager', controllerManagerFlags(this.kubeconfig));
+    if (controllerManager)
+      this.launch('controllerManager', controllerManagerFlags(this.directory, this.kubeconfig, this.realKubelets));
   }
 
   /** Kills the API server, and starts it again at the same address with the same data. */
@@ -136,7 +145,7 @@ export class ControlPlane {
   }
 
   private async startApiServer(signal?: AbortSignal): Promise<void> {
-    this.launch('apiServer', apiServerFlags(this.directory, this.ports, this.secrets));
+    this.launch('apiServer', apiServerFlags(this.directory, this.ports, this.secrets, this.realKubelets));
     const deadline = Date.now() + READY_DEADLINE_MS;
     for (let problem = await this.whyNotReady(); problem; problem = await this.whyNotReady()) {
       signal?.throwIfAborted();

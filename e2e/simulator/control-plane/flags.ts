@@ -19,7 +19,12 @@ export function etcdFlags(directory: string, ports: Ports): string[] {
   ];
 }
 
-export function apiServerFlags(directory: string, ports: Ports, secrets: ServerSecrets): string[] {
+export function apiServerFlags(
+  directory: string,
+  ports: Ports,
+  secrets: ServerSecrets,
+  realKubelets: boolean,
+): string[] {
   return [
     `--etcd-servers=http://127.0.0.1:${ports.etcd}`,
     '--bind-address=127.0.0.1',
@@ -32,10 +37,11 @@ export function apiServerFlags(directory: string, ports: Ports, secrets: ServerS
     '--service-account-issuer=https://127.0.0.1',
     `--service-account-key-file=${secrets.signingKeyFile}`,
     `--service-account-signing-key-file=${secrets.signingKeyFile}`,
-    '--service-cluster-ip-range=10.0.0.0/24',
+    // Its first address goes into the certificate, and is where real pods look for the API server.
+    '--service-cluster-ip-range=198.51.100.0/24',
     '--allow-privileged=true',
-    // Both rely on controllers that do not run here.
-    '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition',
+    // Both rely on controllers that run only for real kubelets.
+    ...(realKubelets ? [] : ['--disable-admission-plugins=ServiceAccount,TaintNodesByCondition']),
     // A whole fleet's daemons share one service account and a machine, where queueing them only costs CPU.
     '--enable-priority-and-fairness=false',
     '--max-requests-inflight=0',
@@ -43,12 +49,14 @@ export function apiServerFlags(directory: string, ports: Ports, secrets: ServerS
   ];
 }
 
-export function controllerManagerFlags(kubeconfig: string): string[] {
+export function controllerManagerFlags(directory: string, kubeconfig: string, realKubelets: boolean): string[] {
+  const more = realKubelets ? ',daemonset,nodelifecycle,serviceaccount,root-ca-cert-publisher' : '';
   return [
     `--kubeconfig=${kubeconfig}`,
     '--secure-port=0',
     '--leader-elect=false',
-    '--controllers=garbagecollector,disruption,namespace,deployment,replicaset',
+    `--controllers=garbagecollector,disruption,namespace,deployment,replicaset${more}`,
+    `--root-ca-file=${join(directory, 'certs', 'apiserver.crt')}`,
     '--kube-api-qps=500',
     '--kube-api-burst=1000',
   ];

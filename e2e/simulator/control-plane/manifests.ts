@@ -48,8 +48,8 @@ export async function installManifests(admin: KubeClient): Promise<void> {
   for (const object of objects) if (object.kind === 'CustomResourceDefinition') await untilEstablished(admin, object);
 }
 
-/** Serves a kind that another operator defines, with any fields. False if the cluster serves it already. */
-export async function serveKind(admin: KubeClient, { apiVersion, kind, plural, namespaced }: Kind): Promise<boolean> {
+/** Serves a kind that another operator defines, with any fields. One that is served already is left alone. */
+export async function serveKind(admin: KubeClient, { apiVersion, kind, plural, namespaced }: Kind): Promise<void> {
   const [group, version] = apiVersion.split('/');
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   const definition = {
@@ -63,8 +63,7 @@ export async function serveKind(admin: KubeClient, { apiVersion, kind, plural, n
       versions: [{ name: version, served: true, storage: true, schema, subresources: { status: {} } }],
     },
   };
-  if (await admin.get(resourceOf(definition), definition.metadata.name)) return false;
+  if (await admin.get(resourceOf(definition), definition.metadata.name)) return;
   await admin.create(resourceOf(definition), definition);
   await untilEstablished(admin, definition);
-  return true;
 }

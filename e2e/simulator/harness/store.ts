@@ -38,15 +38,12 @@ export class Store {
     this.world = world;
   }
 
-  /** Makes the CRDs and namespaces that the objects need. True if the cluster serves a kind that it did not before. */
-  async prepareFor(objects: KubeObject[]): Promise<boolean> {
-    let servesMore = false;
-    for (const kind of DECLARED_KINDS.filter((each) => objects.some((object) => isA(each, object)))) {
-      if (!kind.required && (await persist(this.world, () => serveKind(this.world.admin, kind)))) servesMore = true;
-    }
+  /** Makes the CRDs and namespaces that the objects need. */
+  async prepareFor(objects: KubeObject[]): Promise<void> {
+    const kinds = DECLARED_KINDS.filter((kind) => !kind.required && objects.some((object) => isA(kind, object)));
+    for (const kind of kinds) await persist(this.world, () => serveKind(this.world.admin, kind));
     for (const name of new Set(objects.map(({ metadata }) => metadata.namespace)))
       await createNamespace(this.world, name);
-    return servesMore;
   }
 
   /** Creates an object as another cluster held it, status and all. An owner must come before what it owns. */
@@ -90,10 +87,12 @@ export class Store {
     return this.write({ kind: resource.kind, metadata: { name } }, () => this.world.admin.patch(resource, name, patch));
   }
 
-  async deleteConfig(name: string): Promise<void> {
-    const found = await persist(this.world, () => this.world.admin.delete(MachineConfigs, name));
-    if (!found && !this.written.has(name)) throw new UserError(`there is no MachineConfig named ${name} to delete`);
-    this.written.delete(name);
+  async delete(what: string): Promise<void> {
+    const [name = '', kindName = MachineConfigs.kind] = what.split('/').reverse();
+    const kind = DECLARED_KINDS.find((each) => each.kind === kindName);
+    const found = kind && (await persist(this.world, () => this.world.admin.delete(kind, name)));
+    if (!found && !this.written.has(what)) throw new UserError(`there is no ${kindName} named ${name} to delete`);
+    if (kind === KINDS.configs) this.written.delete(name);
   }
 
   /** Every config written through here, with the version that the API server holds now. */

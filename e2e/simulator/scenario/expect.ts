@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import { readDisk } from '../../../shared/disk/read.js';
 import { findNamed } from '../../../shared/pool/snapshot.js';
+import { isBootedWith } from '../checker/disk.js';
+import type { ClusterNode } from '../driver.js';
 import { eventsOf } from '../history.js';
-import type { SimulatedNode } from '../node.js';
-import type { Sandbox } from '../sandbox.js';
+import type { AnySandbox } from '../sandbox.js';
 import type { Outcome } from '../settle.js';
 import type { Expectation, NodeExpectation, PoolExpectation } from './scenario.js';
 import type { Tally } from './summary.js';
@@ -15,7 +16,7 @@ function compare<T>(what: string, expected: T | undefined, found: () => T): stri
   return [`${what}: expected ${JSON.stringify(expected)}, found ${JSON.stringify(found())}`];
 }
 
-function unmetByPool(sandbox: Sandbox, name: string, expected: PoolExpectation): string[] {
+function unmetByPool(sandbox: AnySandbox, name: string, expected: PoolExpectation): string[] {
   const pool = sandbox.pool(name);
   const messages = pool.status?.conditions?.map(({ message }) => message).join('\n') ?? '';
   const target = sandbox.config(pool.spec.configuration?.name ?? '');
@@ -29,35 +30,57 @@ function unmetByPool(sandbox: Sandbox, name: string, expected: PoolExpectation):
   ];
 }
 
-function namedConfig(sandbox: Sandbox, node: SimulatedNode, which: NodeExpectation['config']): string | undefined {
+function namedConfig(sandbox: AnySandbox, node: ClusterNode, which: NodeExpectation['config']): string | undefined {
   if (which === 'target') return findNamed(sandbox.pools, node.pool)?.spec.configuration?.name ?? '';
-  return which && eventsOf(sandbox.history.events, 'node').find((event) => event.node === node.name)?.facts?.current;
+  const first = eventsOf(sandbox.history.events, 'node').find(
+    (event) => event.node === node.name && event.facts?.current,
+  );
+  return which && (first?.facts?.current ?? '');
 }
 
-function unmetByNode(sandbox: Sandbox, node: SimulatedNode, expected: NodeExpectation): string[] {
+async function unmetByCommands(node: ClusterNode, { commands = [], sshLogin }: NodeExpectation): Promise<string[]> {
+  const unmet: string[] = [];
+  for (const { script, succeeds = true, prints } of commands) {
+    const { stdout = '', stderr = '', exitCode } = (await node.run?.(script)) ?? {};
+    const what = `\`${script.trim()}\` on ${node.name}`;
+    if (succeeds !== (exitCode === 0)) unmet.push(`${what} ${succeeds ? `failed: ${stderr || stdout}` : 'succeeded'}`);
+    else unmet.push(...compare(what, prints?.trim(), () => stdout.trim()));
+  }
+  const accepted = sshLogin && (await node.canLogIn?.(sshLogin.user));
+  return [...unmet, ...compare(`login of ${sshLogin?.user} on ${node.name}`, sshLogin?.accepted, () => accepted)];
+}
+
+async function unmetByNode(sandbox: AnySandbox, node: ClusterNode, expected: NodeExpectation): Promise<string[]> {
   const { name } = node;
-  const fileProblem = ([path, text]: [string, string | null]): string[] => {
-    const found = node.read(path) ?? null;
+  const fileProblem = async ([path, text]: [string, string | null]): Promise<string[]> => {
+    const found = (await node.read(path)) ?? null;
     if (found === text) return [];
     return [`${path} on ${name} ${found === null ? 'is missing' : text === null ? 'exists' : 'has other contents'}`];
   };
+  const disk = expected.kernelArguments && node.phase !== 'rebooting' ? await node.disk([]) : undefined;
   return [
     ...compare(`phase of ${name}`, expected.phase, () => node.phase),
     ...compare(`config of ${name}`, namedConfig(sandbox, node, expected.config), () => node.currentConfig),
     ...compare(`cordon of ${name}`, expected.cordoned, () => node.object.spec?.unschedulable === true),
-    ...Object.entries(expected.files ?? {}).flatMap(fileProblem),
+    ...(await Promise.all(Object.entries(expected.files ?? {}).map(fileProblem))).flat(),
     ...Object.entries(expected.kernelArguments ?? {}).flatMap(([argument, booted]) =>
-      compare(`${argument} on ${name}`, booted, () => node.machine.bootedKernelArguments().includes(argument)),
+      compare(`${argument} on ${name}`, booted, () => disk && isBootedWith(disk, argument)),
     ),
+    ...(await unmetByCommands(node, expected)),
   ];
 }
 
-export function unmetExpectations(sandbox: Sandbox, expected: Expectation, outcome: Outcome, tally: Tally): string[] {
-  const { converged = true, problem, pools = {}, nodes = {} } = expected;
-  const forNode = ({ name }: SimulatedNode): NodeExpectation => nodes[name] ?? nodes['*'] ?? {};
+export async function unmetExpectations(
+  sandbox: AnySandbox,
+  expected: Expectation,
+  outcome: Outcome,
+  tally: Tally,
+): Promise<string[]> {
+  const { atOnce, converged = true, problem, pools = {}, nodes = {} } = expected;
+  const byNode = sandbox.nodes.map((node) => unmetByNode(sandbox, node, nodes[node.name] ?? nodes['*'] ?? {}));
   const isMissing = problem !== undefined && !outcome.problems.some((text) => text.includes(problem));
   return [
-    ...(converged === outcome.converged
+    ...(atOnce || converged === outcome.converged
       ? []
       : [converged ? 'the cluster did not converge' : 'the cluster converged, and was expected not to']),
     ...(isMissing ? [`no problem mentions "${problem}"`] : []),
@@ -65,6 +88,6 @@ export function unmetExpectations(sandbox: Sandbox, expected: Expectation, outco
     ...compare('service actions', expected.serviceActions, () => tally.serviceActions),
     ...compare('nodes touched', expected.touched, () => tally.touched),
     ...Object.entries(pools).flatMap(([name, pool]) => unmetByPool(sandbox, name, pool)),
-    ...sandbox.nodes.flatMap((node) => unmetByNode(sandbox, node, forNode(node))),
+    ...(await Promise.all(byNode)).flat(),
   ];
 }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
+import { UserError } from '../../../shared/errors.js';
 import { sleep } from '../../../shared/runtime/backoff.js';
-import type { Sandbox } from '../sandbox.js';
+import type { AnySandbox } from '../sandbox.js';
 import { type Fault, milliseconds } from './scenario.js';
 
 /** Choices that one seed always makes in the same way. */
@@ -29,10 +30,10 @@ type End = () => Promise<void>;
 
 /** Starts a scenario's faults, which run on while the next steps are taken. */
 export class Faults {
-  private readonly sandbox: Sandbox;
+  private readonly sandbox: AnySandbox;
   private readonly open = new Set<End>();
 
-  constructor(sandbox: Sandbox) {
+  constructor(sandbox: AnySandbox) {
     this.sandbox = sandbox;
   }
 
@@ -42,24 +43,15 @@ export class Faults {
     if (fault.type === 'controllerKill') return void sandbox.killController({ downMs });
     if (fault.type === 'apiServerRestart') return void sandbox.restartApiServer({ downMs });
     const node = sandbox.node(fault.node ?? chooseNode());
-    switch (fault.type) {
-      case 'powerCut':
-        return void node.cutPower({ downMs });
-      case 'daemonKill':
-        return void node.killDaemon({ downMs });
-      case 'handEdit':
-        return node.edit(fault.path ?? '', fault);
-      case 'failedBoot':
-      case 'slowBoot':
-        node.spoilNextBoot(fault.type === 'failedBoot' ? { fails: true } : { delayMs: downMs });
-        return this.hold(async () => node.spoilNextBoot({ fails: false, delayMs: undefined }));
-      case 'partition':
-      case 'notReady':
-      case 'diskPressure':
-        return this.hold(node.impair(fault.type), fault.for);
-      case 'blockedDrain':
-        return this.hold(await sandbox.blockDrain(node.name), fault.for);
-    }
+    if (fault.type === 'powerCut') return void sandbox.during(node.cutPower({ downMs }));
+    if (fault.type === 'handEdit') return node.edit(fault.path ?? '', fault);
+    if (fault.type === 'blockedDrain') return this.hold(await sandbox.blockDrain(node.name), fault.for);
+    if (!node.killDaemon || !node.impair || !node.spoilNextBoot)
+      throw new UserError(`the fault ${fault.type} needs modelled nodes`);
+    if (fault.type === 'daemonKill') return void node.killDaemon({ downMs });
+    if (fault.type !== 'failedBoot' && fault.type !== 'slowBoot') return this.hold(node.impair(fault.type), fault.for);
+    node.spoilNextBoot(fault.type === 'failedBoot' ? { fails: true } : { delayMs: downMs });
+    this.hold(async () => node.spoilNextBoot?.({ fails: false, delayMs: undefined }));
   }
 
   /** Ends the faults that last, and forgets boot faults that have not struck. */

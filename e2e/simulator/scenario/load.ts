@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { Ajv, type ErrorObject } from 'ajv';
 import { errorCode, messageOf, UserError } from '../../../shared/errors.js';
 import { packagePath } from '../../../shared/runtime/package.js';
@@ -89,8 +89,9 @@ export function parseScenario(contents: string | Buffer, file: string): Scenario
   return { name: basename(file).replace(/\.(ya?ml|json)$/, ''), description, cluster, steps };
 }
 
-export function shippedScenarioNames(): string[] {
-  return readdirSync(SHIPPED)
+/** `folder` is `kind` or `vm`, for the scenarios of real nodes. */
+export function shippedScenarioNames(folder = ''): string[] {
+  return readdirSync(join(SHIPPED, folder))
     .filter((file) => file.endsWith('.yaml'))
     .map((file) => basename(file, '.yaml'))
     .sort();
@@ -108,12 +109,13 @@ function readScenarioFile(file: string): Buffer {
 }
 
 /** By the name of a shipped scenario, or the path of a file. */
-export function loadScenario(nameOrFile: string): Scenario {
-  const file = shippedScenarioNames().includes(nameOrFile) ? `${SHIPPED}/${nameOrFile}.yaml` : nameOrFile;
+export function loadScenario(nameOrFile: string, folder = ''): Scenario {
+  const home = [folder, ''].find((each) => shippedScenarioNames(each).includes(nameOrFile));
+  const file = home === undefined ? nameOrFile : join(SHIPPED, home, `${nameOrFile}.yaml`);
   if (!existsSync(file))
     throw new UserError(
       `there is no scenario named ${nameOrFile}, and no such file`,
-      'mcfg simulate --list names them.',
+      folder ? `The names are: ${shippedScenarioNames(folder).join(', ')}.` : 'mcfg simulate --list names them.',
     );
   return parseScenario(readScenarioFile(file), file);
 }

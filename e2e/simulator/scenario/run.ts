@@ -1,15 +1,17 @@
 import { NodeAnnotation } from '../../../shared/api/names.js';
 import { UserError } from '../../../shared/errors.js';
 import { sleep } from '../../../shared/runtime/backoff.js';
+import type { ClusterNode } from '../driver.js';
 import { RefusedError } from '../harness/store.js';
 import type { RequestCounts } from '../network.js';
-import type { SimulatedNode } from '../node.js';
-import type { Sandbox, SandboxOptions } from '../sandbox.js';
+import type { AnySandbox, SandboxOptions } from '../sandbox.js';
 import type { Outcome } from '../settle.js';
 import { unmetExpectations } from './expect.js';
 import { Faults, Random } from './faults.js';
 import { type Expectation, milliseconds, objectOf, type Scenario, type Step } from './scenario.js';
 import { type Checkpoint, type RunResult, summarize, tally } from './summary.js';
+
+const RETRY_MS = 5000;
 
 export interface RunOptions {
   /** Chooses the nodes of faults that name none. */
@@ -26,26 +28,37 @@ export function sandboxOptionsOf({ cluster: { objects = [], bootTime, ...cluster
 }
 
 /** A misspelt name must not show only after minutes, or pass as an expectation about nothing. */
-function checkNodeNames(sandbox: Sandbox, { steps }: Scenario): void {
-  const names = steps.flatMap(({ when, patchNode, removeNode, cordon, uncordon, repair, fault, expect }) => [
-    ...[when?.node, patchNode?.name, removeNode, cordon, uncordon, repair, fault?.node],
+function checkNodeNames(sandbox: AnySandbox, { steps }: Scenario): void {
+  const names = steps.flatMap(({ when, patchNode, removeNode, cordon, uncordon, repair, run, fault, expect }) => [
+    ...[when?.node, patchNode?.name, removeNode, cordon, uncordon, repair, run?.node, fault?.node],
     ...Object.keys(expect?.nodes ?? {}).filter((name) => name !== '*'),
   ]);
   const added = steps.map(({ addNode }) => addNode?.name);
   for (const name of names) if (name !== undefined && !added.includes(name)) sandbox.node(name);
 }
 
+/** A scenario that needs more than this sandbox has must not pass for want of it. */
+function checkAbilities({ nodes, driver }: AnySandbox, { name, steps }: Scenario): void {
+  const usesShell = steps.some(
+    ({ run, expect }) => run || Object.values(expect?.nodes ?? {}).some((node) => node.commands || node.sshLogin),
+  );
+  if (steps.some(({ mcfg }) => mcfg) && !driver.mcfg)
+    throw new UserError(`${name} runs the CLI in the cluster`, 'Run it with --kind.');
+  if (usesShell && nodes.some((node) => !node.run))
+    throw new UserError(`${name} runs commands on nodes, which models cannot`, 'Run it with --vm or --kind.');
+}
+
 class ScenarioRun {
   readonly checkpoints: Checkpoint[] = [];
   outcome: Outcome = { converged: false, problems: [] };
   requestsAtRest: RequestCounts | undefined;
-  private readonly sandbox: Sandbox;
+  private readonly sandbox: AnySandbox;
   private readonly options: RunOptions;
   private readonly faults: Faults;
   private readonly random: Random;
   private counted: number;
 
-  constructor(sandbox: Sandbox, options: RunOptions, firstEvent: number) {
+  constructor(sandbox: AnySandbox, options: RunOptions, firstEvent: number) {
     this.sandbox = sandbox;
     this.options = options;
     this.faults = new Faults(sandbox);
@@ -56,7 +69,7 @@ class ScenarioRun {
   /** Stops at the first expectation that is not met, since later steps take it for granted. */
   async run(steps: Step[]): Promise<void> {
     const [first] = steps;
-    if (first && !first.expect) await this.settle();
+    if (first && !first.expect) await this.settleUntil(async () => this.outcome.converged);
     for (const step of steps.at(-1)?.expect ? steps : [...steps, { expect: {} }]) {
       if (!step.expect) this.requestsAtRest ??= this.sandbox.requests();
       if (step.title) this.options.onTitle?.(step.title);
@@ -82,7 +95,7 @@ class ScenarioRun {
     }
   }
 
-  private act(step: Step, matched: SimulatedNode | undefined): Promise<unknown> {
+  private async act(step: Step, matched: ClusterNode | undefined): Promise<unknown> {
     const { sandbox, faults } = this;
     if (step.apply) return sandbox.apply(...step.apply.map(objectOf));
     if (step.delete !== undefined) return sandbox.delete(step.delete);
@@ -94,6 +107,8 @@ class ScenarioRun {
     if (step.addNode) return sandbox.addNode(step.addNode.name, step.addNode.roles);
     if (step.removeNode) return sandbox.removeNode(step.removeNode);
     if (step.resume) return sandbox.resumePool(step.resume);
+    if (step.run) return this.runOnNode(step.run);
+    if (step.mcfg) return sandbox.driver.mcfg?.(step.mcfg);
     if (step.settle) return this.settle();
     if (step.cordon) return sandbox.patchNode(step.cordon, { spec: { unschedulable: true } });
     if (step.uncordon) return sandbox.patchNode(step.uncordon, { spec: { unschedulable: null } });
@@ -104,6 +119,11 @@ class ScenarioRun {
     return step.fault ? faults.start(step.fault, () => matched?.name ?? this.randomNode()) : faults.endAll();
   }
 
+  private async runOnNode({ node, script }: NonNullable<Step['run']>): Promise<void> {
+    const { stdout, stderr, exitCode } = (await this.sandbox.node(node).run?.(script)) ?? {};
+    if (exitCode !== 0) this.conclude([`\`${script.trim()}\` on ${node} failed: ${stderr || stdout}`]);
+  }
+
   private randomNode(): string {
     const names = this.sandbox.nodes.map(({ name }) => name).sort();
     if (names.length === 0) throw new UserError('a fault needs a node, and the cluster has none');
@@ -111,12 +131,12 @@ class ScenarioRun {
   }
 
   /** The first node to be in the phase, or none if the cluster settles before one is. */
-  private async until({ phase, node }: NonNullable<Step['when']>): Promise<SimulatedNode | undefined> {
+  private async until({ phase, node }: NonNullable<Step['when']>): Promise<ClusterNode | undefined> {
     const { sandbox } = this;
     const candidates = node ? [sandbox.node(node)] : sandbox.nodes;
     const over = new AbortController();
-    const reached = new Promise<SimulatedNode>((resolve) => {
-      const look = (among: SimulatedNode[]): void => {
+    const reached = new Promise<ClusterNode>((resolve) => {
+      const look = (among: ClusterNode[]): void => {
         const found = among.find((candidate) => candidate.phase === phase);
         if (found) resolve(found);
       };
@@ -126,18 +146,34 @@ class ScenarioRun {
       over.signal.addEventListener('abort', stop);
       look(candidates);
     });
-    return Promise.race([reached, this.settle(over.signal).then(() => undefined)]).finally(() => over.abort());
+    return Promise.race([reached, this.settleUntil(async () => false, over.signal).then(() => undefined)]).finally(() =>
+      over.abort(),
+    );
   }
 
   private async settle(signal?: AbortSignal): Promise<void> {
     this.outcome = await this.sandbox.settle({ timeoutMs: this.options.timeoutMs, signal });
   }
 
+  /** Modelled nodes are at rest when they settle. Real ones may only seem so, and are given the driver's patience. */
+  private async settleUntil(holds: () => Promise<boolean>, signal?: AbortSignal): Promise<void> {
+    const deadline = Date.now() + (this.sandbox.driver.patienceMs ?? 0);
+    for (;;) {
+      await this.settle(signal);
+      if ((await holds()) || Date.now() >= deadline) return;
+      await sleep(RETRY_MS, signal);
+    }
+  }
+
   private async expect(expected: Expectation): Promise<void> {
-    await this.settle();
-    this.conclude(
-      unmetExpectations(this.sandbox, expected, this.outcome, tally(this.sandbox.history.events, this.counted)),
-    );
+    const { sandbox } = this;
+    let unmet: string[] = [];
+    const holds = async (): Promise<boolean> => {
+      unmet = await unmetExpectations(sandbox, expected, this.outcome, tally(sandbox.history.events, this.counted));
+      return unmet.length === 0;
+    };
+    await (expected.atOnce ? holds() : this.settleUntil(holds));
+    this.conclude(unmet);
   }
 
   private conclude(unmet: string[]): void {
@@ -151,12 +187,13 @@ class ScenarioRun {
 
 /** Takes a scenario's steps on a sandbox, and judges the history. `firstEvent` leaves an earlier run out of the counts. */
 export async function runScenario(
-  sandbox: Sandbox,
+  sandbox: AnySandbox,
   scenario: Scenario,
   options: RunOptions = {},
   firstEvent = 0,
 ): Promise<RunResult> {
   checkNodeNames(sandbox, scenario);
+  checkAbilities(sandbox, scenario);
   const run = new ScenarioRun(sandbox, options, firstEvent);
   await run.run(scenario.steps);
   const { checkpoints, outcome, requestsAtRest } = run;

@@ -40,6 +40,9 @@ export interface NodeExpectation {
   files?: Record<string, string | null>;
   /** Whether the node booted with each. */
   kernelArguments?: Record<string, boolean>;
+  /** On real nodes. Each must succeed unless it says otherwise, and print exactly that, but for white space at its ends. */
+  commands?: { script: string; succeeds?: boolean; prints?: string }[];
+  sshLogin?: { user: string; accepted: boolean };
 }
 
 export interface PoolExpectation {
@@ -53,6 +56,8 @@ export interface PoolExpectation {
 
 /** Judged once the cluster has settled. Counts are since the expectation before. */
 export interface Expectation {
+  /** Does not wait for the cluster to settle, nor ask whether it converged. */
+  atOnce?: boolean;
   /** True unless given. */
   converged?: boolean;
   /** Text that one of the reasons for not converging holds. */
@@ -85,6 +90,10 @@ export interface Step {
   cordon?: string;
   uncordon?: string;
   repair?: string;
+  /** On a real node. It must succeed. */
+  run?: { node: string; script: string };
+  /** Arguments for the CLI, on kind. */
+  mcfg?: string[];
   fault?: Fault;
   endFaults?: true;
   /** Waits for the cluster to come to rest, in whatever state. */

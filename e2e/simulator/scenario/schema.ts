@@ -2,6 +2,7 @@ import type { SchemaObject } from 'ajv';
 import { parseDuration } from '../../../shared/api/duration.js';
 import { DECLARED_KINDS } from '../harness/store.js';
 import { PHASES } from '../history.js';
+import { SYSTEMS } from '../setup/blueprint.js';
 import { CLUSTER_FAULTS, NODE_FAULTS, SCENARIO_VERSION } from './scenario.js';
 
 export const MAX_NODES = 5000;
@@ -82,6 +83,7 @@ const machine = record({
 const cluster = record({
   nodes: nodeCount,
   masters: nodeCount,
+  os: oneOf(SYSTEMS),
   bootTime: duration,
   objects: manifests,
   pools: mapOf(anyObject),
@@ -93,6 +95,7 @@ const cluster = record({
 });
 
 const expectation = record({
+  atOnce: flag,
   converged: flag,
   problem: text,
   reboots: count,
@@ -106,6 +109,8 @@ const expectation = record({
       cordoned: flag,
       files: mapOf(textOrNull),
       kernelArguments: mapOf(flag),
+      commands: listOf(record({ script: text, succeeds: flag, prints: text }, 'script')),
+      sshLogin: record({ user: text, accepted: flag }, 'user', 'accepted'),
     }),
   ),
 });
@@ -134,6 +139,8 @@ export const ACTIONS = {
   cordon: text,
   uncordon: text,
   repair: text,
+  run: record({ node: text, script: text }, 'node', 'script'),
+  mcfg: listOf(text),
   fault,
   endFaults: oneOf([true]),
   settle: oneOf([true]),

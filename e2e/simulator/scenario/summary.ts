@@ -3,7 +3,7 @@
 import type { Violation } from '../checker/violation.js';
 import { eventsOf, type HistoryEvent, type RecordedNode } from '../history.js';
 import type { RequestCounts } from '../network.js';
-import type { Sandbox } from '../sandbox.js';
+import type { AnySandbox } from '../sandbox.js';
 import type { Outcome } from '../settle.js';
 
 export interface Tally {
@@ -104,7 +104,7 @@ function actionsSeen(events: HistoryEvent[], { reboots, drains }: Tally): string
   return actions.length > 0 ? actions : ['None'];
 }
 
-function poolResults({ pools, nodes, history }: Sandbox): PoolResult[] {
+function poolResults({ pools, nodes, history }: AnySandbox): PoolResult[] {
   const poolOf = new Map(nodes.map((node) => [node.name, node.pool]));
   return pools.map((pool) => {
     const { name } = pool.metadata;
@@ -138,7 +138,7 @@ function rolloutSeconds(events: readonly HistoryEvent[]): number {
   return Math.max(0, (arrivals.at(-1)?.at ?? 0) - changedAt) / 1000;
 }
 
-export async function summarize(sandbox: Sandbox, run: Run): Promise<RunResult> {
+export async function summarize(sandbox: AnySandbox, run: Run): Promise<RunResult> {
   const { scenario, seed, checkpoints, outcome } = run;
   const { events } = sandbox.history;
   const violations = await sandbox.judge();

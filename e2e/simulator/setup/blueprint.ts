@@ -19,6 +19,10 @@ import { declaredObjects } from '../harness/store.js';
 import type { MachineOptions } from '../machine/contract.js';
 import type { SavedFailure } from '../node.js';
 
+export const MODELLED_SYSTEMS = ['coreos', 'debian'];
+/** The last two are images for virtual machines. */
+export const SYSTEMS = [...MODELLED_SYSTEMS, 'ostree', 'selinux'];
+
 const DEFAULT_WORKERS = 3;
 const NODE_NAME = /^(?=.{1,253}$)[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/;
 
@@ -44,6 +48,8 @@ export interface ClusterSpec {
   /** The size of the `worker` pool. Without it, a dump keeps its own nodes, and any other cluster has three. */
   nodes?: number;
   masters?: number;
+  /** One of SYSTEMS. Without it, a dump's nodes run what their Nodes say, and any other runs CoreOS. */
+  os?: string;
   /** By name. A name that is not in the cluster yet adds a worker. */
   machines?: Record<string, MachineSetup>;
   /** Fields for each pool's spec, by its name. */
@@ -57,6 +63,7 @@ export interface ClusterSpec {
 
 export interface PlannedMachine extends Pick<MachineOptions, 'config' | 'osTool'> {
   node: Node;
+  os?: string;
   failure?: SavedFailure;
 }
 
@@ -68,6 +75,12 @@ export interface Blueprint {
 }
 
 export const roleLabel = (role: string): string => `node-role.kubernetes.io/${role}`;
+
+/** Of the two models, the one that is nearer to what a saved Node runs. */
+function systemOf({ status }: Node): string | undefined {
+  const { osImage }: { bootID?: string; osImage?: string } = status?.nodeInfo ?? {};
+  return osImage && (/coreos/i.test(osImage) ? 'coreos' : 'debian');
+}
 
 function checkNodeName(name: string): void {
   if (!NODE_NAME.test(name)) throw new UserError(`${JSON.stringify(name)} cannot be the name of a node`);
@@ -113,7 +126,7 @@ const keyOf = ({ apiVersion, kind, metadata }: KubeObject): string =>
   [apiVersion, kind, metadata.namespace, metadata.name].join();
 
 function startingObjects(spec: ClusterSpec): KubeObject[] {
-  const given = [...(spec.from ?? baseObjects()), ...(spec.objects ?? [])];
+  const given = [...(spec.from ?? baseObjects(spec.os)), ...(spec.objects ?? [])];
   const objects = structuredClone([...new Map(given.map((object) => [keyOf(object), object])).values()]);
   const { pools, configs } = groupByKind(objects);
   if (pools.length === 0) objects.push(...inferPools(configs));
@@ -132,6 +145,8 @@ class Planner {
   private readonly pools: MachineConfigPool[];
   private readonly configs: Map<string, MachineConfig>;
   private readonly saved: Set<Node>;
+  /** For nodes that are added to a dump's. */
+  private readonly usualSystem: string | undefined;
   private readonly poolConfigs = new Map<MachineConfigPool, string | undefined>();
 
   constructor(spec: ClusterSpec) {
@@ -141,6 +156,7 @@ class Planner {
     this.pools = pools;
     this.configs = new Map(configs.map((config) => [config.metadata.name, config]));
     this.saved = new Set(nodes);
+    this.usualSystem = nodes.map(systemOf).findLast(Boolean);
   }
 
   nodes(): Node[] {
@@ -163,11 +179,12 @@ class Planner {
       this.warnings.push(
         `${metadata.name} is on ${disk}, which is not in the input, so its disk starts with no config`,
       );
-    if (!this.saved.has(node) || setup.state || !isDegraded(node)) return { node, config, osTool: setup.osTool };
+    const planned = { node, config, osTool: setup.osTool, os: this.spec.os ?? systemOf(node) ?? this.usualSystem };
+    if (!this.saved.has(node) || setup.state || !isDegraded(node)) return planned;
     const { current, desired, state } = viewOf(node, this.pools);
     const remedy = current === desired ? 'it is repaired' : 'it is repaired or its update is called off';
     this.warnings.push(`${metadata.name} is ${state} in the dump, and stays so until ${remedy}`);
-    return { node, config, osTool: setup.osTool, failure: current === desired ? 'drift' : 'update' };
+    return { ...planned, failure: current === desired ? 'drift' : 'update' };
   }
 
   private annotations(
