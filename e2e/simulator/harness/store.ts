@@ -2,6 +2,7 @@ import { isA, KINDS, type Kind } from '../../../shared/api/kinds.js';
 import type { KubeObject, ObjectMeta, OwnerReference } from '../../../shared/api/kubernetes.js';
 import { MachineConfigs, Pools, type Resource } from '../../../shared/api/resources.js';
 import { UserError } from '../../../shared/errors.js';
+import { parseGeneratedName } from '../../../shared/generators/record.js';
 import { isRenderedConfig } from '../../../shared/render/sources.js';
 import { ApiError } from '../../../shared/runtime/client.js';
 import type { StoredConfig } from '../checker/check.js';
@@ -115,7 +116,9 @@ export class Store {
     try {
       const result = await persist(this.world, request);
       const written = result.metadata.resourceVersion ?? '';
-      if (kind === MachineConfigs.kind) this.written.set(name, { name, written, rendered: isRenderedConfig(result) });
+      // A generated config is the controller's to rewrite and delete.
+      if (kind === MachineConfigs.kind && !parseGeneratedName(name))
+        this.written.set(name, { name, written, rendered: isRenderedConfig(result) });
       return result;
     } catch (error) {
       throw error instanceof ApiError
