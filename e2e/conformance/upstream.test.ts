@@ -80,6 +80,12 @@ describe('where no case is recorded, it follows the source:', () => {
     expect([codes(full, bare), codes(bare, full)]).toEqual([['upstream-differs'], []]);
   });
 
+  it("another user's keys are a warning in a source, and refused as a change", () => {
+    const admin = configWith('a', { users: [{ name: 'admin', sshAuthorizedKeys: ['k'] }] });
+    expect(upstreamRefusals(admin)).toMatchObject([{ severity: 'warning', path: 'spec.config.passwd.users[0]' }]);
+    expect(upstreamIrreconcilable(configWith('a', {}), admin)).toMatchObject([{ severity: 'error' }]);
+  });
+
   it('a pool needs a source, and each source a label', () => {
     expect(upstreamRenderRefusals('a', [])).toMatchObject([{ config: 'a', path: 'spec.machineConfigSelector' }]);
     expect(upstreamRenderRefusals('a', [{ metadata: { name: 'b' } }])).toMatchObject([{ path: 'metadata.labels' }]);

@@ -55,12 +55,14 @@ export function warnOfFirstBoot({ major, config }: ParsedIgnition, root: Place):
     if (!(config as unknown as Record<string, JsonObject | undefined>)[section]?.[field]) continue;
     root.at(section).at(field).warn('first-boot-only', `${section}.${field} only reaches new nodes`, hintFor(each));
   }
-  const checkUser = ({ name, sshAuthorizedKeys: _keys, passwordHash: _hash, ...others }: User, place: Place): void => {
+  const checkUser = ({ name, sshAuthorizedKeys, passwordHash, ...others }: User, place: Place): void => {
+    // Translation refuses another user than core in spec 2.
+    if (!name || (major === 2 && name !== 'core')) return;
     const [field] = Object.keys(others);
-    // Translation refuses another user in spec 2.
-    if (name && name !== 'core' && major === 3)
-      place.warn('first-boot-only', 'a user other than core only reaches new nodes');
-    else if (name === 'core' && field) place.at(field).warn('first-boot-only', `${field} only reaches new nodes`);
+    if (field) place.at(field).warn('first-boot-only', `${field} only reaches new nodes`);
+    else if (name !== 'core' && !sshAuthorizedKeys && !passwordHash) {
+      place.warn('first-boot-only', 'a user is only created on new nodes');
+    }
   };
   checkEach(config.passwd?.users, root.at('passwd').at('users'), checkUser, nameOf);
 }

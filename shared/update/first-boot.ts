@@ -67,12 +67,13 @@ export function checkFirstBootSections(
   });
 }
 
+/** An entry that sets nothing asks only that its user be created, which core always is. */
 function userSettings({ config }: ParsedIgnition): unknown {
   const users = (config.passwd?.users ?? []).map(({ name, sshAuthorizedKeys, passwordHash, ...rest }) => [
     name,
-    withoutDefaults(rest),
+    withoutDefaults(rest) ?? (name !== 'core' && !sshAuthorizedKeys && !passwordHash),
   ]);
-  return Object.fromEntries(users.filter(([name, settings]) => settings || name !== 'core'));
+  return Object.fromEntries(users.filter(([, settings]) => settings));
 }
 
 function appendedParts({ config }: ParsedIgnition): unknown {

@@ -23,10 +23,20 @@ it('compares first-boot sections across specs', () => {
 it('lets what was installed stay while core changes its keys, but not change', () => {
   const from = { users: [{ name: 'guest', groups: ['wheel'] }, core({ shell: '/bin/sh' })] };
   expect(check(from, { users: [from.users[0], core({ shell: '/bin/sh', sshAuthorizedKeys: ['b'] })] })).toEqual([]);
-  expect(check(from, { users: [{ name: 'guest' }, core({ shell: '/bin/zsh' })] }).map(({ path }) => path)).toEqual([
-    'spec.config.passwd.users[0]',
+  const users = [{ name: 'guest', groups: ['adm'] }, core({ shell: '/bin/zsh' })];
+  expect(check(from, { users }).map(({ path }) => path)).toEqual([
+    'spec.config.passwd.users[0].groups',
     'spec.config.passwd.users[1].shell',
   ]);
+});
+
+it("lets any user's keys and password change, but creates no user", () => {
+  const admin = (fields) => ({ users: [{ name: 'admin', ...fields }] });
+  expect(check({}, admin({ sshAuthorizedKeys: ['a'] }))).toEqual([]);
+  expect(check(admin({ sshAuthorizedKeys: ['a'] }), admin({ passwordHash: 'b' }))).toEqual([]);
+  expect(check(admin({ passwordHash: 'b' }), admin({}))).toEqual([]);
+  expect(check({}, admin({}))).toMatchObject([{ severity: 'error', path: 'spec.config.passwd.users[0]' }]);
+  expect(check({}, admin({ passwordHash: 'b', uid: 5 }))).toMatchObject([{ path: 'spec.config.passwd.users[0].uid' }]);
 });
 
 it('lets an append from install time stay, but not change', () => {

@@ -5,6 +5,7 @@ import { type Diagnostic, isError } from '../diagnostic.js';
 import { FORCE_FILE, simplifyPath } from '../disk/paths.js';
 import { readDisk } from '../disk/read.js';
 import { UserError } from '../errors.js';
+import { quote } from '../ignition/findings.js';
 import { parseIgnition } from '../ignition/parse.js';
 import type { ParsedIgnition, Resource, Spec2File, Spec3File, User } from '../ignition/types.js';
 import { checkFirstBootSections, withoutDefaults } from './first-boot.js';
@@ -56,31 +57,21 @@ function foldUser(users: User[], name: string): Record<string, unknown> {
   return Object.assign({}, ...entries.map((user) => withoutDefaults(user)), { sshAuthorizedKeys });
 }
 
-/** Core's keys and password may change. Anything else may stay as it was installed, or be dropped from the config. */
+/** A user's keys and password may change. Anything else may stay as it was installed, or be dropped from the config. */
 function checkUsers(from: ParsedIgnition | undefined, to: ParsedIgnition): Diagnostic[] {
   const [oldUsers = [], users = []] = [from?.config.passwd?.users, to.config.passwd?.users];
-  return users.flatMap(({ name, ...fields }, index) => {
+  return users.flatMap(({ name, sshAuthorizedKeys, passwordHash, ...others }, index) => {
     const [before, after] = [foldUser(oldUsers, name), foldUser(users, name)];
     const at = `spec.config.passwd.users[${index}]`;
     const unsupported = 'ignition passwd user section contains unsupported changes';
-    if (name !== 'core') {
-      if (isDeepStrictEqual(before, after)) return [];
-      return refusal(
-        at,
-        `${unsupported}: non-core user ${JSON.stringify(name)}`,
-        'only core can change on a running node',
-      );
+    const hint = 'a running node changes only the sshAuthorizedKeys and passwordHash of a user that it has';
+    // With neither, all that a new entry can ask for is that the user be created.
+    if (name !== 'core' && !before.name && !sshAuthorizedKeys && !passwordHash) {
+      return refusal(at, `${unsupported}: non-core user ${JSON.stringify(name)}`, hint);
     }
-    return Object.keys(fields)
-      .filter((field) => field !== 'sshAuthorizedKeys' && field !== 'passwordHash')
+    return Object.keys(others)
       .filter((field) => after[field] !== undefined && !isDeepStrictEqual(before[field], after[field]))
-      .map((field) =>
-        refusal(
-          `${at}.${field}`,
-          `${unsupported}: ${field} of core`,
-          'only its sshAuthorizedKeys and passwordHash can change',
-        ),
-      );
+      .map((field) => refusal(`${at}.${field}`, `${unsupported}: ${field} of ${quote(name)}`, hint));
   });
 }
 

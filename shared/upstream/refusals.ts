@@ -79,6 +79,11 @@ export function upstreamRefusals(source: MachineConfig): Diagnostic[] {
     const message = `upstream refuses a change to storage.${list} once a pool has rendered, so only an installer can add them`;
     root.at('storage').at(list).warn('upstream-refuses', message, 'make them with a file in /etc/tmpfiles.d');
   }
+  checkEach(parsed.config.passwd?.users, root.at('passwd').at('users'), ({ name }, place) => {
+    if (name === 'core') return;
+    const message = `upstream refuses a change to passwd.users once a pool has rendered, unless core is the only user`;
+    place.warn('upstream-refuses', message, `give the keys of ${quote(name)} to core`);
+  });
   return findings.diagnostics(source.metadata.name, source);
 }
 
