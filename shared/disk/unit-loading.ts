@@ -172,8 +172,8 @@ export function* unitWarnings(disk: Disk): Generator<DiskProblem> {
     if (!type || disk.entries.get(`${SYSTEMD_DIRECTORY}/${name}`)?.kind === 'link') continue;
     const file = files.get(name) ?? files.get(name.replace(/@.*\./s, '@.'));
     const isPackaged = !file && type === 'service' && PACKAGED_DAEMONS.includes(stem);
-    // systemd takes an empty file for a mask.
-    if (!file?.contents.length && !isPackaged) continue;
+    // With no section, a file is empty, which systemd takes for a mask, or stands for what a dump left out.
+    if (!file?.contents.includes('[') && !isPackaged) continue;
     const applicable = dropinOwners(stem, type).flatMap((owner) => dropins.get(owner) ?? []);
     const byName = new Map(applicable.map((entry) => [posix.basename(entry.path), entry]));
     const ordered = [...byName.keys()].sort().map((each) => byName.get(each) as FileEntry);

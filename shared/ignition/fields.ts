@@ -31,7 +31,7 @@ export type Shape = ReadonlyMap<string, Field>;
 export const text: Field = { type: 'string' };
 export const integer: Field = { type: 'integer' };
 export const flag: Field = { type: 'boolean' };
-/** Always there once parsed, so that rules can name it. */
+/** An entry's name or path. It is `''` when absent, so that rules can always quote it. */
 export const identity: Field = { type: 'string', implied: { value: '' } };
 
 export function shape(fields: Record<string, Field>): Shape {

@@ -8,7 +8,7 @@ interface ShapedValue {
   /** Of the table's types throughout: mistyped values are left out. */
   value: JsonObject;
   mistyped: boolean;
-  /** Where rules report. It drops what only follows from a value having been left out. */
+  /** Where rules report. It drops findings about a mistyped value, which the rules see as missing. */
   place: Place;
 }
 

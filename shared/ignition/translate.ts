@@ -47,7 +47,7 @@ export function withVersion(config: Spec3Config, { name }: SpecVersion): Spec3Co
   return { ...config, ignition: { ...config.ignition, version: name } };
 }
 
-/** Errors only: the warnings were given when the config was parsed. */
+/** Checks a converted config against its new version. Its warnings were given when it was parsed. */
 export function recheck(config: Spec3Config, version: SpecVersion, place: Place): void {
   const errors = Place.root((finding) => {
     if (finding.severity === 'error') place.report(finding);
@@ -55,7 +55,7 @@ export function recheck(config: Spec3Config, version: SpecVersion, place: Place)
   checkRules({ major: 3, version: version.name, config }, errors, { version, scanText: false });
 }
 
-/** Ignition would accept them and leave the bits unset. */
+/** Before spec 3.6, Ignition accepts a setuid, setgid or sticky bit and leaves it unset. */
 export function refuseSpecialModes(config: Spec3Config, root: Place, version: SpecVersion): void {
   checkEachNode(config, root, ({ mode = 0 }, place) => {
     if (mode <= PERMISSION_BITS) return;

@@ -117,6 +117,7 @@ describe('what depends on the host', () => {
     owned({ user: { name: 'openvswitch' }, group: { id: 4000 } }),
     { spec: { osImageURL: `localhost:5000/a/b-c:4.20_x@sha256:${'a'.repeat(64)}` } },
     unit({ dropins: dropin(SERVICE) }),
+    unit({ contents: '# redacted in the dump\n', enabled: true }),
   ])('is not suspected in %j', (fields) => {
     expect(check(configOf(fields))).toEqual([]);
   });

@@ -3,7 +3,7 @@ import type { Diagnostic } from '../diagnostic.js';
 import { readLayer } from './layer.js';
 import { isRenderedConfig, roleOf } from './sources.js';
 
-/** Every problem that one MachineConfig has by itself. A render refuses it exactly when there is an error. */
+/** The problems of one MachineConfig that no later one can undo. Those of a merge are `checkConfigSet`'s. */
 export function checkMachineConfig(config: MachineConfig): Diagnostic[] {
   const { findings, name } = readLayer(config);
   const metadata = findings.root.at('metadata');

@@ -113,7 +113,7 @@ function checkUnitNames({ name, dropins }: Unit, place: Place): void {
   checkEach(dropins, place.at('dropins'), checkDropin, nameOf);
 }
 
-/** `accept` is the node's own test of the name. */
+/** `accept` is the test that a node puts the name to, which throws a UserError. */
 function checkName(name: string, owner: Place, code: Code, accept: () => string): void {
   if (isLongerThan(name, CONFIG_LIMITS.nameBytes)) {
     owner.at('name').error(code, `the name is longer than ${CONFIG_LIMITS.nameBytes} bytes`);

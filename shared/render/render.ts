@@ -52,7 +52,7 @@ export function renderPool({ configs, ...request }: RenderRequest): RenderResult
   };
 }
 
-/** Problems are left in the stack. */
+/** Renders whatever the merge holds. The result is valid only if `stack.failed` is false afterwards. */
 export function renderStack(stack: Stack, request: Omit<RenderRequest, 'configs'>): MachineConfig {
   const { pool, defaults, generatedBy, maxBytes = CONFIG_LIMITS.renderedBytes } = request;
   const spec = { ...mergeOsSettings(stack, defaults), config: mergeIgnition(stack) };
