@@ -1,6 +1,6 @@
 import { accessSync, constants, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { runOnKind } from '../../e2e/kind/run.js';
+import { runOnKind } from '../../e2e/kind/driver.js';
 import { reportPage } from '../../e2e/simulator/report/page.js';
 import { type Sandbox, startSandbox } from '../../e2e/simulator/sandbox.js';
 import { runChaos } from '../../e2e/simulator/scenario/chaos.js';
@@ -175,14 +175,14 @@ async function simulateChaos(runs: number, flags: SimulateFlags): Promise<void> 
   );
 }
 
-async function simulateOnKind(names: string | undefined, { workdir, output }: SimulateFlags): Promise<void> {
-  const result = await interruptible((signal) =>
-    runOnKind({ workdir, only: names?.split(','), signal, say: (line) => printMessages([line]) }),
-  );
-  const passed = result.scenarios.filter((scenario) => scenario.passed).length;
-  if (output === 'json') printJson(result);
-  else printLines([`${passed} passed, ${result.scenarios.length - passed} failed`]);
-  if (!result.passed) process.exitCode = Exit.finding;
+async function simulateOnRealNodes(names: string | undefined, flags: SimulateFlags): Promise<void> {
+  const { workdir, output, timeout: timeoutMs } = flags;
+  const options = { workdir, timeoutMs, only: names?.split(','), say: (line: string) => printMessages([line]) };
+  const result = await interruptible((signal) => runOnKind({ ...options, signal }));
+  const failed = result.scenarios.filter(({ passed }) => !passed).length;
+  if (output === 'json') printJson({ passed: failed === 0, ...result });
+  else printLines([`${result.scenarios.length - failed} passed, ${failed} failed`]);
+  if (failed > 0) process.exitCode = Exit.finding;
 }
 
 function listScenarios({ output }: SimulateFlags): void {
@@ -196,6 +196,6 @@ export async function simulate(scenario: string | undefined, flags: SimulateFlag
   const mode = (['list', 'chaos'] as const).find((name) => flags[name]);
   if (mode && scenario !== undefined) throw new UserError(`--${mode} cannot be used with a scenario`);
   if (flags.list) return listScenarios(flags);
-  if (flags.kind) return simulateOnKind(scenario, flags);
+  if (flags.kind) return simulateOnRealNodes(scenario, flags);
   return flags.chaos ? simulateChaos(flags.chaos, flags) : simulateScenario(scenario, flags);
 }

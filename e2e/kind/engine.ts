@@ -1,11 +1,12 @@
+import { createInterface } from 'node:readline';
 import { execa } from 'execa';
 import { UserError } from '../../shared/errors.js';
+import type { CommandResult } from '../simulator/driver.js';
 
 const COMMAND_TIMEOUT_MS = 1_800_000;
 const ERROR_LINES = 15;
-
-/** Runs a command and gives its output. It throws if the command fails. */
-export type Run = (argv: string[], input?: string) => Promise<string>;
+/** In the work directory. Its address holds where the engine's commands run. */
+export const ENGINE_KUBECONFIG = 'control-plane/kubeconfig';
 
 export interface RunnerOptions {
   /** What every command is run through, such as the way into the lab. */
@@ -14,20 +15,39 @@ export interface RunnerOptions {
   signal?: AbortSignal;
 }
 
-export function runner({ prefix = [], env, signal }: RunnerOptions = {}): Run {
-  return async (argv, input = '') => {
+export interface Runner {
+  /** Gives the command's output, and throws if it fails. */
+  run(argv: string[], input?: string): Promise<string>;
+  attempt(argv: string[], input?: string): Promise<CommandResult>;
+  /** For a command that goes on until the signal ends it. */
+  follow(argv: string[], onLine: (line: string) => void): void;
+}
+
+export function runner({ prefix = [], env, signal }: RunnerOptions = {}): Runner {
+  const options = { env, cancelSignal: signal, reject: false };
+  const attempt: Runner['attempt'] = async (argv, input = '') => {
     const [file = '', ...args] = [...prefix, ...argv];
-    const result = await execa(file, args, {
-      input,
-      env,
-      cancelSignal: signal,
-      timeout: COMMAND_TIMEOUT_MS,
-      reject: false,
-    });
-    if (!result.failed) return result.stdout;
+    const result = await execa(file, args, { ...options, input, timeout: COMMAND_TIMEOUT_MS });
     signal?.throwIfAborted();
-    const said = result.stderr || result.stdout || result.shortMessage || '';
-    throw new UserError(`\`${argv.join(' ')}\` failed: ${said.split('\n').slice(-ERROR_LINES).join('\n')}`);
+    return {
+      stdout: result.stdout ?? '',
+      stderr: result.stderr || result.originalMessage,
+      exitCode: result.exitCode ?? 255,
+    };
+  };
+  return {
+    attempt,
+    async run(argv, input) {
+      const { stdout, stderr, exitCode } = await attempt(argv, input);
+      if (exitCode === 0) return stdout;
+      throw new UserError(
+        `\`${argv.join(' ')}\` failed: ${(stderr || stdout).split('\n').slice(-ERROR_LINES).join('\n')}`,
+      );
+    },
+    follow(argv, onLine) {
+      const [file = '', ...args] = [...prefix, ...argv];
+      createInterface(execa(file, args, { ...options, stdin: 'ignore', buffer: false }).stdout).on('line', onLine);
+    },
   };
 }
 
@@ -39,9 +59,9 @@ export function succeeds(command: Promise<unknown>): Promise<boolean> {
 }
 
 /** A Docker engine with kind and kubectl beside it. */
-export interface Engine {
-  /** Runs a command where it can reach the engine and its containers. */
-  run: Run;
+export interface Engine extends Runner {
+  /** A port on this machine's loopback that leads to that port on the engine's. */
+  reach(port: number): Promise<number>;
   /** Unset for kind's stock image. */
   nodeImage?: string;
   /** Unset for the Containerfile's default. */
@@ -62,15 +82,15 @@ export interface EngineOptions {
 /** The user's own Docker, if kind is installed and the engine can pull images. */
 export async function findStockEngine({ workdir, name, signal }: EngineOptions): Promise<Engine | undefined> {
   // kind writes to KUBECONFIG, even when it deletes a cluster.
-  const env = { KUBECONFIG: `${workdir}/kubeconfig` };
-  const run = runner({ env, signal });
+  const env = { KUBECONFIG: `${workdir}/${ENGINE_KUBECONFIG}` };
+  const commands = runner({ env, signal });
   for (const check of ['kind version', 'kubectl version --client', 'docker pull node:24-slim']) {
-    if (!(await succeeds(run(check.split(' '))))) return undefined;
+    if (!(await succeeds(commands.run(check.split(' '))))) return undefined;
   }
   const close = async (): Promise<void> => {
-    const evenIfInterrupted = runner({ env });
+    const evenIfInterrupted = runner({ env }).run;
     await evenIfInterrupted(['kind', 'delete', 'cluster', '--name', name]);
     await succeeds(evenIfInterrupted(['docker', 'rmi', `${name}:test`]));
   };
-  return { run, kubeadmConfigPatches: [], close };
+  return { ...commands, reach: async (port) => port, kubeadmConfigPatches: [], close };
 }

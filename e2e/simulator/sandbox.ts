@@ -252,6 +252,9 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
     const name = `singleton-${this.history.events.length}`;
     this.history.record({ type: 'fault', node: this.node(node).name, description: 'drain blocked' });
     await this.workloads.add({ name, replicas: 1, minAvailable: 1, nodes: [node] });
+    const { budgets } = this.world.observer;
+    // A real pod takes a while to start, and until then its budget does not protect it.
+    if (this.driver.containers) await budgets.until(() => budgets.get(name, 'default')?.status?.currentHealthy);
     return () => this.workloads.release(name);
   }
 

@@ -2,7 +2,9 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { packagePath } from '../../../shared/runtime/package.js';
-import { shippedScenarioNames } from '../../simulator/scenario/load.js';
+import { loadScenario, shippedScenarioNames } from '../../simulator/scenario/load.js';
+import { runOnOneCluster } from '../../simulator/scenario/suite.js';
+import { modelledDriver } from '../../simulator/setup/modelled-driver.js';
 import { mcfg } from '../support/cli.js';
 import { describeCluster } from '../support/cluster.js';
 import { testDirectory } from '../support/processes.js';
@@ -26,6 +28,15 @@ describeCluster('scenarios', () => {
 
   it.each(names)('%s meets its expectations and breaks no promise', { timeout: LONG }, async (name) => {
     expect(await simulate(name)).toMatchObject({ passed: true, converged: true, violations: [] });
+  });
+
+  it('ends the scenarios that need no shell as they end on kind', { timeout: LONG }, async () => {
+    const [drift, reboot] = ['drift', 'reboot'].map((name) => loadScenario(name, 'kind'));
+    const results = await runOnOneCluster(modelledDriver({ controllerManager: false }), [drift, reboot], {
+      signal: new AbortController().signal,
+      say: () => undefined,
+    });
+    expect(results).toMatchObject([drift, reboot].map(({ description }) => ({ passed: true, detail: description })));
   });
 
   it("runs the manual's example", { timeout: LONG }, async () => {

@@ -1,0 +1,28 @@
+version: 1
+description: An uninstall in the middle of a drain frees the nodes, and leaves their files and the users' configs
+
+steps:
+  - fault: { type: blockedDrain, node: worker-0 }
+  - apply:
+      - { name: 60-uninstall, files: { /etc/acme/uninstall.conf: "new\n" } }
+  - expect:
+      converged: false
+      problem: the drain of worker-0 is blocked
+      reboots: 0
+      nodes:
+        worker-0: { cordoned: true, files: { /etc/acme/uninstall.conf: null } }
+  - mcfg: [uninstall, --confirm]
+  - run:
+      node: master-0
+      script: kubectl wait --for=delete namespace/openshift-machine-config-operator --timeout=10m
+  - expect:
+      atOnce: true
+      reboots: 0
+      nodes:
+        master-0:
+          commands:
+            - { script: "kubectl get nodes worker-0 worker-1 -o jsonpath='{..taints}'", prints: "" }
+            - { script: kubectl get machineconfigs 00-worker 60-uninstall }
+        "*":
+          cordoned: false
+          files: { /etc/acme/site.conf: "last\n", /etc/acme/uninstall.conf: null }
