@@ -79,10 +79,13 @@ export function reportWaitingRepair(
 
 /** Validates the disk, and takes all that it shows into the node's status. */
 export async function validateCurrent({ machine, reporter }: Context, current: MachineConfig): Promise<Finding[]> {
-  const { findings, managedPaths, warnings } = await machine.validate(current);
+  const { findings, managedPaths, warnings, unusableKeys } = await machine.validate(current);
+  const leftOut = unusableKeys
+    .map(({ user, reason }) => `the SSH keys of ${user} are not in place: ${reason}`)
+    .join('; ');
   const paths = findings.slice(0, MAX_LISTED_PATHS).map(({ path, kind, detail }) => ({ path, kind, detail }));
   const count = new Set(findings.map(({ path }) => path)).size;
-  reporter.note({ warnings, drift: count > 0 ? { count, managedPaths, paths } : undefined });
+  reporter.note({ warnings, leftOut, drift: count > 0 ? { count, managedPaths, paths } : undefined });
   return findings;
 }
 

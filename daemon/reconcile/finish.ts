@@ -4,9 +4,19 @@ import type { Context } from './context.js';
 import { needsUncordon, uncordon } from './gate.js';
 import { progressAnnotation } from './update.js';
 
+const HEALTH_POLL_MS = 5000;
+
 /** Stays out of service, so that no pod lands on a node that may yet be sent back. */
-async function awaitHealth({ node, reporter }: Context, check: HealthCheck): Promise<void> {
-  const progress = progressAnnotation(check, 'AwaitingHealth');
+async function awaitHealth({ node, machine, reporter, wake }: Context, check: HealthCheck): Promise<void> {
+  const problem = (await machine.failedServices())
+    .map(
+      ({ unit, role, state }) =>
+        `${role === 'runtime' ? 'the container runtime' : 'the changed unit'} ${unit} is ${state}`,
+    )
+    .join('; ');
+  // systemd sends no event here when a unit fails or recovers.
+  if (problem || !check.verdict) wake(HEALTH_POLL_MS);
+  const progress = progressAnnotation(check, 'AwaitingHealth', problem || undefined);
   if (check.verdict !== 'Failed') {
     reporter.enter('AwaitingHealth', { problem: undefined });
     return node.write({ ...progress, state: 'Working', reason: '', postConfigAction: '' });

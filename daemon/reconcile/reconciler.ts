@@ -115,7 +115,7 @@ export class Reconciler {
       if (this.state.name === 'Waiting') this.state = attempt.failure ?? { name: 'Running' };
       return undefined;
     }
-    if (drift.verdict === 'clean' && isOnDesired && !force) {
+    if (drift.verdict === 'clean' && isOnDesired && !force && !record.staleBoot) {
       this.state = { name: 'Running' };
       await finish(this.context, record);
       return undefined;

@@ -1,10 +1,13 @@
 /** The steps of an update or a repair: prepare it, pass the gate, and make it. */
+import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
 import { MACHINE_CONFIGURATION_NAME } from '../../shared/api/machine-configuration.js';
 import { gateHoldOf, type HealthCheck, type UpdateProgress } from '../../shared/api/node-protocol.js';
-import { MachineConfigurations } from '../../shared/api/resources.js';
+import { ControllerConfigs, MachineConfigurations } from '../../shared/api/resources.js';
 import { stageOf } from '../../shared/pool/node.js';
+import { hasStatus } from '../../shared/runtime/client.js';
 import type { UpdateShape } from '../../shared/status/machine-phases.js';
 import type { UpdatePlan } from '../../shared/update/model.js';
+import { isOsChange } from '../../shared/update/plan.js';
 import {
   type NodeRecord,
   type PendingUpdate,
@@ -17,6 +20,7 @@ import { type Context, findConfig } from './context.js';
 import { reportWaitingRepair } from './drift.js';
 import { callOffDrain, canDrain, dropStaleDrain, nextRequest } from './gate.js';
 import type { Annotations } from './own-node.js';
+import { sourcesOfUnit } from './sources.js';
 import type { Attempt } from './state.js';
 
 export function progressAnnotation(
@@ -75,6 +79,15 @@ function isAskedAgain({ node }: Context, desired: string): boolean {
   return isNewAttempt || node.read('repairRequested') !== '';
 }
 
+/** Gives the OS tool the cluster's proxy. The RBAC of release 0.1.0 does not let a daemon read it. */
+async function useClusterProxy({ client, machine }: Context, plan: UpdatePlan): Promise<void> {
+  if (!plan.changes.some(isOsChange)) return;
+  const config = await client.get(ControllerConfigs, CONTROLLER_CONFIG_NAME).catch((error) => {
+    if (!hasStatus(error, 403)) throw error;
+  });
+  machine.useProxy(config?.spec?.proxy ?? undefined);
+}
+
 /** Finds and fetches all that it can beforehand, so that an update which cannot work never drains the node. */
 export async function prepareUpdate(
   context: Context,
@@ -95,9 +108,18 @@ export async function prepareUpdate(
       hint: "The controller makes a pool's target again; check that it is running and that the node is in a pool.",
     });
   }
-  const retry = isAskedAgain(context, desired);
-  const update = await machine.prepare(target, { configuration: configuration?.spec, force, retry });
+  const update = await machine.prepare(target, {
+    configuration: configuration?.spec,
+    force,
+    retry: isAskedAgain(context, desired),
+    sourcesOf: (unit) => sourcesOfUnit(client, record.current?.metadata.name ?? '', unit),
+  });
   reporter.note({ shape: shapeOf(context, desired, update.plan), warnings: update.warnings });
+  await useClusterProxy(context, update.plan);
+  if (update.fetches) {
+    if (isFirstTry) reporter.enter('Fetching');
+    await machine.fetch(update);
+  }
   return update;
 }
 
@@ -163,6 +185,7 @@ export async function makeUpdate(
 /** Carries on an update that a reboot or a crash interrupted. */
 export async function resumeUpdate(context: Context, { target, plan, disruptive }: PendingUpdate): Promise<RunResult> {
   const shape = shapeOf(context, target, plan);
+  if (disruptive) await useClusterProxy(context, plan);
   context.reporter.enter(disruptive || !shape.reboot ? 'Applying' : 'Rebooting', { shape });
   return context.machine.resume(runOptions(context, target));
 }

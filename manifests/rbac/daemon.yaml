@@ -13,9 +13,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list, watch, patch]
-  # No list or watch: a daemon fetches, by name, only the rendered configs that its node needs.
+  # No list or watch: a daemon fetches, by name, only the rendered configs that its node needs. It reads a pool and its
+  # sources only to say which config went, when it refuses an update that would remove the kubelet.
   - apiGroups: [machineconfiguration.openshift.io]
-    resources: [machineconfigs, machineconfignodes]
+    resources: [machineconfigs, machineconfignodes, machineconfigpools]
     verbs: [get]
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfignodes/status]

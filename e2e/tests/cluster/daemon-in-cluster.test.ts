@@ -1,11 +1,12 @@
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, it } from 'vitest';
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import { NodeAnnotation } from '../../../shared/api/names.js';
 import { annotationOf } from '../../../shared/api/node-state.js';
-import { Events, MachineConfigNodes, MachineConfigs } from '../../../shared/api/resources.js';
+import { Events, MachineConfigNodes, MachineConfigs, Nodes } from '../../../shared/api/resources.js';
 import { machineConfig } from '../../simulator/base-objects.js';
+import { mcfg } from '../support/cli.js';
 import { describeCluster, eventually, useSandbox } from '../support/cluster.js';
 
 const QUIET_FILE = '/etc/acme/quiet.conf';
@@ -31,6 +32,14 @@ describeCluster('a daemon in a cluster', () => {
     sandbox.patchNode(node, { metadata: { annotations: { [NodeAnnotation.repairRequested]: 'now' } } });
   const becomes = (state, node) => eventually(() => expect(annotation('state', node)).toBe(state));
   const holds = (path, text, node = 'worker-0') => eventually(() => expect(sandbox.node(node).read(path)).toBe(text));
+
+  const cli = (...args) => mcfg([...args, '--kubeconfig', sandbox.kubeconfig], { all: true });
+  const degradedNode = () =>
+    eventually(() => {
+      const node = sandbox.nodes.find(({ name }) => annotation('state', name) === 'Degraded');
+      expect(node).toBeDefined();
+      return node;
+    });
 
   afterEach(async () => {
     await sandbox.patchPool('worker', { rollout: null });
@@ -142,16 +151,143 @@ describeCluster('a daemon in a cluster', () => {
       writeFileSync(join(root, 'etc/obstacle'), 'a file');
     }
     await sandbox.apply(machineConfig('70-blocked', { files: { '/etc/obstacle/x.conf': 'x' } }));
-    const failed = await eventually(() => {
-      const node = sandbox.nodes.find(({ name }) => annotation('state', name) === 'Degraded');
-      expect(node).toBeDefined();
-      return node;
-    });
+    const failed = await degradedNode();
     expect(annotation('reason', failed.name)).toContain('/etc/obstacle');
     expect(annotation('desiredDrain', failed.name)).toMatch(/^uncordon-/);
 
     for (const { root } of sandbox.nodes) rmSync(join(root, 'etc/obstacle'));
     for (const { name } of sandbox.nodes) await holds('/etc/obstacle/x.conf', 'x', name);
+  });
+
+  it('pulls an image before the drain, so that a wrong name costs no downtime', async () => {
+    const [before, drains] = [reboots(), sandbox.nodes.map(({ name }) => annotation('desiredDrain', name))];
+    await sandbox.apply(machineConfig('70-image', { osImageURL: 'registry.invalid/os:typo' }));
+    expect(await ready((await degradedNode()).name)).toMatchObject({ reason: 'OsUpdateFailed' });
+    expect(sandbox.nodes.map(({ name }) => annotation('desiredDrain', name))).toEqual(drains);
+    await sandbox.delete('70-image');
+    await sandbox.settle();
+    expect(reboots()).toEqual(before);
+  });
+
+  it('gives up an update whose boot fell back, once its config is deleted', async () => {
+    const node = sandbox.node('worker-0');
+    const [before, origin] = [node.reboots, annotation('currentConfig')];
+    const booted = [];
+    const { boot } = node.machine;
+    node.spoilNextBoot({ fails: true });
+    node.machine.boot = async () => {
+      if (booted.length === 0) await sandbox.delete('70-bad');
+      await eventually(() => expect(annotation('desiredConfig')).toBe(origin));
+      await boot.call(node.machine);
+      booted.push(node.machine.bootedKernelArguments());
+    };
+    await sandbox.apply(machineConfig('70-bad', { kernelArguments: ['bad=1'], files: { '/etc/bad.conf': 'bad' } }));
+    await eventually(() => expect(booted).not.toEqual([]));
+    await sandbox.settle();
+    node.machine.boot = boot;
+    expect(booted.flat()).not.toContain('bad=1');
+    // The boot that fell back had read the file, so one more follows its removal.
+    expect([node.reboots - before, node.read('/etc/bad.conf')]).toEqual([2, undefined]);
+  });
+
+  it('fails its health check when a unit that the update changed is failed', async () => {
+    const contents = '[Service]\nExecStart=/bin/false\n\n[Install]\nWantedBy=multi-user.target\n';
+    await sandbox.patchPool('worker', { rollout: { healthTimeout: '2s' } });
+    await sandbox.apply(machineConfig('70-unit', { units: [{ name: 'broken.service', enabled: true, contents }] }));
+    const { name } = await degradedNode();
+    expect(await ready(name)).toMatchObject({
+      reason: 'HealthCheckFailed',
+      message: expect.stringContaining('broken.service is failed'),
+    });
+    await sandbox.delete('70-unit');
+  });
+
+  it('keeps the secret in a kernel argument out of Events, annotations, status and logs', async () => {
+    const kernelArguments = [`rd.iscsi.password=${SECRET}`, `netroot=iscsi:user:${SECRET}@192.0.2.1::::iqn.a`];
+    await sandbox.apply(machineConfig('60-karg', { kernelArguments }));
+    await sandbox.settle();
+    const node = sandbox.node('worker-0');
+    const cmdline = node.read('/proc/cmdline');
+    writeFileSync(join(node.root, 'proc/cmdline'), 'root=x\n');
+    await node.killDaemon();
+    const logs = join(sandbox.workdir, 'logs');
+    const outlets = {
+      node: () => node.object,
+      machine: () => machine(),
+      pool: () => sandbox.pool('worker'),
+      events: () => sandbox.admin.list(Events),
+      status: async () => (await cli('status', 'node/worker-0')).all,
+      logs: () => readdirSync(logs).map((name) => readFileSync(join(logs, name), 'utf8')),
+    };
+    for (const [name, read] of Object.entries(outlets)) {
+      await eventually(async () => expect(JSON.stringify(await read()), name).toContain('password=(hidden)'));
+      expect(JSON.stringify(await read()), name).not.toContain(SECRET);
+    }
+    writeFileSync(join(node.root, 'proc/cmdline'), cmdline);
+    await node.killDaemon();
+  });
+
+  it('tells its pool, status and wait of SSH keys that it could not write', async () => {
+    const node = sandbox.node('worker-0');
+    const passwd = node.read('/etc/passwd');
+    writeFileSync(join(node.root, 'etc/passwd'), passwd.replace(/^core:.*\n/m, ''));
+    const keys = machineConfig('70-keys');
+    keys.spec.config.passwd = { users: [{ name: 'core', sshAuthorizedKeys: ['ssh-ed25519 AAAA'] }] };
+    await sandbox.apply(keys);
+    await sandbox.settle();
+    expect([annotation('leftOut'), annotation('leftOut', 'worker-1')]).toEqual([expect.stringContaining('core'), '']);
+    expect(findCondition(await machine(), 'ConfigWarning')).toMatchObject({ reason: 'LeftOut', severity: 'Warning' });
+    await eventually(() => expect(JSON.stringify(sandbox.pool('worker').status)).toContain('SSH keys'));
+    expect((await cli('status')).all).toContain('SSH keys');
+    expect((await cli('wait', 'mc/70-keys', '--for=applied', '--timeout=30s')).all).toContain('SSH keys');
+
+    await sandbox.delete('70-keys');
+    await eventually(() => expect(annotation('leftOut')).toBe(''));
+    writeFileSync(join(node.root, 'etc/passwd'), passwd);
+  });
+
+  it('refuses by name, and does not repair, a node that runs an on-cluster build', async () => {
+    const node = sandbox.node('worker-0');
+    const setImage = (image) =>
+      sandbox.patchNode(node.name, {
+        metadata: { annotations: { [NodeAnnotation.currentImage]: image, [NodeAnnotation.desiredImage]: image } },
+      });
+    await setImage('registry.example/built:1');
+    await eventually(async () => expect(await ready()).toMatchObject({ reason: 'OnClusterBuild', severity: 'Error' }));
+    node.edit(QUIET_FILE, { contents: 'wrong' });
+    await askForRepair(node.name);
+    await eventually(async () =>
+      expect((await sandbox.admin.get(Nodes, node.name)).metadata.annotations).not.toHaveProperty([
+        NodeAnnotation.repairRequested,
+      ]),
+    );
+    expect(node.read(QUIET_FILE)).toBe('wrong');
+    node.edit(QUIET_FILE, { contents: SECRET });
+    await setImage(null);
+  });
+
+  it('names the config that went, when it refuses to lose its only kubelet unit', async () => {
+    const kubelet = {
+      name: 'kubelet.service',
+      enabled: true,
+      contents: '[Service]\nExecStart=/usr/bin/kubelet\n\n[Install]\nWantedBy=multi-user.target\n',
+    };
+    await sandbox.apply(machineConfig('01-kubelet', { units: [kubelet] }));
+    await sandbox.settle();
+    for (const { root } of sandbox.nodes) rmSync(join(root, 'usr/lib/systemd/system/kubelet.service'));
+    for (const lose of [
+      () => sandbox.apply(machineConfig('01-kubelet', { role: 'wroker', units: [kubelet] })),
+      () => sandbox.delete('01-kubelet'),
+    ]) {
+      await lose();
+      const { name } = await degradedNode();
+      expect(await ready(name)).toMatchObject({
+        reason: 'WouldStripNode',
+        message: expect.stringContaining('01-kubelet'),
+      });
+      await sandbox.apply(machineConfig('01-kubelet', { units: [kubelet] }));
+      await becomes('Done', name);
+    }
   });
 
   it('starts from its own copy when the config it is on has left the cluster', async () => {
