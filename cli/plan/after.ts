@@ -66,6 +66,7 @@ export interface Evaluated {
   /** The objects of `after`, with where each was written. */
   applied: Input;
   operator: CompareOptions['operator'];
+  now: Date;
 }
 
 /** What upstream refuses beyond what mcfg does. Its warnings about single sources point at the lines to blame. */
@@ -85,8 +86,8 @@ function refusalsOfUpstream(
   return operator === 'upstream' ? all : all.map((each) => ({ ...each, severity: 'warning' }));
 }
 
-export function targetAfter(pool: MachineConfigPool, evaluated: Evaluated, now: Date): PoolTarget {
-  const { before, after, applied } = evaluated;
+export function targetAfter(pool: MachineConfigPool, evaluated: Evaluated): PoolTarget {
+  const { before, after, applied, now } = evaluated;
   const { name } = pool.metadata;
   const from = before.side(before.configOf(name), name);
   // A new pool may have what only a first boot applies, as long as no running node joins it.

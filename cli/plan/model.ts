@@ -1,6 +1,7 @@
 /** What `plan -o json` prints and the other formats show. */
 import type { MachineConfiguration } from '../../shared/api/machine-configuration.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
+import type { PoolWait } from '../../shared/rollout/cross-pool.js';
 import type { Comparison } from '../../shared/update/compare.js';
 import type { BlockedDrain } from '../cluster/blocked-drains.js';
 
@@ -28,6 +29,8 @@ export interface PoolPlan extends Move {
   waiting: number;
   /** The nodes that use its budget and will not give it back by themselves. */
   heldBy: { node: string; state: string }[];
+  /** The pool whose canary steps it waits for, or whose halt holds it. */
+  waitsFor?: PoolWait;
   moves: Omit<Move, 'changes'>[];
   blockedDrains: BlockedDrain[];
   notes: string[];

@@ -104,8 +104,8 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
   if (after.pools.length === 0) throw new UserError('there is no pool, and no config with a role, to plan for');
 
   const operator = options.operator ?? (before.isRunByUpstream ? 'either' : 'mcfg');
-  const evaluated: Evaluated = { before, after, applied, operator };
-  const targets = new Map(after.pools.map((pool) => [pool, targetAfter(pool, evaluated, now)]));
+  const evaluated: Evaluated = { before, after, applied, operator, now };
+  const targets = new Map(after.pools.map((pool) => [pool, targetAfter(pool, evaluated)]));
   const underWay = [...targets].flatMap(([pool, { target }]) =>
     finishDrainedUpdates(after, pool.metadata.name, target),
   );

@@ -5,6 +5,7 @@ import type { MachineConfigPool } from '../../shared/api/pool.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { warnOfLosses } from '../../shared/disk/losses.js';
 import { readDisk } from '../../shared/disk/read.js';
+import { evaluate } from '../../shared/pool/evaluate.js';
 import type { Forecast, PoolForecast, Update } from '../../shared/pool/forecast.js';
 import type { NodeView } from '../../shared/pool/node.js';
 import { findNamed } from '../../shared/pool/snapshot.js';
@@ -43,15 +44,17 @@ function conditionOf({ drifted, degraded, check, cordoned, kubeletProblem }: Nod
 export class PoolPlanner {
   private readonly pool: MachineConfigPool;
   private readonly name: string;
+  private readonly target: PoolTarget['target'];
   private readonly to: Side | undefined;
   private readonly situation: Situation;
   /** Why its target may not be what was rendered here. */
   private readonly doubts: string[];
   private readonly comparisons = new Map<string, Comparison>();
 
-  constructor(pool: MachineConfigPool, { side }: PoolTarget, situation: Situation) {
+  constructor(pool: MachineConfigPool, { target, side }: PoolTarget, situation: Situation) {
     this.pool = pool;
     this.name = pool.metadata.name;
+    this.target = target;
     this.to = side;
     this.situation = situation;
     this.doubts = situation.unknown.flatMap(({ what, pools }) =>
@@ -86,8 +89,8 @@ export class PoolPlanner {
   }
 
   plan(): PoolPlan {
-    const { pool, name, to } = this;
-    const { after, applied, rollout, isBaseOnly } = this.situation;
+    const { pool, name, target, to } = this;
+    const { after, applied, rollout, isBaseOnly, now } = this.situation;
     const members = after.nodes.members(name);
     const moves = this.moves().map((move) => this.withUnknown(move));
     const { rebootIsAvoidable, from, nodes: _, ...worst } = moves[0] as Move;
@@ -109,6 +112,7 @@ export class PoolPlanner {
       maxUnavailable: unavailableLimit(pool, members.length),
       waves: rollout.waves.filter((wave) => wave.some(isChanged)).length,
       waiting,
+      waitsFor: members.some(changes) ? evaluate(after, pool, now, { target }).decision.holds.otherPool : undefined,
       heldBy: members.some(changes) ? heldBy.map((node) => ({ node: node.name, state: conditionOf(node) })) : [],
       moves: moves.map(({ changes, ...move }) => ({ ...move, from: isBaseOnly ? null : move.from })),
       blockedDrains: findBlockedDrains(
@@ -176,21 +180,27 @@ export class PoolPlanner {
   }
 
   private holdNotes(plan: PoolPlan, progress: PoolForecast['progress']): string[] {
-    const { held, pinned, waiting, heldBy, maxUnavailable, waves } = plan;
+    const { held, pinned, waiting, heldBy, waitsFor, maxUnavailable, waves } = plan;
     const { suggest } = this.situation;
     const until = (verb: string): string => `until: ${suggest.mcfg('rollout', verb, `mcp/${this.name}`, '--confirm')}`;
     const waits = `the update of ${count(waiting, 'node')} waits`;
     const notes = [];
-    if (waiting > 0 && held !== 'blocked') notes.push(`it is ${held}, so ${waits} ${until('resume')}`);
+    if (waiting > 0 && held === 'paused') notes.push(`it is paused, so ${waits} ${until('resume')}`);
+    if (waiting > 0 && held === 'halted') {
+      notes.push(
+        `it halted on this config, so ${waits}. See why with: ${suggest.reading('status', `mcp/${this.name}`)}`,
+      );
+    }
+    if (waitsFor) notes.push(waitsFor.message);
     if (pinned)
-      notes.push(`it is pinned to ${pinned}, so no change to its sources reaches its nodes ${until('resume')}`);
+      notes.push(`it is pinned to ${pinned}, so no change to its sources reaches its nodes ${until('unpin')}`);
     if (heldBy[0]) {
       const who = someOf(heldBy.map(({ node, state }) => `${node} is ${state}`));
       const effect = heldBy.length >= maxUnavailable ? 'no other node starts' : 'fewer nodes go at once';
       const next = suggest.reading('status', `node/${heldBy[0].node}`);
       const outcome = held === 'blocked' ? `${effect}, and ${waits}` : effect;
       notes.push(`${who}, so with maxUnavailable ${maxUnavailable} ${outcome}. See why with: ${next}`);
-    } else if (held === 'blocked') {
+    } else if (held === 'blocked' && !waitsFor) {
       notes.push(`${waits}: ${progress?.message}`);
     }
     if (waves > 0 && this.pool.spec.rollout?.maintenanceWindows?.length) {

@@ -157,6 +157,17 @@ describe('what holds a rollout', () => {
     expect((await plan(dump, '-f', example('kernel-argument.yaml'))).pools.worker).toMatchObject({ reboots: 4 });
   });
 
+  it('a pool waits for the canary of the pool that it inherits from, and for ever if that one is paused', async () => {
+    const withWorker = (spec) => exampleCluster((named) => Object.assign(named('worker').spec, spec));
+    const canary = { maxUnavailable: 3, rollout: { steps: [1] } };
+    const going = await plan(withWorker(canary), ...NTP);
+    expect(going.pools.infra).toMatchObject({ waitsFor: { pool: 'worker', reason: 'WaitingForCanary' }, reboots: 2 });
+    expect(going.text).toMatch(/infra: the change to .*50-ntp.* canary steps of pool worker/);
+    expect(going.json.waves).toBe(3);
+    const paused = await plan(withWorker({ ...canary, paused: true }), ...NTP);
+    expect(paused.pools.infra).toMatchObject({ held: 'blocked', waitsFor: { pool: 'worker' }, reboots: 0 });
+  });
+
   it('a pinned pool stays on its pin', async () => {
     const dump = exampleCluster((named) => {
       named('worker').metadata.annotations = { [PoolAnnotation.pinnedConfig]: named('worker').spec.configuration.name };
