@@ -1,9 +1,21 @@
-import { beforeAll, expect, it } from 'vitest';
+import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { execa } from 'execa';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { scratchFiles } from '../../../cli/input/testing/scratch.js';
+import { PoolAnnotation } from '../../../shared/api/names.js';
 import { MachineConfigs } from '../../../shared/api/resources.js';
 import { file, machineConfig } from '../../../shared/disk/testing/configs.js';
-import { mcfg } from '../support/cli.js';
-import { describeCluster, kubectl, useSandbox } from '../support/cluster.js';
+import { packagePath } from '../../../shared/runtime/package.js';
+import { disruptionOf } from '../../../shared/update/compare.js';
+import { findBinaries } from '../../simulator/control-plane/binaries.js';
+import { eventsOf } from '../../simulator/history.js';
+import { tally } from '../../simulator/scenario/summary.js';
+import { mcfg, mcfgBin } from '../support/cli.js';
+import { describeCluster, eventually, kubectl, useSandbox } from '../support/cluster.js';
 import { example, mcfgJson, written } from '../support/offline.js';
+import { planInProcess, suggestedYaml } from '../support/plan.js';
+import { Repository } from '../support/repository.js';
 
 const byName = (pools, pick) => Object.fromEntries(pools.map((pool) => [pool.name, pick(pool)]));
 
@@ -48,18 +60,131 @@ describeCluster('plan and simulate', () => {
   });
 });
 
+describeCluster('the pull request check in docs/debugging.md', () => {
+  it('passes a harmless branch, and fails one that deletes a config or that cannot be evaluated', async () => {
+    const [, script] = /```sh\n(.*?)```/s.exec(readFileSync(packagePath('docs/debugging.md'), 'utf8'));
+    const kustomization = (...resources) => ({ 'clusters/prod/kustomization.yaml': JSON.stringify({ resources }) });
+    const cwd = scratchFiles({
+      ...kustomization('ntp.yaml', 'app.yaml'),
+      'clusters/prod/ntp.yaml': readFileSync(example('machineconfigs/50-ntp.yaml')),
+      'clusters/prod/app.yaml': { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'app' } },
+      'clusters/prod/proxy.yaml': {
+        apiVersion: 'config.openshift.io/v1',
+        kind: 'Proxy',
+        metadata: { name: 'cluster' },
+      },
+    });
+    const bin = scratchFiles({ mcfg: `#!/bin/sh\nexec "${process.execPath}" "${mcfgBin}" "$@"\n` });
+    chmodSync(join(bin, 'mcfg'), 0o755);
+    const PATH = [bin, dirname((await findBinaries()).kubectl), process.env.PATH].join(delimiter);
+    const shell = (text) => execa('sh', ['-c', text], { cwd, env: { PATH, TMPDIR: bin }, reject: false });
+    await shell(`git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm base &&
+      git update-ref refs/remotes/origin/main HEAD`);
+
+    for (const [resources, exitCode, says] of [
+      [['ntp.yaml'], 0, 'No changes to any node.'],
+      [['app.yaml'], 1, 'Any node of worker would reboot.'],
+      [['ntp.yaml', 'proxy.yaml'], 1, 'Proxy cluster'],
+    ]) {
+      for (const [path, text] of Object.entries(kustomization(...resources))) writeFileSync(join(cwd, path), text);
+      expect(await shell(script)).toMatchObject({ exitCode, stderr: '' });
+      expect(readFileSync(join(cwd, 'plan.md'), 'utf8')).toContain(says);
+    }
+  });
+});
+
+const LEVEL_OF_SERVICE = { 'daemon-reload': 1, reload: 1, restart: 2 };
+
 describeCluster('plan on a live cluster', () => {
-  const sandbox = useSandbox({ nodes: 2 });
-  const change = machineConfig({ name: '60-a', role: 'worker', files: [file('/etc/a', 'a\n')] });
-  const plan = (...args) => mcfgJson(['plan', '-f', written(change), ...args]);
-  beforeAll(async () => {
-    await sandbox.blockDrain('worker-1');
+  const sandbox = useSandbox({ nodes: 2, maxUnavailable: 2 });
+  const live = (...args) => planInProcess('--kubeconfig', sandbox.kubeconfig, ...args);
+
+  /** What the nodes did, once the cluster has settled after `act`. `level` is on the scale of --max-disruption. */
+  async function observe(act) {
+    const first = sandbox.history.events.length;
+    await act();
+    expect(await sandbox.settle()).toMatchObject({ converged: true });
+    const { events } = sandbox.history;
+    const { reboots, drains } = tally(events, first);
+    const services = eventsOf(events.slice(first), 'service').map(({ action }) => LEVEL_OF_SERVICE[action] ?? 0);
+    return { reboots, level: Math.max(reboots > 0 ? 4 : 0, drains > 0 ? 3 : 0, ...services) };
+  }
+
+  it('never predicts less than the nodes then do, over random edits of a repository', {
+    timeout: 300_000,
+  }, async () => {
+    vi.stubEnv('PATH', `${dirname(sandbox.kubectl)}${delimiter}${process.env.PATH}`);
+    onTestFinished(() => vi.unstubAllEnvs());
+    const repository = new Repository(Number(process.env.MCFG_SEED ?? 1));
+    const levels = new Set();
+    for (const { flags, description, applied, deleted } of repository.edits(Number(process.env.MCFG_EDITS ?? 18))) {
+      const [withCluster, alone] = [await live(...flags), await planInProcess('--no-cluster', ...flags)];
+      const seen = await observe(() => (deleted ? sandbox.delete(deleted) : sandbox.apply(applied)));
+      levels.add(seen.level);
+      for (const { pools } of [withCluster, alone]) {
+        expect(disruptionOf(pools.worker), description).toBeGreaterThanOrEqual(seen.level);
+      }
+      // Unknown would always pass, so what can be evaluated must be exact.
+      if (description.includes('unevaluated')) continue;
+      expect([disruptionOf(withCluster.pools.worker), withCluster.json.reboots], description).toEqual([
+        seen.level,
+        seen.reboots,
+      ]);
+    }
+    expect([...levels]).toEqual(expect.arrayContaining([0, 2, 4]));
+  });
+
+  const config = (text) => machineConfig({ name: '70-a', role: 'worker', files: [file('/etc/a', text)] });
+
+  /** Runs the command that the plan of a change ends its note with. */
+  async function followAdvice(change, note) {
+    const command = (await live('-f', written(change))).text.match(new RegExp(`${note}.*: mcfg (.*)`))[1];
+    return mcfg(command.split(' '));
+  }
+
+  it('suggests a policy that kubectl applies, and that spares the reboot', async () => {
+    const { text } = await live('-f', written(config('1')));
+    expect(await kubectl(sandbox, ['apply', '-f', written(suggestedYaml(text))])).toMatchObject({ exitCode: 0 });
+    await sandbox.settle();
+    expect(await observe(() => sandbox.apply(config('1')))).toEqual({ reboots: 0, level: 0 });
+  });
+
+  const pin = () => `${PoolAnnotation.pinnedConfig}=${sandbox.pool('worker').spec.configuration.name}`;
+
+  it.each([
+    ['paused', () => sandbox.patchPool('worker', { paused: true })],
+    ['pinned', () => kubectl(sandbox, ['annotate', 'mcp/worker', pin()])],
+  ])('suggests a command that lets a change reach a %s pool', async (state, hold) => {
+    await hold();
+    expect(await followAdvice(config(state), `it is ${state}`)).toMatchObject({ exitCode: 0 });
+    await observe(() => sandbox.apply(config(state)));
+    expect(readFileSync(join(sandbox.node('worker-0').root, 'etc/a'), 'utf8')).toBe(state);
+  });
+
+  it('names a drifted node that then does hold the rollout, and a command that says why', async () => {
+    await sandbox.patchPool('worker', { maxUnavailable: 1 });
+    const path = join(sandbox.node('worker-1').root, 'etc/a');
+    const original = readFileSync(path);
+    writeFileSync(path, 'edited');
+    await eventually(() => expect(sandbox.node('worker-1').phase).toBe('degraded'));
+    const change = machineConfig({ name: '71-b', role: 'worker', kernelArguments: ['b'] });
+    expect((await live('-f', written(change))).pools.worker).toMatchObject({ held: 'blocked', reboots: 0 });
+    expect((await followAdvice(change, 'worker-1 is drifted')).stdout).toContain('/etc/a');
+
+    const first = sandbox.history.events.length;
+    await sandbox.apply(change);
+    expect(await sandbox.settle()).toMatchObject({ converged: false });
+    expect(tally(sandbox.history.events, first).reboots).toBe(0);
+    await sandbox.delete('71-b');
+    await observe(() => writeFileSync(path, original));
   });
 
   it('writes nothing, foresees a blocked drain, and says what it says of a dump', async () => {
+    await sandbox.blockDrain('worker-1');
+    const change = ['-f', example('kernel-argument.yaml')];
     const before = await sandbox.admin.list(MachineConfigs);
-    const live = await plan('--kubeconfig', sandbox.kubeconfig);
-    expect(live.json.pools[0]).toMatchObject({
+    const { json } = await mcfgJson(['plan', ...change, '--kubeconfig', sandbox.kubeconfig]);
+    expect(json.pools[0]).toMatchObject({
       name: 'worker',
       nodes: 2,
       actions: ['Reboot'],
@@ -67,8 +192,9 @@ describeCluster('plan on a live cluster', () => {
     });
     expect((await sandbox.admin.list(MachineConfigs)).items).toEqual(before.items);
 
-    const dump = await kubectl(sandbox, ['get', 'mc,mcp,nodes,controllerconfig,pods,pdb', '-A', '-o', 'yaml']);
-    expect((await plan('--from', written(dump.stdout))).json.pools).toEqual(live.json.pools);
+    const kinds = 'mc,mcp,nodes,controllerconfig,machineconfiguration,pods,pdb';
+    const dump = await kubectl(sandbox, ['get', kinds, '-A', '-o', 'yaml']);
+    expect((await planInProcess(...change, '--from', written(dump.stdout))).json.pools).toEqual(json.pools);
   });
 
   it('exits 2 for a context that is not there', async () => {

@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { scratchFiles } from '../../../cli/input/testing/scratch.js';
 import { file, machineConfig } from '../../../shared/disk/testing/configs.js';
 import { renderPool } from '../../../shared/render/render.js';
 import { mcfg } from '../support/cli.js';
@@ -79,4 +81,24 @@ it('explain applies -f to the dump, and points into the file that set the field'
   const args = ['--from', example('cluster.yaml'), '-f', example('machineconfigs'), '--pool', 'infra'];
   const { json } = await mcfgJson(['explain', '/etc/chrony.conf', ...args]);
   expect(json.fields[0]).toMatchObject({ setBy: '50-ntp', file: example('machineconfigs/50-ntp.yaml') });
+});
+
+it('explain points at the line of a Butane file', async () => {
+  const butane = [
+    'variant: openshift',
+    'version: 4.18.0',
+    'metadata: { name: 60-motd, labels: { machineconfiguration.openshift.io/role: worker } }',
+    'storage:',
+    '  files:',
+    '    - path: /etc/motd',
+    '      mode: 0640',
+    '      contents:',
+    '        inline: hello',
+  ];
+  const path = join(scratchFiles({ 'motd.bu': butane.join('\n') }), 'motd.bu');
+  const { fields } = (await mcfgJson(['explain', '/etc/motd', '-f', path])).json;
+  expect(Object.fromEntries(fields.map(({ field, file, line }) => [field, `${file}:${line}`]))).toMatchObject({
+    contents: `${path}:9`,
+    mode: `${path}:7`,
+  });
 });
