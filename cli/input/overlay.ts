@@ -5,9 +5,12 @@ import type { KubeObject } from '../../shared/api/kubernetes.js';
 import { Budgets, MachineConfigs, Nodes, Pools } from '../../shared/api/resources.js';
 import { hasSameSpec } from '../../shared/api/same-spec.js';
 import { UserError } from '../../shared/errors.js';
+import { GENERATOR_RESOURCES, isGeneratorObject } from '../../shared/generators/objects.js';
 import { isObject } from '../../shared/ignition/json.js';
+import { generateSources } from '../../shared/pool/sources.js';
 import { BUILT_IN_ROLES, isRenderedConfig } from '../../shared/render/sources.js';
 import { collectInput, type Entry, type Input, identityOf } from './input.js';
+import { poolsOf } from './pools.js';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
@@ -32,34 +35,54 @@ function merged<T extends object>(stored: T | undefined, previous: T | undefined
 function applyOver(stored: Manifest, manifest: Manifest, previous: Manifest | undefined): Manifest {
   // A budget's status belongs to its old spec.
   if (manifest.kind === Budgets.kind) return manifest;
-  if (manifest.kind === MachineConfigs.kind) {
-    // Halts and canaries are recorded by the versions of the sources.
-    const { uid, generation = 0 } = stored.metadata;
-    const next = hasSameSpec(stored, manifest) ? stored.metadata.generation : generation + 1;
-    return { ...manifest, metadata: { ...manifest.metadata, uid, generation: next } };
-  }
   const [labels, annotations] = (['labels', 'annotations'] as const).map((field) =>
     merged(stored.metadata[field], previous?.metadata[field], manifest.metadata[field]),
   );
   const target = stored.spec?.configuration ? { configuration: stored.spec.configuration } : {};
-  return {
-    ...stored,
-    metadata: { ...stored.metadata, labels, annotations },
-    spec: { ...merged(stored.spec, previous?.spec, manifest.spec), ...target },
-  };
+  const spec = { ...merged(stored.spec, previous?.spec, manifest.spec), ...target };
+  const object =
+    manifest.kind === MachineConfigs.kind
+      ? manifest
+      : { ...stored, metadata: { ...stored.metadata, labels, annotations }, spec };
+  // Halts and canaries are recorded by the versions of the sources.
+  const { uid, generation } = stored.metadata;
+  const version = { uid, generation: hasSameSpec(stored, object) ? generation : (generation ?? 0) + 1 };
+  return { ...object, metadata: { ...object.metadata, ...version } };
 }
 
+/** `target` is `NAME` for a MachineConfig, or `KIND/NAME` with the kind as kubectl takes it. */
 function objectToDelete(cluster: Input, target: string): KubeObject {
   const [, prefix = 'mc', name] = /^(?:([^/.]+)[^/]*\/)?(.*)$/s.exec(target) ?? [];
-  const isPool = /^(?:mcp|machineconfigpools?)$/i.test(prefix);
-  if (!isPool && !/^(?:mc|machineconfigs?)$/i.test(prefix)) {
-    throw new UserError(`cannot plan to delete ${target}`, 'give NAME, mc/NAME or mcp/NAME');
+  const word = { mc: MachineConfigs.plural, mcp: Pools.plural }[prefix] ?? prefix.toLowerCase();
+  const resource = [MachineConfigs, Pools, ...GENERATOR_RESOURCES].find(({ kind, plural }) =>
+    [kind.toLowerCase(), plural].includes(word),
+  );
+  if (!resource || ['Node', 'ClusterVersion'].includes(resource.kind)) {
+    throw new UserError(`cannot plan to delete ${target}`, 'give NAME, mcp/NAME, or such as kubeletconfig/NAME');
   }
-  const found = (isPool ? cluster.pools : cluster.configs).find(({ metadata }) => metadata.name === name);
-  if (!found) throw new UserError(`the cluster has no ${(isPool ? Pools : MachineConfigs).kind} named ${name}`);
-  if (!isPool && isRenderedConfig({ metadata: found.metadata }))
+  const found = cluster.entries.find(
+    ({ object }) => object.kind === resource.kind && object.metadata.name === name,
+  )?.object;
+  if (!found) throw new UserError(`the cluster has no ${resource.kind} named ${name}`);
+  if (isA(MachineConfigs, found) && isRenderedConfig(found))
     throw new UserError(`${name} is a rendered config`, 'delete one of its sources');
   return found;
+}
+
+/** With its generated configs as the controller would leave them: they record which objects they were made from. */
+function withGenerated(cluster: Input): Entry[] {
+  const { configs } = generateSources({ ...cluster, pools: poolsOf(cluster) });
+  if (configs === cluster.configs) return cluster.entries;
+  const stored = new Map(cluster.entries.map((entry) => [identityOf(entry.object), entry]));
+  return [
+    ...cluster.entries.filter(({ object }) => !isA(MachineConfigs, object)),
+    ...configs.map((object) => ({ ...stored.get(identityOf(object)), object })),
+  ];
+}
+
+/** Input may lack objects, so a generator takes one for deleted only when it says so. */
+function asDeleted(object: KubeObject): Entry {
+  return { object: { ...object, metadata: { ...object.metadata, deletionTimestamp: new Date(0).toISOString() } } };
 }
 
 /** The controller makes rendered configs, so a copy of one in a repository is neither applied nor pruned. */
@@ -85,11 +108,10 @@ export interface Removals {
 
 export function applyChange(cluster: Input, change: Input, { deletions = [], base }: Removals = {}): Input {
   const [manifests, previous] = [byIdentity(change.entries), byIdentity(manifestsOf(base))];
-  const deleted = new Set([
-    ...deletions.map((target) => identityOf(objectToDelete(cluster, target))),
-    ...[...previous].flatMap(([identity, object]) => (manifests.has(identity) || comesBack(object) ? [] : identity)),
-  ]);
-  const kept = cluster.entries.filter(({ object }) => !deleted.has(identityOf(object)));
+  const pruned = [...previous].flatMap(([id, object]) => (manifests.has(id) || comesBack(object) ? [] : object));
+  const named = deletions.map((target) => objectToDelete(cluster, target));
+  const deleted = new Map([...pruned, ...named].map((object) => [identityOf(object), object]));
+  const kept = withGenerated(cluster).filter(({ object }) => !deleted.has(identityOf(object)));
   const existing = byIdentity(kept);
   const applied = manifestsOf(change).map((entry): Entry => {
     const identity = identityOf(entry.object);
@@ -97,5 +119,5 @@ export function applyChange(cluster: Input, change: Input, { deletions = [], bas
     if (!stored) return entry;
     return { ...entry, object: applyOver(stored, entry.object, previous.get(identity) ?? lastApplied(stored)) };
   });
-  return collectInput([...kept, ...applied]);
+  return collectInput([...kept, ...[...deleted.values()].filter(isGeneratorObject).map(asDeleted), ...applied]);
 }

@@ -17,13 +17,16 @@ export function defineExplain(program: Command): void {
   const command = withSubject(
     program.command('explain').description('show which config set something, and whom it overrode'),
   )
-    .argument('<target>', 'a path, unit, UNIT/DROP-IN, kernel argument, extension, user, or field such as osImageURL')
+    .argument(
+      '<target>',
+      'a path, PATH:LINE of a generated file, unit, UNIT/DROP-IN, kernel argument, extension, user, or field such as osImageURL',
+    )
     .addOption(showSecrets())
     .action(async (target, options) => (await import('./explain.js')).explain(target, options));
   withExamples(
     withOutput(command),
     'mcfg explain /etc/chrony.conf -f machineconfigs/ --pool worker',
-    'mcfg explain kubelet.service --from must-gather/ --pool worker',
+    'mcfg explain /etc/kubernetes/kubelet.conf:maxPods --from must-gather/ --pool worker',
   );
 }
 

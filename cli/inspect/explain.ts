@@ -1,16 +1,19 @@
 import { isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
+import { renderOf } from '../../shared/pool/target.js';
 import type { FieldOrigin } from '../../shared/render/origins.js';
 import type { Explanation } from '../../shared/render/provenance.js';
 import { redact } from '../../shared/secrets.js';
 import type { Change } from '../../shared/update/model.js';
 import { type Input, placeOf } from '../input/input.js';
-import { choosePool, renderIn } from '../input/pools.js';
+import { choosePool, snapshotOfInput } from '../input/pools.js';
 import { passes } from '../input/report.js';
+import { printDiagnostics } from '../output/diagnostics.js';
 import { colour, printJson, printLines, printMessages } from '../output/print.js';
 import { printable, table } from '../output/text.js';
 import { poolOfRendered, renderAgain } from './rendered.js';
+import { explainGenerated, type GeneratedFile, generatedLines, splitSetting } from './settings.js';
 import { configNamed, readObjects, type SubjectOptions } from './subject.js';
 
 interface ExplainOptions extends SubjectOptions {
@@ -25,6 +28,7 @@ interface Explained {
   /** Every config that has an entry for the target, in merge order. */
   configs: string[];
   fields: (FieldOrigin & { file?: string; line?: number })[];
+  generated?: GeneratedFile;
 }
 
 function explanationLines({ pool, kind, target, configs, fields }: Explained): string[] {
@@ -61,7 +65,8 @@ function poolBehind(input: Input, name: string, target: string, osImage: string 
   const pool = poolOfRendered(input, config)?.metadata.name;
   if (!pool) throw new UserError(`${name} was not rendered for a pool in the input`, 'give --pool instead');
   const { provenance, outdated = [] } = renderAgain(input, config, osImage) ?? {};
-  const found = provenance?.explain(target);
+  const asked = provenance?.explain(target) ? target : splitSetting(target).path;
+  const found = provenance?.explain(asked);
   if (!outdated.some((change) => concerns(change, target, found))) return pool;
   throw new UserError(
     `the sources of ${target} have changed since ${name} was rendered`,
@@ -74,18 +79,31 @@ export async function explain(target: string, options: ExplainOptions): Promise<
   if (!input) return;
   const { config, osImage, showSecrets } = options;
   const pool = choosePool(input, config === undefined ? options.pool : poolBehind(input, config, target, osImage));
-  const { provenance, diagnostics } = renderIn(input, pool, osImage);
+  const snapshot = snapshotOfInput(input, osImage, [pool]);
+  const { provenance, sources, diagnostics } = renderOf(snapshot, pool);
   if (!passes(input, diagnostics.filter(isError))) return;
 
-  const found = provenance.explain(target);
+  const { generation } = snapshot;
+  const whole = provenance.explain(target);
+  const asked = whole ? { path: whole.target } : splitSetting(target);
+  const generated = explainGenerated({ input, generation, sources }, { ...asked, showSecrets });
+  const found = whole ?? (generated && provenance.explain(asked.path));
   const fields = (found?.fields ?? []).map((origin) => {
     const { setBy, path, value } = origin;
     const { file, line } = input.locate({ severity: 'warning', code: '', message: '', config: setBy, path });
     return { ...origin, value: value && !showSecrets ? redact(value) : value, file, line };
   });
-  const explained: Explained = { pool: pool.metadata.name, target, configs: [], ...found, fields };
+  const explained: Explained = { pool: pool.metadata.name, target, configs: [], ...found, fields, generated };
+  // The answer leaves out what these objects would generate.
+  const skipped = generation.results.filter(
+    ({ state, pools }) => ['Refused', 'Unknown', 'Held'].includes(state) && pools.includes(pool.metadata.name),
+  );
+  printDiagnostics(
+    skipped.flatMap(({ object, reason }) => (reason ? input.locate({ ...reason, severity: 'warning' }, object) : [])),
+  );
   if (options.output === 'json') printJson(explained);
-  else if (found) printLines(explanationLines(explained));
+  else if (found)
+    printLines([...explanationLines(explained), ...(generated ? generatedLines(generated, found === whole) : [])]);
   if (found) return;
   process.exitCode = Exit.finding;
   const caveat = input.redacted.size > 0 ? ', as far as the redacted input shows' : '';

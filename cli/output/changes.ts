@@ -1,3 +1,4 @@
+import type { SettingChange } from '../../shared/generators/settings.js';
 import type { Verdict } from '../../shared/update/compare.js';
 import type { Colours } from './print.js';
 import { printable } from './text.js';
@@ -9,11 +10,14 @@ export interface ShownChange {
   change: 'added' | 'removed' | 'modified' | 'unknown';
   details: string[];
   diff?: string;
+  /** Shown in place of the diff. */
+  settings?: SettingChange[];
   hidden?: boolean;
   /** The configs that set it, or for a removal, that used to. */
   setBy?: string[];
 }
 
+const UNSET = '(unset)';
 const MARKS = { added: '+', removed: '-', modified: '~', unknown: '?' } as const;
 
 function painted(line: string, mark: string, { green, red, yellow, dim }: Colours): string {
@@ -23,14 +27,17 @@ function painted(line: string, mark: string, { green, red, yellow, dim }: Colour
 
 /** A heading such as `~ /etc/chrony.conf (50-ntp)`, then what differs, indented. */
 export function changeLines(change: ShownChange, colours: Colours, scope = ''): string[] {
-  const { path, setBy = [], details, diff, hidden } = change;
+  const { path, setBy = [], details, diff, settings, hidden } = change;
   const mark = MARKS[change.change];
   const owners = setBy.length > 0 ? ` (${setBy.join(', ')})` : '';
   const notes = hidden && !diff ? [...details, 'contents hidden; --show-secrets shows them'] : details;
   return [
     painted(printable(`${mark} ${path}`), mark, colours) + printable(owners + scope),
     ...notes.map((note) => `  ${printable(note)}`),
-    ...(diff ? diff.split('\n') : []).map((line) => `  ${painted(printable(line), line.charAt(0), colours)}`),
+    ...(settings ?? []).map(({ key, from = UNSET, to = UNSET }) => `  ${printable(`${key}: ${from} -> ${to}`)}`),
+    ...(diff && !settings ? diff.split('\n') : []).map(
+      (line) => `  ${painted(printable(line), line.charAt(0), colours)}`,
+    ),
   ];
 }
 

@@ -11,7 +11,7 @@ import { applyChange } from '../../shared/rollout/node-change.js';
 import { type CompareOptions, type Side, sideOf } from '../../shared/update/compare.js';
 import { upstreamIrreconcilable, upstreamRefusals, upstreamRenderRefusals } from '../../shared/upstream/refusals.js';
 import type { Input } from '../input/input.js';
-import type { Before } from './before.js';
+import { type Before, isRedactedIn } from './before.js';
 
 /** Kubernetes' own limit on a cluster. */
 const MAX_NODES = 5000;
@@ -110,7 +110,7 @@ export function targetAfter(pool: MachineConfigPool, evaluated: Evaluated): Pool
   }
   const pin = pinOf(pool);
   if (!target.config || (pin ? target.config.metadata.name !== pin : target.failure)) return { target, diagnostics };
-  const redacted = (pin ? [target.config] : render.sources).filter((part) => applied.redacted.has(part));
+  const redacted = (pin ? [target.config] : render.sources).filter((part) => isRedactedIn(applied, part));
   const side = { ...sideOf(target.config, redacted), provenance: pin ? undefined : render.provenance };
   return { target, side, diagnostics };
 }

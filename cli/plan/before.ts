@@ -17,6 +17,11 @@ import { collectInput, type Input } from '../input/input.js';
 import { applyChange } from '../input/overlay.js';
 import type { Inputs } from './unknown.js';
 
+/** By name, since a generator may have made a copy of the config. */
+export function isRedactedIn({ redacted }: Input, { metadata }: MachineConfig): boolean {
+  return [...redacted].some((config) => config.metadata.name === metadata.name);
+}
+
 function whyUnreadable(config: MachineConfig): string | undefined {
   try {
     readDisk(config);
@@ -47,11 +52,11 @@ export function startingPoint({ cluster, change, base = collectInput([]) }: Inpu
 
 export class Before {
   readonly snapshot: Snapshot;
-  private readonly redacted: Set<MachineConfig>;
+  private readonly cluster: Input;
 
   constructor(cluster: Input, osImage: string | undefined) {
     this.snapshot = snapshotOf(cluster, { osImage });
-    this.redacted = cluster.redacted;
+    this.cluster = cluster;
   }
 
   /** mcfg's controller records revisions, so a cluster that it took over does not count. */
@@ -91,13 +96,13 @@ export class Before {
   side(name: string | undefined, poolName: string): Side {
     if (!name) return { config: NO_CONFIG };
     const { rendered, sources = [], provenance } = this.render(poolOfRenderedName(name) ?? poolName) ?? {};
-    const redacted = sources.filter((source) => this.redacted.has(source));
+    const redacted = sources.filter((source) => isRedactedIn(this.cluster, source));
     const standIn = { ...sideOf(rendered ?? NO_CONFIG, redacted), provenance };
     if (rendered?.metadata.name === name) return standIn;
     const stored = findNamed(this.snapshot.configs, name);
     const unusable = stored ? whyUnreadable(stored) : `${name} is not in the dump`;
     if (!stored || unusable) return { ...standIn, doubt: unusable, blind: true };
-    if (!standIn.doubt && !this.redacted.has(stored)) return { config: stored, provenance };
+    if (!standIn.doubt && !isRedactedIn(this.cluster, stored)) return { config: stored, provenance };
     return { ...standIn, doubt: REDACTED, blind: standIn.blind || !rendered };
   }
 }

@@ -25,7 +25,11 @@ export function definePlan(program: Command): void {
         'context',
       ]),
     )
-    .option('--delete <name>', 'a MachineConfig to delete, or mcp/NAME for a pool; repeats', collect)
+    .option(
+      '--delete <name>',
+      'a MachineConfig to delete, or mcp/NAME, kubeletconfig/NAME and the like; repeats',
+      collect,
+    )
     .option(
       '--max-disruption <level>',
       `exit 1 if a pool needs more than this: ${DISRUPTION_LEVELS.join(', ')}`,

@@ -21,6 +21,7 @@ import { someOf } from '../output/text.js';
 import { advisePolicy } from './advice.js';
 import { type Evaluated, finishDrainedUpdates, type PoolTarget, snapshotAfter, targetAfter } from './after.js';
 import { Before, startingPoint } from './before.js';
+import { generatorDiagnostics } from './generated.js';
 import type { Plan, PoolPlan } from './model.js';
 import { PoolPlanner } from './pool-plan.js';
 import { findUnknown, type Inputs } from './unknown.js';
@@ -110,7 +111,11 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
     finishDrainedUpdates(after, pool.metadata.name, target),
   );
   const rollout = forecast(after, now, (pool) => (targets.get(pool) as PoolTarget).target);
-  const unknown = findUnknown(inputs, { before: cluster.pools, after: applied.pools });
+  // Upstream runs only where there are base configs.
+  const hasBase = cluster.configs.some(({ metadata }) => /^01-.+-kubelet$/.test(metadata.name));
+  const mayLackBase = isBaseOnly || (operator !== 'mcfg' && !hasBase);
+  const generations = { before: before.snapshot.generation, after: after.generation, mayLackBase };
+  const unknown = findUnknown(inputs, { before: cluster.pools, after: applied.pools }, generations);
 
   const { showSecrets } = options;
   const situation = {
@@ -131,6 +136,7 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
   const diagnostics = [
     ...cluster.diagnostics,
     ...checkChange(inputs, applied),
+    ...generatorDiagnostics(generations, change, applied),
     ...[...targets.values()].flatMap((target) => target.diagnostics),
     ...planners.flatMap((planner) => planner.losses()),
   ];

@@ -8,6 +8,7 @@ import { findNamed } from '../../shared/pool/snapshot.js';
 import { type Entry, type Input, identityOf } from '../input/input.js';
 import { lastApplied } from '../input/overlay.js';
 import type { Unevaluated } from '../input/unevaluated.js';
+import { type Generations, unevaluatedAfter } from './generated.js';
 import type { UnknownInput } from './model.js';
 
 export interface Inputs {
@@ -74,8 +75,9 @@ function reselected(input: Unevaluated, pools: Pools): string[] {
   return names(pools.after).filter((name) => before.includes(name) !== after.includes(name));
 }
 
-function unevaluatedChanges({ cluster, change, base }: Inputs, pools: Pools): UnknownInput[] {
-  const byId = (input?: Input): Map<string, Unevaluated> => new Map(input?.unevaluated.map((each) => [each.id, each]));
+function unevaluatedChanges({ cluster, change, base }: Inputs, pools: Pools, generations: Generations): UnknownInput[] {
+  const listIn = unevaluatedAfter(generations);
+  const byId = (input?: Input): Map<string, Unevaluated> => new Map(listIn(input).map((each) => [each.id, each]));
   const [given, previous, stored] = [byId(change), byId(base), byId(cluster)];
   return [...new Map([...previous, ...given])].flatMap(([id, input]): UnknownInput[] => {
     const [now, before, live] = [given.get(id), previous.get(id), stored.get(id)];
@@ -145,6 +147,6 @@ function undecidedChanges({ cluster, change, base }: Inputs, pools: Pools): Unkn
   ];
 }
 
-export function findUnknown(inputs: Inputs, pools: Pools): UnknownInput[] {
-  return [...unevaluatedChanges(inputs, pools), ...undecidedChanges(inputs, pools)];
+export function findUnknown(inputs: Inputs, pools: Pools, generations: Generations): UnknownInput[] {
+  return [...unevaluatedChanges(inputs, pools, generations), ...undecidedChanges(inputs, pools)];
 }

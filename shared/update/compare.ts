@@ -6,6 +6,9 @@ import type { MachineConfig } from '../api/machine-config.js';
 import type { NodeDisruptionPolicy } from '../api/machine-configuration.js';
 import type { Disk, DiskEntry } from '../disk/model.js';
 import { readDisk } from '../disk/read.js';
+import { KUBELET_CONF } from '../generators/kubelet/conf.js';
+import { parseGeneratedName } from '../generators/record.js';
+import { changedSettings, type SettingChange } from '../generators/settings.js';
 import type { Provenance } from '../render/provenance.js';
 import type { Operator } from '../upstream/operator.js';
 import { planUpstreamUpdate, REWRITTEN } from '../upstream/update.js';
@@ -53,6 +56,8 @@ export interface ExplainedChange extends Omit<DescribedChange, 'kind' | 'change'
   change: Change['change'] | 'unknown';
   /** The configs that set it, or for a removal, that did. */
   setBy?: string[];
+  /** For a generated file, the same difference by its settings. */
+  settings?: SettingChange[];
   /** What this change alone asks of the node. */
   steps?: string[];
   /** The entry of the disruption policy that says so: a path, a unit or `sshkey`. */
@@ -148,6 +153,18 @@ function demandOf(change: Change, user: NodeDisruptionPolicy = {}): Partial<Expl
   return { steps: actions.map(describeAction), policy: { entry, isDefault: entry !== policyEntry(user, change) } };
 }
 
+/** A file that a person wrote may have comments and keys that are no settings, so it is left to the line diff. */
+function changedSettingsOf({ path, diff }: DescribedChange, sides: ReadSide[]): SettingChange[] | undefined {
+  const isGenerated = ({ provenance }: ReadSide): boolean =>
+    Boolean(parseGeneratedName(provenance?.ownerOf(path) ?? ''));
+  if (!diff || (path !== KUBELET_CONF && !sides.some(isGenerated))) return undefined;
+  const [before, after] = sides
+    .map(({ disk }) => disk.entries.get(path))
+    .map((entry) => (entry?.kind === 'file' ? entry.contents.toString() : undefined));
+  const settings = changedSettings(path, before, after);
+  return settings?.length ? settings : undefined;
+}
+
 function unknownChange({ kind, path }: Pick<Change, 'kind' | 'path'>, why: string): ExplainedChange {
   return { kind, path, change: 'unknown', details: [`unknown: ${why}`] };
 }
@@ -176,7 +193,7 @@ function compareFor(from: ReadSide, to: ReadSide, options: CompareOptions): Comp
     if (why) return { ...unknownChange(change, why), setBy };
     return {
       ...change,
-      ...(hasPlaceholder(change.path) && { diff: undefined }),
+      ...(hasPlaceholder(change.path) ? { diff: undefined } : { settings: changedSettingsOf(change, [from, to]) }),
       ...(change.fields?.includes(REWRITTEN) && { details: ['only written in another way'] }),
       setBy,
       ...(acted.has(identityOf(change)) ? demandOf(change, policy) : { steps: ['None'] }),
