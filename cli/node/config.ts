@@ -5,7 +5,6 @@ import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
-import { checkPolicy } from '../../shared/update/check-policy.js';
 import { readInput } from '../input/load.js';
 import type { InputOptions } from '../input/options.js';
 import { passes } from '../input/report.js';
@@ -49,7 +48,7 @@ function obstacles(config: MachineConfig): Diagnostic[] {
 export async function readNodeConfig(options: InputOptions): Promise<NodeConfig | undefined> {
   const input = await readInput(options, { anyName: true });
   const configuration = input.configuration?.spec;
-  if (!passes(input, [...input.diagnostics, ...checkPolicy(configuration?.nodeDisruptionPolicy)])) return undefined;
+  if (!passes(input, input.diagnostics)) return undefined;
   const [config, another] = input.configs;
   if (!config) throw new UserError('the input holds no MachineConfig');
   if (another) {
