@@ -1,9 +1,11 @@
 import type { ProxySettings } from './contract.js';
 import type { Files, Host, Run } from './host/host.js';
-import { bootc } from './os/bootc.js';
+import { findBootc } from './os/bootc.js';
+import { findGrub } from './os/grub.js';
 import { ImageStore } from './os/images.js';
 import type { OsTool } from './os/os-tool.js';
-import { rpmOstree } from './os/rpm-ostree.js';
+import { findOstree } from './os/ostree.js';
+import { findRpmOstree } from './os/rpm-ostree.js';
 import { KnownConfigs } from './records/config.js';
 
 /** A node, and what it was found to have. */
@@ -16,11 +18,10 @@ export interface NodeContext extends Host {
   environment: Record<string, string>;
 }
 
-/** Either may be installed on a host that was not booted from a deployment, and can do nothing there. */
+/** The first back end that finds its tools. ostree's may be installed on a host that was not booted from a deployment. */
 function findOsTool(files: Files, run: Run, images: ImageStore): OsTool | undefined {
-  if (!files.stat('/run/ostree-booted')) return undefined;
-  const withBootc = files.stat('/usr/bin/bootc') && bootc(run, images);
-  return files.stat('/usr/bin/rpm-ostree') ? rpmOstree(run, images, withBootc) : withBootc;
+  const finders = files.stat('/run/ostree-booted') ? [findRpmOstree, findBootc, findOstree] : [findGrub];
+  return finders.reduce<OsTool | undefined>((found, find) => found ?? find(files, run, images), undefined);
 }
 
 export function contextFor(

@@ -102,8 +102,10 @@ export interface NodeRecord {
   forceFile: boolean;
   /** The attempt that the guard is armed for. */
   guardArmed?: string;
-  /** Left by the guard when it fired, until the next update begins. */
-  reverted?: { config: string; attempt: string };
+  /** The current config's kernel arguments last for this boot only, until `keepBoot`. */
+  onTrial: boolean;
+  /** Left by the guard when it fired, or by a trial boot that failed, until the next update begins. */
+  reverted?: { config: string; attempt: string; bootFailed?: boolean };
   /** The first annotations, from the config server, until `adopt` has run. */
   bootstrapAnnotations?: Record<string, string>;
   lastReboot?: { config: string; cause: string };
@@ -148,6 +150,8 @@ export interface ManagedNode {
    */
   abandon(): Promise<boolean>;
   disarmGuard(): Promise<void>;
+  /** Says that the node is good as it has booted: disarms the guard, and makes kernel arguments on trial last. */
+  keepBoot(): Promise<void>;
   failedServices(): Promise<FailedService[]>;
   /** For every later command, in place of this process's own proxy variables. */
   useProxy(proxy: ProxySettings | undefined): void;

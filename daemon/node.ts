@@ -5,7 +5,7 @@ import { messageOf, UserError } from '../shared/errors.js';
 import { describeAction } from '../shared/update/actions.js';
 import type { UpdatePlan } from '../shared/update/model.js';
 import { asUpdateError, recover, undo } from './apply/undo.js';
-import { beginUpdate, canAbandon, describePending, resumeUpdate } from './apply/update.js';
+import { beginUpdate, canAbandon, describePending, keepBoot, resumeUpdate } from './apply/update.js';
 import { contextFor, type NodeContext, proxyEnvironment } from './context.js';
 import {
   type ManagedNode,
@@ -55,6 +55,7 @@ async function inspect(node: NodeContext): Promise<NodeRecord> {
     current: readCurrent(files, node.configs)?.config,
     pending: journal && (await describePending(node, journal)),
     staleBoot: staleChanges(files, state).length > 0,
+    onTrial: state.trial !== undefined && !journal,
     forceFile: files.stat(FORCE_FILE) !== undefined,
     guardArmed: readGuard(files)?.attempt,
     reverted: journal ? undefined : reverted,
@@ -99,6 +100,8 @@ async function apply(node: NodeContext, update: PreparedUpdate, options: RunOpti
   if (!covers(update.plan, journal.plan)) {
     throw new UpdateError('NodeChanged', `the node changed after the update was planned: ${journal.plan.causes[0]}`);
   }
+  // Arguments on trial that the new config keeps must outlast its reboot.
+  if (!journal.os) await keepBoot(node);
   return beginUpdate(node, journal, options);
 }
 
@@ -157,6 +160,7 @@ export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): P
       await disarmGuard(node);
       await recover(node);
     },
+    keepBoot: () => keepBoot(node),
     failedServices: async () => failedServices(node, readState(files).changedUnits ?? []),
     useProxy(proxy) {
       node.environment = proxyEnvironment(proxy);

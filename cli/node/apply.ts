@@ -49,8 +49,8 @@ async function update(host: Host, { config, configuration }: NodeConfig, options
   const node = await openNode(host, { log });
   try {
     await settlePending(node, config.metadata.name, options);
-    const { forceFile } = await node.inspect();
-    const prepared = await node.prepare(config, { configuration, force: forceFile, retry: true });
+    const { forceFile, reverted } = await node.inspect();
+    const prepared = await node.prepare(config, { configuration, force: forceFile, retry: !reverted?.bootFailed });
     await node.fetch(prepared);
     return { update: prepared, result: await node.apply(prepared, { skipReboot: options.skipReboot }) };
   } finally {

@@ -2,14 +2,15 @@ import { errorCode, messageOf } from '../../shared/errors.js';
 import { isOsChange } from '../../shared/update/plan.js';
 import type { NodeContext } from '../context.js';
 import { UpdateError } from '../contract.js';
-import { finishFiring, guardRunning, removeGuard } from '../guard/guard.js';
+import { disarmGuard, finishFiring, guardRunning, removeGuard } from '../guard/guard.js';
 import { bootOf } from '../os/boot.js';
 import { bootedKernelArguments, ourArguments } from '../os/kernel-arguments.js';
 import { disrupts, serviceCommands } from '../os/services.js';
 import { GUARD_FIRED_THIS_BOOT, STATE_DIRECTORY, TEMPORARY_NAME, UNDO_JOURNAL } from '../paths.js';
 import { readGuard } from '../records/guard.js';
 import { type Journal, markForUndo, readJournal, removeJournal } from '../records/journal.js';
-import { activationOf, readState, type State, writeState } from '../records/state.js';
+import { activationOf, MAX_TRIES, readState, type State, TRIAL_FAILURE, writeState } from '../records/state.js';
+import { isInForce } from '../validate/os.js';
 import { keepLaterEdits, writeBackwards } from './steps.js';
 
 /** Services that were given the new files get the old ones back. One that still fails must not hold up the undo. */
@@ -50,7 +51,8 @@ export async function undo(node: NodeContext, journal: Journal, notes: Partial<S
   const state = readState(files);
   await reactivate(node, journal, state);
 
-  const { activation: _activation, completed, ...kept } = state;
+  const { activation: _activation, completed, trial, ...rest } = state;
+  const kept = trial === journal.id ? rest : { ...rest, trial };
   // The guard puts the files back before its reboot.
   const news = { ...notes, ...(await leftInBoot(node, journal)), ...(!notes.reverted && readByBoot(node, journal)) };
   // On a full disk there may be no room for a state file, and then none is needed.
@@ -116,6 +118,28 @@ async function guardOutcome(node: NodeContext): Promise<Pick<State, 'reverted' |
   };
 }
 
+/**
+ * Whether the node has booted since a trial was due, and is without it. A panic, a hang and a power cut during that boot
+ * all look the same from here. The failure is recorded before the undo, so that no crash can make the node try again.
+ */
+async function noteFailedTrial(node: NodeContext, journal: Journal): Promise<boolean> {
+  const { files, osTool } = node;
+  if (!journal.os || !osTool?.trial) return false;
+  const state = readState(files);
+  const wasDue = state.trial === journal.id || (activationOf(state, journal)?.boot ?? bootOf(files)) !== bootOf(files);
+  if (!wasDue || (await isInForce(node, journal.os))) return false;
+  const { target: config, from } = journal;
+  const message = `the node did not stay up on the kernel arguments of ${config}, and has booted its earlier entry`;
+  await writeState(files, {
+    ...state,
+    reverted: { config, attempt: readGuard(files)?.attempt ?? state.reverted?.attempt ?? '', bootFailed: true },
+    failures: { config, count: MAX_TRIES, reason: TRIAL_FAILURE, message },
+    lastReboot: { config: from, cause: `the trial boot of ${config} failed` },
+  });
+  await disarmGuard(node);
+  return true;
+}
+
 /** Finishes whatever needs no decision: an undo, or a clearing up. Returns the update that is still pending. */
 export async function recover(node: NodeContext): Promise<Journal | undefined> {
   const { files } = node;
@@ -125,7 +149,8 @@ export async function recover(node: NodeContext): Promise<Journal | undefined> {
   // The guard's script has no way to set a password or the ledger, so its undo is run once more from here.
   const reverted = await guardOutcome(node);
   const journal = readJournal(files);
-  const unwanted = readJournal(files, UNDO_JOURNAL) ?? (reverted && journal);
+  const hasFailed = journal && (reverted || (await noteFailedTrial(node, journal)));
+  const unwanted = readJournal(files, UNDO_JOURNAL) ?? (hasFailed && journal);
   if (unwanted) {
     await undo(node, unwanted, reverted).catch((error) => {
       throw undoFailure(unwanted, error);
@@ -136,6 +161,6 @@ export async function recover(node: NodeContext): Promise<Journal | undefined> {
   const isGuarded = !reverted && readGuard(files) !== undefined;
   if (!isGuarded) await removeGuard(node);
   if (!journal || readState(files).completed !== journal.id) return journal;
-  if (!isGuarded) await removeJournal(files);
+  if (!isGuarded && readState(files).trial !== journal.id) await removeJournal(files);
   return undefined;
 }

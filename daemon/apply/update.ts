@@ -5,21 +5,21 @@ import type { UpdatePlan } from '../../shared/update/model.js';
 import { isOsChange } from '../../shared/update/plan.js';
 import type { NodeContext } from '../context.js';
 import { type PendingUpdate, type RunOptions, type RunResult, UpdateError } from '../contract.js';
-import { armGuard, startGuardTimer } from '../guard/guard.js';
+import { armGuard, disarmGuard, startGuardTimer } from '../guard/guard.js';
 import { bootOf, isShuttingDown, requestReboot } from '../os/boot.js';
 import { disrupts, reboots, runServiceActions } from '../os/services.js';
 import { STATE_DIRECTORY } from '../paths.js';
 import { linkSteps } from '../plan/units.js';
-import type { KnownConfig } from '../records/config.js';
+import { type KnownConfig, NO_CONFIG, readCurrent } from '../records/config.js';
 import { readGuard } from '../records/guard.js';
 import { type Journal, removeJournal, writeJournal } from '../records/journal.js';
 import { forwards } from '../records/path-state.js';
-import { activationOf, MAX_TRIES, readState, type State, writeState } from '../records/state.js';
+import { activationOf, MAX_TRIES, readState, type State, TRIAL_FAILURE, writeState } from '../records/state.js';
 import { writeAll } from '../records/write.js';
 import { isInForce } from '../validate/os.js';
 import { describeDrift, inspectFiles, validateDisk } from '../validate/validate.js';
 import { keepLaterEdits, writeForwards, writeSteps } from './steps.js';
-import { asUpdateError, undoOnFailure } from './undo.js';
+import { asUpdateError, recover, undoOnFailure } from './undo.js';
 
 function targetOf({ configs }: NodeContext, { record }: Journal): KnownConfig {
   return configs.in(record.after.kind === 'file' ? record.after.contents : Buffer.alloc(0));
@@ -64,7 +64,9 @@ async function writeAndStage(node: NodeContext, journal: Journal, { guard }: Run
     const { findings } = inspectFiles(node, targetOf(node, journal).disk, { state });
     if (findings.length > 0) throw new UpdateError('ValidationFailed', describeDrift(journal.target, findings));
   }
-  if (journal.os && node.run && !(await isInForce(node, journal.os))) await node.osTool?.stage(journal.os);
+  // A trial that is in force by chance, after a power cut, must be set up again to outlast the coming reboot.
+  if (journal.os && node.run && (node.osTool?.trial || !(await isInForce(node, journal.os))))
+    await node.osTool?.stage(journal.os);
   if (journal.discardsPending) await node.osTool?.discard();
 }
 
@@ -119,19 +121,22 @@ async function linkArrivedUnits(node: NodeContext, journal: Journal): Promise<Jo
   return amended;
 }
 
-/** The state file is the point of no return. An armed guard keeps the journal, to finish its undo by. */
-async function record({ files, run }: NodeContext, journal: Journal): Promise<void> {
+/** The state file is the point of no return. An armed guard or a trial keeps the journal, to finish an undo by. */
+async function record({ files, run, osTool }: NodeContext, journal: Journal): Promise<void> {
   await writeAll(files, forwards([journal.record]));
-  const { lastReboot, osOnlyReported } = readState(files);
+  const { lastReboot, osOnlyReported, failures } = readState(files);
   const state: State = {
     ledger: journal.ledger.after,
     completed: journal.id,
     lastReboot,
     changedUnits: unitsIn(journal.plan),
   };
+  if (journal.os && osTool?.trial) state.trial = journal.id;
+  // Going back from a config that did not boot is no reason to try it again.
+  if (failures?.reason === TRIAL_FAILURE && failures.config !== journal.target) state.failures = failures;
   if (!run && (osOnlyReported || journal.plan.changes.some(isOsChange))) state.osOnlyReported = true;
   await writeState(files, state);
-  if (!readGuard(files)) await removeJournal(files);
+  if (!readGuard(files) && !state.trial) await removeJournal(files);
 }
 
 /** An edit made since the files were written is drift like any other: another reboot would not cure it. */
@@ -176,4 +181,16 @@ export async function resumeUpdate(node: NodeContext, journal: Journal, options:
     await keepLaterEdits(node, journal);
   });
   return carryOn(node, journal, options);
+}
+
+export async function keepBoot(node: NodeContext): Promise<void> {
+  const { files, osTool } = node;
+  await disarmGuard(node);
+  if (await recover(node)) return;
+  const { trial, ...state } = readState(files);
+  if (!trial) return;
+  const { os } = (readCurrent(files, node.configs) ?? NO_CONFIG).disk;
+  await osTool?.trial?.keep(os).catch((error) => Promise.reject(asUpdateError(error)));
+  await writeState(files, state);
+  await recover(node);
 }

@@ -173,6 +173,22 @@ describe('the guard', () => {
     expect(read(rig.root, 'etc/app.conf')).toBe('good');
   });
 
+  it.for(['grub', 'ostree'])('undoes a trial through %s, before its boot and after', async (osTool) => {
+    for (const hasBooted of [false, true]) {
+      const rig = await createRig({ osTool });
+      const before = rig.machine.bootedKernelArguments();
+      const node = await rig.start();
+      await node.apply(await node.prepare(bad), { guard: late, skipReboot: true });
+      if (hasBooted) await rig.reboot();
+      await fire(rig);
+      await fired(rig);
+      await rig.reboot();
+      expect([rig.machine.bootedKernelArguments(), exists(rig.root, 'etc/app.conf')]).toEqual([before, false]);
+      expect((await (await rig.start()).inspect()).reverted).toEqual({ config: 'bad', attempt: 'first' });
+      expect(exists(rig.root, 'boot/grub/custom.cfg')).toBe(false);
+    }
+  });
+
   it('is started again by the daemon if a power cut interrupted it', async () => {
     const { rig, before } = await bootedInto(bad, late);
     fs.renameSync(join(rig.root, GUARD, 'armed'), join(rig.root, GUARD, 'firing'));

@@ -40,11 +40,16 @@ export async function armGuard(
   journal: Journal,
   wish: NonNullable<RunOptions['guard']>,
 ): Promise<void> {
-  const { files } = node;
+  const { files, osTool } = node;
   const guard = readGuard(files);
   if (guard && (guard.stage !== 'armed' || guard.attempt === wish.attempt)) return;
-  const { script, copies } = undoScript(journal, files.resolve(GUARD_DIRECTORY));
-  const units = guardUnits(Math.max(1, Math.ceil(wish.timeoutSeconds)), journal.os !== undefined);
+  const osCommands = (journal.os && osTool?.undoScript(journal.os)) ?? '';
+  const { script, copies } = undoScript(journal, files.resolve(GUARD_DIRECTORY), osCommands);
+  const units = guardUnits(
+    Math.max(1, Math.ceil(wish.timeoutSeconds)),
+    journal.os !== undefined,
+    osTool?.hasDeployments,
+  );
   // The directory comes first and goes last, so that it tells of anything that a crash left.
   await writeOwn(files, [
     { path: GUARD_DIRECTORY, state: { kind: 'directory', ...PRIVATE_DIRECTORY } },

@@ -1,5 +1,6 @@
 /** The guard's undo: POSIX shell that needs no Node.js, container or network, only file tools and the OS's own. */
 
+import { quoted } from '../os/command.js';
 import { GUARD_FIRED_THIS_BOOT, TEMPORARY_NAME } from '../paths.js';
 import type { Journal } from '../records/journal.js';
 import {
@@ -10,9 +11,6 @@ import {
   type Write,
   withAttributesOf,
 } from '../records/path-state.js';
-
-/** Within single quotes nothing is special, so a path stays text. */
-const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 // Nothing stops at an error: as much as can be put back, is.
 const FUNCTIONS = `
@@ -74,42 +72,12 @@ function commandFor({ path, state }: Write, index: number): string {
   }
 }
 
-// ostree needs no daemon. rpm-ostree would wait for rpm-ostreed, which a boot that hangs early never starts.
-const ROLL_BACK = `admin() { timeout 600 ostree admin "$@"; }
-# Prints the place of deployment $1 in ostree's list, and "staged" if the first is.
-find_deployment() {
-  admin status | {
-    place=0 first=
-    while read -r line; do
-      line=\${line#\\* }
-      line=\${line#* }
-      id=\${line%% *}
-      case $id in *[!0-9a-f.]*) continue ;; esac
-      [ \${#id} -gt 65 ] || continue
-      case $place$line in 0*'(staged)'* | 0*'(finalization locked)'*) first=staged ;; esac
-      case $id in "$1" | "$1".*) echo "$place$first"; break ;; esac
-      place=$((place + 1))
-    done
-  }
-}
-roll_back() {
-  place=$(find_deployment "$1")
-  case $place in [1-9]*staged) admin undeploy 0; place=$(find_deployment "$1") ;; esac
-  case $place in
-    '') echo 'mcfg guard: ostree does not list the previous deployment, so none is rolled back' >&2 ;;
-    0*) ;;
-    *) admin set-default "\${place%staged}" ;;
-  esac
-}
-`;
-
-/** Makes the deployment that the update began on the next to boot, whichever has booted since. */
-function osCommands({ os }: Journal): string {
-  return os ? `${ROLL_BACK}roll_back ${quoted(os.previous.slice(os.previous.lastIndexOf('-') + 1))}\n` : '';
-}
-
 /** The script, and the files that it expects in `files/` beside it. */
-export function undoScript(journal: Journal, directory: string): { script: string; copies: Map<number, PathState> } {
+export function undoScript(
+  journal: Journal,
+  directory: string,
+  osCommands: string,
+): { script: string; copies: Map<number, PathState> } {
   const writes = inWritingOrder(backwards([...journal.steps, journal.record]));
   // The copies are made before the update's first write, when each original is still at its own path.
   const copyOf = ({ path, state }: Write): PathState =>
@@ -143,7 +111,7 @@ mv "$guard/armed" "$guard/firing" 2>/dev/null || [ -e "$guard/firing" ] || exit 
 sync "$guard"
 echo 'mcfg guard: the node was not confirmed healthy in time, so the update is undone' >&2
 restore
-${osCommands(journal)}# Recorded before the reboot, so that there is never a second one.
+${osCommands}# Recorded before the reboot, so that there is never a second one.
 mv "$guard/firing" "$guard/fired" && sync "$guard" && systemctl reboot
 `;
   return { script, copies };

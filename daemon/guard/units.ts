@@ -28,7 +28,7 @@ export const deadlineDropin = (seconds: number): string =>
   `[Timer]\nOnStartupSec=\nOnStartupSec=${seconds.toFixed(3)}s\n`;
 
 /** Each unit's text, by its path. OnActiveSec would not do, since each daemon-reload starts it again. */
-export function guardUnits(timeoutSeconds: number, changesOs: boolean): Map<string, string> {
+export function guardUnits(timeoutSeconds: number, changesOs: boolean, hasDeployments = false): Map<string, string> {
   const timer = `[Unit]
 Description=Time left to confirm the last mcfg update
 ${EARLY}
@@ -67,5 +67,5 @@ WantedBy=sysinit.target
     [GUARD_TIMER, timer],
     [GUARD_SERVICE, service],
   ]);
-  return changesOs ? units.set(RESTORE_SERVICE, restore) : units;
+  return changesOs && hasDeployments ? units.set(RESTORE_SERVICE, restore) : units;
 }

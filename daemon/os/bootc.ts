@@ -1,8 +1,9 @@
-import type { Run } from '../host/host.js';
+import type { Files, Run } from '../host/host.js';
 import type { OsChange } from '../records/journal.js';
 import { mustRun } from './command.js';
 import type { ImageStore } from './images.js';
-import { bootedDeployment, finalizeAtShutdown, OS_FAILURE, type OsTool } from './os-tool.js';
+import { bootedDeployment, OS_FAILURE, type OsTool } from './os-tool.js';
+import { finalizeAtShutdown, rollBackScript } from './ostree.js';
 
 interface BootEntry {
   image?: { image: { image: string }; imageDigest: string } | null;
@@ -21,7 +22,8 @@ export interface Bootc extends OsTool {
 }
 
 /** bootc changes the image and nothing else: kernel arguments and packages belong in the image. */
-export function bootc(run: Run, images: ImageStore): Bootc {
+export function findBootc(files: Files, run: Run, images: ImageStore): Bootc | undefined {
+  if (!files.stat('/usr/bin/bootc')) return undefined;
   const command = (...argv: string[]): Promise<string> => mustRun(run, OS_FAILURE, argv);
   const status = async (): Promise<Status['status']> =>
     (JSON.parse(await command('bootc', 'status', '--format=json')) as Status).status;
@@ -54,5 +56,11 @@ export function bootc(run: Run, images: ImageStore): Bootc {
   }
 
   const imagesFor = async ({ to }: OsChange): Promise<string[]> => [to.image];
-  return { can: ['osImage'], booted, imagesFor, stage, discard, managesBoot, switchTo };
+  return {
+    description: 'only bootc, which changes nothing but the image',
+    can: ['osImage'],
+    hasDeployments: true,
+    undoScript: rollBackScript,
+    ...{ booted, imagesFor, stage, discard, managesBoot, switchTo },
+  };
 }

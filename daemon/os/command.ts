@@ -20,3 +20,6 @@ export async function mustRun(run: Run, reason: string, argv: string[]): Promise
   if (result.exitCode !== 0) throw commandFailure(reason, argv, result);
   return result.stdout;
 }
+
+/** For a shell. Within single quotes nothing is special, so that it stays text. */
+export const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;

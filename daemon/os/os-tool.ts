@@ -4,9 +4,7 @@ import { EXTENSION_PACKAGES } from '../../shared/api/machine-config.js';
 import type { OsSettings } from '../../shared/disk/model.js';
 import type { ChangeKind } from '../../shared/update/model.js';
 import { UpdateError } from '../contract.js';
-import type { Run } from '../host/host.js';
 import type { OsChange } from '../records/journal.js';
-import { mustRun } from './command.js';
 
 export interface Deployment {
   /** Ends in ostree's name for it: the commit, and perhaps a dot and the serial. */
@@ -17,7 +15,10 @@ export interface Deployment {
   removedPackages: string[];
 }
 
+/** A back end: all that is particular to one way of changing what a node boots. */
 export interface OsTool {
+  /** For a refusal: what the node has, and what that can change. */
+  description: string;
   can: ChangeKind[];
   booted(): Promise<Deployment>;
   /** The images that `stage` would pull. */
@@ -26,17 +27,24 @@ export interface OsTool {
   stage(change: OsChange): Promise<void>;
   /** Drops any deployment that would boot in place of the booted one. */
   discard(): Promise<void>;
+  /** Shell for the guard, which makes the next boot the one from before the change. `$root` is the node's root. */
+  undoScript(change: OsChange): string;
+  /** Whether the earlier boot has an /etc of its own, which needs the files put back too. */
+  hasDeployments: boolean;
+  /** The kernel arguments of this boot that mcfg gave it, where the back end keeps them apart from the OS's. */
+  ownArguments?(): string[];
+  /** Set where a staged change boots once only, and the earlier entry stays the default. */
+  trial?: {
+    /** Throws UpdateError if the node would not find its way back. */
+    check(): Promise<void>;
+    /** Makes what has booted the default. It may be run again. */
+    keep(settings: OsSettings): Promise<void>;
+  };
 }
+
+export const knowsImage = (tool: OsTool | undefined): tool is OsTool => tool?.can.includes('osImage') ?? false;
 
 export const OS_FAILURE = 'OsUpdateFailed';
-
-/**
- * Stopping this unit is what makes a staged deployment bootable. Before ostree 2025.2 it is started some time after the
- * staging, and a reboot that comes first loses the deployment.
- */
-export async function finalizeAtShutdown(run: Run): Promise<void> {
-  await mustRun(run, OS_FAILURE, ['systemctl', 'start', '--', 'ostree-finalize-staged.service']);
-}
 
 /** Asks once: the booted deployment outlives the process. */
 export function bootedDeployment(tool: string, ask: () => Promise<Deployment | undefined>): () => Promise<Deployment> {

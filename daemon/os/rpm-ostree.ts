@@ -1,7 +1,7 @@
 import { splitKernelArguments } from '../../shared/disk/read.js';
-import type { Run } from '../host/host.js';
+import type { Files, Run } from '../host/host.js';
 import type { OsChange } from '../records/journal.js';
-import type { Bootc } from './bootc.js';
+import { findBootc } from './bootc.js';
 import { mustRun } from './command.js';
 import type { ImageStore } from './images.js';
 import { ourArguments } from './kernel-arguments.js';
@@ -9,7 +9,6 @@ import {
   bootedDeployment,
   type Deployment,
   extensionPackages,
-  finalizeAtShutdown,
   isKernelPackage,
   isSameImage,
   KERNEL_PACKAGES,
@@ -18,6 +17,7 @@ import {
   packagesOf,
   STOCK_KERNEL,
 } from './os-tool.js';
+import { finalizeAtShutdown, rollBackScript } from './ostree.js';
 
 interface Status {
   deployments?: {
@@ -84,8 +84,10 @@ function needsRepository({ to }: OsChange, { removals, rebases, kernel, install 
   return changes && to.extensionsImage !== '' && packagesOf(to).length > 0;
 }
 
-/** With `bootc`, the image changes through that where it can: a rebase skips an image's kargs.d and bound images. */
-export function rpmOstree(run: Run, images: ImageStore, bootc?: Bootc): OsTool {
+/** With bootc beside it, the image changes through that where it can: a rebase skips an image's kargs.d and bound images. */
+export function findRpmOstree(files: Files, run: Run, images: ImageStore): OsTool | undefined {
+  if (!files.stat('/usr/bin/rpm-ostree')) return undefined;
+  const bootc = findBootc(files, run, images);
   const command = (...args: string[]): Promise<string> => mustRun(run, OS_FAILURE, ['rpm-ostree', ...args]);
   const booted = bootedDeployment('rpm-ostree', async () => bootedIn(JSON.parse(await command('status', '--json'))));
 
@@ -134,6 +136,11 @@ export function rpmOstree(run: Run, images: ImageStore, bootc?: Bootc): OsTool {
     await finalizeAtShutdown(run);
   }
 
-  const can: OsTool['can'] = ['osImage', 'kernelArguments', 'extensions', 'kernelType'];
-  return { can, booted, imagesFor, stage, discard };
+  return {
+    description: 'rpm-ostree',
+    can: ['osImage', 'kernelArguments', 'extensions', 'kernelType'],
+    hasDeployments: true,
+    undoScript: rollBackScript,
+    ...{ booted, imagesFor, stage, discard },
+  };
 }

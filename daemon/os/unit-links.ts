@@ -27,7 +27,7 @@ export function enablingLinks(tree: Tree, directories = [SYSTEMD_DIRECTORY]): (u
   return (unit) => byUnit.get(unit)?.filter((path) => tree.stat(path)?.kind === 'link') ?? [];
 }
 
-function globMatches(pattern: string, name: string): boolean {
+export function globMatches(pattern: string, name: string): boolean {
   const source = pattern.replace(/[^\w*?]/g, '\\$&').replaceAll('?', '.');
   return new RegExp(`^${source.replace(/\*+/g, '.*')}$`).test(name);
 }

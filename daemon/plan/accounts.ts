@@ -12,12 +12,13 @@ import {
   keysIn,
   LOCKED,
   passwordHashOf,
+  sshdKeyFile,
   type Users,
   withPasswordHash,
 } from '../os/accounts.js';
 import type { PasswordChange } from '../records/journal.js';
-import { fileState } from '../records/path-state.js';
-import type { AccountRecord, Ledger } from '../records/state.js';
+import { ABSENT, fileState } from '../records/path-state.js';
+import { type AccountRecord, isManaged, type Ledger } from '../records/state.js';
 import { KEY_FILE_MODE } from '../validate/accounts.js';
 import type { Draft, Planning } from './draft.js';
 import { restoreOriginal, saveOriginal } from './originals.js';
@@ -36,8 +37,11 @@ export function recordAccounts(
     const record = ledger.accounts.find((each) => each.user === user);
     const managed = keysOf(current, user);
     if (record && (managed.length > 0 || record.wroteKeys)) return { ...record };
-    const older = keysIn(tree, keyFilesOf(users.findOrAssume(user)).older);
-    return { ...record, user, ownKeys: older.filter((key) => !managed.includes(key)) };
+    const account = users.findOrAssume(user);
+    const { managed: ours, older } = keyFilesOf(account);
+    const paths = new Set([older, sshdKeyFile(tree, user, account) ?? older]);
+    const present = [...paths].flatMap((path) => (path === ours ? [] : keysIn(tree, path)));
+    return { ...record, user, ownKeys: present.filter((key) => !managed.includes(key)) };
   });
 }
 
@@ -69,6 +73,38 @@ function updateOlderFile({ draft, from, to }: Planning, { user, ownKeys }: Accou
   draft.set(path, fileState(kept.map((line) => `${line}\n`).join(''), state.mode, state));
 }
 
+/** In a file that is the user's own, only the lines that a config added ever go. */
+function leaveSharedFile({ draft, from }: Planning, record: AccountRecord): void {
+  const { user, ownKeys, sharedFile } = record;
+  record.sharedFile = undefined;
+  const state = sharedFile && draft.stateAt(sharedFile.path);
+  if (!sharedFile || state?.kind !== 'file') return;
+  const isOurs = (line: string): boolean => keysOf(from, user).includes(line) && !ownKeys.includes(line);
+  const kept = state.contents
+    .toString('latin1')
+    .split(/(?<=\n)/)
+    .filter((line) => !isOurs(Buffer.from(line, 'latin1').toString().trim()));
+  const text = Buffer.from(kept.join(''), 'latin1');
+  draft.set(sharedFile.path, text.length === 0 && sharedFile.created ? ABSENT : fileState(text, state.mode, state));
+}
+
+function joinSharedFile({ draft, to, users }: Planning, record: AccountRecord, path: string): void {
+  const user = users.findOrAssume(record.user);
+  const state = draft.stateAt(path);
+  if (state.kind !== 'file' && state.kind !== 'absent') {
+    throw new UpdateError('PathConflict', `${path}, where sshd reads the keys of ${record.user}, is not a plain file`, {
+      hint: 'Make it one on the node.',
+    });
+  }
+  if (to.entries.has(path)) return;
+  const present = state.kind === 'file' ? state : { ...user, mode: KEY_FILE_MODE, contents: Buffer.alloc(0) };
+  const added = keysOf(to, record.user).filter((key) => isKey(key) && !keysIn(draft, path).includes(key));
+  const lineBreak = added.length > 0 && ![undefined, 0x0a].includes(present.contents.at(-1)) ? '\n' : '';
+  const text = Buffer.concat([present.contents, Buffer.from(lineBreak + added.map((key) => `${key}\n`).join(''))]);
+  draft.set(path, fileState(text, present.mode, present));
+  record.sharedFile = { path, created: state.kind === 'absent' };
+}
+
 export function releaseKeys(planning: Planning): AccountRecord[] {
   const { from, users, ledger } = planning;
   const records = ledger.accounts.filter((record) => needsKeyWork(planning, record));
@@ -76,7 +112,8 @@ export function releaseKeys(planning: Planning): AccountRecord[] {
     const { managed, older } = keyFilesOf(users.findOrAssume(record.user));
     refuseLinks(planning, managed);
     restoreOriginal(planning, managed);
-    updateOlderFile(planning, record, older);
+    if (record.sharedFile) leaveSharedFile(planning, record);
+    else updateOlderFile(planning, record, older);
     record.wroteKeys = false;
   }
   return records;
@@ -108,6 +145,8 @@ export function claimKeys(planning: Planning, records: AccountRecord[]): void {
     const text = `${keysOf(to, record.user).join('\n')}\n`;
     draft.makeParents(user.home);
     draft.set(managed, fileState(text, KEY_FILE_MODE, user), { uid: user.uid, gid: user.gid, mode: 0o700 });
+    const read = sshdKeyFile(draft, record.user, user);
+    if (read && read !== managed) joinSharedFile(planning, record, read);
     openWayTo(planning, record.user, managed);
     record.wroteKeys = true;
   }
@@ -125,9 +164,9 @@ export function planPasswords({ from, to, draft, ledger }: Planning): PasswordCh
   return ledger.accounts.flatMap((record) => {
     const { user } = record;
     const [had, wanted] = [from, to].map((disk) => disk.accounts.get(user)?.passwordHash);
-    const before = had || wanted ? passwordHashOf(draft, user) : undefined;
+    const before = (had || wanted) && isManaged(record) ? passwordHashOf(draft, user) : undefined;
     if (before === undefined) return [];
-    if (!had) record.lockedAs = isLockMark(before) ? before : undefined;
+    if (!had) record.lockedAs = isLockMark(before) || user !== 'core' ? before : undefined;
     const after = wanted ?? record.lockedAs ?? LOCKED;
     return before === after ? [] : [{ user, before, after }];
   });

@@ -6,8 +6,14 @@ import type { Change, ChangeKind } from '../../shared/update/model.js';
 import type { NodeContext } from '../context.js';
 import { UpdateError } from '../contract.js';
 import { isFipsEnabled } from '../os/boot.js';
-import { bootedKernelArguments, hasArguments, lackingArguments, planArguments } from '../os/kernel-arguments.js';
-import { packagesOf } from '../os/os-tool.js';
+import {
+  bootedKernelArguments,
+  hasArguments,
+  lackingArguments,
+  planArguments,
+  splitUnexpected,
+} from '../os/kernel-arguments.js';
+import { knowsImage, packagesOf } from '../os/os-tool.js';
 import type { OsChange } from '../records/journal.js';
 import { deploymentWork } from '../validate/os.js';
 
@@ -33,44 +39,53 @@ function refuseFipsChange({ files }: NodeContext, from: OsSettings, to: OsSettin
   );
 }
 
-function argumentsNeedWork({ osTool }: NodeContext, booted: string[], from: string[], to: string[]): boolean {
-  if (lackingArguments(booted, to).length > 0) return true;
-  if (from.join(' ') === to.join(' ')) return false;
-  // Without a tool for them, no config put there what this node has booted with.
-  return !!osTool?.can.includes('kernelArguments') && !hasArguments(booted, to, planArguments(booted, from, to));
-}
-
-function refuseUnsupported({ osTool }: NodeContext, kinds: ChangeKind[]): void {
+function refuseUnsupported({ files, osTool }: NodeContext, kinds: ChangeKind[]): void {
   const fields = kinds.filter((kind) => !osTool?.can.includes(kind)).map(fieldOf);
   if (fields.length === 0) return;
-  const has = osTool ? 'only bootc, which changes nothing but the image' : 'neither rpm-ostree nor bootc';
-  throw new UpdateError('UnsupportedChange', `cannot change ${fields.join(', ')}: the node has ${has}`, {
-    hint: "Take that out of the pool's configs, or move the node to a pool without it.",
-  });
+  const otherwise = files.stat('/usr/sbin/grubby')
+    ? 'grubby, which mcfg does not support'
+    : "neither rpm-ostree, bootc, ostree nor Debian's GRUB";
+  throw new UpdateError(
+    'UnsupportedChange',
+    `cannot change ${fields.join(', ')}: the node has ${osTool?.description ?? otherwise}`,
+    {
+      hint: "Take that out of the pool's configs, or move the node to a pool without it.",
+    },
+  );
+}
+
+/** Undefined if the boot has them as they should be. */
+function argumentWork({ files, osTool }: NodeContext, from: string[], to: string[]): OsChange['kernelArguments'] {
+  const expected = [...from, ...to];
+  const ours = osTool?.ownArguments ? splitUnexpected(osTool.ownArguments(), expected) : from;
+  const booted = bootedKernelArguments(files, expected) ?? [];
+  const change = planArguments(booted, ours, to);
+  if (lackingArguments(booted, to).length > 0) return change;
+  // Without a tool for them, no config put there what this node has booted with.
+  if (from.join(' ') === to.join(' ') || !osTool?.can.includes('kernelArguments')) return undefined;
+  return hasArguments(booted, to, change) ? undefined : change;
 }
 
 export async function planOs(node: NodeContext, from: OsSettings, to: OsSettings): Promise<OsPlan> {
-  if (!node.run) return { from, needed: [] };
+  const { run, osTool } = node;
+  if (!run) return { from, needed: [] };
   refuseFipsChange(node, from, to);
 
-  const bootedArguments = bootedKernelArguments(node.files, [...from.kernelArguments, ...to.kernelArguments]) ?? [];
-  const changesArguments = argumentsNeedWork(node, bootedArguments, from.kernelArguments, to.kernelArguments);
+  const kernelArguments = argumentWork(node, from.kernelArguments, to.kernelArguments);
   const dropPackages = packagesOf(from).filter((name) => !packagesOf(to).includes(name));
-  const matters = changesArguments || to.image || dropPackages.length + packagesOf(to).length > 0;
-  const booted = matters ? await node.osTool?.booted() : undefined;
-  const kinds = new Set(deploymentWork(from, to, dropPackages, booted));
-  if (changesArguments) kinds.add('kernelArguments');
+  const matters = kernelArguments || to.image || dropPackages.length + packagesOf(to).length > 0;
+  const booted = matters ? await osTool?.booted() : undefined;
+  const kinds = new Set(deploymentWork(from, to, dropPackages, knowsImage(osTool) ? booted : undefined));
+  if (kernelArguments) kinds.add('kernelArguments');
   refuseUnsupported(node, [...kinds]);
   if (!booted || kinds.size === 0) {
     // The node may have fallen back from a deployment with the old settings, which is still the one to boot next.
     const differs = !isDeepStrictEqual({ ...from, extensionsImage: '' }, { ...to, extensionsImage: '' });
-    return { from: to, needed: [], discardsPending: (node.osTool && differs) || undefined };
+    return { from: to, needed: [], discardsPending: (knowsImage(osTool) && differs) || undefined };
   }
+  await osTool?.trial?.check();
 
   const side = (kind: ChangeKind): OsSettings => (kinds.has(kind) ? from : to);
-  const kernelArguments = changesArguments
-    ? planArguments(bootedArguments, from.kernelArguments, to.kernelArguments)
-    : undefined;
   return {
     from: {
       ...to,

@@ -1,5 +1,6 @@
 /** From a node as it is, and a target, to the journal that leads there. Nothing here changes the node. */
 import { randomBytes } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { errorCode, messageOf } from '../../shared/errors.js';
 import { planUpdate } from '../../shared/update/plan.js';
 import type { NodeContext } from '../context.js';
@@ -10,7 +11,7 @@ import { CURRENT_CONFIG, IGNITION_PRESET, STATE_DIRECTORY } from '../paths.js';
 import { type KnownConfig, NO_CONFIG, readCurrent } from '../records/config.js';
 import type { Journal, PasswordChange } from '../records/journal.js';
 import { ABSENT, fileState, PLAIN_DIRECTORY, type Step } from '../records/path-state.js';
-import { MAX_TRIES, readState, type State } from '../records/state.js';
+import { MAX_TRIES, readState, type State, TRIAL_FAILURE } from '../records/state.js';
 import { inspectFiles } from '../validate/validate.js';
 import { claimKeys, editShadow, planPasswords, recordAccounts, releaseKeys } from './accounts.js';
 import { Draft, type Planning } from './draft.js';
@@ -29,7 +30,8 @@ export function newUpdateId(): string {
 
 function refuseGivenUp({ failures }: State, target: KnownConfig, { force, retry }: PrepareOptions): void {
   if (force || retry || failures?.config !== target.name || failures.count < MAX_TRIES) return;
-  throw new UpdateError(failures.reason, `gave up on ${target.name} after ${MAX_TRIES} tries: ${failures.message}`, {
+  const tries = failures.reason === TRIAL_FAILURE ? '' : ` after ${MAX_TRIES} tries`;
+  throw new UpdateError(failures.reason, `gave up on ${target.name}${tries}: ${failures.message}`, {
     hint: 'Change the config, or fix the cause and run mcfg repair on the node.',
     retryable: false,
   });
@@ -49,6 +51,9 @@ function startPlanning(node: NodeContext, state: State, current: KnownConfig, ta
     accounts: recordAccounts(node.files, users, state.ledger, from, names),
   };
   const drift = inspectFiles(node, from, { users, state: { ...state, ledger } }).findings;
+  for (const record of ledger.accounts) {
+    if (!isDeepStrictEqual(from.accounts.get(record.user), to.accounts.get(record.user))) record.managed = true;
+  }
   return {
     ...{ node, users, from, to, drift, ledger },
     inherited: current !== NO_CONFIG && ledger.config !== current.name,

@@ -52,6 +52,17 @@ describe('units', () => {
     ]);
   });
 
+  it.for([
+    ['a link of the OS', service(), 'usr/lib/systemd/system/sockets.target.wants/a.service', true],
+    ['having no [Install] section', '[Service]\nExecStart=/bin/true\n', undefined, true],
+    ['nothing', service(), `${WANTS}/a.service`, false],
+  ])('that are kept from being disabled by %s suggest a mask or not', async ([, text, path, suggests]) => {
+    const root = rootWith({ 'a.service': text });
+    if (path) link(root, path, '/usr/lib/systemd/system/a.service');
+    const { warnings } = await applyTo(root, withUnits({ name: 'a.service', enabled: false }));
+    expect(warnings.join().includes('Use mask: true')).toBe(suggests);
+  });
+
   it('cannot lead a link elsewhere by what they say', async () => {
     const root = osRoot();
     await applyTo(

@@ -32,7 +32,12 @@ const SCHEMAS = {
       created: PATHS,
       certificates: PATHS,
       unitLinks: byPath({ type: ['string', 'null'] }),
-      accounts: listOf(object({ user: TEXT, ownKeys: TEXTS }, { wroteKeys: FLAG, lockedAs: TEXT })),
+      accounts: listOf(
+        object(
+          { user: TEXT, ownKeys: TEXTS },
+          { wroteKeys: FLAG, managed: FLAG, lockedAs: TEXT, sharedFile: object({ path: PATH, created: FLAG }) },
+        ),
+      ),
     },
     { config: TEXT, originals: byPath(TEXT), waiting: PATHS, strays: PATHS },
   ),
@@ -71,7 +76,8 @@ const SCHEMAS = {
       activation: object({ journal: TEXT, boot: TEXT, tries: COUNT }),
       completed: TEXT,
       lastReboot: object({ config: TEXT, cause: TEXT }),
-      reverted: object({ config: TEXT, attempt: TEXT }),
+      reverted: object({ config: TEXT, attempt: TEXT }, { bootFailed: FLAG }),
+      trial: TEXT,
       failures: object({ config: TEXT, count: COUNT, reason: TEXT, message: TEXT }),
       bootedOs: ref('os'),
       undone: object({ boot: TEXT, changes: ref('changes') }),

@@ -10,12 +10,18 @@ import { writeOwn } from './write.js';
 /** How often one config may disrupt a node without coming into force. */
 export const MAX_TRIES = 3;
 
+export const TRIAL_FAILURE = 'TrialBootFailed';
+
 export interface AccountRecord {
   user: string;
   /** Keys in the older authorized_keys that no config put there. */
   ownKeys: string[];
   wroteKeys?: boolean;
-  /** How the account was locked before a config gave it a password. Never a usable hash. */
+  /** The file of the user's own that the keys were added to, because sshd reads that one, and whether it was made for them. */
+  sharedFile?: { path: string; created: boolean };
+  /** An update has changed this account. Until then, one other than core is the first boot's business. */
+  managed?: boolean;
+  /** The account's hash before a config gave it one. For core, only how it was locked. */
   lockedAs?: string;
 }
 
@@ -48,10 +54,12 @@ export interface Activation {
 export interface State {
   ledger: Ledger;
   activation?: Activation;
-  /** The id of a journal that is complete, and is kept for the guard. */
+  /** The id of a journal that is complete, and is kept for the guard or the trial. */
   completed?: string;
   lastReboot?: { config: string; cause: string };
-  reverted?: { config: string; attempt: string };
+  /** The id of a complete journal whose kernel arguments are still on trial. */
+  trial?: string;
+  reverted?: { config: string; attempt: string; bootFailed?: boolean };
   /** Disruptive tries at one config that had to be undone. */
   failures?: { config: string; count: number; reason: string; message: string };
   /** The settings of an undone update that the booted OS still has. */
@@ -78,3 +86,7 @@ export function writeState(files: Files, state: State): Promise<void> {
 export function activationOf({ activation }: State, journal: { id: string }): Activation | undefined {
   return activation?.journal === journal.id ? activation : undefined;
 }
+
+/** Any user but core was set up by Ignition at the first boot, and is left alone until an update changes the account. */
+export const isManaged = ({ user, managed }: Pick<AccountRecord, 'user' | 'managed'>): boolean =>
+  user === 'core' || !!managed;

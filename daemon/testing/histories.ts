@@ -91,4 +91,5 @@ export function furnish(root) {
 }
 
 /** Whether an error says that a config is invalid, or cannot be on this node. */
-export const isRefusal = (error) => /PathConflict|InvalidConfig/.test(error.reason) || /^config-\d: /.test(error.message);
+export const isRefusal = (error) =>
+  /PathConflict|InvalidConfig/.test(error.reason) || /^config-\d: /.test(error.message);

@@ -33,7 +33,7 @@ export async function createRig({ root = scratch(), wrap = (host) => host, ...op
   async function reboot({ clean = true } = {}) {
     rig.rebootAsked = false;
     await (clean ? machine.shutDown() : machine.cutPower());
-    await machine.boot();
+    return machine.boot();
   }
 
   /** One daemon's life: it ends when the node is on `target`, or asks for a reboot. */
@@ -51,6 +51,7 @@ export async function createRig({ root = scratch(), wrap = (host) => host, ...op
 
   async function converge(target, options = {}) {
     while ((await step(target, options)) === 'rebooting') await reboot();
+    if (!options.guard) await (await start()).keepBoot();
   }
 
   return Object.assign(rig, { machine, start, reboot, step, converge });

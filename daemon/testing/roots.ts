@@ -13,8 +13,8 @@ export const STATE_DIRECTORY = 'var/lib/machine-config-daemon';
 /** In memory where that can be had: these tests make and remove thousands of small trees. */
 const SCRATCH = fs.existsSync('/dev/shm') ? '/dev/shm' : tmpdir();
 
-export function scratch() {
-  const directory = fs.mkdtempSync(join(SCRATCH, 'mcfg-test-'));
+export function scratch(parent = SCRATCH) {
+  const directory = fs.mkdtempSync(join(parent, 'mcfg-test-'));
   onTestFinished(() => fs.rmSync(directory, { recursive: true, force: true }));
   return directory;
 }

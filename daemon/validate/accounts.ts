@@ -2,7 +2,8 @@ import type { Account, Disk } from '../../shared/disk/model.js';
 import { SHADOW_FILE } from '../../shared/disk/paths.js';
 import type { Finding } from '../contract.js';
 import { parentsOf } from '../host/resolve.js';
-import { isKey, keyFilesOf, keysIn, passwordHashOf } from '../os/accounts.js';
+import { isKey, keyFilesOf, keysIn, passwordHashOf, sshdKeyFile } from '../os/accounts.js';
+import { isManaged } from '../records/state.js';
 import { type Inspection, mismatch, octal } from './inspection.js';
 
 export const KEY_FILE_MODE = 0o600;
@@ -27,6 +28,11 @@ function obstacleTo({ tree, users }: Inspection, name: string, file: string): st
   });
 }
 
+function leaveOut({ warnings, unusableKeys }: Inspection, user: string, reason: string): void {
+  warnings.push(`the SSH keys of ${user} are left out: ${reason}`);
+  unusableKeys.push({ user, reason });
+}
+
 function checkKeys(inspection: Inspection, name: string, wanted: string[]): void {
   const { tree, users, state, findings } = inspection;
   const record = state.ledger.accounts.find(({ user }) => user === name);
@@ -35,18 +41,26 @@ function checkKeys(inspection: Inspection, name: string, wanted: string[]): void
   // With no record of whose they are: upstream stopped minding the older file when it began to write the other.
   const ownKeys = record?.ownKeys ?? (tree.stat(managed) ? olderKeys : []);
 
-  const lacking = wanted.filter((key) => !managedKeys.includes(key) && !olderKeys.includes(key));
+  const read = sshdKeyFile(tree, name, users.findOrAssume(name));
+  const shared = record?.sharedFile?.path;
+  const inPlace = shared ? keysIn(tree, shared) : [...managedKeys, ...olderKeys];
+  const lacking = wanted.filter((key) => !inPlace.includes(key));
   const unknown = (keys: string[]): string[] => keys.filter((key) => !wanted.includes(key));
   const report = (path: string, count: number, what: string): void => {
     const detail = `${count} ${count === 1 ? 'key' : 'keys'} of ${name} ${what}`;
     if (count > 0) findings.push(mismatch('sshKeys', 'file', path, detail));
   };
-  report(managed, lacking.length, 'missing');
+  report(shared ?? managed, lacking.length, 'missing');
   report(managed, unknown(managedKeys).length, 'not in the config');
-  report(older, unknown(olderKeys).filter((key) => !ownKeys.includes(key)).length, 'not in the config');
+  // A user adds keys of their own to the file that sshd reads.
+  if (!shared) report(older, unknown(olderKeys).filter((key) => !ownKeys.includes(key)).length, 'not in the config');
   if (record?.wroteKeys) checkKeyFile(inspection, name, managed);
   if (findings.some(({ kind }) => kind !== 'password')) return;
-  const file = wanted.every((key) => managedKeys.includes(key)) ? managed : older;
+  if (read !== managed && !wanted.every((key) => read && keysIn(tree, read).includes(key))) {
+    leaveOut(inspection, name, read ? `sshd reads ${read}, which lacks them` : 'sshd reads no file of that user');
+    return;
+  }
+  const file = read === managed && !wanted.every((key) => managedKeys.includes(key)) ? older : (read ?? managed);
   const obstacle = obstacleTo(inspection, name, file);
   if (obstacle) report(file, wanted.length, `unusable, as ${name} may not read ${obstacle}`);
 }
@@ -68,20 +82,20 @@ function leavesKeysOut({ node, tree, users, state }: Inspection, name: string): 
 function checkAccount(inspection: Inspection, name: string, { sshKeys, passwordHash }: Account): void {
   if (passwordHash) checkPassword(inspection, name, passwordHash);
   if (sshKeys.length === 0) return;
-  if (!inspection.users.find(name)) {
-    const isLeftOut = leavesKeysOut(inspection, name);
-    const outcome = isLeftOut ? 'are left out' : 'belong to root';
-    inspection.warnings.push(`the SSH keys of ${name} ${outcome}: /etc/passwd has no such user`);
-    if (isLeftOut) return void inspection.unusableKeys.push({ user: name, reason: '/etc/passwd has no such user' });
+  const isUnknown = !inspection.users.find(name);
+  if (isUnknown && leavesKeysOut(inspection, name)) {
+    leaveOut(inspection, name, '/etc/passwd has no such user');
+    return;
   }
+  if (isUnknown) inspection.warnings.push(`the SSH keys of ${name} belong to root: /etc/passwd has no such user`);
   checkKeys(inspection, name, sshKeys.filter(isKey));
 }
 
-/** Any other user was set up by Ignition at the first boot, and has been that user's own business since. */
 export function checkAccounts(inspection: Inspection, disk: Disk): void {
-  const user = 'core';
-  const account = disk.accounts.get(user);
-  const findings: Finding[] = [];
-  if (account) checkAccount({ ...inspection, findings }, user, account);
-  inspection.findings.push(...findings.map((finding) => ({ ...finding, user })));
+  for (const [user, account] of disk.accounts) {
+    if (!isManaged(inspection.state.ledger.accounts.find((record) => record.user === user) ?? { user })) continue;
+    const findings: Finding[] = [];
+    checkAccount({ ...inspection, findings }, user, account);
+    inspection.findings.push(...findings.map((finding) => ({ ...finding, user })));
+  }
 }

@@ -12,6 +12,7 @@ import {
   isKernelPackage,
   isSameImage,
   KERNEL_PACKAGES,
+  knowsImage,
   packagesOf,
 } from '../os/os-tool.js';
 import type { OsChange } from '../records/journal.js';
@@ -60,11 +61,11 @@ export async function checkOs(inspection: Inspection, os: OsSettings): Promise<v
     extensions: os.extensions.length > 0,
     kernelType: os.kernelType !== 'default',
   }).flatMap(([field, isSet]) => (isSet ? [field] : []));
-  if (node.osTool && deployed.length > 0) findings.push(...checkDeployment(os, await node.osTool.booted()));
+  if (knowsImage(node.osTool) && deployed.length > 0) findings.push(...checkDeployment(os, await node.osTool.booted()));
 
   const unchecked = [
     ...(!booted && os.kernelArguments.length > 0 ? ['kernelArguments'] : []),
-    ...(node.osTool ? [] : deployed),
+    ...(knowsImage(node.osTool) ? [] : deployed),
   ];
   const why = node.run ? 'the node has neither rpm-ostree nor bootc' : 'this root is not running';
   if (unchecked.length > 0) warnings.push(`not checked, as ${why}: ${unchecked.join(', ')}`);
@@ -87,7 +88,7 @@ export async function isInForce({ files, osTool }: NodeContext, change: OsChange
   if (!change) return true;
   if (!osTool) return false;
   const { to, dropPackages, kernelArguments } = change;
-  if (deploymentWork(to, to, dropPackages, await osTool.booted()).length > 0) return false;
+  if (knowsImage(osTool) && deploymentWork(to, to, dropPackages, await osTool.booted()).length > 0) return false;
   if (!kernelArguments) return true;
   return hasArguments(bootedKernelArguments(files, kernelArguments.named) ?? [], to.kernelArguments, kernelArguments);
 }

@@ -31,7 +31,11 @@ export async function validateDisk(node: Inspection['node'], disk: Disk, overrid
   const { tree, state, findings, warnings, unusableKeys } = inspection;
   const saved = Object.keys(state.ledger.originals ?? {});
   warnings.push(...saved.filter((path) => !tree.stat(recordsOf(path).copy)).map(lostOriginal));
-  const keyFiles = disk.accounts.get('core')?.sshKeys.length ? 1 : 0;
+  const keyFiles = [...disk.accounts].filter(
+    ([user, { sshKeys }]) =>
+      sshKeys.length > 0 &&
+      (user === 'core' || state.ledger.accounts.some((each) => each.user === user && each.managed)),
+  ).length;
   return {
     specVersion: disk.specVersion,
     findings,

@@ -15,8 +15,10 @@ export interface MachineOptions {
   root: string;
   /** The disk and OS start as upstream would have left them on this config. Unset, the machine was never managed. */
   config?: MachineConfig;
-  /** Which OS tools the machine has; rpm-ostree when unset. */
-  osTool?: 'rpm-ostree' | 'bootc' | 'both' | 'none';
+  /** Debian has containerd and no CRI-O, the user `debian` and no `core`, and an sshd that reads ~/.ssh/authorized_keys. */
+  os?: 'coreos' | 'debian';
+  /** Which OS tools the machine has. Unset, CoreOS has rpm-ostree and Debian GRUB. `both` is rpm-ostree and bootc. */
+  osTool?: 'rpm-ostree' | 'bootc' | 'both' | 'ostree' | 'grub' | 'none';
   /** What is special about an image. Any other is public, unless its registry's name ends in `.invalid`. */
   images?: Record<string, ModelledImage>;
   /** Registries can be reached only through this HTTPS proxy. */
@@ -27,6 +29,8 @@ export interface MachineOptions {
   missingUnits?: string[];
   /** The machine asks to be rebooted. Its owner calls `shutDown`, and later `boot`. */
   onReboot(by: 'daemon' | 'guard'): void;
+  /** The kernel panicked, and `panic=` has rebooted it. */
+  onPanic?(): void;
   /** systemd restarted or reloaded a unit. */
   onServiceAction?(action: 'restart' | 'reload' | 'daemon-reload', unit?: string): void;
 }
@@ -43,8 +47,12 @@ export interface Machine {
   shutDown(): Promise<void>;
   /** A sudden stop, which loses a staged OS deployment. */
   cutPower(): Promise<void>;
-  /** A new boot id and `proc/cmdline`, an empty `run`, and the enabled timers started: the guard's runs its real undo. */
-  boot(): Promise<void>;
+  /**
+   * A new boot id and `proc/cmdline`, an empty `run`, and the enabled timers started: the guard's runs its real undo.
+   * `sim.fault=hang` leaves the machine `hung` until the next `boot`. So does `sim.fault=panic`, unless `panic=` reboots
+   * it into another entry.
+   */
+  boot(): Promise<'up' | 'hung'>;
   /** Resolves once the guard's undo, if it is running, has ended. */
   idle(): Promise<void>;
   /** As the boot entry spells them. `proc/cmdline` has what GRUB makes of that. */

@@ -1,6 +1,6 @@
 /** ostree's list of deployments, which rpm-ostree and bootc both work on, and the `ostree admin` commands. */
 import { createHash } from 'node:crypto';
-import { type Command, parse, subcommands } from './commands.js';
+import { type Command, FLAG, LIST, parse, subcommands, TEXT } from './commands.js';
 
 export interface Deployment {
   serial: number;
@@ -30,8 +30,12 @@ export class Deployments {
     return this.staged ?? this.entries[0] ?? this.booted;
   }
 
+  derive(base: Deployment, changes: Partial<Deployment>): Deployment {
+    return { ...base, ...changes, serial: this.serials++ };
+  }
+
   stage(changes: Partial<Deployment>): void {
-    this.staged = { ...this.next, ...changes, serial: this.serials++ };
+    this.staged = this.derive(this.next, changes);
   }
 
   dropPending(): void {
@@ -43,9 +47,10 @@ export class Deployments {
     if (this.staged) this.entries = [this.staged, this.booted];
   }
 
-  boot(): void {
+  /** The first entry, unless the boot loader chose another. */
+  boot(chosen?: Deployment): void {
     this.staged = undefined;
-    this.booted = this.next;
+    this.booted = chosen ?? this.next;
   }
 }
 
@@ -55,8 +60,8 @@ export const checksumOf = ({ image, packages }: Deployment): string =>
     .update(JSON.stringify([image, packages]))
     .digest('hex');
 
-/** Evidence: ostree's src/ostree/ot-admin-builtin-{status,set-default,undeploy}.c. */
-export function ostree(deployments: Deployments): Command {
+/** Evidence: ostree's src/ostree/ot-admin-builtin-{status,deploy,set-default,undeploy}.c. */
+export function ostree(deployments: Deployments, onChange: () => void): Command {
   const listed = (): Deployment[] => [...(deployments.staged ? [deployments.staged] : []), ...deployments.entries];
   const indexed = (args: string[]): Deployment => {
     const [index] = parse(args, {}, 1).positionals;
@@ -74,6 +79,17 @@ export function ostree(deployments: Deployments): Command {
       parse(args, {});
       return listed().map(describe).join('');
     },
+    // The order is that of ostree_sysroot_simple_write_deployment.
+    deploy: (args) => {
+      const flags = { 'not-as-default': FLAG, 'retain-pending': FLAG, 'karg-none': FLAG };
+      const { values, positionals } = parse(args, { ...flags, 'origin-file': TEXT, 'karg-append': LIST }, 1);
+      const { booted, entries } = deployments;
+      if (Object.keys(flags).some((flag) => !(flag in values))) throw new Error('only a trial deployment is modelled');
+      if (positionals[0] !== checksumOf(booted)) throw new Error(`Refspec '${positionals[0]}' not found`);
+      const added = deployments.derive(booted, { kernelArguments: values['karg-append'] ?? [] });
+      deployments.entries = [...entries.slice(0, entries.indexOf(booted) + 1), added];
+      return '';
+    },
     undeploy: (args) => {
       const unwanted = indexed(args);
       if (unwanted === deployments.booted) throw new Error('Cannot undeploy currently booted deployment');
@@ -88,17 +104,9 @@ export function ostree(deployments: Deployments): Command {
       return '';
     },
   });
-  return subcommands({ admin });
-}
-
-/**
- * GRUB reads a boot entry as a script, which takes away quotes and backslashes. It then puts quotes around each word that
- * holds a space, and escapes what is left. Evidence: grub_create_loader_cmdline in GRUB's grub-core/lib/cmdline.c.
- */
-export function commandLineOf({ kernelArguments }: Deployment): string {
-  const words = kernelArguments.join(' ').match(/(?:\\.|"[^"]*"|'[^']*'|\S)+/g) ?? [];
-  return words
-    .map((word) => word.replace(/\\(.)|"([^"]*)"|'([^']*)'/g, '$1$2$3').replace(/["'\\]/g, '\\$&'))
-    .map((word) => (word.includes(' ') ? `"${word}"` : word))
-    .join(' ');
+  return (args, input) => {
+    const result = subcommands({ admin })(args, input);
+    if (args[1] !== 'status') onChange();
+    return result;
+  };
 }

@@ -2,7 +2,7 @@
 
 import type { Attributes, Files, Ownership } from '../../../daemon/host/host.js';
 import { parentsOf } from '../../../daemon/host/resolve.js';
-import { Users } from '../../../daemon/os/accounts.js';
+import { sshdKeyFile, Users } from '../../../daemon/os/accounts.js';
 import { findUnitFile, installationOf } from '../../../daemon/os/unit-files.js';
 import { CURRENT_CONFIG } from '../../../daemon/paths.js';
 import type { KnownConfig } from '../../../daemon/records/config.js';
@@ -16,8 +16,22 @@ import { hardLinkTarget } from '../../../daemon/validate/entries.js';
 import type { Disk, DiskEntry } from '../../../shared/disk/model.js';
 import { SHADOW_FILE, sshKeysPath } from '../../../shared/disk/paths.js';
 
-const ACCOUNTS = { root: 0, chrony: 994, openvswitch: 800, core: 1000, nobody: 65534 };
-const PACKAGED_UNITS = ['chronyd', 'crio', 'kubelet', 'sshd'];
+const SYSTEM_ACCOUNTS = { root: 0, chrony: 994, openvswitch: 800, nobody: 65534 };
+const ADMIN_ID = 1000;
+
+/** Evidence for Debian: the file lists of its openssh-server, containerd, chrony and ca-certificates packages. */
+export const SYSTEMS = {
+  coreos: { admin: 'core', units: ['chronyd', 'crio', 'kubelet', 'sshd'], missingUnits: [], osTool: 'rpm-ostree' },
+  debian: {
+    admin: 'debian',
+    units: ['chrony', 'containerd', 'kubelet', 'ssh'],
+    missingUnits: ['crio.service', 'coreos-update-ca-trust.service', 'iri-registry.service'],
+    osTool: 'grub',
+  },
+} as const;
+
+type System = (typeof SYSTEMS)[keyof typeof SYSTEMS];
+
 const PACKAGED_UNIT = '[Service]\nExecStart=/usr/bin/true\n\n[Install]\nWantedBy=multi-user.target\n';
 
 export function place(files: Files, path: string, state: PathState, parents: Attributes = PLAIN_DIRECTORY): void {
@@ -37,11 +51,12 @@ export function placeText(files: Files, path: string, text: string, mode = 0o644
   place(files, path, { kind: 'file', contents: Buffer.from(text), mode, uid: 0, gid: 0 });
 }
 
-/** Every name that the config uses exists. Without root, they all mean the user who runs the simulator. */
-function installAccounts(files: Files, { entries, accounts }: Disk): void {
-  const ids = new Map(Object.entries(ACCOUNTS));
+/** On CoreOS, Ignition has made every account that the config names. Without root, they all mean the user who runs the simulator. */
+function installAccounts(files: Files, { entries, accounts }: Disk, system: System): void {
+  const ids = new Map(Object.entries({ ...SYSTEM_ACCOUNTS, [system.admin]: ADMIN_ID }));
   const owners = [...entries.values()].flatMap(({ user, group }) => [user.name, group.name]);
-  for (const name of [...owners, ...accounts.keys()]) if (name && !ids.has(name)) ids.set(name, 1000 + ids.size);
+  for (const name of [...owners, ...(system === SYSTEMS.coreos ? accounts.keys() : [])])
+    if (name && !ids.has(name)) ids.set(name, 1000 + ids.size);
   const lines = (line: (name: string, ids: Ownership) => string): string =>
     [...ids].map(([name, id]) => `${name}:${line(name, files.unprivileged ?? { uid: id, gid: id })}\n`).join('');
 
@@ -62,14 +77,15 @@ function installAccounts(files: Files, { entries, accounts }: Disk): void {
     lines((name) => `${accounts.get(name)?.passwordHash ?? '*'}:20000:0:99999:7:::`),
     0o600,
   );
-  place(files, '/home/core', { kind: 'directory', mode: 0o700, uid: ACCOUNTS.core, gid: ACCOUNTS.core });
+  place(files, homeOf(system.admin), { kind: 'directory', mode: 0o700, uid: ADMIN_ID, gid: ADMIN_ID });
 }
 
-export function installOs(files: Files, disk: Disk, tools: string[]): void {
-  installAccounts(files, disk);
+export function installOs(files: Files, disk: Disk, system: System, tools: string[]): void {
+  installAccounts(files, disk, system);
   place(files, '/var/lib', { kind: 'directory', ...PLAIN_DIRECTORY });
-  for (const name of PACKAGED_UNITS) placeText(files, `/usr/lib/systemd/system/${name}.service`, PACKAGED_UNIT);
-  for (const tool of tools) placeText(files, `/usr/bin/${tool}`, '');
+  for (const name of system.units) placeText(files, `/usr/lib/systemd/system/${name}.service`, PACKAGED_UNIT);
+  for (const tool of tools) placeText(files, `/usr/${tool === 'update-grub' ? 'sbin' : 'bin'}/${tool}`, '');
+  if (system === SYSTEMS.debian) placeText(files, '/etc/ssh/sshd_config', 'Include /etc/ssh/sshd_config.d/*.conf\n');
   if (disk.os.fips) placeText(files, '/proc/sys/crypto/fips_enabled', '1\n');
 }
 
@@ -106,15 +122,12 @@ export function installConfig(files: Files, { disk, bytes }: KnownConfig): void 
   }
   enableUnits(files, disk);
   for (const [name, { sshKeys }] of disk.accounts) {
-    if (sshKeys.length === 0) continue;
-    const { uid, gid } = users.findOrAssume(name);
+    const user = users.find(name);
+    if (sshKeys.length === 0 || !user) continue;
+    const { uid, gid } = user;
     const contents = Buffer.from(sshKeys.map((key) => `${key}\n`).join(''));
-    place(
-      files,
-      sshKeysPath(name),
-      { kind: 'file', contents, mode: 0o600, uid, gid },
-      { ...PRIVATE_DIRECTORY, uid, gid },
-    );
+    const path = sshdKeyFile(files, name, user) ?? sshKeysPath(name);
+    place(files, path, { kind: 'file', contents, mode: 0o600, uid, gid }, { ...PRIVATE_DIRECTORY, uid, gid });
   }
   placeText(files, CURRENT_CONFIG, bytes.toString());
 }

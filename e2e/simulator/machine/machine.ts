@@ -13,11 +13,12 @@ import { bootc } from './bootc.js';
 import { type Command, runModel } from './commands.js';
 import { connectTo } from './connection.js';
 import type { Machine, MachineOptions } from './contract.js';
-import { commandLineOf, type Deployment, Deployments, ostree } from './deployments.js';
+import { type Deployment, Deployments, ostree } from './deployments.js';
 import { returnToEtc, saveEtc } from './etc.js';
+import { commandLineOf, Grub, wordsOf } from './grub.js';
 import { runGuardProcess } from './guard-process.js';
 import { Images } from './images.js';
-import { installConfig, installOs, placeText, switchUnits } from './install.js';
+import { installConfig, installOs, placeText, SYSTEMS, switchUnits } from './install.js';
 import { rpmOstree } from './rpm-ostree.js';
 import { chpasswd, rm } from './small-commands.js';
 import { Systemd } from './systemd.js';
@@ -30,6 +31,8 @@ const TOOLS = {
   'rpm-ostree': ['rpm-ostree', 'ostree', 'podman'],
   bootc: ['bootc', 'ostree', 'podman'],
   both: ['rpm-ostree', 'bootc', 'ostree', 'podman'],
+  ostree: ['ostree'],
+  grub: ['update-grub'],
   none: [],
 };
 
@@ -57,6 +60,11 @@ class ModelledMachine implements Machine {
   private readonly deployments: Deployments;
   private readonly images: Images;
   private readonly tools: string[];
+  /** Only where the daemon has to do with the boot loader. */
+  private readonly grub: Grub | undefined;
+  /** The deployment whose /etc and /usr the directory holds. */
+  private lastUp: Deployment | undefined;
+  private commandLine: string[] = [];
   private running: Boot | undefined;
   private caller: 'daemon' | 'guard' = 'daemon';
   /** Only a script that a daemon wrote is run, never one that came with a dump or a hand edit. */
@@ -65,16 +73,23 @@ class ModelledMachine implements Machine {
   private formerEtc: { of: Deployment; saved: Write[] } | undefined;
 
   constructor(options: MachineOptions) {
-    const { root, config, osTool = 'rpm-ostree', missingPackages } = options;
+    const { root, config, missingPackages } = options;
+    const system = SYSTEMS[options.os ?? (options.osTool === 'grub' ? 'debian' : 'coreos')];
+    const osTool = options.osTool ?? system.osTool;
     const known = config ? new KnownConfig(storedForm(config)) : NO_CONFIG;
     mkdirSync(root, { recursive: true });
     this.root = resolve(root);
-    this.options = options;
+    this.options = { ...options, missingUnits: [...system.missingUnits, ...(options.missingUnits ?? [])] };
     this.files = new RootFiles(root);
     this.deployments = firstDeployments(known.disk.os, missingPackages);
     this.images = new Images(this.files, options);
     this.tools = TOOLS[osTool];
-    installOs(this.files, known.disk, this.tools);
+    installOs(this.files, known.disk, system, this.tools);
+    const deployed = (): string[] =>
+      this.deployments.entries.map(({ kernelArguments, serial }) => `${kernelArguments.join(' ')} ostree=${serial}`);
+    if (osTool === 'grub' || osTool === 'ostree')
+      this.grub = new Grub(this.files, osTool === 'ostree' ? deployed : undefined);
+    this.grub?.install(this.deployments.booted.kernelArguments);
     switchUnits(this.files, [], this.unitsOf(this.deployments.booted));
     if (config) installConfig(this.files, known);
   }
@@ -108,21 +123,29 @@ class ModelledMachine implements Machine {
     await running?.systemd.halt();
   }
 
-  async boot(): Promise<void> {
+  async boot(): Promise<'up' | 'hung'> {
     await this.cutPower();
     const { deployments, files, formerEtc } = this;
-    const before = deployments.booted;
-    deployments.boot();
+    const before = this.lastUp ?? deployments.booted;
+    const words = this.startKernel();
+    if (!words) return 'hung';
+    this.commandLine = words;
+    this.lastUp = deployments.booted;
+    // A deployment that was never staged got its copy of /etc when it was made.
+    if (this.grub && deployments.booted !== before && deployments.booted !== formerEtc?.of) {
+      this.formerEtc = { of: before, saved: saveEtc(files) };
+    }
     if (deployments.booted !== before && deployments.booted === formerEtc?.of) returnToEtc(files, formerEtc.saved);
     if (deployments.booted !== before) switchUnits(files, this.unitsOf(before), this.unitsOf(deployments.booted));
 
     const run = files.resolve('/run', true);
     for (const name of files.list(run)) rmSync(join(this.root, run, name), { recursive: true, force: true });
-    if (this.options.osTool !== 'none') placeText(files, '/run/ostree-booted', '');
-    this.show('/proc/cmdline', commandLineOf(deployments.booted));
+    if (this.tools.includes('ostree')) placeText(files, '/run/ostree-booted', '');
+    this.show('/proc/cmdline', commandLineOf(words));
     this.show('/proc/sys/kernel/random/boot_id', randomUUID());
     this.running = this.newBoot();
     await this.running.systemd.startUp();
+    return 'up';
   }
 
   async idle(): Promise<void> {
@@ -130,11 +153,25 @@ class ModelledMachine implements Machine {
   }
 
   bootedKernelArguments(): string[] {
-    return [...this.deployments.booted.kernelArguments];
+    if (!this.grub) return [...this.deployments.booted.kernelArguments];
+    return this.commandLine.filter((word) => !/^(BOOT_IMAGE=|ostree=)/.test(word));
   }
 
   bootedImage(): string {
     return this.deployments.booted.image;
+  }
+
+  /** The arguments of the kernel that came up, if one did. */
+  private startKernel(mayRetry = true): string[] | undefined {
+    const { deployments, grub } = this;
+    const chosen = grub?.boot();
+    deployments.boot(deployments.entries.find(({ serial }) => chosen?.includes(`ostree=${serial}`)));
+    const words = chosen ?? wordsOf(deployments.booted.kernelArguments.join(' '));
+    if (!words.includes('sim.fault=panic')) return words.includes('sim.fault=hang') ? undefined : words;
+    if (!mayRetry || !/^panic=-?[1-9]/.test(words.findLast((word) => word.startsWith('panic=')) ?? ''))
+      return undefined;
+    this.options.onPanic?.();
+    return this.startKernel(false);
   }
 
   private unitsOf({ image, packages }: Deployment): string[] {
@@ -160,10 +197,10 @@ class ModelledMachine implements Machine {
     const tools = Object.entries({
       'rpm-ostree': rpmOstree(deployments, images, options.missingPackages),
       bootc: bootc(deployments, images),
-      ostree: ostree(deployments),
+      ostree: ostree(deployments, () => this.grub?.update()),
       podman: images.podman,
     }).filter(([name]) => this.tools.includes(name));
-    const commands = { systemctl: systemd.systemctl, chpasswd: chpasswd(files), rm: rm(files) };
+    const commands = { systemctl: systemd.systemctl, chpasswd: chpasswd(files), rm: rm(files), ...this.grub?.commands };
     const boot: Boot = {
       systemd,
       commands: new Map([...Object.entries(commands), ...tools]),
