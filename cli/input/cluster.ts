@@ -49,9 +49,12 @@ async function storedCopy(client: KubeClient, { apiVersion = '', kind, metadata 
  */
 export async function readCluster(client: KubeClient, wanted: KubeObject[] = []): Promise<Input> {
   const diagnostics: Diagnostic[] = [];
+  const listed: string[] = [];
   const list = async (kind: Kind): Promise<KubeObject[]> => {
     try {
-      return (await client.list(kind, { trim: (object) => tidy(kind, object) })).items;
+      const { items } = await client.list(kind, { trim: (object) => tidy(kind, object) });
+      if (kind.generator) listed.push(kind.kind);
+      return items;
     } catch (error) {
       if (hasStatus(error, 404)) {
         if (!kind.required) return [];
@@ -70,8 +73,6 @@ export async function readCluster(client: KubeClient, wanted: KubeObject[] = [])
   const kinds = Object.values<Kind>(KINDS).filter(({ role }) => role !== 'workload');
   const objects = (await Promise.all([...kinds.map(list), workloads()])).flat();
   for (const object of wanted) if (!kindOf(object)) objects.push(...(await storedCopy(client, object)));
-  return collectInput(
-    objects.map((object) => ({ object })),
-    diagnostics,
-  );
+  const entries = objects.map((object) => ({ object }));
+  return { ...collectInput(entries, diagnostics), listed };
 }

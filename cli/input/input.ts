@@ -5,6 +5,7 @@ import type { MachineConfig } from '../../shared/api/machine-config.js';
 import type { MachineConfiguration } from '../../shared/api/machine-configuration.js';
 import { type Diagnostic, describeDiagnostic, isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
+import { isGeneratorObject, labelOf } from '../../shared/generators/objects.js';
 import { locateAt, type Origin } from './origin.js';
 import { describeFile, describeObject, joinRepeats, type Unevaluated, type UnevaluatedFile } from './unevaluated.js';
 
@@ -27,6 +28,8 @@ export interface Input extends ObjectsByKind {
   configuration?: MachineConfiguration;
   /** What generators may read: all but configs, pools, nodes and workloads. */
   others: KubeObject[];
+  /** Of a live cluster: the generators' kinds that were listed in full, so that a missing object is a deleted one. */
+  listed?: string[];
   /** Everything that was read, in order, with objects that a later one of the same name replaced. */
   entries: Entry[];
   redacted: Set<MachineConfig>;
@@ -43,8 +46,6 @@ export function identityOf({ apiVersion, kind, metadata }: KubeObject): string {
   return `${apiVersion} ${kind} ${metadata.namespace ?? ''}/${metadata.name}`;
 }
 
-export { isA } from '../../shared/api/kinds.js';
-
 /** A later object replaces an earlier one of the same name, as it does in `kubectl apply`. */
 export function collectInput(
   entries: Entry[],
@@ -57,15 +58,17 @@ export function collectInput(
   const { configs, pools } = kinds;
   const claimed = new Set<KubeObject>([configs, pools, kinds.nodes, kinds.machineConfigNodes, kinds.pods].flat());
   const origins = new Map(entries.map(({ object, origin }) => [object, origin]));
-  const byName = new Map<string | undefined, KubeObject>(
-    [...pools, ...configs].map((object) => [object.metadata.name, object]),
-  );
+  const others = [...latest.values()].filter((object) => !claimed.has(object));
+  const byName = new Map<string | undefined, KubeObject>([
+    ...[...pools, ...configs].map((object) => [object.metadata.name, object] as const),
+    ...others.filter(isGeneratorObject).map((object) => [labelOf(object), object] as const),
+  ]);
   const onlyFragment = configs.filter(({ metadata }) => !metadata.name).length === 1 ? '' : undefined;
   return {
     ...kinds,
     controllerConfig: kinds.controllerConfigs[0],
     configuration: kinds.configurations[0],
-    others: [...latest.values()].filter((object) => !claimed.has(object)),
+    others,
     entries,
     redacted: new Set(entries.filter(({ redacted }) => redacted).map(({ object }) => object)),
     unevaluated: joinRepeats([

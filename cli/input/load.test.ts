@@ -93,6 +93,7 @@ describe('a problem has its code, file and line:', () => {
     ],
     ['a name that no server takes', CLEAN.replace('50-cafe', '50_cafe'), 'error', 'invalid-name', 4],
     ['a misspelt kind', CLEAN.replace('MachineConfig', 'Machineconfig'), 'error', 'unknown-kind', 2],
+    ['a kind with a stray character', CLEAN.replace('MachineConfig', 'MachineConfig.'), 'error', 'unknown-kind', 2],
     ['another version', CLEAN.replace('/v1', '/v2'), 'error', 'unknown-kind', 1],
     ['no kind', CLEAN.replace('kind: MachineConfig\n', ''), 'error', 'not-an-object', 1],
     ['plain text', 'hello', 'error', 'not-an-object', 1],
@@ -200,6 +201,7 @@ describe('a dump', () => {
         [`${root}/cluster-scoped-resources/machineconfiguration.openshift.io/kubeletconfigs/k.yaml`]: {
           apiVersion: API,
           kind: 'KubeletConfig',
+          metadata: { name: 'k' },
         },
         [`${root}/cluster-scoped-resources/core/nodes/n.yaml`]: core('Node', 'n'),
         [`${root}/cluster-scoped-resources/storage.k8s.io/broken.yaml`]: 'a: [',

@@ -1,5 +1,5 @@
 /** Which objects configure nodes, wherever they stand, and which pools each may reach. */
-import { KINDS, type Kind } from '../../shared/api/kinds.js';
+import { KINDS, type Kind, kindOf } from '../../shared/api/kinds.js';
 import type { LabelSelector } from '../../shared/api/kubernetes.js';
 import { GROUP, ROLE_LABEL } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
@@ -14,18 +14,13 @@ const GENERATOR = 'a kustomize plugin makes policies from it, which may configur
 
 /**
  * What changes nodes in a way that mcfg does not work out, by API group. The cluster settings are those that upstream's
- * operator, template controller and generators read, at commit 7ff337a.
+ * operator and template controller read, at commit 7ff337a. mcfg's generators read two of them, but they change more
+ * than the generated configs.
  */
 const UNEVALUATED: [group: string, kinds: string, why: string][] = [
   ['config.openshift.io', 'APIServer ClusterVersion CRIOCredentialProviderConfig DNS FeatureGate', CLUSTER_SETTING],
   ['config.openshift.io', 'Infrastructure Network Proxy', CLUSTER_SETTING],
-  [
-    'config.openshift.io',
-    'Node Image ImagePolicy ClusterImagePolicy ImageDigestMirrorSet ImageTagMirrorSet',
-    CLUSTER_SETTING,
-  ],
-  ['operator.openshift.io', 'Network ImageContentSourcePolicy', CLUSTER_SETTING],
-  [GROUP, 'KubeletConfig ContainerRuntimeConfig', CLUSTER_SETTING],
+  ['operator.openshift.io', 'Network', CLUSTER_SETTING],
   [GROUP, 'InternalReleaseImage MachineOSConfig OSImageStream PinnedImageSet', OS_IMAGE],
   ['performance.openshift.io', 'PerformanceProfile', OTHER_OPERATOR],
   ['tuned.openshift.io', 'Tuned', OTHER_OPERATOR],
@@ -47,6 +42,10 @@ const COPIED_TO_NODES = new Set([
 ]);
 
 const groupOf = (apiVersion: unknown): string => String(apiVersion).split('/')[0] ?? '';
+
+function isOfKind(object: JsonObject, { group, kind }: { group: string; kind: string }): boolean {
+  return object.kind === kind && groupOf(object.apiVersion) === group;
+}
 
 const UNEVALUATED_KINDS = UNEVALUATED.flatMap(([group, kinds, why]) =>
   kinds.split(' ').map((kind) => ({ group, kind, why })),
@@ -81,13 +80,14 @@ function isCopiedToNodes(object: JsonObject): boolean {
 /** Why an object changes nodes in a way that mcfg does not work out. Undefined if it does not. */
 export function whyUnevaluated(object: JsonObject): string | undefined {
   if (isCopiedToNodes(object)) return CLUSTER_SETTING;
-  return UNEVALUATED_KINDS.find(({ group, kind }) => kind === object.kind && group === groupOf(object.apiVersion))?.why;
+  const listed = UNEVALUATED_KINDS.find((row) => isOfKind(object, row));
+  if (listed || kindOf(object) || !isNodeObject(object)) return listed?.why;
+  return 'mcfg reads only another version of its API';
 }
 
 export function isNodeObject(value: JsonObject): boolean {
   if (typeof value.kind !== 'string') return false;
-  const isOfKind = NODE_KINDS.some(({ group, kind }) => kind === value.kind && group === groupOf(value.apiVersion));
-  return isOfKind || isCopiedToNodes(value);
+  return NODE_KINDS.some((row) => isOfKind(value, row)) || isCopiedToNodes(value);
 }
 
 /** For text that cannot be parsed, or that is only a string in some object: the node configuration that it names. */

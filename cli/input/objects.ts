@@ -68,8 +68,9 @@ function readBareIgnition(config: unknown, { file, lineOf }: Origin, reading: Re
 
 /** Whether the author clearly meant this kind, whatever the mistake in its spelling or apiVersion. */
 function resembles(known: Kind, { apiVersion, kind }: JsonObject): boolean {
-  if (!/^MachineConfig|.Config$/.test(known.kind) || String(kind).toLowerCase() !== known.kind.toLowerCase())
-    return false;
+  const letters = String(kind).normalize('NFKC').replace(/\W/g, '').toLowerCase();
+  // Other operators have a Node, an Image and an ImagePolicy of their own.
+  if (letters !== known.kind.toLowerCase() || !/Config|Mirror|Source/.test(known.kind)) return false;
   const version = typeof apiVersion === 'string' ? apiVersion.normalize('NFKC') : '';
   return !version.includes('.') || /openshift|machineconfig/i.test(version);
 }

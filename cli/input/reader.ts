@@ -1,7 +1,7 @@
 /** Reads files one by one, and decides what each is: manifests, Butane, a kustomization, a template or none of ours. */
 import { dirname, join, relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { GROUP } from '../../shared/api/names.js';
+import { kindOf } from '../../shared/api/kinds.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { decodeIgnitionPayload } from '../../shared/ignition/payload.js';
 import { MIB } from '../../shared/limits.js';
@@ -64,7 +64,7 @@ function checkRepeatedNames(entries: Entry[]): Diagnostic[] {
   const seen = new Map<string, Entry>();
   return entries.flatMap((entry) => {
     const { object, origin } = entry;
-    if (!object.metadata.name || !String(object.apiVersion).startsWith(GROUP)) return [];
+    if (!object.metadata.name || kindOf(object)?.role !== 'declared') return [];
     const earlier = seen.get(identityOf(object));
     seen.set(identityOf(object), entry);
     if (!earlier || isDeepStrictEqual(earlier.object, object)) return [];

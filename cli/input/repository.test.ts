@@ -52,6 +52,7 @@ describe('what may change nodes and cannot be evaluated', () => {
     ['a Tuned for a role', tuned({ machineConfigLabels: { [ROLE]: 'master' } }), 'master'],
     ['a Tuned that matches nodes too', tuned({ machineConfigLabels: { [ROLE]: 'master' } }, { match: [] }), ALL],
     ['the Proxy', object('config.openshift.io/v1', 'Proxy'), ALL],
+    ['an image policy of another version', object('config.openshift.io/v1alpha1', 'ClusterImagePolicy'), ALL],
     ['the APIServer', object('config.openshift.io/v1', 'APIServer'), ALL],
     ['the pull secret', object('v1', 'Secret', inNamespace('pull-secret', 'openshift-config')), ALL],
     ["a pool's OS image stream", { ...POOLS[1], spec: { ...POOLS[1].spec, osImageStream: { name: 'a' } } }, 'rt'],

@@ -18,3 +18,15 @@ export function defineConvert(program: Command): void {
     .action(async (options) => (await import('./convert.js')).convert(options));
   withExamples(withOutput(command, OBJECT_FORMATS), 'mcfg convert -f 50-legacy.yaml --to 3.5');
 }
+
+export function defineGenerate(program: Command): void {
+  const description = 'print the MachineConfigs made from Butane files, KubeletConfigs, mirror sets and the like';
+  const command = withInput(program.command('generate').description(description))
+    .option('--from <dump>', 'a saved cluster or a must-gather directory, for its pools and base configs')
+    .action(async (options) => (await import('./generate.js')).generate(options));
+  withExamples(
+    withOutput(command, OBJECT_FORMATS),
+    'mcfg generate -f 99-worker-chrony.bu | kubectl apply -f -',
+    'mcfg generate -f kubeletconfig.yaml --from prod.yaml',
+  );
+}

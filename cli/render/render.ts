@@ -1,8 +1,21 @@
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import type { Diagnostic } from '../../shared/diagnostic.js';
+import type { ObjectResult } from '../../shared/generators/generate.js';
 import { renderOf } from '../../shared/pool/target.js';
 import { readInput } from '../input/load.js';
 import { choosePools, type PoolOptions, refuseRedacted, snapshotOfInput } from '../input/pools.js';
 import { passes } from '../input/report.js';
 import { listOf, printObject } from './print.js';
+
+/** Why these pools render without what an object asks for. One that a cluster has refused is part of how things stand. */
+function whyLeftOut(
+  { object, state, diagnostics, pools: reached }: ObjectResult,
+  pools: MachineConfigPool[],
+): Diagnostic[] {
+  const isElsewhere = reached.length > 0 && !pools.some(({ metadata }) => reached.includes(metadata.name));
+  if (isElsewhere || (state === 'Generated' && object.metadata.uid)) return [];
+  return object.metadata.uid ? diagnostics.map((each) => ({ ...each, severity: 'warning' })) : diagnostics;
+}
 
 export async function render(options: PoolOptions & { output: string }): Promise<void> {
   const input = await readInput(options);
@@ -12,7 +25,10 @@ export async function render(options: PoolOptions & { output: string }): Promise
   const results = pools.map((pool) => renderOf(snapshot, pool));
   const sources = results.flatMap((result) => result.sources);
   refuseRedacted(input, sources);
-  const diagnostics = results.flatMap((result) => result.diagnostics);
+  const diagnostics = [
+    ...snapshot.generation.results.flatMap((result) => whyLeftOut(result, pools)),
+    ...results.flatMap((result) => result.diagnostics),
+  ];
   if (!passes(input, diagnostics)) return;
   const rendered = results.flatMap((result) => result.rendered ?? []);
   printObject(options.pool === undefined || !rendered[0] ? listOf(rendered) : rendered[0], options.output);

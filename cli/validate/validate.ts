@@ -1,4 +1,4 @@
-import { isA } from '../../shared/api/kinds.js';
+import { isA, kindOf } from '../../shared/api/kinds.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
 import { isEmptySelector } from '../../shared/api/selector.js';
@@ -73,6 +73,14 @@ function checkUpstreamTarget(snapshot: Snapshot, pool: MachineConfigPool): Diagn
   ];
 }
 
+/** A config that was generated here has no lines, so what is said of it stands at the object that it was made from. */
+function locateGenerated(diagnostic: Diagnostic, { generation }: Snapshot, input: Input): Diagnostic {
+  const source = generation.results.find(({ configs }) => configs.includes(diagnostic.config ?? ''));
+  if (!source) return diagnostic;
+  const { file, line } = input.locate({ ...diagnostic, path: undefined }, source.object);
+  return { ...diagnostic, file, line };
+}
+
 export async function validate(options: ValidateOptions): Promise<void> {
   const input = await readInput(options);
   const configs = configsToCheck(input);
@@ -80,11 +88,14 @@ export async function validate(options: ValidateOptions): Promise<void> {
   const found = [
     ...input.diagnostics,
     ...configs.flatMap((entry) => checkEntry(entry, input, options.operator)),
-    ...checkConfigSet(input.configs, snapshot.pools),
+    // A repository lacks the cluster's base configs, which is no fault in it.
+    ...snapshot.generation.diagnostics.filter(({ code }) => code !== 'no-base-config'),
+    ...checkConfigSet(snapshot.configs, snapshot.pools).map((each) => locateGenerated(each, snapshot, input)),
     ...input.pools.flatMap((pool) => checkTarget(snapshot, pool)),
     ...(options.operator === 'upstream' ? input.pools.flatMap((pool) => checkUpstreamTarget(snapshot, pool)) : []),
   ];
-  if (configs.length + input.pools.length === 0 && !input.configuration && !found.some(isError)) {
+  const declares = input.entries.some(({ object }) => kindOf(object)?.role === 'declared');
+  if (!declares && !found.some(isError)) {
     found.push({ severity: 'warning', code: 'no-configs', message: 'the input has no MachineConfig' });
   }
   const diagnostics = locateAll(input, found);

@@ -4,6 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { scratchFiles } from '../../../cli/input/testing/scratch.js';
 import { file, machineConfig } from '../../../shared/disk/testing/configs.js';
+import { packagePath } from '../../../shared/runtime/package.js';
 import { parseYaml } from '../../../shared/yaml/parse.js';
 import { corpus, mcfg } from '../support/cli.js';
 import { example, exampleCluster, mcfgJson, written } from '../support/offline.js';
@@ -86,6 +87,32 @@ describe('validate', () => {
     expect([exitCode, (await mcfg([...args, '--strict'])).exitCode]).toEqual([0, 1]);
   });
 
+  it('finds in a dump the change that keeps a pool from rendering', async () => {
+    const disks = worker('50-disk', { ignition: { storage: { disks: [{ device: '/dev/sdb' }] } } });
+    const { json, exitCode } = await mcfgJson(['validate', '-f', CLUSTER, '-f', written(disks)]);
+    expect(exitCode).toBe(1);
+    expect(json.diagnostics).toContainEqual(expect.objectContaining({ severity: 'error', config: '50-disk' }));
+  });
+
+  it("adds what upstream's operator refuses, with --operator upstream", async () => {
+    const link = written(worker('50-link', { links: [{ path: '/etc/link', target: 'a' }] }));
+    const upstream = ['--operator', 'upstream'];
+    const runs = await Promise.all([
+      mcfgJson(['validate', '-f', CLUSTER, '-f', link]),
+      mcfgJson(['validate', '-f', CLUSTER, '-f', link, ...upstream]),
+      mcfgJson(['validate', '-f', written(worker('50-new', { version: '3.6.0' })), ...upstream]),
+    ]);
+    expect(runs.map(({ json }) => json.valid)).toEqual([true, false, false]);
+    expect(runs[1].json.diagnostics).toContainEqual(expect.objectContaining({ code: 'upstream-refuses', file: link }));
+  });
+
+  it('exits 2 for a failed pipe, and for no input', async () => {
+    expect(await Promise.all([mcfg(['validate', '-f', '-'], { input: '' }), mcfg(['validate'])])).toMatchObject([
+      { exitCode: 2, stderr: expect.stringContaining('standard input holds no objects') },
+      { exitCode: 2, stderr: expect.stringContaining('--kustomize') },
+    ]);
+  });
+
   it('refuses three configs of 600 KB, listing the files and their owners', async () => {
     const configs = ['a', 'b', 'c'].map((name) =>
       worker(`50-${name}`, { files: [file(`/etc/${name}`, 'x'.repeat(600_000))] }),
@@ -101,6 +128,57 @@ describe('validate', () => {
     const { stdout } = await mcfg(['validate', '-f', written(config)]);
     expect(stdout).toMatch(/in\.yaml:15: error: 50-a: .*\/etc\/a.*position 14/);
     expect(stdout).not.toContain('hunter2');
+  });
+});
+
+describe('generate', () => {
+  const BUTANE = readFileSync(packagePath('docs/butane.md'), 'utf8').match(/```yaml\n(.*?)```/s)[1];
+  const runtimeConfig = (containerRuntimeConfig) => ({
+    apiVersion: 'machineconfiguration.openshift.io/v1',
+    kind: 'ContainerRuntimeConfig',
+    metadata: { name: 'tune' },
+    spec: {
+      machineConfigPoolSelector: { matchLabels: { 'pools.operator.machineconfiguration.openshift.io/worker': '' } },
+      containerRuntimeConfig,
+    },
+  });
+  const base = worker('50-a', { kernelArguments: ['a'] });
+
+  it("prints the configs of Butane files and other objects, and no others; explain points at the Butane file's line", async () => {
+    const cwd = scratchFiles({
+      'chrony.bu': BUTANE,
+      'chrony.conf': 'pool ntp.example\n',
+      'objects.yaml': [base, runtimeConfig({ logLevel: 'debug' })],
+    });
+    const [generated, explained, rendered] = await Promise.all([
+      mcfgJson(['generate', '-f', '.'], { cwd }),
+      mcfgJson(['explain', '/etc/chrony.conf', '-f', '.'], { cwd }),
+      mcfg(['render', '-f', '.'], { cwd }),
+    ]);
+    expect(generated.json.items).toMatchObject([
+      { spec: { config: { storage: { files: [{ contents: { source: 'data:,pool%20ntp.example%0A' } }] } } } },
+      { metadata: { name: '99-worker-generated-containerruntime' } },
+    ]);
+    expect(explained.json.fields).toContainEqual(
+      expect.objectContaining({ field: 'mode', file: 'chrony.bu', line: 10 }),
+    );
+    expect(rendered.stdout).toContain('/etc/crio/crio.conf.d/01-ctrcfg-logLevel');
+  });
+
+  it('exits 1 for a refused object, as render and validate do, naming its line', async () => {
+    const input = written([runtimeConfig({ logLevel: 'loud' }), base]);
+    for (const run of await Promise.all(['generate', 'render', 'validate'].map((name) => mcfg([name, '-f', input])))) {
+      expect([run.exitCode, run.stdout + run.stderr]).toEqual([1, expect.stringMatching(/^\S*in\.yaml:10: error/)]);
+    }
+  });
+
+  it('prints no List that lacks what it could not make, where validate finds no fault', async () => {
+    const input = written([runtimeConfig({ overlaySize: '10G' }), base]);
+    const runs = await Promise.all([mcfg(['generate', '-f', input]), mcfg(['validate', '-f', input, '--strict'])]);
+    expect(runs).toMatchObject([
+      { exitCode: 1, stdout: '', stderr: expect.stringContaining('00-worker') },
+      { exitCode: 0 },
+    ]);
   });
 });
 
@@ -273,7 +351,7 @@ describe('diff', () => {
   });
 });
 
-it.each(['render', 'validate', 'convert', 'explain', 'cat', 'diff', 'plan'])(
+it.each(['render', 'validate', 'convert', 'generate', 'explain', 'cat', 'diff', 'plan'])(
   '%s --help has an example',
   async (command) => {
     expect((await mcfg([command, '--help'])).stdout).toMatch(new RegExp(`Examples?:\\n {2}mcfg ${command} `));
