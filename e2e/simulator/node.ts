@@ -181,6 +181,19 @@ export class SimulatedNode extends ClusterNode {
     });
   }
 
+  /** The machine's own way back from a kernel that panics. */
+  panicked(): void {
+    this.reboots++;
+    this.fault('kernel panic');
+    this.world.history.record({
+      type: 'reboot',
+      node: this.name,
+      by: 'guard',
+      cordoned: this.object.spec?.unschedulable === true,
+      pods: [],
+    });
+  }
+
   /** Resolves once the daemon has heard from the API server. */
   async start(): Promise<void> {
     await this.inTurn(() => this.resume());
@@ -232,7 +245,10 @@ export class SimulatedNode extends ClusterNode {
     await sleep(delayMs, signal);
     signal.throwIfAborted();
 
-    await this.machine.boot();
+    if ((await this.machine.boot()) === 'hung') {
+      this.fault('the boot hangs');
+      return this.kubelet.report({ ...this.booted, ready: 'Unknown' });
+    }
     this.booted = kubeletState(this.machine, false);
     this.poweredOff = false;
     history.record({ type: 'boot', node: this.name });
@@ -261,6 +277,7 @@ export class SimulatedNode extends ClusterNode {
   }
 
   private async resume(): Promise<void> {
+    if (this.poweredOff) return;
     const { partition, notReady, diskPressure } = this.impairments;
     const heard = notReady > 0 && this.booted.ready === 'True' ? 'False' : this.booted.ready;
     await this.kubelet.report({

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { runController } from '../../controller/controller.js';
+import { isLoopback } from '../../controller/release/http.js';
 import { LEASE_NAME } from '../../shared/api/installation.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
@@ -332,7 +333,7 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
       name: 'the controller',
       history: this.history,
       link: () => this.network.link('controller', token),
-      launch: (launch) => ({ ended: run({ ...launch, log: this.logs.controller }) }),
+      launch: (launch) => ({ ended: run({ ...launch, log: this.logs.controller, mayReach: isLoopback }) }),
     });
     this.changed('start the controller');
     await this.startController();

@@ -77,7 +77,7 @@ const machine = record({
   state: oneOf(['Done', 'Working', 'Degraded', 'Unreconcilable']),
   disk: text,
   cordoned: flag,
-  osTool: oneOf(['rpm-ostree', 'bootc', 'none']),
+  osTool: oneOf(['rpm-ostree', 'bootc', 'ostree', 'grub', 'none']),
 });
 
 const cluster = record({

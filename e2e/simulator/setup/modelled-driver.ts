@@ -35,7 +35,7 @@ async function provision(
   planned: PlannedMachine,
 ): Promise<SimulatedNode> {
   const { world, plane, network } = site;
-  const { node, config, os, osTool = os === 'debian' ? 'none' : undefined, failure } = planned;
+  const { node, config, os, osTool, failure } = planned;
   const { name } = node.metadata;
   const root = join(site.workdir, 'nodes', name);
   // A node of this name may have been removed earlier in the run.
@@ -45,7 +45,9 @@ async function provision(
   const machine = await createMachine({
     root,
     config,
+    os: os === 'debian' ? os : 'coreos',
     osTool,
+    onPanic: () => simulated?.panicked(),
     onReboot: (by) => simulated?.reboot(by),
     onServiceAction: (action, unit) => world.history.record({ type: 'service', node: name, action, unit }),
   });
