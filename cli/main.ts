@@ -7,7 +7,7 @@ import { defineCat, defineDiff, defineExplain } from './inspect/define.js';
 import { defineNodeCommands } from './node/define.js';
 import { definePlan } from './plan/define.js';
 import { definePrune } from './prune/define.js';
-import { defineConvert, defineRender } from './render/define.js';
+import { defineConvert, defineGenerate, defineRender } from './render/define.js';
 import { defineRepair } from './repair/define.js';
 import { defineRollout } from './rollout/define.js';
 import { defineServiceCommands } from './services/define.js';
@@ -47,7 +47,16 @@ const program = new Command('mcfg')
 
 // Each folder's define.ts holds only flags and help, and imports its command when it runs, which keeps start-up short.
 const GROUPS = {
-  'Offline:': [defineRender, defineValidate, defineConvert, defineExplain, defineCat, defineDiff, definePlan],
+  'Offline:': [
+    defineRender,
+    defineValidate,
+    defineConvert,
+    defineGenerate,
+    defineExplain,
+    defineCat,
+    defineDiff,
+    definePlan,
+  ],
   'One node, no cluster:': [defineNodeCommands],
   'Simulated clusters:': [defineSimulationCommands],
   'In a cluster:': [defineStatus, defineWait, defineRollout, defineRepair, definePrune, defineUninstall],
