@@ -90,6 +90,8 @@ export interface Snapshot {
 export interface SnapshotObjects extends Pick<Snapshot, 'pools' | 'configs' | 'controllerConfig' | 'configuration'> {
   /** Objects of other kinds, which generators read. */
   others?: KubeObject[];
+  /** Those kinds of which a cluster listed every object. In files and dumps, one that is missing need not be deleted. */
+  listed?: string[];
   nodes?: Node[];
   machineConfigNodes?: MachineConfigNode[];
   pods?: Pod[];

@@ -6,10 +6,10 @@ import { isGeneratorObject } from '../generators/objects.js';
 import { selectSources } from '../render/sources.js';
 import type { Snapshot, SnapshotObjects } from './snapshot.js';
 
-/** The given configs and the generated ones. Files and dumps may lack objects, so none counts as deleted by its absence. */
-export function generateSources({ pools, configs, controllerConfig, others = [] }: SnapshotObjects): Generation {
+/** The given configs and the generated ones. */
+export function generateSources({ pools, configs, controllerConfig, others = [], listed }: SnapshotObjects): Generation {
   const releaseImage = controllerConfig?.spec?.releaseImage;
-  return generateConfigs({ pools, configs, objects: others.filter(isGeneratorObject), releaseImage });
+  return generateConfigs({ pools, configs, objects: others.filter(isGeneratorObject), listed, releaseImage });
 }
 
 /** In merge order. A config that has not changed must be the same object as last time, or it is rendered again. */
