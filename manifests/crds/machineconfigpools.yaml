@@ -237,6 +237,7 @@ spec:
                   type: array
                   items:
                     type: object
+                    required: [name, sources]
                     properties:
                       revision: { type: integer, format: int64 }
                       name: { type: string }

@@ -7,7 +7,13 @@ import { selectSources } from '../render/sources.js';
 import type { Snapshot, SnapshotObjects } from './snapshot.js';
 
 /** The given configs and the generated ones. */
-export function generateSources({ pools, configs, controllerConfig, others = [], listed }: SnapshotObjects): Generation {
+export function generateSources({
+  pools,
+  configs,
+  controllerConfig,
+  others = [],
+  listed,
+}: SnapshotObjects): Generation {
   const releaseImage = controllerConfig?.spec?.releaseImage;
   return generateConfigs({ pools, configs, objects: others.filter(isGeneratorObject), listed, releaseImage });
 }
