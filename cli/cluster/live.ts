@@ -68,6 +68,7 @@ export async function* clusterStates(
 ): AsyncGenerator<ClusterState> {
   const kinds = Object.values<Kind>(KINDS).filter(({ role }) => role !== 'workload');
   const served = await Promise.all(kinds.map((kind) => canList(client, kind, kind.required ? [] : OPTIONAL)));
+  const listed = kinds.filter(({ generator }, index) => generator && served[index]).map(({ kind }) => kind);
   let noController = await whyNoController(client);
   const stop = new AbortController();
   setMaxListeners(0, stop.signal);
@@ -86,6 +87,7 @@ export async function* clusterStates(
     if (noController !== before) wake();
   }, LEASE_POLL_MS);
   const end = (): void => {
+    clearInterval(leasePoll);
     stop.abort();
     wake();
   };
@@ -101,13 +103,16 @@ export async function* clusterStates(
       const changed = new Promise<void>((resolve) => {
         wake = resolve;
       });
-      yield { ...collectInput(informers.flatMap((each) => each.list().map((object) => ({ object })))), noController };
+      yield {
+        ...collectInput(informers.flatMap((each) => each.list().map((object) => ({ object })))),
+        listed,
+        noController,
+      };
       await changed;
       await sleep(GATHER_MS, signal);
     }
   } finally {
     clearTimeout(givingUp);
-    clearInterval(leasePoll);
     signal.removeEventListener('abort', end);
     end();
   }
