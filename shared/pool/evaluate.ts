@@ -105,7 +105,7 @@ export function evaluate(
     readyOf: (node) => findCondition(snapshot.machineOf(node), 'Ready'),
   });
   const next = { ...pool, status };
-  const drainDeadlines = nodes.flatMap(({ drainBlock }) => drainFailsAt(drainBlock) ?? []);
+  const drainDeadlines = nodes.filter((node) => node.drainBlock).flatMap((node) => drainFailsAt(node.drainBlock) ?? []);
   return {
     target,
     decision,
@@ -113,7 +113,7 @@ export function evaluate(
     changes: [
       ...decision.moves.map((move) => ({ node: move.node, change: moveChange(snapshot, pool, move, now) })),
       // A node with a new desired config must plan again before it asks.
-      ...admit(snapshot, next, now, { rules, except: decision.moves.map(({ node }) => node) }),
+      ...admit(snapshot, next, now, { rules, except: new Set(decision.moves.map(({ node }) => node)) }),
     ],
     wakeAt: earliest(decision.wakeAt, ...drainDeadlines.filter((time) => time > now.getTime())),
   };

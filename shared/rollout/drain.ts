@@ -106,4 +106,3 @@ export function drainFailsAt(block: DrainBlock | undefined): number | undefined 
 export function hasDrainFailed(block: DrainBlock | undefined, now: Date): boolean {
   return (drainFailsAt(block) ?? Number.POSITIVE_INFINITY) <= now.getTime();
 }
-export { openRequest };

@@ -2,6 +2,7 @@
  * May this node leave service now? Every drain and reboot passes here, when its daemon has planned it and asks.
  * The scheduler only chooses order and pace, so a mistake of its own cannot break one of these rules.
  */
+import type { Node } from '../api/kubernetes.js';
 import { GRANT_TAINT } from '../api/names.js';
 import type { GateHold } from '../api/node-protocol.js';
 import { annotationOf } from '../api/node-state.js';
@@ -21,7 +22,7 @@ export interface Request {
   /** Unset for a node that is in none. */
   pool?: MachineConfigPool;
   limit: number;
-  /** The pool's other nodes that are not fully in service. */
+  /** The pool's nodes that are not fully in service, which may include this one. */
   peers: NodeView[];
   /** Every master of the cluster, whichever pool it is in. */
   masters: NodeView[];
@@ -82,7 +83,9 @@ const quorum: Rule = ({ node, masters }) => {
 /** A node that is unwell does not wait for those that are no worse, since its update may be the cure for all of them. */
 const budget: Rule = ({ node, pool, peers, limit }) => {
   if (hasStarted(node) || node.down) return undefined;
-  const out = peers.filter((other) => mayGoDown(other) || (pool && outage(other) > outage(node)));
+  const out = peers.filter(
+    (other) => other.name !== node.name && (mayGoDown(other) || (pool && outage(other) > outage(node))),
+  );
   const where = pool ? `pool ${pool.metadata.name}` : 'the nodes in no pool';
   return out.length >= limit
     ? { message: `no more of ${where} may be out of service; the limit is ${limit}` }
@@ -102,19 +105,21 @@ export function gate(request: Request, rules = GATE_RULES): Refusal | undefined 
   return undefined;
 }
 
-function grant(snapshot: Snapshot, view: NodeView): NodeChange {
-  const node = snapshot.nodes.object(view.name);
-  const annotations = {
+function grant(view: NodeView, node: Node): NodeChange | undefined {
+  // If this drain is called off, the daemon asks for the very uncordon that was answered last, and must be heard.
+  const forgetsUncordon = annotationOf(node, 'lastAppliedDrain').startsWith('uncordon-');
+  const isDraining = view.asks === 'drain' && hasStarted(view) && annotationOf(node, 'cordonedBy') !== '';
+  if (isDraining && !view.hold && !forgetsUncordon) return undefined;
+  const annotations: NodeChange['annotations'] = {
     disruptionGranted: view.token,
     disruptionHeldBy: null,
     drainBlockedBy: view.drainBlock?.master ? null : undefined,
   };
   const taints = { [GRANT_TAINT]: true };
-  if (!node || view.asks !== 'drain') return { annotations, taints };
-  const cordonedBy = !view.cordoned || isCordonedByDrain(node) ? 'controller' : 'admin';
-  // If this drain is called off, the daemon asks for the very uncordon that was answered last, and must be heard.
-  const lastAppliedDrain = annotationOf(node, 'lastAppliedDrain').startsWith('uncordon-') ? null : undefined;
-  return { annotations: { ...annotations, cordonedBy, lastAppliedDrain }, taints, unschedulable: true };
+  if (view.asks !== 'drain') return { annotations, taints };
+  annotations.cordonedBy = !view.cordoned || isCordonedByDrain(node) ? 'controller' : 'admin';
+  if (forgetsUncordon) annotations.lastAppliedDrain = null;
+  return { annotations, taints, unschedulable: true };
 }
 
 function refuse(node: NodeView, { rule, message, master }: Refusal, now: Date): NodeChange {
@@ -133,27 +138,29 @@ export function admit(
   snapshot: Snapshot,
   pool: MachineConfigPool | undefined,
   now: Date,
-  { rules, except = [] }: { rules?: GateRules; except?: NodeView[] } = {},
+  { rules, except }: { rules?: GateRules; except?: Set<NodeView> } = {},
 ): ChangeToNode[] {
   const members = snapshot.nodes.members(pool?.metadata.name);
-  const asking = members.filter((node) => node.asks && !except.includes(node));
+  const asking = members.filter((node) => node.asks && !except?.has(node));
   if (asking.length === 0) return [];
   const limit = pool ? unavailableLimit(pool, members.length) : 1;
   const windowOpens = closedUntil(pool?.spec.rollout?.maintenanceWindows, now);
   const heldElsewhere = pool && haltedElsewhere(snapshot, pool);
-  let out = members.filter((node) => mayGoDown(node) || outage(node) > 0);
+  let peers = members.filter((node) => mayGoDown(node) || outage(node) > 0);
   let masters = snapshot.nodes.masters();
 
   asking.sort((a, b) => Number(b.granted) - Number(a.granted) || outage(b) - outage(a) || compareNodes(a, b));
-  return asking.map((node) => {
-    const peers = out.filter(({ name }) => name !== node.name);
+  return asking.flatMap((node) => {
     const elsewhere = heldElsewhere?.(node.current, node.desired)?.message;
     const refusal = gate({ node, pool, limit, peers, masters, windowOpens, haltedElsewhere: elsewhere }, rules);
     if (refusal) return { node, change: refuse(node, refusal, now) };
-    const granted = { ...node, granted: true };
-    out = [...peers, granted];
-    masters = masters.map((master) => (master.name === node.name ? granted : master));
-    return { node, change: grant(snapshot, node) };
+    if (!node.granted) {
+      const granted = { ...node, granted: true };
+      peers = [...peers.filter((other) => other !== node), granted];
+      masters = masters.map((master) => (master === node ? granted : master));
+    }
+    const change = grant(node, snapshot.nodes.object(node.name) as Node);
+    return change ? { node, change } : [];
   });
 }
 

@@ -64,10 +64,9 @@ class Scheduler {
   }
 
   run(): Schedule {
-    const behind = this.nodes.filter(hasDaemon).flatMap((node): Move | [] => {
-      const config = this.rules.goalOf(node);
-      return config ? { node, config } : [];
-    });
+    const behind = this.nodes
+      .map((node) => ({ node, config: this.rules.goalOf(node) }))
+      .filter((move): move is Move => Boolean(move.config) && hasDaemon(move.node));
     this.redirect(behind.filter(({ node }) => node.inFlight));
     if (this.rules.paused) return this.result;
     const idle = behind.filter(({ node }) => !node.inFlight && !node.cordoned);
