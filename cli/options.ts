@@ -2,11 +2,6 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../shared/api/duration.js';
 import { OPERATORS } from '../shared/upstream/operator.js';
 
-export interface InputOptions {
-  filename?: string[];
-  recursive?: boolean;
-}
-
 export interface ConnectionOptions {
   kubeconfig?: string;
   context?: string;
@@ -24,16 +19,6 @@ export function duration(text: string): number {
   const milliseconds = parseDuration(text);
   if (milliseconds === undefined) throw new InvalidArgumentError('Give a duration, such as 90s or 1h30m.');
   return milliseconds;
-}
-
-export function withInput(command: Command, { required = true } = {}): Command {
-  const files = new Option(
-    '-f, --filename <path>',
-    'a YAML or JSON file, a directory, or - for standard input; repeats',
-  );
-  return command
-    .addOption(files.argParser(collect).makeOptionMandatory(required))
-    .option('-R, --recursive', 'read the directories inside a directory too');
 }
 
 export function withConnection(command: Command): Command {
