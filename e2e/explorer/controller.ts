@@ -30,6 +30,7 @@ export class Controller {
   private readonly results = new Map<string, unknown>();
   private readonly inputs = new Map<unknown, number>();
   private readonly looks = new Map<string, Writes | undefined>();
+  private last: { state: State; snapshot: Snapshot } | undefined;
 
   constructor(parts: Parts, rules?: GateRules) {
     this.parts = parts;
@@ -62,14 +63,20 @@ export class Controller {
     ];
   }
 
-  private snapshot({ configs, pools, machines }: State): Snapshot {
+  private snapshot(state: State): Snapshot {
+    if (this.last?.state === state) return this.last.snapshot;
+    const { configs, pools, machines } = state;
     const get = <V>(pool: string, work: string, inputs: unknown[], make: () => V): V => {
       for (const input of inputs) if (!this.inputs.has(input)) this.inputs.set(input, this.inputs.size);
       const key = `${pool} ${work} ${inputs.map((input) => this.inputs.get(input))}`;
       if (!this.results.has(key)) this.results.set(key, make());
       return this.results.get(key) as V;
     };
-    return snapshotOf({ configs, pools, nodes: machines.map(({ node }) => node) }, { memo: { get } });
+    this.last = {
+      state,
+      snapshot: snapshotOf({ configs, pools, nodes: machines.map(({ node }) => node) }, { memo: { get } }),
+    };
+    return this.last.snapshot;
   }
 
   private work(state: State, queue: number | 'nodes'): State {
@@ -123,7 +130,7 @@ export class Controller {
 
   private changed(node: Node, change: NodeChange | undefined): Node[] {
     const next = applyChange(node, change);
-    return next === node ? [] : [this.parts.one(next, true)];
+    return next === node ? [] : [this.parts.node(next)];
   }
 
   private drainEnd(state: State, { node }: Machine): Step[] {

@@ -91,10 +91,11 @@ export function withMachine(state: State, machine: Machine, node: Node, change?:
   return { ...state, machines: state.machines.map((each) => (each === machine ? next : each)) };
 }
 
-function sortedKeys(_: string, value: unknown): unknown {
-  if (value === false) return undefined;
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
-  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+/** Its fields that are set, in order of name. */
+function sorted(fields: object = {}): unknown[] {
+  return Object.entries(fields)
+    .filter(([, value]) => value)
+    .sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
 /** Keeps one copy of each part of a state, and numbers it, so that two states compare by a short key. */
@@ -102,9 +103,10 @@ export class Parts {
   private readonly byText = new Map<string, object>();
   private readonly ids = new Map<object, number>();
 
-  one<T extends object>(part: T, sorted = false): T {
+  /** `identity` gives what two parts must share to be the same. */
+  one<T extends object>(part: T, identity = (): unknown => part): T {
     if (this.ids.has(part)) return part;
-    const text = JSON.stringify(part, sorted ? sortedKeys : undefined);
+    const text = JSON.stringify(identity());
     const known = this.byText.get(text);
     if (known) return known as T;
     this.byText.set(text, part);
@@ -112,12 +114,28 @@ export class Parts {
     return part;
   }
 
+  node(node: Node): Node {
+    const { metadata, spec, status } = node;
+    const taints = (): unknown => spec?.taints?.map(({ key }) => key).sort() ?? [];
+    return this.one(node, () => [
+      metadata.name,
+      Object.keys(metadata.labels ?? {}).sort(),
+      sorted(metadata.annotations),
+      !spec?.unschedulable,
+      taints(),
+      status,
+    ]);
+  }
+
   share(state: State): State {
     return {
       ...state,
       configs: state.configs.map((config) => this.one(config)),
       pools: state.pools.map((pool) => this.one(pool)),
-      machines: state.machines.map(({ node, host }) => ({ node: this.one(node, true), host: this.one(host, true) })),
+      machines: state.machines.map(({ node, host }) => ({
+        node: this.node(node),
+        host: this.one(host, () => sorted(host)),
+      })),
     };
   }
 
