@@ -50,6 +50,10 @@ function which(name: string, directories: string[]): string | undefined {
     .find((file) => permits(file, constants.X_OK) && statSync(file).isFile());
 }
 
+export function isOnPath(name: string): boolean {
+  return which(name, process.env.PATH?.split(delimiter) ?? []) !== undefined;
+}
+
 function binariesIn(directories: string[]): Binaries | undefined {
   const etcd = which('etcd', directories);
   const apiServer = which('kube-apiserver', directories);
@@ -60,7 +64,7 @@ function binariesIn(directories: string[]): Binaries | undefined {
 }
 
 /** The user's cache, or a private directory under the temporary one for a user with no home. */
-function cacheDirectory(env: NodeJS.ProcessEnv): string {
+export function cacheDirectory(env: NodeJS.ProcessEnv): string {
   const usual = resolve(
     env.MCFG_CACHE_DIR || join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'), 'mcfg'),
   );
