@@ -1,9 +1,11 @@
 /** The real pure core, driven as controller/ drives it. Each write to a Node is judged as it is made. */
+
 import type { Node } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { evaluate } from '../../shared/pool/evaluate.js';
 import { activeCheck } from '../../shared/pool/node.js';
 import { type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
+import { targetOf } from '../../shared/pool/target.js';
 import { drainedChange, outsideDrain } from '../../shared/rollout/drain.js';
 import { type GateRules, mayDrain } from '../../shared/rollout/gate.js';
 import { healthFacts, judgeHealth } from '../../shared/rollout/health.js';
@@ -97,7 +99,12 @@ export class Controller {
   private lookAtPool(state: State, index: number): Writes | undefined {
     const stored = state.pools[index] as MachineConfigPool;
     const snapshot = this.snapshot(state);
-    const result = evaluate(snapshot, stored, new Date(NOON + state.tick), { rules: this.rules });
+    const now = new Date(NOON + state.tick);
+    // It reads nodes only to keep the record of a config that was pruned, and none is here.
+    const target = snapshot.memo.get('', `target ${state.tick}`, [stored, ...state.configs], () =>
+      targetOf(snapshot, stored, now),
+    );
+    const result = evaluate(snapshot, stored, now, { target, rules: this.rules });
     // No decision reads these, and their times would make equal states differ.
     const { conditions: _, ...status } = result.pool.status ?? {};
     const pool = this.parts.one({ ...result.pool, status });
