@@ -1,7 +1,9 @@
-import type { HealthCheck } from '../../shared/api/node-protocol.js';
+import { type HealthCheck, updateProgressOf } from '../../shared/api/node-protocol.js';
 import type { NodeRecord } from '../contract.js';
+import { TRIAL_FAILURE } from '../records/state.js';
 import type { Context } from './context.js';
-import { needsUncordon, uncordon } from './gate.js';
+import { needsUncordon, REQUESTS_SPENT, uncordon } from './gate.js';
+import type { OwnNode } from './own-node.js';
 import { progressAnnotation } from './update.js';
 
 const HEALTH_POLL_MS = 5000;
@@ -26,10 +28,34 @@ async function awaitHealth({ node, machine, reporter, wake }: Context, check: He
   await reporter.fail({ reason: 'HealthCheckFailed', message, severity: 'Error' }, 'HealthCheckFailed', progress);
 }
 
-export function reportRevert({ reporter }: Context, check: HealthCheck): Promise<void> {
-  const message = `the guard on the host undid ${check.config}, since the node was not confirmed healthy within ${check.timeoutSeconds} s`;
-  const problem = { reason: 'Reverted', message, severity: 'Error' } as const;
-  return reporter.fail(problem, 'UpdateReverted', progressAnnotation(check, 'Reverted'));
+/** The node remembers a failed trial boot for good. The Node's annotations tell whether anyone has asked again since. */
+function isSameTrial(node: OwnNode, { forceFile }: NodeRecord, check: HealthCheck | undefined): boolean {
+  const progress = updateProgressOf(node.object);
+  const stage =
+    progress?.config === node.read('desiredConfig') && progress.attempt === (check?.attempt ?? '') && progress.stage;
+  const isUnreported = check ? stage && stage !== 'Reverted' : node.read('postConfigAction') === 'Rebooting';
+  return isUnreported || (stage === 'Reverted' && !forceFile && !node.read('repairRequested'));
+}
+
+/** If the host itself has undone this attempt at the desired config, says so and returns true. It is not tried again. */
+export async function reportRevert({ node, reporter }: Context, record: NodeRecord, config: string): Promise<boolean> {
+  const { reverted } = record;
+  const check = node.openHealthCheckFor(config);
+  if (reverted?.config !== config) return false;
+  if (reverted.attempt !== check?.attempt && !(reverted.bootFailed && isSameTrial(node, record, check))) return false;
+  const [reason, message] = reverted.bootFailed
+    ? [TRIAL_FAILURE, `the node did not stay up on the kernel arguments of ${config}, and has booted its earlier entry`]
+    : [
+        'Reverted',
+        `the guard on the host undid ${config}, since the node was not confirmed healthy within ${check?.timeoutSeconds} s`,
+      ];
+  const progress = progressAnnotation(
+    check ?? { config, attempt: '' },
+    'Reverted',
+    reverted.bootFailed ? message : undefined,
+  );
+  await reporter.fail({ reason, message, severity: 'Error' }, 'UpdateReverted', { ...progress, ...REQUESTS_SPENT });
+  return true;
 }
 
 /** The disk is on the desired config and validates. All that is left is to return to service and say Done. */
@@ -42,7 +68,7 @@ export async function finish(context: Context, record: NodeRecord): Promise<void
   const check = node.openHealthCheckFor(config);
   const judged = arriving || node.read('updateProgress') !== '';
   if (check && judged) return awaitHealth(context, check);
-  if (record.guardArmed) await machine.disarmGuard();
+  if (record.guardArmed || record.onTrial) await machine.keepBoot();
 
   if (config && (arriving || needsUncordon(node.object))) {
     reporter.enter('Uncordoning', { problem: undefined });
@@ -58,12 +84,11 @@ export async function finish(context: Context, record: NodeRecord): Promise<void
     postConfigAction: '',
     leftOut: reporter.leftOut || null,
     updateProgress: null,
-    disruptionRequested: null,
-    repairRequested: null,
+    ...REQUESTS_SPENT,
     ...((arriving || node.read('repairRequested')) && { automaticRepairs: null }),
   });
   if (!isNews) return;
-  if (record.reverted)
+  if (record.reverted && !record.reverted.bootFailed)
     void reporter.event('Warning', 'UpdateReverted', `The guard on the host undid ${record.reverted.config}`);
   void reporter.event('Normal', 'NodeDone', `The node is on ${config}`);
 }

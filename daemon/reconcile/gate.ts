@@ -13,6 +13,9 @@ export interface GateRequest {
   annotations: Annotations;
 }
 
+/** For when a repair is over, whether it worked or not. */
+export const REQUESTS_SPENT: Annotations = { repairRequested: null, disruptionRequested: null };
+
 const isAnswered = (node: Node): boolean =>
   annotationOf(node, 'desiredDrain') === annotationOf(node, 'lastAppliedDrain');
 

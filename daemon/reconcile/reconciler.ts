@@ -3,7 +3,7 @@ import { type NodeRecord, type PendingUpdate, type PreparedUpdate, type RunResul
 import type { Context } from './context.js';
 import { checkDrift, validateCurrent } from './drift.js';
 import { finish, reportRevert } from './finish.js';
-import { callOffDrain, nextRequest } from './gate.js';
+import { callOffDrain, nextRequest, REQUESTS_SPENT } from './gate.js';
 import { join, refuseOnClusterBuild } from './join.js';
 import { Superseded } from './own-node.js';
 import { type Attempt, afterFailure, beginAttempt, type State } from './state.js';
@@ -84,11 +84,11 @@ export class Reconciler {
     const { desired } = attempt;
     const check = node.healthCheckFor(desired);
     // Before anything else can fail: drift found now is no reason to undo an update that has passed.
-    if (record.guardArmed && check?.verdict === 'Healthy') await machine.disarmGuard();
-    if (check && record.reverted?.attempt === check.attempt) return reportRevert(this.context, check);
+    if ((record.guardArmed || record.onTrial) && check?.verdict === 'Healthy') await machine.keepBoot();
+    this.watchDisk(record);
+    if (await reportRevert(this.context, record, desired)) return;
     refuseOnClusterBuild(node);
 
-    this.watchDisk(record);
     const update = this.grantedUpdate(attempt) ?? (await this.plan(record, attempt));
     if (!update) return;
     if (update.plan.drain && !(await passesGate(this.context, record, attempt))) {
@@ -160,7 +160,7 @@ export class Reconciler {
       desired,
       current: current?.metadata.name ?? '',
       lastReboot,
-      reverted: reverted?.config,
+      reverted,
     });
   }
 
@@ -181,7 +181,6 @@ export class Reconciler {
   private async reportFailure(attempt: Attempt, error: unknown): Promise<void> {
     const { node, reporter, wake } = this.context;
     const reason = error instanceof UpdateError ? error.reason : '';
-    const requestsSpent = { repairRequested: null, disruptionRequested: null };
     if (WAITS.has(reason)) {
       if (this.state.name === 'Waiting') this.state = { ...this.state, update: undefined };
       return wake(WAIT_MS);
@@ -189,11 +188,11 @@ export class Reconciler {
     if (reason === 'Drift') {
       // The update was made, and something has edited the disk since. That is new drift, and its repair is counted.
       this.state = { name: 'Running' };
-      await node.write(requestsSpent);
+      await node.write(REQUESTS_SPENT);
       return wake(0);
     }
     this.state = afterFailure(attempt, error);
     wake(this.state.retryInMs);
-    await reporter.fail(this.state.problem, 'FailedToReconcile', { ...callOffDrain(node.object), ...requestsSpent });
+    await reporter.fail(this.state.problem, 'FailedToReconcile', { ...callOffDrain(node.object), ...REQUESTS_SPENT });
   }
 }

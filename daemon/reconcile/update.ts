@@ -12,10 +12,12 @@ import {
   type NodeRecord,
   type PendingUpdate,
   type PreparedUpdate,
+  type PrepareOptions,
   type RunOptions,
   type RunResult,
   UpdateError,
 } from '../contract.js';
+import { TRIAL_FAILURE } from '../records/state.js';
 import { type Context, findConfig } from './context.js';
 import { reportWaitingRepair } from './drift.js';
 import { callOffDrain, canDrain, dropStaleDrain, nextRequest } from './gate.js';
@@ -24,7 +26,7 @@ import { sourcesOfUnit } from './sources.js';
 import type { Attempt } from './state.js';
 
 export function progressAnnotation(
-  check: HealthCheck | undefined,
+  check: Pick<HealthCheck, 'config' | 'attempt'> | undefined,
   stage: UpdateProgress['stage'],
   problem?: string,
 ): Annotations {
@@ -108,11 +110,16 @@ export async function prepareUpdate(
       hint: "The controller makes a pool's target again; check that it is running and that the node is in a pool.",
     });
   }
-  const update = await machine.prepare(target, {
+  const options: PrepareOptions = {
     configuration: configuration?.spec,
     force,
     retry: isAskedAgain(context, desired),
     sourcesOf: (unit) => sourcesOfUnit(client, record.current?.metadata.name ?? '', unit),
+  };
+  const update = await machine.prepare(target, options).catch((error) => {
+    // A failed trial boot that has not been asked for again is reported before this.
+    if (!(error instanceof UpdateError && error.reason === TRIAL_FAILURE)) throw error;
+    return machine.prepare(target, { ...options, retry: true });
   });
   reporter.note({ shape: shapeOf(context, desired, update.plan), warnings: update.warnings });
   await useClusterProxy(context, update.plan);

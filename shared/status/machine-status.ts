@@ -33,8 +33,8 @@ export interface MachineFacts {
   hold?: GateHold;
   drift?: MachineStatus['drift'];
   lastReboot?: MachineStatus['lastReboot'];
-  /** The config that the guard on the host undid. */
-  reverted?: string;
+  /** The config that the guard on the host undid, or whose trial boot failed. */
+  reverted?: { config: string; bootFailed?: boolean };
   warnings?: string[];
   /** What of the current config could not be put in place, though the node is Done. */
   leftOut?: string;
@@ -65,8 +65,13 @@ function notices({ drift, problem, reverted, warnings, leftOut }: MachineFacts):
     });
   }
   if (reverted) {
-    const message = `The guard on the host undid ${reverted}, since its health was not confirmed in time`;
-    conditions.push({ type: 'Reverted', status: 'True', reason: 'GuardFired', message, severity: 'Info' });
+    const cause = reverted.bootFailed
+      ? { reason: 'TrialBootFailed', message: `The node did not stay up on ${reverted.config}, and went back` }
+      : {
+          reason: 'GuardFired',
+          message: `The guard on the host undid ${reverted.config}, since its health was not confirmed in time`,
+        };
+    conditions.push({ type: 'Reverted', status: 'True', ...cause, severity: 'Info' });
   }
   if (warnings?.length) {
     conditions.push({
