@@ -99,15 +99,15 @@ function checkDocument(document: JsonObject, { isDump, anyName }: Reading): Diag
 }
 
 function readObject(document: JsonObject, origin: Origin, reading: Reading, embeddedIn?: KubeObject): void {
-  // Policy generators keep such files, to wait for an object to reach a state.
-  const isOnlyStatus = 'status' in document && !document.spec;
+  // Other tools keep files that name an object, or give the status that they wait for it to reach.
+  const onlyRefers = !document.spec && ('status' in document || !document.metadata);
   const problems = checkDocument(document, reading);
   const errors = problems.filter(isError);
   if (reading.wasFound && isNodeObject(document) && hasPlaceholders(document, errors)) {
     reading.isTemplate = true;
     return;
   }
-  if (reading.wasFound && errors.length > 0 && (isOnlyStatus || kindOf(document)?.role === 'workload')) {
+  if (reading.wasFound && errors.length > 0 && (onlyRefers || kindOf(document)?.role === 'workload')) {
     reading.fragments.push(document);
     return;
   }

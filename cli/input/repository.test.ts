@@ -66,6 +66,14 @@ describe('what may change nodes and cannot be evaluated', () => {
     ['a profile in a policy', policy({ objectDefinition: profile({ machineConfigLabel: { [ROLE]: 'rt' } }) }), 'rt'],
     ['a Template with no value', template([{ name: 'ROLE' }], config('a', reference('ROLE'))), ALL],
     ['Helm values', { extraObjects: [config('a')] }, ALL],
+    [
+      'a mirror to fill in',
+      object('config.openshift.io/v1', 'ImageTagMirrorSet', {
+        spec: { imageTagMirrors: [{ mirrors: ['<host:443>/a'] }] },
+      }),
+      ALL,
+    ],
+    ['a status to wait for', { ...POOLS[0], spec: undefined, status: { conditions: [] } }, ALL],
     ['a name to fill in', config('99-$mcp'), ALL],
   ])('%s', async (_, document, pools) => {
     const input = await read({ 'in.yaml': document });

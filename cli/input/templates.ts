@@ -1,5 +1,6 @@
 /** Tells templates, which some other program must fill in, from manifests with a mistake in them. */
 import { join, relative, resolve, sep } from 'node:path';
+import { kindOf } from '../../shared/api/kinds.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
@@ -26,7 +27,7 @@ export function isTemplateText(text: string, { line = 0 }: Diagnostic): boolean 
   return startsWithAction || /\{\{.*\}\}/.test(text.split('\n', line).at(-1) ?? '');
 }
 
-const PLACEHOLDER = String.raw`\$\w+|\$\{[^{}]+\}|\$\([\w.]+\)|\{\{[^{}]+\}\}|<[\w -]+>`;
+const PLACEHOLDER = String.raw`\$\w+|\$\{[^{}]+\}|\$\([\w.]+\)|\{\{[^{}]+\}\}|<[\w .:/-]+>`;
 const HAS_PLACEHOLDER = new RegExp(PLACEHOLDER);
 const PLACEHOLDER_URL = new RegExp(`^(?:data:[^,]*,(?=\\$\\{|\\{\\{)|data:[^,]*;base64,)?(?:${PLACEHOLDER})$`);
 
@@ -35,6 +36,8 @@ export function hasPlaceholders(object: JsonObject, errors: Diagnostic[]): boole
   const valueAt = (path?: string): unknown =>
     stepsOf(path).reduce<unknown>((parent, step) => (parent as JsonObject | undefined)?.[step], object);
   const refused = errors.map(({ path }) => valueAt(path)).filter((value) => !isObject(value));
+  // No setting of the kubelet, the runtime or a registry looks like this, as a unit or a kernel argument may.
+  if (kindOf(object)?.generator && HAS_PLACEHOLDER.test(JSON.stringify(object.spec ?? {}))) return true;
   const sources = listAt(object, 'spec', 'config', 'storage', 'files').map((file) =>
     fieldAt(file, 'contents', 'source'),
   );
