@@ -13,7 +13,10 @@ const losses = Object.keys(LOSSES);
 async function cutAt(osTool, at) {
   const rig = await createRig({ osTool });
   await rig.converge(before);
-  const [faults, power] = [Object.assign(new Faults(), { planned: [{ at, kind: 'kill' }] }), new PowerLoss(rig.root, scratch())];
+  const [faults, power] = [
+    Object.assign(new Faults(), { planned: [{ at, kind: 'kill' }] }),
+    new PowerLoss(rig.root, scratch()),
+  ];
   rig.wrap = (host) => faults.wrap({ ...host, files: power.wrap(host.files) });
   await rig.converge(after).catch(async (error) => {
     if (faults.struck.length === 0) throw error;
@@ -33,9 +36,13 @@ async function cutAt(osTool, at) {
   return { points: faults.points.length, outcome: current.metadata.name };
 }
 
-it.for(['grub', 'ostree'])('a trial through %s ends whole after a power cut at any point', async (osTool) => {
-  const { points } = await cutAt(osTool, -1);
-  const outcomes = new Set();
-  for (let at = 0; at < points; at++) outcomes.add((await cutAt(osTool, at)).outcome);
-  expect([...outcomes].sort()).toEqual(['new', 'old']);
-}, 600_000);
+it.for(['grub', 'ostree'])(
+  'a trial through %s ends whole after a power cut at any point',
+  async (osTool) => {
+    const { points } = await cutAt(osTool, -1);
+    const outcomes = new Set();
+    for (let at = 0; at < points; at++) outcomes.add((await cutAt(osTool, at)).outcome);
+    expect([...outcomes].sort()).toEqual(['new', 'old']);
+  },
+  600_000,
+);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { config, file } from '../testing/configs.js';
 import { createRig } from '../testing/rig.js';
-import { applyTo, diskOf, findingsOn, isRoot, osRoot, put, read, validateOn } from '../testing/roots.js';
+import { applyTo, diskOf, findingsOn, isRoot, link, osRoot, put, read, validateOn } from '../testing/roots.js';
 
 const empty = config('empty');
 
@@ -25,6 +25,7 @@ describe('on an ordinary host', () => {
       findings: [],
       unusableKeys: [],
     });
+    await rig.converge(keys('ssh-rsa LATER'));
     await rig.converge(keys('ssh-rsa B'));
     expect(read(rig.root, KEYS)).toBe('# mine\nssh-rsa OWN\nssh-rsa LATER\nssh-rsa B\n');
     put(rig.root, KEYS, 'ssh-rsa LATER\n');
@@ -33,6 +34,13 @@ describe('on an ordinary host', () => {
     ]);
     await rig.converge(empty);
     expect([read(rig.root, KEYS), rig.reboots]).toEqual(['ssh-rsa LATER\n', []]);
+  });
+
+  it("keys are not written through a link of the user's", async () => {
+    const rig = await createRig({ os: 'debian' });
+    put(rig.root, 'etc/ssh/sshd_config', 'AuthorizedKeysFile .config/keys');
+    link(rig.root, 'home/debian/.config', '/etc');
+    await expect(rig.step(keys('ssh-rsa A'))).rejects.toThrow('/home/debian/.config is a link');
   });
 
   it('keys and a password leave nothing behind, and the earlier password comes back', async () => {

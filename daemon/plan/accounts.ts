@@ -1,5 +1,4 @@
 /** SSH keys and passwords. */
-import { posix } from 'node:path';
 import type { Disk } from '../../shared/disk/model.js';
 import { isWithin, SHADOW_FILE } from '../../shared/disk/paths.js';
 import { UpdateError } from '../contract.js';
@@ -53,8 +52,8 @@ function needsKeyWork({ node, users, from, to, drift }: Planning, { user, wroteK
 }
 
 /** The daemon is root, and must not be led out of a directory that the user controls. */
-function refuseLinks({ draft, to }: Planning, keyFile: string): void {
-  const directories = [posix.dirname(posix.dirname(keyFile)), posix.dirname(keyFile)];
+function refuseLinks({ draft, to, users }: Planning, user: string, keyFile: string): void {
+  const directories = parentsOf(keyFile).filter((path) => path.startsWith(`${users.findOrAssume(user).home}/`));
   const link = directories.find((path) => draft.stat(path)?.kind === 'link' && !to.entries.has(path));
   if (link) throw new UpdateError('PathConflict', `${link} is a link`, { hint: 'Make it a directory on the node.' });
 }
@@ -86,9 +85,12 @@ function leaveSharedFile({ draft, from }: Planning, record: AccountRecord): void
     .filter((line) => !isOurs(Buffer.from(line, 'latin1').toString().trim()));
   const text = Buffer.from(kept.join(''), 'latin1');
   draft.set(sharedFile.path, text.length === 0 && sharedFile.created ? ABSENT : fileState(text, state.mode, state));
+  record.ownKeys = keysIn(draft, sharedFile.path);
 }
 
-function joinSharedFile({ draft, to, users }: Planning, record: AccountRecord, path: string): void {
+function joinSharedFile(planning: Planning, record: AccountRecord, path: string): void {
+  const { draft, to, users } = planning;
+  refuseLinks(planning, record.user, path);
   const user = users.findOrAssume(record.user);
   const state = draft.stateAt(path);
   if (state.kind !== 'file' && state.kind !== 'absent') {
@@ -110,8 +112,9 @@ export function releaseKeys(planning: Planning): AccountRecord[] {
   const records = ledger.accounts.filter((record) => needsKeyWork(planning, record));
   for (const record of records.filter(({ user, wroteKeys }) => wroteKeys || keysOf(from, user).length > 0)) {
     const { managed, older } = keyFilesOf(users.findOrAssume(record.user));
-    refuseLinks(planning, managed);
+    refuseLinks(planning, record.user, managed);
     restoreOriginal(planning, managed);
+    refuseLinks(planning, record.user, record.sharedFile?.path ?? older);
     if (record.sharedFile) leaveSharedFile(planning, record);
     else updateOlderFile(planning, record, older);
     record.wroteKeys = false;
@@ -137,7 +140,7 @@ export function claimKeys(planning: Planning, records: AccountRecord[]): void {
   for (const record of records.filter(({ user }) => keysOf(to, user).length > 0)) {
     const user = users.findOrAssume(record.user);
     const { managed } = keyFilesOf(user);
-    refuseLinks(planning, managed);
+    refuseLinks(planning, record.user, managed);
     if (to.entries.has(managed)) {
       throw new UpdateError('PathConflict', `${managed} is both a file of the config and where its SSH keys go`);
     }

@@ -2,7 +2,7 @@ import type { Disk } from '../../shared/disk/model.js';
 import { FORCE_FILE, SHADOW_FILE, SYSTEMD_DIRECTORY } from '../../shared/disk/paths.js';
 import type { Finding, Validation } from '../contract.js';
 import type { Files } from '../host/host.js';
-import { keyFilesOf, Users } from '../os/accounts.js';
+import { keyFilesOf, sshdKeyFile, Users } from '../os/accounts.js';
 import { dependencyDirectories } from '../os/unit-links.js';
 import { lostOriginal, recordsOf } from '../records/originals.js';
 import { readState } from '../records/state.js';
@@ -59,10 +59,11 @@ function unitPaths(files: Files, { units }: Disk): string[] {
 function accountPaths(files: Files, { accounts }: Disk): string[] {
   if (accounts.size === 0) return [];
   const users = new Users(files);
-  return [...accounts].flatMap(([name, { sshKeys, passwordHash }]) => [
-    ...(sshKeys.length > 0 ? Object.values(keyFilesOf(users.findOrAssume(name))) : []),
-    ...(passwordHash ? [SHADOW_FILE] : []),
-  ]);
+  return [...accounts].flatMap(([name, { sshKeys, passwordHash }]) => {
+    const user = users.findOrAssume(name);
+    const keyFiles = [...Object.values(keyFilesOf(user)), sshdKeyFile(files, name, user) ?? []].flat();
+    return [...(sshKeys.length > 0 ? keyFiles : []), ...(passwordHash ? [SHADOW_FILE] : [])];
+  });
 }
 
 /** Where a change could alter the verdict of a validation. */
