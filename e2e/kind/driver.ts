@@ -44,12 +44,13 @@ function containerMachine({ attempt, follow, run }: Engine, container: string): 
         [
           'docker',
           'events',
-          `--filter=container=${container}`,
           '--filter=event=die',
           '--filter=event=start',
-          '--format={{.Action}}',
+          '--format={{.Actor.Attributes.name}} {{.Action}}',
         ],
-        (action) => {
+        (line) => {
+          const [name, action] = line.split(' ');
+          if (name !== container) return;
           if (action === 'start') isCut = false;
           if (!isCut) listener(action === 'start' ? 'up' : 'down');
         },

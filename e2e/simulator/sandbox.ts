@@ -10,7 +10,7 @@ import { Leases, MachineConfigNodes, Nodes, Pools } from '../../shared/api/resou
 import { UserError } from '../../shared/errors.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import { sleep } from '../../shared/runtime/backoff.js';
-import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
+import type { KubeClient } from '../../shared/runtime/client.js';
 import { check } from './checker/check.js';
 import type { Violation } from './checker/violation.js';
 import { createDaemonSet } from './cluster/daemon-sets.js';
@@ -21,7 +21,7 @@ import { Component } from './harness/component.js';
 import { Observer, versionOf } from './harness/observer.js';
 import { Store } from './harness/store.js';
 import { claimWorkdir, type Logs, openLogs, type Workdir } from './harness/workdir.js';
-import { inParallel, persist, type World } from './harness/world.js';
+import { inParallel, listIfServed, persist, type World } from './harness/world.js';
 import { History } from './history.js';
 import { Network, type RequestCounts } from './network.js';
 import type { SimulatedNode } from './node.js';
@@ -226,10 +226,7 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
   async judge(): Promise<Violation[]> {
     const { archive } = this.world.observer;
     // An uninstall removes the kind.
-    const { items } = await persist(this.world, () => this.admin.list(MachineConfigNodes)).catch((error) => {
-      if (hasStatus(error, 404)) return { items: [] };
-      throw error;
-    });
+    const items = (await listIfServed(this.world, MachineConfigNodes)) ?? [];
     const rendered = [...archive.values()].filter(isRenderedConfig);
     const online = this.nodes.filter((node) => node.online);
     const disks = await Promise.all(online.map(async (node) => [node.name, await node.disk(rendered)] as const));

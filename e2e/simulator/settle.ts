@@ -1,6 +1,7 @@
-import { findCondition, type KubeObject, type Node } from '../../shared/api/kubernetes.js';
+import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
+import { KINDS } from '../../shared/api/kinds.js';
+import { findCondition, type KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
-import { annotationOf, isDegraded, isDone } from '../../shared/api/node-state.js';
 import {
   Budgets,
   ControllerConfigs,
@@ -10,16 +11,22 @@ import {
   Pools,
   type Resource,
 } from '../../shared/api/resources.js';
+import { generateConfigs } from '../../shared/generators/generate.js';
+import { GENERATOR_KEYS } from '../../shared/generators/objects.js';
+import type { NodeView } from '../../shared/pool/node.js';
 import { sleep } from '../../shared/runtime/backoff.js';
 import type { Informer } from '../../shared/runtime/informer.js';
 import { type Assessment, assess } from './assess.js';
 import type { ClusterNode } from './driver.js';
 import { versionOf, WholePods } from './harness/observer.js';
-import { persist, type World } from './harness/world.js';
+import { listIfServed, persist, type World } from './harness/world.js';
 
-// Quiet is counted in looks, not on the clock, so that it stretches when the machine is loaded.
 const LOOK_MS = 100;
-const QUIET_LOOKS = { converged: 2, stuck: 20 };
+/**
+ * What the controller and the daemons report proves that they are done, and is read after two quiet looks. But a
+ * Degraded node's daemon tries again on a timer that nothing shows. Looks, unlike seconds, stretch on a loaded machine.
+ */
+const QUIET_LOOKS = { usual: 2, degraded: 20 };
 /** Beyond the pools' own timers, how long nothing at all may happen before the run is given up. */
 const PATIENCE_MS = 75_000;
 const SHOWN_WAITS = 5;
@@ -52,23 +59,38 @@ async function isCurrent<T extends KubeObject>(
 }
 
 /** Whether the daemon has validated the disk, or failed, for the node's desired config. */
-function hasReported(node: Node, report: MachineConfigNode | undefined): boolean {
-  const desired = annotationOf(node, 'desiredConfig');
+function hasReported({ desired, done, degraded }: NodeView, report: MachineConfigNode | undefined): boolean {
   if (!desired) return true;
   if (report?.status?.configVersion?.desired !== desired) return false;
-  if (isDone(node)) return findCondition(report, 'Ready')?.status === 'True';
-  return isDegraded(node) === (findCondition(report, 'NodeDegraded')?.status === 'True');
+  if (done) return findCondition(report, 'Ready')?.status === 'True';
+  return degraded === (findCondition(report, 'NodeDegraded')?.status === 'True');
+}
+
+/** Whether the stored configs are those that the generators make of the cluster's objects. */
+async function isGenerated(world: World): Promise<boolean> {
+  const { observer } = world;
+  const served = await Promise.all(GENERATOR_KEYS.map((key) => listIfServed(world, KINDS[key])));
+  const configs = observer.configs.list();
+  const wanted = generateConfigs({
+    pools: observer.pools.list(),
+    configs,
+    objects: served.flatMap((objects) => objects ?? []),
+    listed: GENERATOR_KEYS.filter((_, index) => served[index]).map((key) => KINDS[key].kind),
+    releaseImage: observer.controllerConfigs.get(CONTROLLER_CONFIG_NAME)?.spec?.releaseImage,
+  }).configs;
+  return wanted.length === configs.length && wanted.every((config) => configs.includes(config));
 }
 
 /** Asks the API server what the shared watches cannot tell: whether they are up to date, and what the daemons report. */
-async function unconfirmed(world: World, machines: Machines, members: Node[]): Promise<string[]> {
+async function unconfirmed(world: World, machines: Machines, members: NodeView[]): Promise<string[]> {
   const { admin, observer } = world;
   const { items } = await persist(world, () => admin.list(MachineConfigNodes));
   const reports = new Map(items.map((report) => [report.metadata.name, report]));
   const silent = members.filter(
-    (node) => machines.get(node.metadata.name)?.online && !hasReported(node, reports.get(node.metadata.name)),
+    (node) => machines.get(node.name)?.online && !hasReported(node, reports.get(node.name)),
   );
-  if (silent.length > 0) return silent.map(({ metadata }) => `the MachineConfigNode ${metadata.name} is out of date`);
+  if (silent.length > 0) return silent.map(({ name }) => `the MachineConfigNode ${name} is out of date`);
+  if (world.usesGenerators && !(await isGenerated(world))) return ['the generated configs are out of date'];
   const current = await Promise.all([
     isCurrent(world, MachineConfigs, observer.configs),
     isCurrent(world, ControllerConfigs, observer.controllerConfigs),
@@ -109,13 +131,14 @@ export async function settle(
     const active = activity() !== seen || isBusy() || [...machines.values()].some(({ changing }) => changing);
     [quiet, seen, activeAt] = active ? [0, activity(), Date.now()] : [quiet + 1, seen, activeAt];
     const timedOut = Date.now() - began > timeoutMs;
-    if (quiet < QUIET_LOOKS.converged && !timedOut) continue;
+    if (quiet < QUIET_LOOKS.usual && !timedOut) continue;
 
     const state = assess(observer, machines);
     const converged = state.problems.length === 0;
     const unaware = [...machines.values()].filter((machine) => machine.hasUnnoticedEdit());
     state.pending.push(...unaware.map(({ name }) => `${name} has not noticed an edit`));
-    if (state.pending.length === 0 && quiet >= QUIET_LOOKS[converged ? 'converged' : 'stuck']) {
+    const mayRetry = state.members.some(({ degraded }) => degraded);
+    if (state.pending.length === 0 && (!mayRetry || quiet >= QUIET_LOOKS.degraded)) {
       state.pending.push(...(await unconfirmed(world, machines, state.members)));
       if (state.pending.length === 0 && activity() === seen) return { converged, problems: state.problems };
       quiet = 0;

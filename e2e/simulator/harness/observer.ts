@@ -2,8 +2,17 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ControllerConfig } from '../../../shared/api/controller-config.js';
 import type { KubeObject, Node, PodDisruptionBudget } from '../../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
+import type { MachineConfiguration } from '../../../shared/api/machine-configuration.js';
 import type { MachineConfigPool } from '../../../shared/api/pool.js';
-import { Budgets, ControllerConfigs, MachineConfigs, Nodes, Pools, resource } from '../../../shared/api/resources.js';
+import {
+  Budgets,
+  ControllerConfigs,
+  MachineConfigs,
+  MachineConfigurations,
+  Nodes,
+  Pools,
+  resource,
+} from '../../../shared/api/resources.js';
 import type { KubeClient } from '../../../shared/runtime/client.js';
 import { Informer } from '../../../shared/runtime/informer.js';
 import type { Logger } from '../../../shared/runtime/log.js';
@@ -20,6 +29,7 @@ export class Observer {
   readonly pools: Informer<MachineConfigPool>;
   readonly configs: Informer<MachineConfig>;
   readonly controllerConfigs: Informer<ControllerConfig>;
+  readonly configurations: Informer<MachineConfiguration>;
   readonly pods: Informer<WholePod>;
   readonly budgets: Informer<PodDisruptionBudget>;
   readonly synced: Promise<unknown>;
@@ -33,9 +43,18 @@ export class Observer {
     this.pools = new Informer(client, Pools, options);
     this.configs = new Informer(client, MachineConfigs, options);
     this.controllerConfigs = new Informer(client, ControllerConfigs, options);
+    this.configurations = new Informer(client, MachineConfigurations, options);
     this.pods = new Informer(client, WholePods, options);
     this.budgets = new Informer(client, Budgets, options);
-    const informers = [this.nodes, this.pools, this.configs, this.controllerConfigs, this.pods, this.budgets];
+    const informers = [
+      this.nodes,
+      this.pools,
+      this.configs,
+      this.controllerConfigs,
+      this.configurations,
+      this.pods,
+      this.budgets,
+    ];
     for (const informer of informers) informer.onChange(() => this.changes++);
     this.synced = Promise.all(informers.map(({ synced }) => synced));
 

@@ -2,6 +2,7 @@ import { isA, KINDS, type Kind } from '../../../shared/api/kinds.js';
 import type { KubeObject, ObjectMeta, OwnerReference } from '../../../shared/api/kubernetes.js';
 import { MachineConfigs, Pools, type Resource } from '../../../shared/api/resources.js';
 import { UserError } from '../../../shared/errors.js';
+import { isGeneratorObject } from '../../../shared/generators/objects.js';
 import { parseGeneratedName } from '../../../shared/generators/record.js';
 import { isRenderedConfig } from '../../../shared/render/sources.js';
 import { ApiError } from '../../../shared/runtime/client.js';
@@ -42,6 +43,7 @@ export class Store {
   /** Makes the CRDs and namespaces that the objects need. */
   async prepareFor(objects: KubeObject[]): Promise<void> {
     const kinds = DECLARED_KINDS.filter((kind) => !kind.required && objects.some((object) => isA(kind, object)));
+    if (objects.some(isGeneratorObject)) this.world.usesGenerators = true;
     for (const kind of kinds) await persist(this.world, () => serveKind(this.world.admin, kind));
     for (const name of new Set(objects.map(({ metadata }) => metadata.namespace)))
       await createNamespace(this.world, name);

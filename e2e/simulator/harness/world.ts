@@ -1,4 +1,5 @@
-import { resource } from '../../../shared/api/resources.js';
+import type { KubeObject } from '../../../shared/api/kubernetes.js';
+import { type Resource, resource } from '../../../shared/api/resources.js';
 import { messageOf } from '../../../shared/errors.js';
 import { retryDelay, sleep } from '../../../shared/runtime/backoff.js';
 import { ConnectionError, hasStatus, type KubeClient } from '../../../shared/runtime/client.js';
@@ -16,6 +17,8 @@ export interface World {
   log: Logger;
   /** Aborts when the sandbox stops. */
   signal: AbortSignal;
+  /** Set once the sandbox has stored an object that configs are generated from. */
+  usesGenerators?: boolean;
 }
 
 function isTransient(error: unknown): boolean {
@@ -38,6 +41,15 @@ export async function persist<T>(
       log.debug({ error: messageOf(error) }, 'will retry');
       await sleep(retryDelay(failures, MAX_RETRY_MS), signal);
     }
+  }
+}
+
+export async function listIfServed<T extends KubeObject>(world: World, kind: Resource<T>): Promise<T[] | undefined> {
+  try {
+    return (await persist(world, () => world.admin.list(kind))).items;
+  } catch (error) {
+    if (hasStatus(error, 404)) return undefined;
+    throw error;
   }
 }
 

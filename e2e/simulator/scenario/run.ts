@@ -19,6 +19,8 @@ export interface RunOptions {
   /** For each wait. */
   timeoutMs?: number;
   onTitle?: (title: string) => void;
+  /** Told why an expectation does not hold yet. */
+  onUnmet?: (unmet: string[]) => void;
   onCheckpoint?: (checkpoint: Checkpoint) => void;
 }
 
@@ -169,8 +171,13 @@ class ScenarioRun {
     const { sandbox } = this;
     let unmet: string[] = [];
     const holds = async (): Promise<boolean> => {
-      unmet = await unmetExpectations(sandbox, expected, this.outcome, tally(sandbox.history.events, this.counted));
-      return unmet.length === 0;
+      const counts = tally(sandbox.history.events, this.counted);
+      const earlier = unmet.join('; ');
+      unmet = await unmetExpectations(sandbox, expected, this.outcome, counts);
+      // No wait takes a reboot back.
+      const isOver = unmet.length === 0 || counts.reboots > (expected.reboots ?? counts.reboots);
+      if (!isOver && unmet.join('; ') !== earlier) this.options.onUnmet?.(unmet);
+      return isOver;
     };
     await (expected.atOnce ? holds() : this.settleUntil(holds));
     this.conclude(unmet);

@@ -34,7 +34,7 @@ async function failuresOf(
   const { passed, checkpoints, violations, problems } = await runScenario(
     sandbox,
     scenario,
-    { timeoutMs, onTitle },
+    { timeoutMs, onTitle, onUnmet: (unmet) => onTitle(`not yet: ${unmet.join('; ')}`) },
     firstEvent,
   );
   return passed
