@@ -19,6 +19,7 @@ export interface SimulateFlags extends SandboxFlags, InputOptions {
   chaos?: number;
   list?: boolean;
   kind?: boolean;
+  vm?: boolean;
   output: string;
 }
 
@@ -58,7 +59,10 @@ function defineSimulate(program: Command): void {
       'Runs the real controller and daemons on a real API server, with modelled machines, and judges what happened. ' +
         'With no scenario, dump, input or --nodes, it runs the default scenario.',
     )
-    .argument('[scenario]', 'a name from --list, or a scenario file; with --kind, names with commas between them');
+    .argument(
+      '[scenario]',
+      'a name from --list, or a scenario file; with --kind or --vm, names with commas between them',
+    );
   const ownCluster = ['from', 'filename', 'os', 'maxUnavailable'];
   withOutput(withInput(withCluster(command), { required: false }))
     .option('--workdir <directory>', 'keep the kubeconfig, logs and node roots here')
@@ -81,6 +85,15 @@ function defineSimulate(program: Command): void {
         'nodes',
         'chaos',
         'report',
+      ]),
+    )
+    .addOption(
+      new Option('--vm', 'run scenarios on virtual machines').conflicts([
+        ...ownCluster,
+        'nodes',
+        'chaos',
+        'report',
+        'kind',
       ]),
     )
     .option('--list', 'name the shipped scenarios')

@@ -9,6 +9,7 @@ import { runScenario, sandboxOptionsOf } from '../../e2e/simulator/scenario/run.
 import type { Scenario, Step } from '../../e2e/simulator/scenario/scenario.js';
 import type { RunResult } from '../../e2e/simulator/scenario/summary.js';
 import { withBudget } from '../../e2e/simulator/setup/blueprint.js';
+import { runOnVms } from '../../e2e/vm/run.js';
 import { isError } from '../../shared/diagnostic.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
@@ -178,7 +179,9 @@ async function simulateChaos(runs: number, flags: SimulateFlags): Promise<void> 
 async function simulateOnRealNodes(names: string | undefined, flags: SimulateFlags): Promise<void> {
   const { workdir, output, timeout: timeoutMs } = flags;
   const options = { workdir, timeoutMs, only: names?.split(','), say: (line: string) => printMessages([line]) };
-  const result = await interruptible((signal) => runOnKind({ ...options, signal }));
+  const result = await interruptible(async (signal) =>
+    flags.vm ? { scenarios: await runOnVms({ ...options, signal }) } : runOnKind({ ...options, signal }),
+  );
   const failed = result.scenarios.filter(({ passed }) => !passed).length;
   if (output === 'json') printJson({ passed: failed === 0, ...result });
   else printLines([`${result.scenarios.length - failed} passed, ${failed} failed`]);
@@ -196,6 +199,6 @@ export async function simulate(scenario: string | undefined, flags: SimulateFlag
   const mode = (['list', 'chaos'] as const).find((name) => flags[name]);
   if (mode && scenario !== undefined) throw new UserError(`--${mode} cannot be used with a scenario`);
   if (flags.list) return listScenarios(flags);
-  if (flags.kind) return simulateOnRealNodes(scenario, flags);
+  if (flags.kind || flags.vm) return simulateOnRealNodes(scenario, flags);
   return flags.chaos ? simulateChaos(flags.chaos, flags) : simulateScenario(scenario, flags);
 }
