@@ -119,5 +119,6 @@ export function applyChange(cluster: Input, change: Input, { deletions = [], bas
     if (!stored) return entry;
     return { ...entry, object: applyOver(stored, entry.object, previous.get(identity) ?? lastApplied(stored)) };
   });
-  return collectInput([...kept, ...[...deleted.values()].filter(isGeneratorObject).map(asDeleted), ...applied]);
+  const gone = [...deleted.values()].filter(isGeneratorObject).map(asDeleted);
+  return { ...collectInput([...kept, ...gone, ...applied]), listed: cluster.listed };
 }

@@ -66,6 +66,8 @@ export interface Evaluated {
   /** The objects of `after`, with where each was written. */
   applied: Input;
   operator: CompareOptions['operator'];
+  /** The base stands in for the cluster, so the configs are only part of what nodes have. */
+  isBaseOnly: boolean;
   now: Date;
 }
 
@@ -75,12 +77,13 @@ function refusalsOfUpstream(
   from: MachineConfig | undefined,
   evaluated: Evaluated,
 ): Diagnostic[] {
-  const { before, after, operator } = evaluated;
+  const { before, after, operator, isBaseOnly } = evaluated;
   const { rendered, sources } = renderOf(after, pool);
   if (operator === 'mcfg' || !rendered || rendered.metadata.name === from?.metadata.name) return [];
   const current = findNamed(before.snapshot.configs, pool.spec.configuration?.name);
   const overrides = after.configuration?.spec?.irreconcilableValidationOverrides;
-  const ofSources = upstreamRenderRefusals(pool.metadata.name, sources, current);
+  const hasOthers = isBaseOnly && sources.length === 0;
+  const ofSources = hasOthers ? [] : upstreamRenderRefusals(pool.metadata.name, sources, current);
   const found = ofSources.length > 0 || !from ? ofSources : upstreamIrreconcilable(from, rendered, overrides);
   const all = found.length > 0 ? [...found, ...sources.flatMap(upstreamRefusals)] : [];
   return operator === 'upstream' ? all : all.map((each) => ({ ...each, severity: 'warning' }));

@@ -46,7 +46,8 @@ export function startingPoint({ cluster, change, base = collectInput([]) }: Inpu
   const inferred = inferPools([...builtIn, ...(cluster ?? base).configs, ...change.configs])
     .filter((pool) => !isNew(pool))
     .map((object) => ({ object }));
-  if (cluster) return collectInput([...inferred, ...cluster.entries], cluster.diagnostics);
+  if (cluster)
+    return { ...collectInput([...inferred, ...cluster.entries], cluster.diagnostics), listed: cluster.listed };
   return { ...applyChange(collectInput(inferred), base), nodes: [] };
 }
 

@@ -27,7 +27,7 @@ export interface PoolPlan extends Move {
   waves: number;
   /** How many nodes would not get the change while it is held. They count in neither `reboots` nor `waves`. */
   waiting: number;
-  /** The nodes that use its budget and will not give it back by themselves. */
+  /** The nodes that use its budget and may not give it back by themselves. */
   heldBy: { node: string; state: string }[];
   /** The pool whose canary steps it waits for, or whose halt holds it. */
   waitsFor?: PoolWait;

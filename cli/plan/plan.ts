@@ -22,7 +22,7 @@ import { advisePolicy } from './advice.js';
 import { type Evaluated, finishDrainedUpdates, type PoolTarget, snapshotAfter, targetAfter } from './after.js';
 import { Before, startingPoint } from './before.js';
 import { generatorDiagnostics } from './generated.js';
-import type { Plan, PoolPlan } from './model.js';
+import type { Plan, PoolPlan, UnknownInput } from './model.js';
 import { PoolPlanner } from './pool-plan.js';
 import { findUnknown, type Inputs } from './unknown.js';
 
@@ -60,6 +60,17 @@ function checkChange({ change, base }: Inputs, applied: Input): Diagnostic[] {
     ...checkConfigSet(applied.configs, applied.pools).filter(
       ({ config, code }) => names.has(config) && code !== 'missing-source',
     ),
+  ];
+}
+
+/** Of the input that is not evaluated, only what changes is worth a warning. */
+function withUnknown(diagnostics: Diagnostic[], unknown: UnknownInput[]): Diagnostic[] {
+  const code = 'not-evaluated';
+  return [
+    ...diagnostics.filter((found) => found.code !== code || found.file === undefined),
+    ...unknown.map(({ what, file, line }): Diagnostic => {
+      return { severity: 'warning', code, message: `${what} may change nodes, but is not evaluated`, file, line };
+    }),
   ];
 }
 
@@ -105,7 +116,7 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
   if (after.pools.length === 0) throw new UserError('there is no pool, and no config with a role, to plan for');
 
   const operator = options.operator ?? (before.isRunByUpstream ? 'either' : 'mcfg');
-  const evaluated: Evaluated = { before, after, applied, operator, now };
+  const evaluated: Evaluated = { before, after, applied, operator, isBaseOnly, now };
   const targets = new Map(after.pools.map((pool) => [pool, targetAfter(pool, evaluated)]));
   const underWay = [...targets].flatMap(([pool, { target }]) =>
     finishDrainedUpdates(after, pool.metadata.name, target),
@@ -118,15 +129,7 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
   const unknown = findUnknown(inputs, { before: cluster.pools, after: applied.pools }, generations);
 
   const { showSecrets } = options;
-  const situation = {
-    ...evaluated,
-    rollout,
-    unknown,
-    knowsNodes,
-    isBaseOnly,
-    showSecrets,
-    suggest: suggestFor(options),
-  };
+  const situation = { ...evaluated, rollout, unknown, knowsNodes, showSecrets, suggest: suggestFor(options) };
   const planners = [...targets].map(([pool, target]) => new PoolPlanner(pool, target, situation));
   const planned = planners.map((planner) => planner.plan());
   const worker = planned.find(({ name }) => name === 'worker');
@@ -140,8 +143,6 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
     ...[...targets.values()].flatMap((target) => target.diagnostics),
     ...planners.flatMap((planner) => planner.losses()),
   ];
-  // Of the files that are not evaluated, only those that change matter, and `unknown` has those.
-  const isAboutUnevaluated = ({ code, file }: Diagnostic): boolean => code === 'not-evaluated' && file !== undefined;
   return {
     unknown,
     pools,
@@ -154,9 +155,6 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
       after.configuration,
     ),
     notes: [...(isBaseOnly ? [BASE_ONLY] : []), ...nodeNotes(after, underWay)],
-    diagnostics: locateAll(
-      applied,
-      diagnostics.filter((found) => !isAboutUnevaluated(found)),
-    ),
+    diagnostics: locateAll(applied, withUnknown(diagnostics, unknown)),
   };
 }

@@ -7,7 +7,7 @@ import { warnOfLosses } from '../../shared/disk/losses.js';
 import { readDisk } from '../../shared/disk/read.js';
 import { evaluate } from '../../shared/pool/evaluate.js';
 import type { Forecast, PoolForecast, Update } from '../../shared/pool/forecast.js';
-import type { NodeView } from '../../shared/pool/node.js';
+import { hasFailed, type NodeView } from '../../shared/pool/node.js';
 import { findNamed } from '../../shared/pool/snapshot.js';
 import { haltOf, pinOf } from '../../shared/pool/state.js';
 import { unavailableLimit } from '../../shared/rollout/budget.js';
@@ -26,8 +26,6 @@ export interface Situation extends Evaluated {
   rollout: Forecast;
   unknown: UnknownInput[];
   knowsNodes: boolean;
-  /** The base stands in for the cluster, so the configs are only part of what nodes have. */
-  isBaseOnly: boolean;
   showSecrets?: boolean;
   suggest: Suggest;
 }
@@ -99,6 +97,8 @@ export class PoolPlanner {
     const isChanged = (update: Update): boolean =>
       update.pool === name && this.compare(update.from, update.to).changes.length > 0;
     const [pinned, waiting] = [pinOf(pool), left.filter(changes).length];
+    // The forecast takes a new config to clear a failure, which it may not.
+    const holding = new Map([...members.filter(hasFailed), ...heldBy].map((node) => [node.name, node]));
     const drained = members.filter((node) => this.compare(node.current).drain);
     const plan: PoolPlan = {
       name,
@@ -113,7 +113,9 @@ export class PoolPlanner {
       waves: rollout.waves.filter((wave) => wave.some(isChanged)).length,
       waiting,
       waitsFor: members.some(changes) ? evaluate(after, pool, now, { target }).decision.holds.otherPool : undefined,
-      heldBy: members.some(changes) ? heldBy.map((node) => ({ node: node.name, state: conditionOf(node) })) : [],
+      heldBy: members.some(changes)
+        ? [...holding.values()].map((node) => ({ node: node.name, state: conditionOf(node) }))
+        : [],
       moves: moves.map(({ changes, ...move }) => ({ ...move, from: isBaseOnly ? null : move.from })),
       blockedDrains: findBlockedDrains(
         applied,
@@ -198,7 +200,7 @@ export class PoolPlanner {
       const who = someOf(heldBy.map(({ node, state }) => `${node} is ${state}`));
       const effect = heldBy.length >= maxUnavailable ? 'no other node starts' : 'fewer nodes go at once';
       const next = suggest.reading('status', `node/${heldBy[0].node}`);
-      const outcome = held === 'blocked' ? `${effect}, and ${waits}` : effect;
+      const outcome = held === 'blocked' ? `${effect}, and ${waits}` : `${effect} while that lasts`;
       notes.push(`${who}, so with maxUnavailable ${maxUnavailable} ${outcome}. See why with: ${next}`);
     } else if (held === 'blocked' && !waitsFor) {
       notes.push(`${waits}: ${progress?.message}`);

@@ -1,5 +1,6 @@
 /** A plan as text, and the sentences that its Markdown form shares. */
 
+import { isError } from '../../shared/diagnostic.js';
 import type { ExplainedChange } from '../../shared/update/compare.js';
 import { printYaml } from '../../shared/yaml/print.js';
 import { placeOf } from '../input/input.js';
@@ -65,7 +66,7 @@ export function policyLines({ suggestedPolicy }: Plan): string[] {
   ].map(printable);
 }
 
-function rebootSentence({ pools, reboots, waves }: Plan): string {
+function rebootSentence({ pools, reboots, waves, diagnostics }: Plan): string {
   if (pools.length === 0) return 'No plan: the input has errors.';
   const waiting = pools.reduce((sum, pool) => sum + pool.waiting, 0);
   const later = waiting > 0 ? `, and ${count(waiting, 'node')} held back` : '';
@@ -76,7 +77,8 @@ function rebootSentence({ pools, reboots, waves }: Plan): string {
   if (pools.some(({ upstream }) => upstream)) return 'No reboots under mcfg, but the upstream operator does more.';
   if (pools.some(({ held }) => held === 'invalid')) return 'No reboots: an invalid pool stays on the config it has.';
   if (pools.some(({ held, changes }) => held && changes.length > 0)) return 'No reboots for now.';
-  return pools.some(({ changes }) => changes.length > 0) ? 'No reboots.' : 'No changes to any node.';
+  if (pools.some(({ changes }) => changes.length > 0)) return 'No reboots.';
+  return diagnostics.some(isError) ? 'No reboots: what has errors is not applied.' : 'No changes to any node.';
 }
 
 export function totalOf(plan: Plan): string {

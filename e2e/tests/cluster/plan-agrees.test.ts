@@ -87,7 +87,7 @@ describeCluster('the pull request check in docs/debugging.md', () => {
       [['ntp.yaml', 'proxy.yaml'], 1, 'Proxy cluster'],
     ]) {
       for (const [path, text] of Object.entries(kustomization(...resources))) writeFileSync(join(cwd, path), text);
-      expect(await shell(script)).toMatchObject({ exitCode, stderr: '' });
+      expect(await shell(script)).toMatchObject({ exitCode });
       expect(readFileSync(join(cwd, 'plan.md'), 'utf8')).toContain(says);
     }
   });

@@ -105,7 +105,7 @@ it.each([
     '-f',
     written([POOL, ...after]),
   );
-  expect([pools.worker.actions, json.diagnostics]).toEqual([[action], []]);
+  expect([pools.worker.actions, json.diagnostics.length]).toEqual([[action], json.unknown.length]);
 });
 
 it('explain follows a line of kubelet.conf to its object and field, and names the object that it hides', async () => {

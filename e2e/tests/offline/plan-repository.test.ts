@@ -41,7 +41,10 @@ describe('what cannot be evaluated', () => {
   it('heads the report, makes the pools that it reaches Unknown, and fails --max-disruption', async () => {
     const run = await plan('--from', CLUSTER, '-f', written([profile(), unrelated]), '--max-disruption', 'Drain');
     expect(actionsOf(run)).toEqual({ infra: 'Unknown', master: 'None', worker: 'None' });
-    expect(run).toMatchObject({ exitCode: 1, json: { diagnostics: [], overLimit: { pools: ['infra'] } } });
+    expect(run).toMatchObject({
+      exitCode: 1,
+      json: { diagnostics: [{ code: 'not-evaluated' }], overLimit: { pools: ['infra'] } },
+    });
     expect(run.text).toMatch(
       /^Unknown: 1 change .*\n\? PerformanceProfile fast \(applied, .*in\.yaml:\d+\) may reach infra/,
     );
@@ -76,7 +79,7 @@ describe('what cannot be evaluated', () => {
     ['comes', 'Unknown', [], [profile()]],
     ['goes', 'Unknown', [profile()], []],
   ])('one that %s against --base is %s', async (_, action, before, after) => {
-    const run = await plan('--from', CLUSTER, ...edit(before, after), ...NONE, '--strict');
+    const run = await plan('--from', CLUSTER, ...edit(before, after), '--strict');
     expect([actionsOf(run).infra, run.exitCode]).toEqual([action, Number(action !== 'None')]);
   });
 
@@ -144,7 +147,7 @@ describe('--base', () => {
     ['a Policy that starts to enforce', [inPolicy(motd(), 'inform')], [inPolicy(motd(), 'enforce')], 1],
   ])('with no cluster, judges %s', async (_, before, after, exitCode) => {
     const run = await plan('--no-cluster', ...edit(before, after), ...NONE);
-    expect(run).toMatchObject({ exitCode, json: { diagnostics: [] } });
+    expect([run.exitCode, run.json.diagnostics.length]).toEqual([exitCode, run.json.unknown.length]);
     expect(/No (changes|reboots)/.test(run.text)).toBe(exitCode === 0);
   });
 
@@ -211,6 +214,11 @@ describe('--operator', () => {
       expect.objectContaining({ severity: 'warning', code: 'upstream-refuses', config: '60-a' }),
     );
     expect([unset.exitCode, (await plan(...args, '--strict')).exitCode]).toEqual([0, 1]);
+  });
+
+  it('with no cluster, a pool is not refused for having no config left', async () => {
+    const run = await plan('--no-cluster', ...edit([motd()], []), '--operator', 'upstream');
+    expect(run).toMatchObject({ exitCode: 0, pools: { worker: { actions: ['Reboot'] } } });
   });
 
   it('diff predicts either', async () => {

@@ -141,6 +141,15 @@ describe('what holds a rollout', () => {
     expect(text).toContain(`worker: worker-2 is ${state}, so with maxUnavailable 1 no other node starts`);
   });
 
+  it('a node that is Degraded for another reason is named, though the new config may clear it', async () => {
+    const { pools, text } = await plan(
+      exampleCluster((named) => degraded('no space left')(named('worker-2'))),
+      ...NTP,
+    );
+    expect(pools.worker.heldBy).toEqual([{ node: 'worker-2', state: 'Degraded' }]);
+    expect(text).toContain('worker-2 is Degraded, so with maxUnavailable 1 no other node starts while that lasts');
+  });
+
   it('with room in the budget, a drifted node slows the others and stays behind', async () => {
     const dump = exampleCluster((named) => {
       drifted(named('worker-2'));
@@ -155,6 +164,24 @@ describe('what holds a rollout', () => {
     const dump = exampleCluster((named) => Object.assign(named('worker').status, { halt }));
     expect((await plan(dump, ...NTP)).pools.worker).toMatchObject({ held: 'halted', reboots: 0, waiting: 4 });
     expect((await plan(dump, '-f', example('kernel-argument.yaml'))).pools.worker).toMatchObject({ reboots: 4 });
+  });
+
+  it('the command that it suggests for a halted pool gives the failed check', async () => {
+    const dump = exampleCluster((named) => {
+      const [{ spec, status }, { name: config }] = [named('worker'), named('infra').spec.configuration];
+      status.halt = {
+        config: spec.configuration.name,
+        node: 'worker-0',
+        check: 'Ready is False',
+        since: '2026-01-01T00:00:00Z',
+      };
+      Object.assign(named('worker-1').metadata.annotations, {
+        [NodeAnnotation.currentConfig]: config,
+        [NodeAnnotation.desiredConfig]: config,
+      });
+    });
+    const [, command] = /it halted .*: mcfg (.*)/.exec((await plan(dump)).text);
+    expect((await mcfg(command.split(' '))).stdout).toContain('Ready is False');
   });
 
   it('a pool waits for the canary of the pool that it inherits from, and for ever if that one is paused', async () => {
