@@ -125,9 +125,10 @@ describeCluster('mcfg rollout and mcfg prune', () => {
   });
 
   it('names a pool that still takes the change that a pause holds back', async () => {
-    const infra = customPool('infra');
-    await sandbox.apply({ ...infra, spec: { ...infra.spec, rollout: { settle: '1h' } } });
+    const release = await sandbox.blockDrain('worker-1');
+    await sandbox.apply(customPool('infra'));
     await sandbox.patchNode('worker-1', { metadata: { labels: { 'node-role.kubernetes.io/infra': '' } } });
+    await sandbox.settle();
     await sandbox.patchPool('worker', { paused: true });
     await sandbox.apply(version('5'));
     await sandbox.settle();
@@ -140,6 +141,7 @@ describeCluster('mcfg rollout and mcfg prune', () => {
     await sandbox.admin.delete(Pools, 'infra');
     await run('rollout', 'resume', 'mcp/worker');
     expect(await settledOn()).toEqual(['4', '4']);
+    await release();
   });
 
   it('lists what is left over, and removes it, and nothing else, once confirmed', async () => {
