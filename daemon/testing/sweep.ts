@@ -2,6 +2,9 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { saveEtc } from '../../e2e/simulator/machine/etc.js';
+import { place } from '../../e2e/simulator/machine/install.js';
+import { RootFiles } from '../host/root-files.js';
 import { config, file, service } from './configs.js';
 import { bindMounted, Faults } from './faults.js';
 import { overriding, PowerLoss } from './power-loss.js';
@@ -101,11 +104,17 @@ export class Sweep {
     // No file here has any, and each copy would start a process.
     const plain = (host) => ({ ...host, files: overriding(host.files, { copyExtendedAttributes() {} }) });
     const rig = await createRig({ root, config: installed, wrap: plain });
-    put(root, 'etc/packaged', "the OS's own", 0o604);
-    put(root, 'etc/hosts', 'localhost');
-    fs.mkdirSync(join(root, 'etc/yum.repos.d'));
-    await rig.converge(before, { configuration: quiet });
-    put(root, 'etc/edited', 'by hand');
+    const files = new RootFiles(root);
+    // The way to the first config has no faults and no reboot, so it is taken once and its files are copied.
+    for (const { path, state } of this.start ?? []) place(files, path, state);
+    if (!this.start) {
+      put(root, 'etc/packaged', "the OS's own", 0o604);
+      put(root, 'etc/hosts', 'localhost');
+      fs.mkdirSync(join(root, 'etc/yum.repos.d'));
+      await rig.converge(before, { configuration: quiet });
+      put(root, 'etc/edited', 'by hand');
+      this.start = ['/etc', '/home', '/var'].flatMap((directory) => saveEtc(files, directory));
+    }
 
     const [faults, power] = [new Faults(), new PowerLoss(root, stash)];
     rig.wrap = (host) =>
