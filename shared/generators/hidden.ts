@@ -1,6 +1,7 @@
 /** Settings that never reach a pool's nodes, because a config that merges later writes the same file. */
 import type { MachineConfig } from '../api/machine-config.js';
 import { ROLE_LABEL } from '../api/names.js';
+import { compareText } from '../order.js';
 import { selectSources } from '../render/sources.js';
 import { pathsOf, textOf } from './files.js';
 import { DROP_IN_FOLDER, KUBELET_CONF } from './kubelet/conf.js';
@@ -9,91 +10,97 @@ import { listSome, type Origin, type Report } from './report.js';
 import { settingsOf } from './settings.js';
 import type { Workspace } from './workspace.js';
 
-export const describeConfig = (config: MachineConfig): string =>
-  listSome(madeFrom(config)) || `MachineConfig/${config.metadata.name}`;
+export const ONE_OBJECT = 'put the settings for a pool in one object';
 
-/** The config whose value the nodes get, and the file that holds it. Drop-ins replace each other key by key. */
-function winnerOf(
-  sources: MachineConfig[],
-  { file, key = '' }: Origin,
-  valueIn: (config: MachineConfig, file: string, key: string) => unknown,
-): [MachineConfig, string] | undefined {
-  if (!file.startsWith(DROP_IN_FOLDER)) {
-    const last = sources.findLast((config) => pathsOf(config).includes(file));
-    return last && [last, file];
+const isDropIn = (path: string): boolean => path.startsWith(`${DROP_IN_FOLDER}/`);
+const describe = (config: MachineConfig): string => listSome(madeFrom(config)) || 'a MachineConfig of your own';
+
+/** One config's version of a file. It is read only if something asks. */
+class Version {
+  readonly config: MachineConfig;
+  readonly path: string;
+  private read: { text: string; settings?: Map<string, string> } | undefined;
+
+  constructor(config: MachineConfig, path: string) {
+    this.config = config;
+    this.path = path;
   }
-  const dropIns = sources.flatMap((config) => pathsOf(config).map((path): [MachineConfig, string] => [config, path]));
-  return dropIns
-    .filter(([config, path]) => path.startsWith(`${DROP_IN_FOLDER}/`) && valueIn(config, path, key) !== undefined)
-    .sort(([, a], [, b]) => (a < b ? -1 : 1))
-    .at(-1);
+
+  /** Without a key, or in a file that is not made of settings, the whole text. */
+  valueFor(key: string | undefined): string | undefined {
+    if (!this.read) {
+      const text = textOf(this.config, this.path) ?? '';
+      this.read = { text, settings: settingsOf(this.path, text) };
+    }
+    return key !== undefined && this.read.settings ? this.read.settings.get(key) : this.read.text;
+  }
+}
+
+class PoolFiles {
+  private readonly pool: string;
+  private readonly reports: Report[];
+  /** By path, in merge order. */
+  private readonly versions = new Map<string, Version[]>();
+  /** Those that the nodes get, in the order in which the kubelet reads them. */
+  private readonly dropIns: Version[];
+
+  constructor(pool: string, sources: MachineConfig[], reports: Report[]) {
+    this.pool = pool;
+    this.reports = reports;
+    for (const config of sources) {
+      for (const path of pathsOf(config))
+        this.versions.set(path, [...(this.versions.get(path) ?? []), new Version(config, path)]);
+    }
+    const paths = [...this.versions.keys()].filter(isDropIn).sort(compareText);
+    this.dropIns = paths.flatMap((path) => this.versions.get(path)?.at(-1) ?? []);
+  }
+
+  /** Warns both the object that loses a setting and the one of its kind that wins. */
+  reportLosses(report: Report): void {
+    const lost = new Map<Version, { mine: Version; origins: [Origin, ...Origin[]] }>();
+    for (const origin of report.result.origins) {
+      const { file, key } = origin;
+      const versions = this.versions.get(file) ?? [];
+      const mine = versions.findLast(({ config }) => report.result.configs.includes(config.metadata.name));
+      // Drop-ins replace each other key by key.
+      const winner = isDropIn(file)
+        ? this.dropIns.findLast((each) => each.valueFor(key) !== undefined)
+        : versions.at(-1);
+      if (!mine || !winner || winner === mine || winner.valueFor(key) === mine.valueFor(key)) continue;
+      if (!lost.get(winner)?.origins.push(origin)) lost.set(winner, { mine, origins: [origin] });
+    }
+    for (const [{ config, path }, { mine, origins }] of lost) {
+      const keys = listSome(origins.map(({ key, field }) => key ?? field));
+      const isInherited =
+        mine.config.metadata.labels?.[ROLE_LABEL] !== this.pool && config.metadata.labels?.[ROLE_LABEL] === this.pool;
+      const hint = isInherited ? 'repeat the setting for that pool' : ONE_OBJECT;
+      const cause = `${config.metadata.name} (${describe(config)}) ${isDropIn(path) ? 'sets it too' : `replaces all of ${path}`}`;
+      report.warn('hidden-setting', origins[0].field, `${keys} has no effect in the pool ${this.pool}: ${cause}`, hint);
+      for (const other of this.reportsOf(config).filter(({ object }) => object.kind === report.object.kind)) {
+        other.warn('hides-setting', undefined, `hides ${keys} of ${report.label} in the pool ${this.pool}`, hint);
+      }
+    }
+  }
+
+  /** An object that the input lacks has no origins to compare, but its whole file is replaced all the same. */
+  reportUnseenLosses(): void {
+    const writers = (this.versions.get(KUBELET_CONF) ?? []).map(({ config }) => config);
+    const [winner, ...earlier] = writers.filter(({ metadata }) => metadata.name.startsWith('99-')).reverse();
+    for (const config of earlier.filter((each) => this.reportsOf(each).length === 0)) {
+      const message = `replaces all of ${KUBELET_CONF} from ${config.metadata.name} (${describe(config)}) in the pool ${this.pool}`;
+      for (const report of this.reportsOf(winner)) report.warn('hides-setting', undefined, message, ONE_OBJECT);
+    }
+  }
+
+  private reportsOf(config: MachineConfig | undefined): Report[] {
+    return this.reports.filter(({ result }) => result.configs.includes(config?.metadata.name ?? ''));
+  }
 }
 
 export function reportHidden({ pools, configs, reports }: Workspace): void {
-  const read = new Map<string, Map<string, string> | string | undefined>();
-  const valueIn = (config: MachineConfig, file: string, key?: string): string | undefined => {
-    const id = `${config.metadata.name} ${file}`;
-    if (!read.has(id)) {
-      const text = textOf(config, file);
-      read.set(id, (text !== undefined && settingsOf(file, text)) || text);
-    }
-    const contents = read.get(id);
-    return contents instanceof Map && key !== undefined ? contents.get(key) : textOf(config, file);
-  };
-  const reportsOf = (config: MachineConfig): Report[] =>
-    reports.filter(({ result }) => result.configs.includes(config.metadata.name));
-
   for (const pool of pools) {
-    const sources = selectSources(pool, [...configs.values()]);
-    const where = `in the pool ${pool.metadata.name}`;
-    for (const report of reports.filter(({ state }) => state === 'Generated')) {
-      const own = sources.filter(({ metadata }) => report.result.configs.includes(metadata.name));
-      const lost = new Map<MachineConfig, Origin[]>();
-      for (const origin of report.result.origins) {
-        const mine = own.findLast((config) => pathsOf(config).includes(origin.file));
-        const [winner, file = ''] = (mine && winnerOf(sources, origin, valueIn)) ?? [];
-        if (
-          !mine ||
-          !winner ||
-          winner === mine ||
-          valueIn(mine, origin.file, origin.key) === valueIn(winner, file, origin.key)
-        )
-          continue;
-        lost.set(winner, [...(lost.get(winner) ?? []), origin]);
-      }
-      for (const [winner, origins] of lost) {
-        const [{ file, field } = { file: '', field: '' }] = origins;
-        const keys = listSome(origins.map((origin) => origin.key ?? origin.field));
-        const isOwnPool = own.some(({ metadata }) => metadata.labels?.[ROLE_LABEL] === pool.metadata.name);
-        const hint = isOwnPool
-          ? 'put the settings for a pool in one object'
-          : `a custom pool needs a ${report.object.kind} of its own`;
-        const cause = file.startsWith(DROP_IN_FOLDER) ? 'sets it too' : `replaces all of ${file}`;
-        report.warn(
-          'hidden-setting',
-          field,
-          `${keys} has no effect ${where}: ${winner.metadata.name} (${describeConfig(winner)}) ${cause}`,
-          hint,
-        );
-        for (const other of reportsOf(winner).filter(({ object }) => object.kind === report.object.kind)) {
-          other.warn('hides-setting', undefined, `hides ${keys} of ${report.label} ${where}`, hint);
-        }
-      }
-    }
-    // An object that the input lacks has no origins to compare, but its whole file is replaced all the same.
-    const writers = sources.filter(
-      (config) => config.metadata.name.startsWith('99-') && pathsOf(config).includes(KUBELET_CONF),
-    );
-    const [winner, ...earlier] = writers.toReversed();
-    for (const config of earlier.filter((each) => reportsOf(each).length === 0)) {
-      for (const report of winner ? reportsOf(winner) : []) {
-        report.warn(
-          'hides-setting',
-          undefined,
-          `replaces all of ${KUBELET_CONF} from ${describeConfig(config)} ${where}`,
-          'put the settings for a pool in one object',
-        );
-      }
-    }
+    const files = new PoolFiles(pool.metadata.name, selectSources(pool, [...configs.values()]), reports);
+    for (const report of reports) if (report.state === 'Generated') files.reportLosses(report);
+    files.reportUnseenLosses();
   }
 }

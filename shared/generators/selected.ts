@@ -5,9 +5,12 @@ import { GROUP } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { isEmptySelector, poolSelects } from '../api/selector.js';
 import { digestOf, type Files, parseToml, pathsOf } from './files.js';
+import { ONE_OBJECT } from './hidden.js';
 import { INHERITED_KEY, type KubeletBases, templateOf } from './kubelet/base.js';
 import { KUBELET_CONF } from './kubelet/conf.js';
-import { dropInFiles, kubeletFiles, readKubeletSpec } from './kubelet/kubelet-config.js';
+import { dropInFiles } from './kubelet/drop-in.js';
+import { kubeletFiles } from './kubelet/kubelet-config.js';
+import { readKubeletSpec } from './kubelet/spec.js';
 import { BUILT_IN_LABEL, SUFFIX_ANNOTATION } from './objects.js';
 import {
   type GeneratedRecord,
@@ -36,6 +39,16 @@ interface Selecting {
 type Reader = (report: Report) => { selector?: LabelSelector; filesFor: Selecting['filesFor'] };
 
 function kubeletReader(workspace: Workspace, bases: KubeletBases): Reader {
+  const lastIn = new Map<MachineConfigPool, Report>();
+  const warnUnsure = (pool: MachineConfigPool, report: Report): void => {
+    const message = `the input has no ${templateOf(pool)}, so this becomes a drop-in, as on kubeadm nodes`;
+    report.warn('no-base-config', undefined, message, "for OpenShift, add the cluster's MachineConfigs");
+    const other = lastIn.get(pool)?.label;
+    lastIn.set(pool, report);
+    if (!other) return;
+    const clash = `selects the pool ${pool.metadata.name}, as ${other} does, and on OpenShift only the one created last counts`;
+    report.warn('hides-setting', SELECTOR, clash, ONE_OBJECT);
+  };
   return (report) => {
     const spec = readKubeletSpec(report);
     const filesFor: Selecting['filesFor'] = (pool, suffix) => {
@@ -45,11 +58,8 @@ function kubeletReader(workspace: Workspace, bases: KubeletBases): Reader {
         const base = bases.baseFor(pool, report);
         return base && kubeletFiles(spec, base, pool, report);
       }
-      if (without === 'unsure') {
-        const message = `the input has no ${templateOf(pool)}, so this becomes a drop-in, as on kubeadm nodes`;
-        report.warn('no-base-config', undefined, message, "for OpenShift, add the cluster's MachineConfigs");
-      }
-      return dropInFiles(spec, pool, suffix, report);
+      if (without === 'unsure') warnUnsure(pool, report);
+      return dropInFiles(spec, { pool, suffix, isKubeadm: without === 'kubeadm' }, report);
     };
     return { selector: spec.machineConfigPoolSelector, filesFor };
   };
@@ -232,7 +242,7 @@ class Series {
       configs.delete(name);
       return;
     }
-    const message = `no longer selects the pool ${pool.metadata.name}, where ${name} was left behind`;
+    const message = `does not select the pool ${pool.metadata.name}, where ${name} was left behind`;
     report.warn('stale-config', SELECTOR, message, 'it goes with the next change to this object');
     if (record) return;
     const left: GeneratedRecord = { version: 1, objects: [report.label], pool: pool.metadata.uid, digest };

@@ -19,7 +19,7 @@ function upgradeable(degraded: string[], aboutHeld = ''): Condition & { reason: 
     status: 'False',
     reason: 'DegradedPool',
     severity: 'Error',
-    message: `Degraded pools: ${degraded.join(', ')}. Repair them before a minor or major upgrade; "mcfg status mcp/${degraded[0]}" says how.${aboutHeld}`,
+    message: `Degraded pools: ${degraded.join(', ')}. Fix them before a minor or major upgrade; "mcfg status mcp/${degraded[0]}" says how.${aboutHeld}`,
   };
 }
 

@@ -1,15 +1,10 @@
-/** The files that a KubeletConfig becomes: a whole kubelet.conf where there is a base, and a drop-in on kubeadm nodes. */
+/** The files that a KubeletConfig becomes where there is a base: a whole kubelet.conf, and two small ones. */
 import { isDeepStrictEqual } from 'node:util';
-import type { LabelSelector } from '../../api/kubernetes.js';
 import type { MachineConfigPool } from '../../api/pool.js';
-import { isEmpty, keyIgnoringCase } from '../../ignition/json.js';
 import type { JsonObject } from '../../ignition/types.js';
-import { BOOLEAN, INT32, list, object, oneOf, readFields, readSpec, SELECTOR, TEXT, UNUSED } from '../fields.js';
 import type { Files } from '../files.js';
-import { goYaml } from '../go-values.js';
 import type { Report } from '../report.js';
 import {
-  DROP_IN_FOLDER,
   effectiveSettings,
   KUBELET_CONF,
   KUBELET_TYPE,
@@ -17,45 +12,12 @@ import {
   mergeSettings,
   writeKubeletConf,
 } from './conf.js';
-import { KUBELET_FIELDS } from './fields.js';
+import { checkStaticPods, fieldsOf, type KubeletSpec, SETTINGS } from './spec.js';
 import { checkStartup } from './startup.js';
-import { type TlsProfile, tlsSettings } from './tls.js';
+import { tlsSettings } from './tls.js';
 
-const SETTINGS = 'spec.kubeletConfig';
 export const SIZING_FILE = '/etc/node-sizing-enabled.env';
 const LOG_LEVEL_FILE = '/etc/systemd/system/kubelet.service.d/20-logging.conf';
-const CONFIG_DIR_FILE = '/etc/systemd/system/kubelet.service.d/20-mcfg-config-dir.conf';
-
-/** The kubelet reads drop-ins only with this flag. kubeadm's 10-kubeadm.conf puts the variable on its command line. */
-const CONFIG_DIR_UNIT = `[Service]
-Environment="KUBELET_CONFIG_ARGS=--config=/var/lib/kubelet/config.yaml --config-dir=${DROP_IN_FOLDER}"
-`;
-
-const SPEC = object({
-  machineConfigPoolSelector: SELECTOR,
-  kubeletConfig: UNUSED,
-  autoSizingReserved: BOOLEAN,
-  logLevel: INT32,
-  tlsSecurityProfile: object({
-    type: oneOf('Old', 'Intermediate', 'Modern', 'Custom'),
-    old: UNUSED,
-    intermediate: UNUSED,
-    modern: UNUSED,
-    custom: object({ ciphers: list(TEXT), minTLSVersion: TEXT }),
-  }),
-});
-
-export interface KubeletSpec {
-  machineConfigPoolSelector?: LabelSelector;
-  kubeletConfig: JsonObject;
-  autoSizingReserved?: boolean;
-  logLevel?: number;
-  tlsSecurityProfile?: TlsProfile;
-}
-
-const CLUSTER_WIDE =
-  /^(?:cgroupDriver|clusterDNS|clusterDomain|failSwapOn|staticPodPath|memorySwap\..*|featureGates\..*)$/;
-
 /** The sizes that go to the sizing file, each with its variable and its default. */
 const SIZES = [
   ['memory', 'MEMORY', '1Gi'],
@@ -64,57 +26,8 @@ const SIZES = [
 ] as const;
 
 /** Fields in which the kubelet takes a zero to mean its default, which is not zero. */
-const HAS_DEFAULT =
+export const HAS_DEFAULT =
   /^(?:maxPods|maxOpenFiles|port|\w+Burst|nodeLeaseDurationSeconds|enforceNodeAllocatable|imageMinimumGCAge|\w+(?:Frequency|Timeout|(?:Reconcile|Transition|Agg)Period)|.*TTL)$/;
-
-export function readKubeletSpec(report: Report): KubeletSpec {
-  const spec = readSpec<KubeletSpec>(SPEC, report);
-  const kubeletConfig = readFields(KUBELET_FIELDS, spec.kubeletConfig, SETTINGS, { report, ignoreCase: true });
-  for (const key of effectiveSettings(kubeletConfig).keys()) {
-    if (!CLUSTER_WIDE.test(key)) continue;
-    report.refuse(
-      'cluster-wide-setting',
-      `${SETTINGS}.${key}`,
-      'belongs to the cluster, and cannot be set for a pool',
-      'remove it',
-    );
-  }
-  if (spec.logLevel !== undefined && (spec.logLevel < 0 || spec.logLevel > 10)) {
-    report.refuse('out-of-range', 'spec.logLevel', 'must be from 0 to 10');
-  }
-  if (spec.autoSizingReserved && !isEmpty(kubeletConfig.systemReserved)) {
-    report.refuse(
-      'sizing-conflict',
-      'spec.autoSizingReserved',
-      'cannot be true beside systemReserved',
-      'remove one of them',
-    );
-  }
-  return { ...spec, kubeletConfig };
-}
-
-/** The field behind each key that the object sets. */
-function fieldsOf({ kubeletConfig, tlsSecurityProfile }: KubeletSpec): Map<string, string> {
-  const fromProfile = tlsSecurityProfile ? ['tlsMinVersion', 'tlsCipherSuites'] : [];
-  const keys = listSettings(kubeletConfig).flatMap(({ key }) => (key in KUBELET_TYPE ? [] : key));
-  return new Map([
-    ...fromProfile.map((key) => [key, 'spec.tlsSecurityProfile'] as const),
-    ...keys.map((key) => [key, `${SETTINGS}.${key}`] as const),
-  ]);
-}
-
-function runsControlPlane({ metadata, spec }: MachineConfigPool): boolean {
-  const { matchLabels, matchExpressions } = spec.nodeSelector ?? {};
-  const asked = (matchExpressions ?? []).filter(({ operator }) => operator === 'In' || operator === 'Exists');
-  const labels = [...Object.keys(matchLabels ?? {}), ...asked.map(({ key }) => key)];
-  return ['master', 'arbiter'].includes(metadata.name) || labels.includes('node-role.kubernetes.io/master');
-}
-
-function checkStaticPods({ kubeletConfig }: KubeletSpec, pool: MachineConfigPool, report: Report): void {
-  if (!keyIgnoringCase(kubeletConfig, 'staticPodPath') || !runsControlPlane(pool)) return;
-  const message = `cannot be set for the pool ${pool.metadata.name}, whose control plane runs as static pods`;
-  report.refuse('cluster-wide-setting', `${SETTINGS}.staticPodPath`, message, 'remove it');
-}
 
 function sizingFile({ autoSizingReserved, kubeletConfig }: KubeletSpec, report: Report): Files {
   const reserved = (kubeletConfig.systemReserved ?? {}) as Record<string, string>;
@@ -191,40 +104,6 @@ export function kubeletFiles(spec: KubeletSpec, base: JsonObject, pool: MachineC
     if (!ignored.includes(key)) report.sets(KUBELET_CONF, key, field);
   }
   for (const [size, value] of reserved) if (value) settings.set(`systemReserved.${size}`, value);
-  checkStartup({ settings, fields: fieldsOf(spec), isDropIn: false }, report);
+  checkStartup({ settings, fields: fieldsOf(spec), isWhole: true, isKubeadm: false }, report);
   return { ...sizingFile(spec, report), ...logLevelFile(spec, report), [KUBELET_CONF]: writeKubeletConf(merged) };
-}
-
-/** The kubelet merges drop-ins over its own file in order of name, so those of several objects combine. */
-export function dropInFiles(spec: KubeletSpec, pool: MachineConfigPool, suffix: string, report: Report): Files {
-  checkStaticPods(spec, pool, report);
-  const { name } = pool.metadata;
-  const path = `${DROP_IN_FOLDER}/${name === 'worker' ? 5 : 6}${suffix || 0}-${name}-generated.conf`;
-  const [fields, own] = [fieldsOf(spec), { ...spec.kubeletConfig }];
-  // An empty value would wipe out what kubeadm set.
-  for (const key of ['cgroupDriver', 'clusterDNS', 'clusterDomain']) {
-    delete own[key];
-    fields.delete(key);
-  }
-  const dropIn: JsonObject = { ...(spec.tlsSecurityProfile && tlsSettings(spec.tlsSecurityProfile, report)), ...own };
-  if (spec.logLevel !== undefined) {
-    dropIn.logging = { ...(own.logging as JsonObject | undefined), verbosity: spec.logLevel };
-    fields.set('logging.verbosity', 'spec.logLevel');
-  }
-  if (spec.autoSizingReserved) {
-    report.warn(
-      'not-applicable',
-      'spec.autoSizingReserved',
-      'is ignored, since kubeadm nodes have no sizing script',
-      'set systemReserved',
-    );
-  }
-  for (const key of ['cpuManagerPolicy', 'memoryManagerPolicy']) {
-    if (String(own[key]).toLowerCase() !== 'static') continue;
-    const message = 'cannot change with a restart alone: the kubelet would stop at the state file of its old policy';
-    report.refuse('stops-kubelet', `${SETTINGS}.${key}`, message, 'set it when the node joins the cluster');
-  }
-  for (const [key, field] of fields) report.sets(path, key, field);
-  checkStartup({ settings: effectiveSettings(dropIn), fields, isDropIn: true }, report);
-  return { [path]: goYaml({ ...dropIn, ...KUBELET_TYPE }), [CONFIG_DIR_FILE]: CONFIG_DIR_UNIT };
 }

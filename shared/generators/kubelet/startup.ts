@@ -152,11 +152,12 @@ export interface Startup {
   settings: Settings;
   /** The object's field for each key that it sets. Only those are judged. */
   fields: ReadonlyMap<string, string>;
-  /** The node has a configuration file of its own, which may set what `settings` lacks. */
-  isDropIn: boolean;
+  /** False for a drop-in: the node's own file may set what `settings` lacks. */
+  isWhole: boolean;
+  isKubeadm: boolean;
 }
 
-export function checkStartup({ settings, fields, isDropIn }: Startup, report: Report): void {
+export function checkStartup({ settings, fields, isWhole, isKubeadm }: Startup, report: Report): void {
   const say = (isCertain: boolean, field: string | undefined, fault: string): void => {
     if (isCertain) report.refuse('stops-kubelet', field, `${fault}, or the kubelet does not start`);
     else
@@ -169,11 +170,11 @@ export function checkStartup({ settings, fields, isDropIn }: Startup, report: Re
       .find(Boolean);
     if (fault) say(true, field, fault);
     const grace = key.replace(/^evictionSoft\./, 'evictionSoftGracePeriod.');
-    // Upstream accepts this with a base, and its cases are followed.
-    if (!fault && grace !== key && !settings.has(grace)) say(isDropIn, field, `a soft threshold needs ${grace}`);
+    // On OpenShift it is only a warning, since the recorded cases have upstream accept it.
+    if (!fault && grace !== key && !settings.has(grace)) say(isKubeadm, field, `a soft threshold needs ${grace}`);
   }
   for (const { keys, message } of conflictsIn(settings)) {
     const field = fields.get(keys[0]) ?? fields.get(keys[1]);
-    if (field) say(!isDropIn || keys.every((key) => settings.has(key)), field, message);
+    if (field) say(isWhole || keys.every((key) => settings.has(key)), field, message);
   }
 }

@@ -7,7 +7,7 @@ import { BUILT_IN_LABEL } from '../objects.js';
 import { madeFrom, olderName, recordOf } from '../record.js';
 import { listSome, type Report } from '../report.js';
 import { changedSettings } from '../settings.js';
-import { baseRoleOf, type Workspace } from '../workspace.js';
+import { baseRoleOf, reportNoBase, type Workspace } from '../workspace.js';
 import { MIRROR_KINDS } from './mirrors.js';
 import { POLICY_JSON } from './policy.js';
 import { readRegistryRules, registryFiles } from './registries.js';
@@ -67,6 +67,7 @@ export function generateRegistries(
       olderName(workspace.configs.values(), pool.metadata.name, 'registries') ??
       `99-${pool.metadata.name}-generated-registries`;
     const base = `01-${baseRoleOf(pool)}-container-runtime`;
+    if (workspace.withoutBase(pool, base) === 'kubeadm') for (const report of reports) reportNoBase(pool, report);
     const files = registryFiles(rules, (path) =>
       workspace.baseFile(pool, base, path, path === POLICY_JSON ? parseJson : parseToml, reports),
     );
