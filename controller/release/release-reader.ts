@@ -71,7 +71,7 @@ class ReleaseReader {
       config?.metadata.generation,
       config?.spec?.releaseImage && this.registriesConf(),
     ]);
-    // A status that was replaced from outside has lost the result, which the cache can give back at once.
+    // A status that was replaced from outside has lost the result, and needs it again.
     if (inputs === this.attempt?.inputs && (config?.status?.releaseImage || !config?.spec?.releaseImage)) return;
     if (inputs !== this.attempt?.inputs) {
       this.attempt?.stop.abort();

@@ -108,6 +108,7 @@ function selectPools(workspace: Workspace, selector: LabelSelector | undefined, 
       'it selects none of the pools in the input',
       "add the cluster's MachineConfigPools",
     );
+  // More often a typing mistake than a wish to reboot every node that it matched.
   else if (selected.length === 0) report.refuse('no-pool', SELECTOR, 'matches no pool', hint);
   report.result.pools = (report.state === 'Unknown' ? pools : selected).map(({ metadata }) => metadata.name);
   return selected;
@@ -149,7 +150,6 @@ class Series {
         name: olderName(owned, pool.metadata.name, this.subject) ?? nameFor(pool, this.subject, suffix ?? ''),
         files: filesFor(pool, suffix ?? ''),
       }));
-      // A selector that matches nothing is more often a typing mistake than a wish to reboot every node it matched.
       if (report.state !== 'Generated') continue;
       report.result.suffix = suffix;
       for (const { pool, name, files = {} } of drafts) {
@@ -222,7 +222,7 @@ class Series {
       });
   }
 
-  /** Upstream's config may be stale. It still stands for its object if that has not changed, and has its way in it. */
+  /** Upstream's config may be stale. It stands if its object has not changed, and it holds what that object sets. */
   private isUnchanged(report: Report, differences: Difference[]): boolean {
     const isOwn = ({ file, key }: Difference): boolean =>
       !key || report.result.origins.some((each) => each.file === file && each.key === key);

@@ -1,5 +1,6 @@
 /** The cluster's configs while the generators work on them: where bases are found, and what is kept or replaced. */
 import { isDeepStrictEqual } from 'node:util';
+import type { OwnerReference } from '../api/kubernetes.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import { API_VERSION, ConfigAnnotation, ROLE_LABEL } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
@@ -38,21 +39,15 @@ export interface Draft {
 export interface Difference {
   file: string;
   key?: string;
-  /** The draft lacks it. */
-  isLost: boolean;
 }
 
-export function differencesFrom(stored: MachineConfig, files: Files): Difference[] {
+function differencesFrom(stored: MachineConfig, files: Files): Difference[] {
   const before = filesOf(stored);
   return Object.keys({ ...before, ...files }).flatMap((file): Difference[] => {
     const [from, to] = [before[file], files[file]];
     if (from === to) return [];
     const changes = from === undefined || to === undefined ? undefined : changedSettings(file, from, to);
-    return (
-      changes?.map((change) => ({ file, key: change.key, isLost: change.to === undefined })) ?? [
-        { file, isLost: to === undefined },
-      ]
-    );
+    return changes?.map(({ key }) => ({ file, key })) ?? [{ file }];
   });
 }
 
@@ -64,6 +59,17 @@ function digestOfSpec({ config, kernelArguments }: NonNullable<MachineConfig['sp
     dig(contents, 'source'),
   ]);
   return digestOf([files, kernelArguments ?? []]);
+}
+
+/** An object from a file has no uid, and is taken to be the owner of its name. */
+function referencesTo(
+  { apiVersion = '', kind = '', metadata }: GeneratorObject,
+  stored?: MachineConfig,
+): OwnerReference[] {
+  const [{ name, uid = '' }, references = []] = [metadata, stored?.metadata.ownerReferences];
+  if (references.some((each) => each.name === name && each.uid === (uid || each.uid))) return references;
+  // An Image shares its config with the mirror sets.
+  return [{ apiVersion, kind, name, uid, ...(kind !== 'Image' && { controller: true }) }];
 }
 
 export const baseRoleOf = ({ metadata: { name } }: MachineConfigPool): string =>
@@ -139,8 +145,9 @@ export class Workspace {
     const text = textOf(this.configs.get(name), path);
     const parsed = text === undefined ? undefined : parse(text);
     for (const report of reports) {
-      if (parsed !== undefined) this.noteRelease(name, report);
-      else if (text !== undefined)
+      if (parsed !== undefined) {
+        if (this.isFromOlderRelease(name)) reportOtherRelease(name, report);
+      } else if (text !== undefined)
         report.stop('Unknown', 'bad-base-config', `its base, ${path} in ${name}, is not well-formed`);
       else if (this.withoutBase(pool, name) === 'kubeadm') reportNoBase(pool, report);
       else
@@ -160,10 +167,6 @@ export class Workspace {
     return typeof version === 'string' && version < IGNITION_VERSION;
   }
 
-  private noteRelease(name: string, report: Report): void {
-    if (this.isFromOlderRelease(name)) reportOtherRelease(name, report);
-  }
-
   /** Stores the draft, unless the config that is there means the same, or was kept for the same objects. */
   put(draft: Draft): void {
     const { name, pool, files, kernelArguments, reports, owner } = draft;
@@ -177,12 +180,6 @@ export class Workspace {
       digest,
       kept: isKept && held !== digest ? held : undefined,
     };
-    const { apiVersion = '', kind = '', metadata: { uid = '', name: ownerName } = { name: '' } } = owner ?? {};
-    // An Image shares its config with the mirror sets.
-    const reference = { apiVersion, kind, name: ownerName, uid, ...(kind !== 'Image' && { controller: true }) };
-    const isOwned = stored?.metadata.ownerReferences?.some(
-      (each) => each.name === ownerName && each.uid === (uid || each.uid),
-    );
     const metadata = {
       ...stored?.metadata,
       name,
@@ -192,7 +189,7 @@ export class Workspace {
         ...(!isKept && { [ConfigAnnotation.generatedBy]: 'mcfg-generator' }),
         [RECORD_ANNOTATION]: JSON.stringify(record),
       },
-      ...(owner && !isOwned && { ownerReferences: [reference] }),
+      ...(owner && { ownerReferences: referencesTo(owner, stored) }),
     };
     if (isKept && isDeepStrictEqual(metadata, stored.metadata)) return;
     // Without a generation, the spec is known to be one that the API server has yet to see.
