@@ -1,0 +1,61 @@
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, it } from 'vitest';
+import { packagePath } from '../../../shared/runtime/package.js';
+import { eventsOf } from '../../simulator/history.js';
+import { mcfgBin } from '../support/cli.js';
+import { describeCluster, useSandbox } from '../support/cluster.js';
+import { testDirectory } from '../support/processes.js';
+
+const kubeadmNode = (name, labels = {}) => ({
+  apiVersion: 'v1',
+  kind: 'Node',
+  metadata: { name, labels },
+  status: { nodeInfo: { osImage: 'Debian GNU/Linux 12 (bookworm)' } },
+});
+
+describeCluster('docs/kubernetes.md', () => {
+  const workers = ['a', 'b'];
+  const sandbox = useSandbox({
+    from: [
+      kubeadmNode('cp', { 'node-role.kubernetes.io/control-plane': '' }),
+      ...workers.map((name) => kubeadmNode(name)),
+    ],
+    maxUnavailable: 2,
+  });
+
+  it('works as written on Debian nodes that were never managed', { timeout: 400_000 }, async () => {
+    const page = readFileSync(packagePath('docs', 'kubernetes.md'), 'utf8').replace('soak: 10m', 'soak: 1s');
+    const [install, label, canary, write, rollOut, takeBack] = [...page.matchAll(/```sh\n(.*?)```/gs)].map(
+      ([, text]) => text,
+    );
+    const cwd = testDirectory();
+    cpSync(packagePath('manifests'), join(cwd, 'manifests'), { recursive: true });
+    const tools = `kubectl() { "$KUBECTL" --cache-dir=cache "$@"; }; mcfg() { "$NODE" "$MCFG" "$@"; }`;
+    const env = { KUBECONFIG: sandbox.kubeconfig, KUBECTL: sandbox.kubectl, NODE: process.execPath, MCFG: mcfgBin };
+    const run = async (...blocks) => (await execa('sh', ['-ec', [tools, ...blocks].join('\n')], { cwd, env })).stdout;
+    const onWorkers = () =>
+      workers.map((name) => {
+        const node = sandbox.node(name);
+        return {
+          sysctl: node.read('/etc/sysctl.d/90-inotify.conf'),
+          argument: node.read('/proc/cmdline').includes('transparent_hugepage=madvise'),
+          key: node.read('/home/debian/.ssh/authorized_keys')?.includes('Example0') ?? false,
+          reboots: node.reboots,
+        };
+      });
+
+    expect(await run(install, label, canary, write)).toMatch(/2 reboots/);
+    await run(rollOut);
+    const sysctl = 'fs.inotify.max_user_watches=524288\n';
+    expect(onWorkers()).toEqual(Array(2).fill({ sysctl, argument: true, key: true, reboots: 1 }));
+    const soaked = eventsOf(sandbox.history.events, 'pool').some(({ facts }) => facts.status.canary?.healthySince);
+    expect(soaked).toBe(true);
+
+    await run(takeBack);
+    expect(onWorkers()).toEqual(Array(2).fill({ sysctl: undefined, argument: false, key: false, reboots: 2 }));
+    expect(await sandbox.settle()).toEqual({ converged: true, problems: [] });
+    expect([sandbox.node('cp').reboots, ...(await sandbox.judge())]).toEqual([0]);
+  });
+});
