@@ -158,7 +158,7 @@ function write(state: State, node: Node): State {
 function healthTimeout(state: State, machine: Machine): Step[] {
   const { node, host } = machine;
   const check = activeCheck(node);
-  const isWell = isReady(state, { ...host, rebooting: false }) && !host.pressure && !host.drifted;
+  const isWell = isReady(state, { ...host, rebooting: false }) && !host.pressure;
   if (isWell || !check?.startedAt || check.startedAt === LONG_AGO || check.verdict) return [];
   const annotations = { healthCheck: JSON.stringify({ ...check, startedAt: LONG_AGO }) };
   return [

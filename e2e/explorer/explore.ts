@@ -19,6 +19,8 @@ export interface Setup {
   nodes: Record<string, string[]>;
 }
 
+/** Far more than any rollout here needs. A loop that moves the clock never repeats a state, and is caught by this. */
+const MAX_STEPS = 100;
 const GATED = { healthTimeout: '10m', drift: 'Repair' } as const;
 
 export const SETUPS = {
@@ -216,6 +218,7 @@ class Explorer {
     found.push(visit);
     this.at = visit;
     judgeState(state);
+    if (visit.steps > MAX_STEPS) throw new BrokenPromise('convergence', `it has not ended after ${MAX_STEPS} steps`);
     return visit;
   }
 }
