@@ -1,4 +1,5 @@
 /** What administrators and faults can do to the explored cluster, and how each of those ends. */
+
 import type { Node } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { NodeAnnotation, PoolAnnotation } from '../../shared/api/names.js';
@@ -20,6 +21,7 @@ import {
   type Step,
   withMachine,
   withPool,
+  withStatus,
 } from './state.js';
 
 const SHUT = [{ start: '02:00', end: '03:00' }];
@@ -46,8 +48,7 @@ export function joined(state: State, name: string, roles: string[]): State {
     metadata: { ...metadata, annotations: { [currentConfig]: config, [desiredConfig]: config, [stateName]: 'Done' } },
     spec: {},
   };
-  const machine = { node, host: { config } };
-  return withMachine({ ...state, machines: [...state.machines, machine] }, machine, node, {});
+  return { ...state, machines: [...state.machines, { node: withStatus(state, node, { config }), host: { config } }] };
 }
 
 /** Sources are written for the first pool, and the second inherits them unless it is `worker`. */

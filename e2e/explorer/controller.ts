@@ -1,29 +1,47 @@
 /** The real pure core, driven as controller/ drives it. Each write to a Node is judged as it is made. */
 
+import { isDeepStrictEqual } from 'node:util';
 import type { Node } from '../../shared/api/kubernetes.js';
+import type { MachineConfig } from '../../shared/api/machine-config.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { evaluate } from '../../shared/pool/evaluate.js';
-import { activeCheck } from '../../shared/pool/node.js';
+import { activeCheck, type NodeView } from '../../shared/pool/node.js';
 import { type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
 import { targetOf } from '../../shared/pool/target.js';
 import { drainedChange, outsideDrain } from '../../shared/rollout/drain.js';
 import { type GateRules, mayDrain } from '../../shared/rollout/gate.js';
 import { healthFacts, judgeHealth } from '../../shared/rollout/health.js';
 import { applyChange, type NodeChange, upkeepChange } from '../../shared/rollout/node-change.js';
+import { isMaster } from '../simulator/checker/policy.js';
 import { BrokenPromise, judgeWrite } from './promises.js';
-import { isReady, type Machine, named, type Parts, type State, type Step, withMachine, withPool } from './state.js';
+import {
+  isReady,
+  type Machine,
+  named,
+  type Parts,
+  poolOf,
+  type State,
+  type Step,
+  withMachine,
+  withPool,
+} from './state.js';
 
 const NOON = Date.parse('2026-06-03T12:00Z');
 /** A timer runs out when its start is moved back to here, so that timers can end in any order. */
 const LONG_AGO = '2026-01-01T00:00:00.000Z';
 const MAX_ROUNDS = 30;
-const MAX_REMEMBERED = 100_000;
+const MAX_REMEMBERED = 300_000;
+/** One in so many remembered answers is worked out again, and must be the same. */
+const AUDIT_EVERY = 100;
 
-/** The writes that one look at the cluster gives. */
-interface Writes {
-  pool?: MachineConfigPool;
-  configs?: State['configs'];
-  nodes: Node[];
+/** What the controller does about a pool and its nodes, on one look at the cluster. */
+interface Look {
+  pool: MachineConfigPool;
+  rendered?: MachineConfig;
+  /** Nodes as the pool's pass leaves them or, if it writes none, as the node queues do. */
+  written: Node[];
+  /** The nodes whose drain may end. */
+  draining: Node[];
 }
 
 export class Controller {
@@ -31,8 +49,8 @@ export class Controller {
   private readonly rules: GateRules | undefined;
   private readonly results = new Map<string, unknown>();
   private readonly inputs = new Map<unknown, number>();
-  private readonly looks = new Map<string, Writes | undefined>();
-  private last: { state: State; snapshot: Snapshot } | undefined;
+  private readonly looks = new Map<string, Look>();
+  private hits = 0;
 
   constructor(parts: Parts, rules?: GateRules) {
     this.parts = parts;
@@ -45,7 +63,7 @@ export class Controller {
     for (let round = 0; state.controller !== 'down'; round++) {
       if (round === MAX_ROUNDS) throw new BrokenPromise('convergence', 'the controller never stops writing');
       const before = state;
-      for (const queue of [...order, 'nodes' as const]) state = this.work(state, queue);
+      for (const index of order) state = this.work(state, state.pools[index] as MachineConfigPool);
       if (state === before) break;
     }
     return state;
@@ -58,46 +76,49 @@ export class Controller {
       name: `the controller starts, with pool ${state.pools[order[0] ?? 0]?.metadata.name}`,
       take: () => this.run({ ...state, controller: 'up' }, order),
     }));
+    const draining = state.controller === 'down' ? [] : state.pools.flatMap((pool) => this.look(state, pool).draining);
     return [
       ...starts,
-      ...state.machines.flatMap((machine) => [...this.drainEnd(state, machine), ...healthTimeout(state, machine)]),
+      ...draining.map((node) => ({
+        name: `the drain of ${node.metadata.name} ends`,
+        take: () => write(state, applyChange(node, drainedChange(node))),
+      })),
+      ...state.machines.flatMap((machine) => healthTimeout(state, machine)),
       ...state.pools.flatMap((pool) => canaryTimer(state, pool)),
     ];
   }
 
-  private snapshot(state: State): Snapshot {
-    if (this.last?.state === state) return this.last.snapshot;
-    const { configs, pools, machines } = state;
-    const get = <V>(pool: string, work: string, inputs: unknown[], make: () => V): V => {
-      for (const input of inputs) if (!this.inputs.has(input)) this.inputs.set(input, this.inputs.size);
-      const key = `${pool} ${work} ${inputs.map((input) => this.inputs.get(input))}`;
-      if (!this.results.has(key)) this.results.set(key, make());
-      return this.results.get(key) as V;
-    };
-    this.last = {
-      state,
-      snapshot: snapshotOf({ configs, pools, nodes: machines.map(({ node }) => node) }, { memo: { get } }),
-    };
-    return this.last.snapshot;
-  }
-
-  private work(state: State, queue: number | 'nodes'): State {
+  private work(state: State, stored: MachineConfigPool): State {
     if (state.controller === 'down') return state;
-    const key = `${queue} ${this.parts.clusterKey(state)}`;
-    if (this.looks.size > MAX_REMEMBERED) this.looks.clear();
-    if (!this.looks.has(key))
-      this.looks.set(key, queue === 'nodes' ? this.lookAtNodes(state) : this.lookAtPool(state, queue));
-    const writes = this.looks.get(key);
-    if (!writes) return state;
-    let next = { ...(writes.pool ? withPool(state, writes.pool) : state), configs: writes.configs ?? state.configs };
-    if (writes.pool && writes.nodes.length > 0 && state.controller === 'dying') return { ...next, controller: 'down' };
-    for (const node of writes.nodes) next = write(next, node);
+    const { pool, rendered, written } = this.look(state, stored);
+    if (pool === stored && !rendered && written.length === 0) return state;
+    let next = { ...withPool(state, pool), configs: rendered ? [...state.configs, rendered] : state.configs };
+    if (pool !== stored && written.length > 0 && state.controller === 'dying') return { ...next, controller: 'down' };
+    for (const node of written) next = write(next, node);
     return this.parts.share(next);
   }
 
-  /** controller/pool/pool-sync.ts */
-  private lookAtPool(state: State, index: number): Writes | undefined {
-    const stored = state.pools[index] as MachineConfigPool;
+  /** Of another pool's nodes the core reads only masters, the node of a halt, and how many there are. The audit checks that. */
+  private look(state: State, pool: MachineConfigPool): Look {
+    const { configs, pools, machines, tick } = state;
+    const isRead = (node: Node): boolean =>
+      poolOf(state, node) === pool ||
+      isMaster(node.metadata.labels ?? {}) ||
+      node.metadata.name === pool.status?.halt?.node;
+    const nodes = machines.map(({ node }) => node).filter(isRead);
+    const key = `${tick} ${machines.length} ${this.parts.idsOf([pool, ...pools, ...configs, ...nodes])}`;
+    const known = this.looks.get(key);
+    if (known && ++this.hits % AUDIT_EVERY !== 0) return known;
+    const look = this.lookAfresh(state, pool);
+    if (known && !isDeepStrictEqual(known, look))
+      throw new Error('the core reads more than the explorer remembers it by');
+    if (this.looks.size > MAX_REMEMBERED) this.looks.clear();
+    this.looks.set(key, look);
+    return look;
+  }
+
+  /** controller/pool/pool-sync.ts, then controller/node and controller/drain/drainer.ts. */
+  private lookAfresh(state: State, stored: MachineConfigPool): Look {
     const snapshot = this.snapshot(state);
     const now = new Date(NOON + state.tick);
     // It reads nodes only to keep the record of a config that was pruned, and none is here.
@@ -105,53 +126,52 @@ export class Controller {
       targetOf(snapshot, stored, now),
     );
     const result = evaluate(snapshot, stored, now, { target, rules: this.rules });
-    // No decision reads these, and their times would make equal states differ.
-    const { conditions: _, ...status } = result.pool.status ?? {};
-    const pool = this.parts.one({ ...result.pool, status });
-    const { rendered } = result.target;
-    const configs =
-      rendered && !named(state.configs, rendered.metadata.name)
-        ? [...state.configs, this.parts.one(rendered)]
-        : undefined;
-    const nodes = result.changes.flatMap(({ node, change }) =>
-      this.changed(snapshot.nodes.object(node.name) as Node, change),
+    // No decision reads the counts, lists and conditions, which would only make equal states differ.
+    const remembered = Object.entries(result.pool.status ?? {}).filter(
+      ([field]) => !/Count$|^nodes$|^conditions$/.test(field),
     );
-    return pool === stored && !configs && nodes.length === 0 ? undefined : { pool, configs, nodes };
-  }
+    const pool = this.parts.one({ ...result.pool, status: Object.fromEntries(remembered) });
+    const rendered =
+      target.rendered && !named(state.configs, target.rendered.metadata.name)
+        ? this.parts.one(target.rendered)
+        : undefined;
 
-  /** controller/node/upkeep.ts and health.ts, and the part of controller/drain/drainer.ts that waits for no pod. */
-  private lookAtNodes(state: State): Writes | undefined {
-    const snapshot = this.snapshot(state);
+    const objectOf = ({ name }: NodeView): Node => snapshot.nodes.object(name) as Node;
+    const members = snapshot.nodes.members(stored.metadata.name).map(objectOf);
     const verdict = (node: Node): NodeChange | undefined => {
-      const facts = healthFacts(snapshot, node, [], new Date(NOON + state.tick));
+      const facts = healthFacts(snapshot, node, [], now);
       const check = facts && judgeHealth(facts);
       return check === facts?.check ? undefined : { annotations: { healthCheck: JSON.stringify(check) } };
     };
-    const nodes = state.machines.flatMap(({ node }) =>
-      [upkeepChange(snapshot, node), outsideDrain(node), verdict(node)]
-        .flatMap((change) => this.changed(node, change))
-        .slice(0, 1),
-    );
-    return nodes.length > 0 ? { nodes } : undefined;
+    const moved = result.changes.flatMap(({ node, change }) => this.changed(objectOf(node), [change]));
+    const keptUp = (node: Node): Node[] =>
+      this.changed(node, [upkeepChange(snapshot, node), outsideDrain(node), verdict(node)]);
+    const written = moved.length > 0 || pool !== stored ? moved : members.flatMap(keptUp);
+    const draining = members.filter(({ metadata }) => mayDrain(snapshot, metadata.name, this.rules));
+    return { pool, rendered, written, draining };
   }
 
-  private changed(node: Node, change: NodeChange | undefined): Node[] {
-    const next = applyChange(node, change);
-    return next === node ? [] : [this.parts.node(next)];
+  private snapshot({ configs, pools, machines }: State): Snapshot {
+    const get = <V>(pool: string, work: string, inputs: unknown[], make: () => V): V => {
+      for (const input of inputs) if (!this.inputs.has(input)) this.inputs.set(input, this.inputs.size);
+      const key = `${pool} ${work} ${inputs.map((input) => this.inputs.get(input))}`;
+      if (!this.results.has(key)) this.results.set(key, make());
+      return this.results.get(key) as V;
+    };
+    return snapshotOf({ configs, pools, nodes: machines.map(({ node }) => node) }, { memo: { get } });
   }
 
-  private drainEnd(state: State, { node }: Machine): Step[] {
-    const { name } = node.metadata;
-    if (state.controller === 'down' || !node.spec?.unschedulable || !mayDrain(this.snapshot(state), name, this.rules))
-      return [];
-    return [{ name: `the drain of ${name} ends`, take: () => write(state, applyChange(node, drainedChange(node))) }];
+  /** The node after the first of the changes that does anything. */
+  private changed(node: Node, changes: (NodeChange | undefined)[]): Node[] {
+    const next = changes.map((change) => applyChange(node, change)).find((each) => each !== node);
+    return next ? [this.parts.node(next)] : [];
   }
 }
 
 function write(state: State, node: Node): State {
   const machine = state.machines.find((each) => each.node.metadata.name === node.metadata.name) as Machine;
   const taken = judgeWrite(state, machine, node);
-  return withMachine(state, machine, node, taken === Boolean(machine.host.taken) ? undefined : { taken });
+  return withMachine(state, machine, node, { taken });
 }
 
 /** It is taken to be long enough for a boot, so it passes only for a node that is really unwell. */

@@ -20,17 +20,17 @@ describe('every order of events keeps the promises, and ends converged', () => {
 
 describe('with one rule of the gate taken out', () => {
   const cases = {
-    budget: ['revert', 'edit a file on w0'],
+    budget: ['revert', 'edit a file on w0', 'edit a file on w1'],
     quorum: ['split-masters', 'change a config'],
-    window: ['revert', 'shut the window of worker'],
-    pause: ['revert', 'pause worker'],
+    window: ['revert', 'shut the window of worker', 'edit a file on w0'],
+    pause: ['revert', 'pause worker', 'edit a file on w0'],
     halt: ['revert', 'add a bad config'],
   };
 
   it.each(Object.keys(GATE_RULES))('the promise of %s is broken', (rule) => {
     const [setup, ...opening] = cases[rule];
     const rules = { ...GATE_RULES, [rule]: () => undefined };
-    expect(explore(SETUPS[setup], { depth: 1, opening, rules }).violation).toMatchObject({ rule });
+    expect(explore(SETUPS[setup], { depth: 0, opening, rules }).violation).toMatchObject({ rule });
   });
 
   it('gives a shortest trace', () => {
@@ -45,6 +45,8 @@ describe('with one rule of the gate taken out', () => {
 
   it('finds a cluster that never converges, behind a rule that never opens', () => {
     const rules = { ...GATE_RULES, window: () => ({ message: 'never' }) };
-    expect(explore(SETUPS.plain, { depth: 0, rules }).violation).toMatchObject({ rule: 'convergence' });
+    expect(explore(SETUPS.plain, { depth: 0, opening: ['change a config'], rules }).violation).toMatchObject({
+      rule: 'convergence',
+    });
   });
 });

@@ -116,14 +116,10 @@ class Explorer {
   /** What is being tried or judged, for the trace. */
   at: Pick<Visit, 'from' | 'by'> & { state?: State } = { by: 'the setup' };
   private readonly parts = new Parts();
-  private readonly controller: Controller;
-
-  constructor(rules: GateRules | undefined) {
-    this.controller = new Controller(this.parts, rules);
-  }
+  private controller = new Controller(this.parts);
 
   /** At rest after one rollout, so that there is a config to delete and an earlier one to go back to. */
-  start({ pools, nodes }: Setup, opening: string[]): Visit {
+  start({ pools, nodes }: Setup, opening: string[], rules: GateRules | undefined): Visit {
     let state: State = {
       configs: [],
       pools: Object.entries(pools).map(([name, spec]) => newPool(name, spec)),
@@ -144,6 +140,7 @@ class Explorer {
     state = this.toRest({ ...state, machines, ran: state.configs.map(({ metadata }) => metadata.name) });
     const old = machineConfig('40-old', { role: Object.keys(pools)[0], kernelArguments: ['old'] });
     state = this.toRest(withSource(state, '40-old', old));
+    this.controller = new Controller(this.parts, rules);
     for (const name of opening) {
       const step = disturbances(state).find((each) => each.name === name);
       if (!step) throw new Error(`no disturbance is named "${name}"`);
@@ -207,7 +204,9 @@ class Explorer {
 
   private follow(from: Visit, step: Step, found: Visit[]): Visit {
     this.at = { from, by: step.name };
-    const taken = this.parts.share(step.take());
+    const result = step.take();
+    if (result === from.state) return from;
+    const taken = this.parts.share(result);
     // A state that was visited is one in which the controller has nothing to do.
     const state = this.visits.has(this.parts.key(taken)) ? taken : this.controller.run(taken);
     const key = this.parts.key(state);
@@ -224,9 +223,9 @@ class Explorer {
 }
 
 export function explore(setup: Setup, { depth, opening = [], rules }: ExploreOptions): Exploration {
-  const explorer = new Explorer(rules);
+  const explorer = new Explorer();
   try {
-    let level = explorer.level([], [explorer.start(setup, opening)]);
+    let level = explorer.level([], [explorer.start(setup, opening, rules)]);
     for (let used = 0; used < depth; used++) level = explorer.level(level);
     explorer.refuseCycles();
     return { states: explorer.visits.size };

@@ -66,14 +66,19 @@ export const argumentsOf = ({ configs }: State, config: string): string[] =>
 export const isReady = (state: State, host: Host): boolean =>
   !host.down && !host.rebooting && !argumentsOf(state, host.config).includes(BAD);
 
-export function poolOf({ pools }: State, { metadata }: Node): MachineConfigPool | undefined {
-  return named(
-    pools,
-    poolFor(
-      metadata.labels ?? {},
-      pools.map((pool) => [pool.metadata.name, pool.spec]),
-    ),
-  );
+const poolNames = new WeakMap<object, string | undefined>();
+
+/** No disturbance changes a pool's selector. */
+export function poolOf({ pools }: State, node: Node): MachineConfigPool | undefined {
+  if (!poolNames.has(node))
+    poolNames.set(
+      node,
+      poolFor(
+        node.metadata.labels ?? {},
+        pools.map((pool) => [pool.metadata.name, pool.spec]),
+      ),
+    );
+  return named(pools, poolNames.get(node));
 }
 
 export function withPool(state: State, pool: MachineConfigPool): State {
@@ -81,13 +86,19 @@ export function withPool(state: State, pool: MachineConfigPool): State {
 }
 
 /** The kubelet reports a change of the host at once. */
-export function withMachine(state: State, machine: Machine, node: Node, change?: Partial<Host>): State {
-  const host = change ? { ...machine.host, ...change } : machine.host;
-  const conditions = [
-    { type: 'Ready', status: isReady(state, host) ? 'True' : 'False' },
-    { type: 'DiskPressure', status: host.pressure ? 'True' : 'False' },
-  ] as const;
-  const next = { node: change ? { ...node, status: { conditions: [...conditions] } } : node, host };
+export function withStatus(state: State, node: Node, host: Host): Node {
+  const ready = { type: 'Ready', status: isReady(state, host) ? 'True' : 'False' } as const;
+  const pressure = { type: 'DiskPressure', status: host.pressure ? 'True' : 'False' } as const;
+  return { ...node, status: { conditions: [ready, pressure] } };
+}
+
+export function withMachine(state: State, machine: Machine, node: Node, change: Partial<Host> = {}): State {
+  const differs = Object.entries(change).some(
+    ([field, value]) => (value || undefined) !== (machine.host[field as keyof Host] || undefined),
+  );
+  if (!differs && node === machine.node) return state;
+  const host = differs ? { ...machine.host, ...change } : machine.host;
+  const next = { node: differs ? withStatus(state, node, host) : node, host };
   return { ...state, machines: state.machines.map((each) => (each === machine ? next : each)) };
 }
 
@@ -139,14 +150,16 @@ export class Parts {
     };
   }
 
-  /** Of a state that `share` gave: what the controller can see. */
-  clusterKey({ configs, pools, machines, tick }: State): string {
-    return `${tick}:${[...configs, ...pools, ...machines.map(({ node }) => node)].map((part) => this.ids.get(part))}`;
+  /** Of parts that `share` gave. */
+  idsOf(parts: object[]): string {
+    let ids = '';
+    for (const part of parts) ids += `${this.ids.get(part)},`;
+    return ids;
   }
 
-  key(state: State): string {
-    const { machines, controller, ran, configs } = state;
+  key({ configs, pools, machines, controller, tick, ran }: State): string {
     const proven = configs.map(({ metadata }) => Number(ran.includes(metadata.name))).join('');
-    return `${this.clusterKey(state)}:${machines.map(({ host }) => this.ids.get(host))}:${controller}:${proven}`;
+    const nodes = machines.map(({ node, host }) => this.idsOf([node, host])).join('');
+    return [tick, this.idsOf(configs), this.idsOf(pools), nodes, controller, proven].join();
   }
 }
