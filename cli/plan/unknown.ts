@@ -23,9 +23,10 @@ interface Pools {
   after: MachineConfigPool[];
 }
 
-/** API servers add and drop empty values. */
+/** API servers add and drop empty values. A bare `{}` is not one: it often switches a feature on. */
 function isEmpty(value: unknown): boolean {
-  return typeof value === 'object' ? Object.values(value ?? {}).every(isEmpty) : (value ?? '') === '';
+  if (isObject(value)) return Object.keys(value).length > 0 && Object.values(value).every(isEmpty);
+  return Array.isArray(value) ? value.length === 0 : (value ?? '') === '';
 }
 
 function covers(stored: unknown, given: unknown): boolean {
@@ -79,7 +80,13 @@ function unevaluatedChanges({ cluster, change, base }: Inputs, pools: Pools, gen
   const listIn = unevaluatedAfter(generations);
   const byId = (input?: Input): Map<string, Unevaluated> => new Map(listIn(input).map((each) => [each.id, each]));
   const [given, previous, stored] = [byId(change), byId(base), byId(cluster)];
-  return [...new Map([...previous, ...given])].flatMap(([id, input]): UnknownInput[] => {
+  const deleted = generations.after.results.flatMap(({ object, state }) =>
+    state === 'Deleted' ? identityOf(object) : [],
+  );
+  const deletedByFlag = [...stored].filter(
+    ([id, { object }]) => deleted.includes(id) && !object?.metadata.deletionTimestamp,
+  );
+  return [...new Map([...deletedByFlag, ...previous, ...given])].flatMap(([id, input]): UnknownInput[] => {
     const [now, before, live] = [given.get(id), previous.get(id), stored.get(id)];
     const isSame =
       (before && isDeepStrictEqual(before.content, now?.content)) ||

@@ -108,6 +108,11 @@ it.each([
   expect([pools.worker.actions, json.diagnostics.length]).toEqual([[action], json.unknown.length]);
 });
 
+it('is Unknown for --delete of an object whose config cannot be worked out', async () => {
+  const args = ['--from', written([POOL, mirrorSet('a')]), '--delete', 'imagedigestmirrorset/a'];
+  expect((await plan(...args)).json.unknown).toMatchObject([{ change: 'removed', pools: ['worker'] }]);
+});
+
 it('explain follows a line of kubelet.conf to its object and field, and names the object that it hides', async () => {
   const change = written(tune);
   const args = [...dump(kubeletConfig('earlier', { podPidsLimit: 8192 })), '-f', change];

@@ -68,6 +68,7 @@ describe('what cannot be evaluated', () => {
     ['it with a field that no manifest gave', 'None', proxy(long, applied(proxy(short)))],
     ['it with a field that the manifest dropped', 'Unknown', proxy(long, applied(proxy(long)))],
     ['it with a field that the manifest may have dropped', 'Unknown', proxy(long)],
+    ['it with a switch that the manifest lacks', 'Unknown', proxy({ ...short, feature: {} })],
     ['another value', 'Unknown', proxy({ httpProxy: 'http://b' }, applied(proxy(short)))],
   ])('where the cluster has %s, it is %s', async (_, action, stored) => {
     expect(actionsOf(await plan('--from', withObjects(stored), '-f', written(proxy(short)))).master).toBe(action);
