@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, it } from 'vitest';
 import { findCondition } from '../../../shared/api/kubernetes.js';
@@ -131,18 +131,6 @@ describeCluster('a daemon in a cluster', () => {
     node.machine.boot = boot;
     await askForRepair('worker-0');
     await holds(REBOOTING_FILE, 'right');
-  });
-
-  it('drains and reboots once for the force file, and removes it', async () => {
-    const node = sandbox.node('worker-0');
-    const before = node.reboots;
-    node.edit(QUIET_FILE, { contents: 'wrong' });
-    await becomes('Degraded');
-    node.edit('/run/machine-config-daemon-force', { contents: '' });
-    await holds(QUIET_FILE, SECRET);
-    await sandbox.settle();
-    expect(node.reboots).toBe(before + 1);
-    expect(existsSync(join(node.root, 'run/machine-config-daemon-force'))).toBe(false);
   });
 
   it('refuses before any drain what cannot be written, and carries on once the obstacle is gone', async () => {

@@ -38,9 +38,10 @@ describeCluster('kernel arguments on trial', () => {
         expect(node().reboots - before).toBe(reboots);
       });
     }
-    await haltsInService(1);
-    await mcfg(['rollout', 'resume', 'mcp/worker', '--confirm', '--kubeconfig', sandbox.kubeconfig], { reject: true });
+    // Each try is the daemon's reboot, and the kernel's own after its panic.
     await haltsInService(2);
+    await mcfg(['rollout', 'resume', 'mcp/worker', '--confirm', '--kubeconfig', sandbox.kubeconfig], { reject: true });
+    await haltsInService(4);
     await sandbox.apply(withArguments('good=1'));
   });
 });
