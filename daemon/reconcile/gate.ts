@@ -38,7 +38,7 @@ export function callOffDrain(node: Node): Annotations {
 
 /**
  * What the node has yet to be granted before it may drain or reboot for `desired`, if anything. A repair asks by token
- * before its drain, because a controller of release 0.1.0 carries out any drain at once.
+ * before its drain, because the first release's controller carries out any drain at once.
  */
 export function nextRequest(
   node: Node,

@@ -81,7 +81,7 @@ function isAskedAgain({ node }: Context, desired: string): boolean {
   return isNewAttempt || node.read('repairRequested') !== '';
 }
 
-/** Gives the OS tool the cluster's proxy. The RBAC of release 0.1.0 does not let a daemon read it. */
+/** Gives the OS tool the cluster's proxy. The first release's RBAC does not let a daemon read it. */
 async function useClusterProxy({ client, machine }: Context, plan: UpdatePlan): Promise<void> {
   if (!plan.changes.some(isOsChange)) return;
   const config = await client.get(ControllerConfigs, CONTROLLER_CONFIG_NAME).catch((error) => {

@@ -104,7 +104,7 @@ describeCluster("a daemon's drains and reboots", () => {
   });
 
   // The test stands in for that controller, which echoes each request and knows nothing of holds or of the gate's taint.
-  describe('under a controller of release 0.1.0', () => {
+  describe("under the first release's controller", () => {
     const grant = () => annotate('disruptionGranted', annotation('disruptionRequested'));
 
     async function answer(verb, config) {
