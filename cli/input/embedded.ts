@@ -11,6 +11,8 @@ export interface Embedded {
   object?: JsonObject;
 }
 
+/** How many times its own size a Template's parameters may add to it. Past that, it is left unevaluated. */
+const MAX_GROWTH = 20;
 const POLICY_GROUP = 'policy.open-cluster-management.io/';
 
 /** The outermost node configuration below an object, as maps or as text. Metadata and status only refer to objects. */
@@ -71,13 +73,16 @@ function openConfigurationPolicy(policy: unknown, steps: string[]): Complete[] {
 function openTemplate(template: JsonObject): Complete[] {
   const values = new Map(listAt(template, 'parameters').map((each) => [fieldAt(each, 'name'), fieldAt(each, 'value')]));
   const labels = isObject(template.labels) ? template.labels : undefined;
+  let room = MAX_GROWTH * JSON.stringify(template).length;
   return listAt(template, 'objects').flatMap((written, index) => {
     if (!isObject(written)) return [];
     let isComplete = true;
     const fill = (reference: string, name: string): string => {
       if (!values.has(name)) return reference;
-      isComplete &&= Boolean(values.get(name));
-      return String(values.get(name));
+      const value = String(values.get(name) ?? '');
+      room -= value.length;
+      isComplete &&= value !== '' && room > 0;
+      return isComplete ? value : '';
     };
     const substitute = (value: unknown): unknown => {
       if (Array.isArray(value)) return value.map(substitute);
@@ -122,5 +127,7 @@ function open(holder: JsonObject): Complete[] {
 
 /** The node configuration that a Policy or Template holds whole, with nothing left to fill in. */
 export function completeObjectsIn(holder: JsonObject): Complete[] {
-  return open(holder).filter(({ object }) => isNodeObject(object) || findEmbedded(object).length > 0);
+  // Applying a Template stores it, and creates none of its objects.
+  const created = open(holder).filter(({ object }) => object.kind !== 'Template');
+  return created.filter(({ object }) => isNodeObject(object) || findEmbedded(object).length > 0);
 }

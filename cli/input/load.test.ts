@@ -224,6 +224,7 @@ describe('a dump', () => {
   it.each([
     [{ storage: { files: [{ path: '/a', contents: { _REDACTED: 'This field has been redacted', length: 9 } }] } }],
     [{ storage: { files: [{ path: '/a', contents: { source: 'data:,REDACTED' } }] } }],
+    [{ storage: { files: [{ path: '/a', contents: { source: '<redacted>' } }] } }],
     [{ systemd: { units: [{ name: 'a.service', dropins: [{ name: 'x.conf', contents: '<redacted>' }] }] } }],
     [{ passwd: { users: [{ name: 'core', sshAuthorizedKeys: ['REDACTED'] }] } }],
     [{ _REDACTED: 'This field has been redacted' }],

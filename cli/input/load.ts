@@ -34,7 +34,10 @@ function noObjects(what: string): UserError {
 async function read(options: InputOptions, rules: ReadOptions): Promise<Reader> {
   const { isDump = false, mayBeRedacted = isDump, anyName = mayBeRedacted, preferButane = false } = rules;
   const reader = new Reader({ isDump, mayBeRedacted, anyName, preferButane, filesDir: options.filesDir });
-  const sources = (options.filename ?? []).flatMap((path) => sourcesAt(path, options, rules.mayBeEmpty ?? false));
+  const sources = (options.filename ?? [])
+    .flatMap((path) => sourcesAt(path, options, rules.mayBeEmpty ?? false))
+    // Nothing in a dump is a template, or there by chance.
+    .map((source) => (isDump ? { ...source, wasFound: false } : source));
   await reader.readFiles([...new Map(sources.map((source) => [source.path, source])).values()]);
   for (const path of new Set(options.kustomize)) {
     const file = kustomizationAt(path);

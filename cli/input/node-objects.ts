@@ -90,13 +90,17 @@ export function isNodeObject(value: JsonObject): boolean {
   return NODE_KINDS.some((row) => isOfKind(value, row)) || isCopiedToNodes(value);
 }
 
+const COMMON_WORD = /^(?:Node|Image|ImagePolicy|Network|Proxy|DNS|Infrastructure|APIServer)$/;
+
 /** For text that cannot be parsed, or that is only a string in some object: the node configuration that it names. */
 export function nodeKindInText(text: string): string | undefined {
-  for (const [, name] of text.matchAll(/\bkind\\?["']? ?:[ \t]*\\?["']?(\w+)/g)) {
-    // A template may compute the apiVersion, so only the common words among the kinds need their group.
-    const isCommonWord = /^(?:Node|Image|Network|Proxy|DNS|Infrastructure|APIServer)$/.test(name ?? '');
-    if (NODE_KINDS.some(({ group, kind }) => kind === name && (!isCommonWord || text.includes(group)))) return name;
-  }
+  const named = new Set<string | undefined>();
+  for (const [, name] of text.matchAll(/\bkind\\?["']? ?:[ \t]*\\?["']?(\w+)/g)) named.add(name);
+  // A template may compute the apiVersion, so only the common words among the kinds need their group.
+  const found = NODE_KINDS.find(
+    ({ group, kind }) => named.has(kind) && (!COMMON_WORD.test(kind) || text.includes(group)),
+  );
+  if (found) return found.kind;
   if (/^[ \t]*variant: *["']?openshift\b/m.test(text) && text.includes(ROLE_LABEL)) return 'Butane config';
   return /\bname: *["']?pull-secret\b/.test(text) && text.includes('openshift-config') ? 'pull secret' : undefined;
 }

@@ -11,7 +11,7 @@ import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { completeObjectsIn } from './embedded.js';
 import type { Entry } from './input.js';
-import { isNodeObject } from './node-objects.js';
+import { fieldAt, isNodeObject } from './node-objects.js';
 import { locateAt, type Origin, within } from './origin.js';
 import { fillRedactions } from './redaction.js';
 import { hasPlaceholders } from './templates.js';
@@ -103,6 +103,9 @@ function readObject(document: JsonObject, origin: Origin, reading: Reading, embe
   const onlyRefers = !document.spec && ('status' in document || !document.metadata);
   const problems = checkDocument(document, reading);
   const errors = problems.filter(isError);
+  // First, since `<redacted>` would pass for a placeholder.
+  const object = document as KubeObject & JsonObject;
+  const redacted = isA(MachineConfigs, object) && fillRedactions(object, reading);
   if (reading.wasFound && isNodeObject(document) && hasPlaceholders(document, errors)) {
     reading.isTemplate = true;
     return;
@@ -112,13 +115,11 @@ function readObject(document: JsonObject, origin: Origin, reading: Reading, embe
     return;
   }
   if (!isObject(document.metadata)) document.metadata = {};
-  const object = document as KubeObject & JsonObject;
   if (typeof object.metadata.name !== 'string') object.metadata.name = '';
   const config = object.metadata.name;
   for (const problem of problems) reading.diagnostics.push(locateAt(origin, { ...problem, config }));
   // An object with only a bad name can still be read, so its other problems are reported in the same run.
   if (errors.some(({ code }) => code !== 'invalid-name')) return;
-  const redacted = isA(MachineConfigs, object) && fillRedactions(object, reading);
   reading.entries.push({ object, origin, redacted, embeddedIn });
   // What a cluster has applied from a policy is in its dump as objects of their own.
   for (const inner of reading.isDump ? [] : completeObjectsIn(object)) {
@@ -137,7 +138,7 @@ export function readDocument(document: unknown, origin: Origin, reading: Reading
   if (document === null || reading.diagnostics.length >= MAX_PROBLEMS) return;
   if (Array.isArray(document)) {
     for (const [index, item] of document.entries()) readDocument(item, within(origin, String(index)), reading);
-  } else if (isBareIgnition(document)) {
+  } else if (isBareIgnition(document) && (!reading.wasFound || fieldAt(document, 'ignition', 'version'))) {
     readBareIgnition(document, origin, reading);
   } else if (!isObject(document) || typeof document.kind !== 'string') {
     readFragment(document, origin, reading);

@@ -182,7 +182,8 @@ export class Reader {
     } else if (String(fieldAt(first, 'apiVersion')).startsWith('kustomize.config.k8s.io/')) {
       leaveUnevaluated('kustomization');
     } else if (isButane(first, source)) {
-      this.readButaneFile(source, file, decoded);
+      this.readButaneFile(source, file, decoded, reading);
+      if (reading.isTemplate) leaveUnevaluated('template');
     } else {
       const ignition = packed || (isBareIgnition(yaml.documents[0]) && asIgnition(Buffer.from(text)));
       const documents = ignition ? [ignition] : yaml.documents;
@@ -210,10 +211,12 @@ export class Reader {
     this.unevaluated.push({ form: 'kustomization', file: path, relativePath, digest: index.digestOf(path) });
   }
 
-  private readButaneFile({ path }: Source, file: string, decoded: Decoded): void {
+  private readButaneFile({ path }: Source, file: string, decoded: Decoded, reading: Reading): void {
     const butane = readButane(file, decoded, this.options.filesDir ?? (path === STDIN ? undefined : dirname(path)));
-    this.butane.push(butane);
-    if (butane.config) this.entries.push({ object: butane.config, origin: butane.origin, isButane: true });
+    readDocument(butane.config ?? null, butane.origin, reading);
+    if (reading.isTemplate) return;
+    this.butane.push({ ...butane, diagnostics: [...butane.diagnostics, ...reading.diagnostics] });
+    for (const entry of reading.entries) this.entries.push({ ...entry, isButane: true });
   }
 
   private chooseButaneOrYaml(butane: ButaneFile): void {

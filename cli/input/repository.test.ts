@@ -65,6 +65,16 @@ describe('what may change nodes and cannot be evaluated', () => {
     ['a policy for part of a pool', policy({ objectDefinition: { ...POOLS[0], spec: { paused: true } } }), ALL],
     ['a profile in a policy', policy({ objectDefinition: profile({ machineConfigLabel: { [ROLE]: 'rt' } }) }), 'rt'],
     ['a Template with no value', template([{ name: 'ROLE' }], config('a', reference('ROLE'))), ALL],
+    [
+      'a Template that swells',
+      template([{ name: 'A', value: 'a'.repeat(9999) }], config('a', 'rt', [reference('A').repeat(99)])),
+      'rt',
+    ],
+    [
+      'a Butane file to fill in',
+      { variant: 'openshift', version: '4.18.0', metadata: config('99-$role').metadata },
+      ALL,
+    ],
     ['Helm values', { extraObjects: [config('a')] }, ALL],
     [
       'a mirror to fill in',
@@ -170,7 +180,8 @@ describe('templates and fragments', () => {
 
   it('give one warning for all that hold node configuration, and no error', async () => {
     const { configs, diagnostics, passedOver } = await read({
-      ...chart({ variant: 'openshift' }),
+      ...chart({ variant: 'openshift', ignition: { enabled: true } }),
+      'vars.yaml': { ignition: { enabled: true } },
       'jinja.yaml': `{% for role in roles %}\n${printYaml(config('a'))}{% endfor %}\n`,
       'playbook.yaml': '- hosts: all\n- 7\n',
       'fcos.bu': 'variant: fcos\nversion: 1.5.0\n',
@@ -178,7 +189,7 @@ describe('templates and fragments', () => {
     });
     expect(namesOf(configs)).toEqual(['50-plain']);
     expect(diagnostics).toMatchObject([{ code: 'not-evaluated', message: expect.stringContaining('jinja.yaml') }]);
-    expect(passedOver).toHaveLength(5);
+    expect(passedOver).toHaveLength(6);
   });
 
   it("change with a chart's values", async () => {

@@ -24,7 +24,7 @@ export function digestOfChart(chart: string): string {
 /** A Go or Jinja template action that starts a line or a value, or one on the line where parsing failed. */
 export function isTemplateText(text: string, { line = 0 }: Diagnostic): boolean {
   const startsWithAction = /^[ \t]*(?:- +)?(?:[\w./-]+: +)?\{[{%]/m.test(text);
-  return startsWithAction || /\{\{.*\}\}/.test(text.split('\n', line).at(-1) ?? '');
+  return startsWithAction || /\{\{[^{}]*\}\}/.test(text.split('\n', line).at(-1) ?? '');
 }
 
 const PLACEHOLDER = String.raw`\$\w+|\$\{[^{}]+\}|\$\([\w.]+\)|\{\{[^{}]+\}\}|<[\w .:/-]+>`;
