@@ -6,9 +6,8 @@ import type { AnySandbox } from '../../e2e/simulator/sandbox.js';
 import type { Checkpoint, RunResult } from '../../e2e/simulator/scenario/summary.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
-import { type Colours, colour, coloursFor } from '../output/colour.js';
-import { table } from '../output/table.js';
-import { count, printable, someOf } from '../output/text.js';
+import { type Colours, colour, coloursFor } from '../output/print.js';
+import { count, printable, someOf, table } from '../output/text.js';
 
 const BAR_CELLS = 30;
 const SHOWN_PROBLEMS = 10;

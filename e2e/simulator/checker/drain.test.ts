@@ -35,8 +35,9 @@ describe('the drain rule', () => {
     expect(judged(new Story().reboot('n0', { by }))).toEqual([]);
   });
 
-  it('asks for no drain on a cluster of one node', () => {
-    expect(judged(new Story().node('n0', { singleReplica: true }).reboot('n0'))).toEqual([]);
+  it('asks for no drain on a cluster of one node, but for a grant', () => {
+    expect(judged(new Story().node('n0', { singleReplica: true, repairGranted: true }).reboot('n0'))).toEqual([]);
+    expect(judged(new Story().node('n0', { singleReplica: true }).reboot('n0'))).toHaveLength(1);
   });
 });
 

@@ -28,6 +28,8 @@ function follow(before: Watched | undefined, facts: RecordedNode, version: numbe
 }
 
 function whyUndrained({ cordoned, pods }: EventOf<'reboot'>, node: Watched | undefined): string | undefined {
+  // A single node has nowhere to send its pods, but it still asks.
+  if (node?.facts.singleReplica) return node.facts.repairGranted ? undefined : 'the controller had not allowed it';
   if (node?.uncordonedByHand) return undefined;
   if (!cordoned) return 'it was not cordoned';
   // No drain can know of a pod that was put on the node past its cordon.
@@ -35,14 +37,14 @@ function whyUndrained({ cordoned, pods }: EventOf<'reboot'>, node: Watched | und
   return left.length > 0 ? `it still ran ${left.map(({ name }) => name).join(', ')}` : undefined;
 }
 
-/** Only the daemon's reboots need a drain: the guard and a power cut cannot ask for one, and a single node has none. */
+/** Only the daemon's reboots need a drain: the guard and a power cut cannot ask for one. */
 export function checkDrains(events: readonly HistoryEvent[]): Violation[] {
   const nodes = new Map<string, Watched>();
   const violations: Violation[] = [];
   for (const event of events) {
     if (event.type === 'node' && event.facts)
       nodes.set(event.node, follow(nodes.get(event.node), event.facts, event.version));
-    if (event.type !== 'reboot' || event.by !== 'daemon' || nodes.get(event.node)?.facts.singleReplica) continue;
+    if (event.type !== 'reboot' || event.by !== 'daemon') continue;
     const why = whyUndrained(event, nodes.get(event.node));
     if (why) violations.push({ rule: 'drain', at: event.at, message: `${event.node} was rebooted while ${why}` });
   }

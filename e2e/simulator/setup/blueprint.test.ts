@@ -68,6 +68,19 @@ describe('a blueprint', () => {
     expect(from).toEqual(before);
   });
 
+  it("gives a dump's nodes the OS that they say, and new ones the same, unless one is asked for", () => {
+    const running = (name, osImage) => ({ ...savedNode(name, 'master', ''), status: { nodeInfo: { osImage } } });
+    const saved = [running('a', 'Red Hat Enterprise Linux CoreOS 9.6'), running('b', 'Ubuntu 24.04 LTS')];
+    const systems = (spec) => drawBlueprint({ from: saved, nodes: 1, ...spec }).machines.map(({ os }) => os);
+    expect(systems({})).toEqual(['coreos', 'debian', 'debian']);
+    expect(systems({ os: 'coreos' })).toEqual(['coreos', 'coreos', 'coreos']);
+  });
+
+  it('names no OS image for Debian nodes', () => {
+    const images = ['coreos', 'debian'].map((os) => drawBlueprint({ os }).machines[0].config.spec.osImageURL);
+    expect(images).toEqual(['registry.example/os:base', '']);
+  });
+
   it('sets maxUnavailable on every pool but master', () => {
     expect(budgets(drawBlueprint({ pools: { worker: { maxUnavailable: 1 } }, maxUnavailable: '10%' }))).toEqual({
       master: undefined,

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, it } from 'vitest';
 import { packagePath } from '../../../shared/runtime/package.js';
+import { machineConfig } from '../../simulator/base-objects.js';
 import { eventsOf } from '../../simulator/history.js';
 import { mcfgBin } from '../support/cli.js';
 import { describeCluster, useSandbox } from '../support/cluster.js';
@@ -22,7 +23,6 @@ describeCluster('docs/kubernetes.md', () => {
       kubeadmNode('cp', { 'node-role.kubernetes.io/control-plane': '' }),
       ...workers.map((name) => kubeadmNode(name)),
     ],
-    maxUnavailable: 2,
   });
 
   it('works as written on Debian nodes that were never managed', { timeout: 400_000 }, async () => {
@@ -57,5 +57,14 @@ describeCluster('docs/kubernetes.md', () => {
     expect(onWorkers()).toEqual(Array(2).fill({ sysctl: undefined, argument: false, key: false, reboots: 2 }));
     expect(await sandbox.settle()).toEqual({ converged: true, problems: [] });
     expect([sandbox.node('cp').reboots, ...(await sandbox.judge())]).toEqual([0]);
+  });
+
+  it('refuses in the sandbox what Debian nodes would refuse', async () => {
+    await sandbox.apply(machineConfig('60-realtime', { kernelType: 'realtime' }));
+    expect(await sandbox.settle()).toMatchObject({
+      converged: false,
+      problems: [expect.stringMatching(/^a is (Degraded|Unreconcilable).*kernel/i)],
+    });
+    expect(sandbox.node('a').reboots).toBe(2);
   });
 });

@@ -38,13 +38,15 @@ describeCluster('mcfg simulate', () => {
     const input = list(
       machineConfig('50-a', { files: { '/etc/a': 'a\n' } }),
       machineConfig('60-b', { kernelArguments: ['b=1'] }),
+      machineConfig('50-stray', { role: 'infra' }),
     );
-    const { result, exitCode } = await simulate(
-      ['--nodes', '4', '--max-unavailable', '50%', '--workdir', workdir],
+    const { result, stderr, exitCode } = await simulate(
+      ['--nodes', '4', '--os', 'debian', '--max-unavailable', '50%', '--workdir', workdir],
       input,
     );
     expect(result).toMatchObject({ converged: true, sourcesUnchanged: true, reboots: 4, violations: [] });
     expect(exitCode).toBe(0);
+    expect(stderr).toMatch(/50-stray.*no pool selects/);
     const worker = result.pools.find(({ name }) => name === 'worker');
     expect(worker).toMatchObject({ nodes: 4, updated: 4, drains: 4, actions: ['Reboot'] });
     expect(worker.to).not.toBe(worker.from);
@@ -53,6 +55,7 @@ describeCluster('mcfg simulate', () => {
     expect(readdirSync(join(workdir, 'nodes'))).toEqual(['worker-0', 'worker-1', 'worker-2', 'worker-3']);
     expect(readFileSync(join(workdir, 'nodes/worker-3/etc/a'), 'utf8')).toBe('a\n');
     expect(readFileSync(join(workdir, 'nodes/worker-3/proc/cmdline'), 'utf8')).toContain('b=1');
+    expect(readdirSync(join(workdir, 'nodes/worker-3/boot/grub'))).toContain('grub.cfg');
     expect(await processesUsing(workdir)).toEqual([]);
   });
 
@@ -75,18 +78,26 @@ describeCluster('mcfg simulate', () => {
     const drifted = { state: 'Degraded', annotations: { [NodeAnnotation.reason]: reason } };
     const { objects, machines } = drawBlueprint({ nodes: 3, maxUnavailable: 2, machines: { 'worker-2': drifted } });
     writeFileSync(dump, list(...objects, ...machines.map(({ node }) => node), pod, budget));
-    const input = list(machineConfig('50-a', { kernelArguments: ['a'] }), machineConfig('50-stray', { role: 'infra' }));
-    const { result, stderr, exitCode } = await simulate(['--from', dump], input);
+    const steps = [
+      { apply: [{ name: '50-a', kernelArguments: ['a'] }] },
+      { expect: { converged: false } },
+      { delete: '50-a' },
+      { repair: 'worker-2' },
+      { expect: { reboots: 1 } },
+    ];
+    const scenario = join(testDirectory(), 'scenario.json');
+    writeFileSync(scenario, JSON.stringify({ version: 1, steps }));
+    const { result, stderr, exitCode } = await simulate([scenario, '--from', dump]);
+    const blocked = expect.stringMatching(/drain of worker-0 is blocked.*shop\/db-7f9.*shop\/db\b/);
     expect(result).toMatchObject({
-      reboots: 0,
       violations: [],
-      problems: [
-        expect.stringMatching(/drain of worker-0 is blocked.*shop\/db-7f9.*shop\/db\b/),
-        `worker-2 is Degraded: ${reason}`,
+      checkpoints: [
+        { problems: [blocked, `worker-2 is Degraded: ${reason}`] },
+        { converged: true, unmet: ['reboots: expected 1, found 0'] },
       ],
     });
-    expect(result.pools.at(-1).from).toBe(machines[0].config.metadata.name);
-    expect(stderr).toMatch(/worker-2 is Degraded in the dump.*50-stray.*no pool selects.*error: the drain/s);
+    expect(result.pools.at(-1).to).toBe(machines[0].config.metadata.name);
+    expect(stderr).toMatch(/worker-2 is Degraded in the dump.*error: reboots: expected 1/s);
     expect(exitCode).toBe(1);
   });
 
