@@ -1,1 +1,0 @@
-export { type Colours, colour, coloursFor } from './print.js';

@@ -1,1 +1,0 @@
-export { table } from './text.js';

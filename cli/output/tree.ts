@@ -1,1 +1,0 @@
-export { type Branch, drawTree } from './text.js';
