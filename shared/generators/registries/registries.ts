@@ -7,7 +7,7 @@ import type { Report } from '../report.js';
 import { editRegistries, mirrorsFor, type Registry, SEARCH_CONF, writeRegistriesConf } from './conf.js';
 import { combineRules, type MirrorRule, readMirrorRules, SCOPE_FORM } from './mirrors.js';
 import { type Access, NAMESPACE_POLICIES, POLICY_JSON, policyFiles, readSignatureRules } from './policy.js';
-import { isInside, isScope, isWildcard } from './scopes.js';
+import { isInside, isScope, isWildcard, scopesAround } from './scopes.js';
 
 const SOURCES = 'spec.registrySources';
 const LISTS = [
@@ -129,12 +129,16 @@ function refuseWildcardParents(registries: Registry[]): void {
 
 /** A pull uses only the most specific entry, which people rarely expect. */
 function reportNesting(registries: Registry[], mirrors: MirrorRule[], { allowed, blocked }: Access): void {
+  // A disconnected cluster has thousands of sources, too many to compare each with each.
+  const nested = new Map(mirrors.map(({ source }): [string, Registry[]] => [source, []]));
+  for (const registry of registries)
+    for (const outer of scopesAround(registry.scope)) nested.get(outer)?.push(registry);
   for (const { source, pull, neverContact, report, field } of mirrors) {
     if (blocked.some((scope) => isInside(source, scope)) && !allowed.includes(source)) {
       const message = `${source} is in blockedRegistries, so policy.json rejects its images even from a mirror`;
       report.warn('mirror-rejected', field, message, 'unblock it, and set mirrorSourcePolicy: NeverContactSource');
     }
-    for (const inner of registries.filter(({ scope }) => scope !== source && isInside(scope, source))) {
+    for (const inner of nested.get(source) ?? []) {
       if (neverContact && !inner.blocked) {
         report.warn(
           'source-not-blocked',

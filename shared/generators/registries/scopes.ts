@@ -22,6 +22,14 @@ export function isInside(scope: string, outer: string): boolean {
   return isWildcard(outer) && scope.replace(/[:/].*/, '').endsWith(outer.slice(1));
 }
 
+/** Every other scope that this one is inside. */
+export function scopesAround(scope: string): string[] {
+  const [parts, labels] = [scope.split('/'), scope.replace(/[:/].*/, '').split('.')];
+  const paths = parts.slice(1).map((_, index) => parts.slice(0, index + 1).join('/'));
+  const wildcards = labels.slice(1).map((_, index) => `*.${labels.slice(index + 1).join('.')}`);
+  return [...paths, ...wildcards].filter((outer) => outer !== scope);
+}
+
 /** An image without its tag and digest. */
 export function repositoryOf(image: string): string {
   return image.replace(/@.*/, '').replace(/(\/[^/:]+):[^/]*$/, '$1');
