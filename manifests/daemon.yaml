@@ -49,6 +49,8 @@ spec:
             httpGet: { path: /healthz, port: metrics }
             periodSeconds: 30
             timeoutSeconds: 20
+            # A node that has just booted can be starved for minutes, and a restart only adds to that.
+            failureThreshold: 10
           resources:
             requests: { cpu: 5m, memory: 80Mi }
           securityContext:
