@@ -4,6 +4,7 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { execa } from 'execa';
 import { describe } from 'vitest';
 import { packagePath } from '../../../shared/runtime/package.js';
@@ -34,11 +35,13 @@ async function startRegistry(directory, name, { auth, tls }) {
   const file = join(directory, `${name}.yaml`);
   writeFileSync(file, JSON.stringify({ version: '0.1', storage, auth, http: { addr: '127.0.0.1:0', tls } }));
   const child = execa(program, ['serve', file], { reject: false, stdout: 'ignore' });
-  for await (const line of child.iterable({ from: 'stderr' })) {
-    const [, host] = /listening on (127\.0\.0\.1:\d+)/.exec(line) ?? [];
-    if (host) return { host, child };
-  }
-  throw new Error((await child).stderr);
+  return new Promise((resolve, reject) => {
+    createInterface(child.stderr).on('line', (line) => {
+      const [, host] = /listening on (127\.0\.0\.1:\d+)/.exec(line) ?? [];
+      if (host) resolve({ host, child });
+    });
+    child.then(({ stderr }) => reject(new Error(stderr)));
+  });
 }
 
 /** Signs what it is asked for, in the form that the registry checks. */
