@@ -1,5 +1,7 @@
 /** Nodes that are kind's containers, with the shipped image, controller and DaemonSet. */
+
 import { randomBytes } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { cp, mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { NAMESPACE } from '../../shared/api/names.js';
@@ -84,6 +86,7 @@ class KindDriver implements NodeDriver<RealNode> {
   }: ClusterRequest): Promise<Cluster> {
     const stopping = new AbortController();
     const signal = AbortSignal.any([stopping.signal, ...(interrupt ? [interrupt] : [])]);
+    setMaxListeners(0, signal);
     await mkdir(join(workdir, 'control-plane'));
     const options = { workdir, name: this.name, signal, say };
     const engine = (await findStockEngine(options)) ?? (await startLab(options));

@@ -2,15 +2,18 @@ version: 1
 description: The daemons are replaced in mid-rollout, and the new ones finish it
 
 steps:
+  # Either may go first, since the node that runs the controller goes last.
   - fault: { type: blockedDrain, node: worker-0 }
+  - fault: { type: blockedDrain, node: worker-1 }
   - apply:
       - { name: 60-daemon-update, files: { /etc/acme/daemon-update.conf: "new\n" } }
   - expect:
       converged: false
-      problem: the drain of worker-0 is blocked
+      problem: is blocked
+      touched: 1
       reboots: 0
       nodes:
-        worker-0: { cordoned: true, files: { /etc/acme/daemon-update.conf: null } }
+        "*": { files: { /etc/acme/daemon-update.conf: null } }
   - run:
       node: master-0
       script: |

@@ -4,15 +4,18 @@ description: A disruption budget holds a drain until it is lifted; then each wor
 cluster: { masters: 1, nodes: 2, os: debian }
 
 steps:
+  # Either may go first, since the node that runs the controller goes last.
   - fault: { type: blockedDrain, node: worker-0 }
+  - fault: { type: blockedDrain, node: worker-1 }
   - apply:
       - { name: 60-reboot, files: { /etc/acme/reboot.conf: "new\n" } }
   - expect:
       converged: false
-      problem: the drain of worker-0 is blocked
+      problem: is blocked
+      touched: 1
       reboots: 0
       nodes:
-        worker-0: { cordoned: true, files: { /etc/acme/reboot.conf: null } }
+        "*": { files: { /etc/acme/reboot.conf: null } }
   - endFaults: true
   - expect:
       reboots: 2

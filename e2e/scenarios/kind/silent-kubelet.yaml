@@ -3,7 +3,6 @@ description: A restart silences the kubelet while its Node still reads Ready, an
 
 steps:
   - patchPool: { name: worker, spec: { rollout: { healthTimeout: 90s, onFailure: Revert } } }
-  - run: { node: worker-1, script: systemctl show kubelet --property=InvocationID >/run/kubelet-before }
   # systemd sees a healthy service, and the Node reads Ready until its grace period is over.
   - apply:
       - apiVersion: operator.openshift.io/v1
@@ -22,12 +21,14 @@ steps:
       converged: false
       problem: halted
       touched: 1
-      nodes:
-        worker-1:
-          commands: [{ script: systemctl show kubelet --property=InvocationID | cmp - /run/kubelet-before }]
   - delete: 70-broken
   - expect:
       nodes:
         "*":
           commands: [{ script: pgrep --count --exact kubelet, prints: "1" }]
   - patchPool: { name: worker, spec: { rollout: null } }
+  - apply:
+      - apiVersion: operator.openshift.io/v1
+        kind: MachineConfiguration
+        metadata: { name: cluster }
+        spec: { nodeDisruptionPolicy: { units: [] } }

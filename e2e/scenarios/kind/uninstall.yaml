@@ -2,15 +2,18 @@ version: 1
 description: An uninstall in the middle of a drain frees the nodes, and leaves their files and the users' configs
 
 steps:
+  # Either may go first, since the node that runs the controller goes last.
   - fault: { type: blockedDrain, node: worker-0 }
+  - fault: { type: blockedDrain, node: worker-1 }
   - apply:
       - { name: 60-uninstall, files: { /etc/acme/uninstall.conf: "new\n" } }
   - expect:
       converged: false
-      problem: the drain of worker-0 is blocked
+      problem: is blocked
+      touched: 1
       reboots: 0
       nodes:
-        worker-0: { cordoned: true, files: { /etc/acme/uninstall.conf: null } }
+        "*": { files: { /etc/acme/uninstall.conf: null } }
   - mcfg: [uninstall, --confirm]
   - run:
       node: master-0
