@@ -111,11 +111,18 @@ describeCluster('with a real API server', () => {
     it('delays no rollout while its registry is silent', async () => {
       const silent = createSocketServer((socket) => socket.resume());
       await poolCondition(sandbox, 'master', 'Degraded', { status: 'False' });
-      await request(`${await listen(silent)}/os/release:1`, '4.22.0', 4);
+      const { metadata } = await request(`${await listen(silent)}/os/release:1`, '4.22.0', 4);
       await eventually(async () => expect((await rendered()).spec.osImageURL).toBe('registry.example.com/os:4'));
-      // It goes on for as long as the read lasts, so a rollout that had waited for the end would show a failure here.
-      const { status } = await sandbox.admin.get(ControllerConfigs, CONTROLLER_CONFIG_NAME);
-      expect(findCondition({ status }, 'ReleaseVersionRead').reason).toBe('Reading');
+      // The first status after the request shows that the release went ahead before the read had ended.
+      const [stop, statuses] = [new AbortController(), []];
+      const from = { resourceVersion: metadata.resourceVersion, signal: stop.signal, silenceMs: 60_000 };
+      const watching = sandbox.admin.watch(ControllerConfigs, from, ({ object }) => {
+        statuses.push(object.status);
+        stop.abort();
+      });
+      await watching.catch(() => undefined);
+      expect(statuses[0].acceptedRelease.version).toBe('4.22.0');
+      expect(findCondition({ status: statuses[0] }, 'ReleaseVersionRead').reason).toBe('Reading');
       silent.close();
     });
 
@@ -123,7 +130,7 @@ describeCluster('with a real API server', () => {
       const asked = [];
       const proxy = createServer().on('connect', ({ url, headers }, socket) => {
         asked.push([url, headers.authorization]);
-        const [host, port] = registries.secure.split(':');
+        const [host, port] = registries.remote.split(':');
         socket.write('HTTP/1.1 200 OK\r\n\r\n');
         socket
           .on('error', () => undefined)

@@ -66,7 +66,7 @@ function tokenService(key, certificate) {
   });
 }
 
-/** Two registries over one store: plain HTTP with basic authentication, and TLS with tokens, also as registry.test. */
+/** Three over one store: `basic` on plain HTTP, `secure` with TLS and tokens, and `remote` to stand for registry.test. */
 export async function startRegistries(directory) {
   const [keyFile, certificateFile, passwords] = ['tls.key', 'tls.crt', 'htpasswd'].map((name) => join(directory, name));
   const names = ['-subj', '/CN=registry.test', '-addext', 'subjectAltName=DNS:registry.test,IP:127.0.0.1'];
@@ -91,11 +91,13 @@ export async function startRegistries(directory) {
     issuer: 'test',
     rootcertbundle: certificateFile,
   };
-  const basic = await startRegistry(directory, 'basic', { auth: { htpasswd: { realm: 'test', path: passwords } } });
-  const secure = await startRegistry(directory, 'secure', {
-    auth: { token },
-    tls: { certificate: certificateFile, key: keyFile },
-  });
+  const [htpasswd, tls] = [
+    { realm: 'test', path: passwords },
+    { certificate: certificateFile, key: keyFile },
+  ];
+  const basic = await startRegistry(directory, 'basic', { auth: { htpasswd } });
+  const secure = await startRegistry(directory, 'secure', { auth: { token }, tls });
+  const remote = await startRegistry(directory, 'remote', { auth: { htpasswd }, tls });
 
   async function send(method, path, body, type = 'application/octet-stream') {
     const headers = { authorization: `Basic ${CREDENTIALS}`, 'content-type': type };
@@ -119,6 +121,7 @@ export async function startRegistries(directory) {
   return {
     basic: basic.host,
     secure: secure.host,
+    remote: remote.host,
     certificate,
     /** Pushes os/release as an index of one image, and returns the digest of the index. */
     async push(tag, Labels) {
@@ -136,8 +139,8 @@ export async function startRegistries(directory) {
     },
     async stop() {
       tokens.close();
-      for (const { child } of [basic, secure]) child.kill();
-      await Promise.all([basic.child, secure.child]);
+      for (const { child } of [basic, secure, remote]) child.kill();
+      await Promise.all([basic.child, secure.child, remote.child]);
     },
   };
 }
