@@ -122,11 +122,7 @@ export function describeObject(id: string, object: KubeObject, origin: Origin | 
 /** One for each id. Where overlays repeat an object, a change to any copy counts. */
 export function joinRepeats(all: Unevaluated[]): Unevaluated[] {
   const byId = new Map<string, Unevaluated[]>();
-  for (const each of all)
-    byId
-      .set(each.id, byId.get(each.id) ?? [])
-      .get(each.id)
-      ?.push(each);
+  for (const each of all) byId.set(each.id, [...(byId.get(each.id) ?? []), each]);
   return [...byId.values()].flatMap((copies) => {
     const last = copies.at(-1);
     if (!last || copies.length === 1) return copies;
