@@ -4,6 +4,7 @@ import { execa } from 'execa';
 import { expect, it } from 'vitest';
 import { packagePath } from '../../../shared/runtime/package.js';
 import { machineConfig } from '../../simulator/base-objects.js';
+import { readManifests } from '../../simulator/control-plane/manifests.js';
 import { eventsOf } from '../../simulator/history.js';
 import { mcfgBin } from '../support/cli.js';
 import { describeCluster, useSandbox } from '../support/cluster.js';
@@ -20,6 +21,8 @@ describeCluster('docs/kubernetes.md', () => {
   const workers = ['a', 'b'];
   const sandbox = useSandbox({
     from: [
+      // The controller's service makes these when it starts.
+      ...readManifests('pools.yaml'),
       kubeadmNode('cp', { 'node-role.kubernetes.io/control-plane': '' }),
       ...workers.map((name) => kubeadmNode(name)),
     ],
@@ -34,7 +37,16 @@ describeCluster('docs/kubernetes.md', () => {
     cpSync(packagePath('manifests'), join(cwd, 'manifests'), { recursive: true });
     const tools = `kubectl() { "$KUBECTL" --cache-dir=cache "$@"; }; mcfg() { "$NODE" "$MCFG" "$@"; }`;
     const env = { KUBECONFIG: sandbox.kubeconfig, KUBECTL: sandbox.kubectl, NODE: process.execPath, MCFG: mcfgBin };
-    const run = async (...blocks) => (await execa('sh', ['-ec', [tools, ...blocks].join('\n')], { cwd, env })).stdout;
+    const run = async (...blocks) => {
+      const { all, exitCode } = await execa('sh', ['-ec', [tools, ...blocks].join('\n')], {
+        cwd,
+        env,
+        all: true,
+        reject: false,
+      });
+      expect(exitCode, all.slice(-1500)).toBe(0);
+      return all;
+    };
     const onWorkers = () =>
       workers.map((name) => {
         const node = sandbox.node(name);
