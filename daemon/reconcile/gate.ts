@@ -50,8 +50,11 @@ export function nextRequest(
   const needsToken = !canDrain(node) || (isRepair && !isAsked && !isDrained);
   const isGranted =
     annotationOf(node, 'disruptionRequested') === token && annotationOf(node, 'disruptionGranted') === token;
-  if (needsToken && !isGranted)
-    return { phase: 'AwaitingBudget', annotations: { ...callOffDrain(node), disruptionRequested: token } };
+  if (needsToken && !isGranted) {
+    // The controller does not hear a token while a drain stands, even an answered one.
+    const desiredDrain = drain && `uncordon-${desired}`;
+    return { phase: 'AwaitingBudget', annotations: { desiredDrain, disruptionRequested: token } };
+  }
   if (!canDrain(node) || (isAsked && isDrained)) return undefined;
   // A repair that was waiting is now part of this update.
   const disruptionRequested = isRepair ? undefined : null;
