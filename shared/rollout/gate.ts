@@ -37,7 +37,7 @@ type Rule = (request: Request) => { message: string; master?: string } | undefin
 export type GateRules = Partial<Record<GateHold['rule'], Rule>>;
 
 /** The gate passed it and cordoned it, and it has not been back in service since. No daemon can write either fact. */
-export const hasStarted = (node: NodeView): boolean => node.granted && node.cordoned;
+const hasStarted = (node: NodeView): boolean => node.granted && node.cordoned;
 
 /** An answered drain is no proof of a grant, but the daemon will act on it. */
 const mayGoDown = (node: NodeView): boolean => node.granted || node.drain === 'done';
