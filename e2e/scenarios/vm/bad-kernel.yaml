@@ -3,6 +3,7 @@ description: With no health gate, an argument that panics and one that hangs eac
 cluster: { os: debian, nodes: 2, masters: 0 }
 
 steps:
+  - expect: { reboots: 0 }
   - title: An argument that panics
     apply: [{ name: 50-bad, kernelArguments: [init=/bin/false] }]
   - expect:
