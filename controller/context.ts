@@ -8,7 +8,6 @@ import { requestedRelease } from '../shared/rollout/upgrade-gate.js';
 import type { KubeClient } from '../shared/runtime/client.js';
 import type { Logger } from '../shared/runtime/log.js';
 import type { Caches } from './cache/caches.js';
-import type { PodIndex } from './cache/pod-index.js';
 import type { EventLog } from './events.js';
 import type { GeneratedConfigs } from './generators/generated-configs.js';
 import type { NodeWriter } from './node/writer.js';
@@ -17,9 +16,9 @@ import type { NodeWriter } from './node/writer.js';
 export interface Context {
   client: KubeClient;
   log: Logger;
+  signal: AbortSignal;
   caches: Caches;
   nodes: NodeIndex;
-  pods: PodIndex;
   generated: GeneratedConfigs;
   memo: Memo;
   writer: NodeWriter;
@@ -41,9 +40,13 @@ export function poolOf({ caches, nodes }: Context, node: string): MachineConfigP
   return caches.pools.get(nodes.get(node)?.pool ?? '');
 }
 
-/** It copies no node or pod, so it is cheap to take, and is good only until the next `await`. */
-export function takeSnapshot(context: Context): Snapshot {
-  const { caches, nodes, pods, generated, memo } = context;
+function unreadPods(node: string): never {
+  throw new Error(`the pods of ${node} were asked for, and have not been read`);
+}
+
+/** It copies no node, so it is cheap to take, and is good only until the next `await`. */
+export function takeSnapshot(context: Context, podsOn: Snapshot['podsOn'] = unreadPods): Snapshot {
+  const { caches, nodes, generated, memo } = context;
   const controllerConfig = controllerConfigOf(context);
   return {
     pools: caches.pools.list(),
@@ -60,7 +63,8 @@ export function takeSnapshot(context: Context): Snapshot {
     release: controllerConfig?.status?.acceptedRelease ?? requestedRelease(controllerConfig),
     nodes,
     machineOf: (node) => caches.machineConfigNodes.get(node),
-    podsOn: (node) => pods.on(node),
+    podsOn,
+    controllerNodes: new Set(caches.controllerPods.list().map(({ spec }) => spec?.nodeName)),
     daemonSetExists: (key) => {
       const [namespace, name = ''] = key.split('/');
       return caches.daemonSets.get(name, namespace) !== undefined;

@@ -4,15 +4,14 @@ import { NodeIndex } from '../shared/pool/snapshot.js';
 import type { KubeClient } from '../shared/runtime/client.js';
 import type { Logger } from '../shared/runtime/log.js';
 import { fillCaches } from './cache/caches.js';
-import { PodIndex } from './cache/pod-index.js';
 import type { Context } from './context.js';
-import { Drainer } from './drain/drainer.js';
+import { Evictor } from './drain/evictor.js';
 import { EventLog } from './events.js';
 import { GeneratedConfigs } from './generators/generated-configs.js';
 import { NodeWriter } from './node/writer.js';
-import { startQueues } from './queues.js';
+import { type OnReconciled, startQueues } from './queues.js';
 import { type ReleaseOptions, readReleaseImages } from './release/release-reader.js';
-import type { ControllerReport } from './report.js';
+import { type ControllerReport, reportOn } from './report.js';
 import { Triggers } from './triggers.js';
 import { startUserData, type UserDataOptions } from './user-data/user-data.js';
 
@@ -21,9 +20,8 @@ export interface ControllerOptions extends ReleaseOptions {
   log: Logger;
   signal: AbortSignal;
   /** Called once the caches are filled and the work begins. */
-  onSynced?: () => void;
-  /** Called with the whole picture at the start, and at most once a second while it changes. */
-  onReport?: (report: ControllerReport) => void;
+  onSynced?: (report: ControllerReport) => void;
+  onReconciled?: OnReconciled;
   /** Where the config server runs, each pool also gets a Secret that points new nodes to it. */
   userData?: UserDataOptions;
 }
@@ -39,19 +37,19 @@ export async function runController(options: ControllerOptions): Promise<void> {
   const context: Context = {
     client,
     log,
+    signal,
     caches,
     nodes,
     generated: new GeneratedConfigs(client, caches),
     memo: new Memo(),
-    pods: new PodIndex(client, caches.pods),
     writer: new NodeWriter(client, caches.nodes, nodes),
     events: new EventLog(client, log),
   };
-  const drainer = new Drainer(context);
-  const queues = startQueues(context, drainer, options);
-  new Triggers(context, queues).start(drainer.evictor);
+  const evictor = new Evictor(context);
+  const queues = startQueues(context, evictor, options.onReconciled);
+  new Triggers(context, queues).start(evictor);
   log.info({ pools: caches.pools.list().length, nodes: caches.nodes.list().length }, 'controller started');
-  onSynced?.();
+  onSynced?.(reportOn(context, queues));
 
   await Promise.all([
     ...Object.values(queues).map((queue) => queue.stopped()),

@@ -1,22 +1,19 @@
 import type { Metric } from '../shared/runtime/metrics.js';
-import type { ControllerReport } from './report.js';
-
-type Pool = ControllerReport['pools'][number];
-type Node = ControllerReport['nodes'][number];
+import type { ControllerReport, NodeReport, PoolReport } from './report.js';
 
 /** `report` gives nothing on a replica that is not leading, so a sum over replicas counts each pool once. */
 export function controllerMetrics(report: () => ControllerReport | undefined): Metric[] {
-  const byPool = (name: string, field: Exclude<keyof Pool, 'name'>, help: string): Metric => ({
+  const byPool = (name: string, field: Exclude<keyof PoolReport, 'name'>, help: string): Metric => ({
     name,
     help,
     labels: ['pool'],
-    samples: () => (report()?.pools ?? []).map((pool) => [Number(pool[field]), { pool: pool.name }]),
+    samples: () => (report()?.pools() ?? []).map((pool) => [Number(pool[field]), { pool: pool.name }]),
   });
-  const byNode = (name: string, field: keyof Node, help: string): Metric => ({
+  const byNode = (name: string, field: keyof NodeReport, help: string): Metric => ({
     name,
     help,
     labels: ['node'],
-    samples: () => (report()?.nodes ?? []).map((node) => [Number(node[field]), { node: node.name }]),
+    samples: () => (report()?.nodes() ?? []).map((node) => [Number(node[field]), { node: node.name }]),
   });
   return [
     byPool('mco_machine_count', 'machineCount', 'Nodes in the pool.'),
@@ -33,7 +30,7 @@ export function controllerMetrics(report: () => ControllerReport | undefined): M
       name: 'mco_state',
       help: "1 for the state that the node's daemon reports.",
       labels: ['node', 'pool', 'state'],
-      samples: () => (report()?.nodes ?? []).map(({ name, pool, state }) => [1, { node: name, pool, state }]),
+      samples: () => (report()?.nodes() ?? []).map(({ name, pool, state }) => [1, { node: name, pool, state }]),
     },
     { name: 'mcc_leader', help: '1 on the replica that leads.', samples: () => [[report() ? 1 : 0]] },
   ];

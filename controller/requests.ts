@@ -1,5 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 
+/** Each request under way has a connection of its own, so a wave of 500 nodes is not written all at once. */
+export const PARALLEL_REQUESTS = 32;
+
 /** Whether the API server would store the same for both: the order of keys and undefined fields do not count. */
 export function isSameJson(a: unknown, b: unknown): boolean {
   const [first, second] = [a, b].map((value): unknown => JSON.parse(JSON.stringify(value ?? null)));

@@ -8,6 +8,7 @@ import { runService, type Service, type ServiceOptions } from '../shared/runtime
 import { createDefaultPools } from './cluster/default-pools.js';
 import { runController } from './controller.js';
 import { controllerMetrics } from './metrics.js';
+import { QueueMetrics } from './queue-metrics.js';
 import type { ControllerReport } from './report.js';
 import type { UserDataOptions } from './user-data/user-data.js';
 
@@ -20,18 +21,20 @@ export interface ControllerServiceOptions extends ServiceOptions {
 export async function runControllerService(options: ControllerServiceOptions): Promise<void> {
   const { kubeconfig, context, userData } = options;
   let report: ControllerReport | undefined;
+  const queueMetrics = new QueueMetrics();
+  const onReconciled = queueMetrics.record.bind(queueMetrics);
 
   async function lead({ log, signal: stopping }: Service, term: Term): Promise<void> {
     const client = fence(connect({ kubeconfig, context }), term);
     const signal = AbortSignal.any([stopping, term.lost]);
-    const onReport = (latest: ControllerReport): void => {
-      if (!signal.aborted) report = latest;
+    const onSynced = (synced: ControllerReport): void => {
+      report = synced;
     };
-    report = { pools: [], nodes: [] };
+    report = { pools: () => [], nodes: () => [], queues: () => [], requests: () => ({}) };
     try {
       await Promise.all([
         createDefaultPools({ client, log, signal }),
-        runController({ client, log, signal, userData, onReport }),
+        runController({ client, log, signal, userData, onSynced, onReconciled }),
       ]);
     } finally {
       report = undefined;
@@ -41,7 +44,7 @@ export async function runControllerService(options: ControllerServiceOptions): P
   // Upstream's Lease, so that during a takeover the two controllers never write at once.
   const lease = { namespace: NAMESPACE, name: LEASE_NAME, leaseSeconds: Math.ceil(options.leaseDuration / 1000) };
   const identity = `${hostname()}_${randomUUID()}`;
-  const metrics = controllerMetrics(() => report);
+  const metrics = [...controllerMetrics(() => report), ...queueMetrics.list(() => report)];
   await runService(options, metrics, (service) =>
     runAsLeader({ ...service, ...lease, identity }, (term) => lead(service, term)),
   );

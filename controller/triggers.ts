@@ -1,6 +1,6 @@
 /** Which change calls for which work. Nothing here does any. */
 import { isDeepStrictEqual } from 'node:util';
-import type { Node, Pod } from '../shared/api/kubernetes.js';
+import type { Node } from '../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../shared/api/machine-config-node.js';
 import { annotationOf } from '../shared/api/node-state.js';
 import type { MachineConfigPool } from '../shared/api/pool.js';
@@ -11,8 +11,8 @@ import { type Context, poolOf } from './context.js';
 import type { Evictor } from './drain/evictor.js';
 import { type ClusterTask, GENERATE, NO_POOL, PRUNE, type Queues, UPGRADE_GATE } from './queues.js';
 
-// A pass costs time in proportion to its pool, so a pool of 1,000 gathers its nodes' events for 25 ms.
-const NODES_A_MILLISECOND = 40;
+// A pass costs time in proportion to the nodes that are not at rest, so 500 of them gather their events for 100 ms.
+const NODES_A_MILLISECOND = 5;
 // Work over the whole cluster that nothing waits for.
 const HOUSEKEEPING_BATCH_MS = 1000;
 
@@ -49,7 +49,6 @@ export class Triggers {
     const { caches } = this.context;
     caches.nodes.onChange((now, before) => this.nodeChanged(now, before));
     caches.pools.onChange((now, before) => this.poolChanged(now, before));
-    caches.pods.onChange((now, before) => this.podChanged(now ?? before));
     caches.machineConfigNodes.onChange((now, before) => this.machineChanged(now, before));
     caches.configs.onChange((now, before) => {
       this.allPools();
@@ -80,7 +79,7 @@ export class Triggers {
     this.allPools();
     this.allNodes();
     for (const { metadata } of caches.machineConfigNodes.list()) this.queues.machines.add(metadata.name);
-    for (const task of ['policy', 'diagnostics', 'report'] as const) this.task(task);
+    for (const task of ['policy', 'diagnostics'] as const) this.task(task);
   }
 
   private nodeChanged(now: Node | undefined, before: Node | undefined): void {
@@ -118,18 +117,8 @@ export class Triggers {
       this.allPools();
       this.allNodes();
     } else if (differs(now, before, orders)) {
-      for (const node of nodes.members(name)) this.node(node.name);
+      for (const node of nodes.members(name).list()) this.node(node.name);
     }
-  }
-
-  private podChanged(pod: Pod | undefined): void {
-    const node = this.context.nodes.get(pod?.spec?.nodeName ?? '');
-    if (!node) return;
-    if (node.drain === 'requested') this.queues.drains.add(node.name);
-    if (node.check && node.check.verdict !== 'Healthy') this.queues.health.add(node.name);
-    const pool = poolOf(this.context, node.name);
-    const isCanary = node.done && node.daemonSets && node.desired === pool?.status?.canary?.config;
-    if (isCanary && pod?.metadata.ownerReferences) this.pool(pool.metadata.name);
   }
 
   private machineChanged(now: MachineConfigNode | undefined, before: MachineConfigNode | undefined): void {
@@ -156,12 +145,12 @@ export class Triggers {
   }
 
   private pool(name: string): void {
-    const { caches, nodes } = this.context;
-    const size = caches.pools.get(name)?.status?.machineCount ?? 0;
+    const { nodes } = this.context;
+    const size = nodes.members(name).active.length;
     if (size < NODES_A_MILLISECOND) this.queues.pools.add(name);
     else this.queues.pools.addAfter(name, size / NODES_A_MILLISECOND);
     const partner = quorumPartner(name);
-    if (partner && nodes.members(partner).length > 0) this.queues.pools.add(partner);
+    if (partner && nodes.members(partner).size > 0) this.queues.pools.add(partner);
   }
 
   private allPools(): void {
@@ -186,6 +175,5 @@ export class Triggers {
 
   private housekeeping(): void {
     this.queues.pools.addAfter(PRUNE, HOUSEKEEPING_BATCH_MS);
-    this.queues.cluster.addAfter('report' satisfies ClusterTask, HOUSEKEEPING_BATCH_MS);
   }
 }

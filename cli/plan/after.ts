@@ -94,7 +94,7 @@ export function targetAfter(pool: MachineConfigPool, evaluated: Evaluated): Pool
   const { name } = pool.metadata;
   const from = before.side(before.configOf(name), name);
   // A new pool may have what only a first boot applies, as long as no running node joins it.
-  const hasPast = findNamed(before.snapshot.pools, name) || after.nodes.members(name).length > 0;
+  const hasPast = findNamed(before.snapshot.pools, name) || after.nodes.members(name).size > 0;
   const config = hasPast && !from.blind && from.config.metadata.name ? from.config : undefined;
   const ofUpstream = refusalsOfUpstream(pool, config, evaluated);
   const target = targetOf(after, pool, now, {
@@ -125,6 +125,7 @@ export function targetAfter(pool: MachineConfigPool, evaluated: Evaluated): Pool
 export function finishDrainedUpdates({ nodes, pools }: Snapshot, pool: string, { configuration }: Target): string[] {
   const underWay = nodes
     .members(pool)
+    .list()
     .filter(({ current, desired }) => desired !== current && desired !== configuration.name)
     .filter(({ drain, degraded, stage }) => drain === 'done' && (!degraded || stage === 'AwaitingHealth'));
   for (const { name, desired } of underWay) {

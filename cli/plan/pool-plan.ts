@@ -89,7 +89,7 @@ export class PoolPlanner {
   plan(): PoolPlan {
     const { pool, name, target, to } = this;
     const { after, applied, rollout, isBaseOnly, now } = this.situation;
-    const members = after.nodes.members(name);
+    const members = after.nodes.members(name).list();
     const moves = this.moves().map((move) => this.withUnknown(move));
     const { rebootIsAvoidable, from, nodes: _, ...worst } = moves[0] as Move;
     const { left = [], heldBy = [], progress } = rollout.pools.get(name) ?? {};
@@ -160,7 +160,7 @@ export class PoolPlanner {
   /** One for each config that its nodes are on, most disruptive first. An empty pool shows what a node would do. */
   private moves(): Move[] {
     const { before, after, knowsNodes } = this.situation;
-    const members = after.nodes.members(this.name);
+    const members = after.nodes.members(this.name).list();
     const origins = [...(members.length > 0 ? [] : [this.name]), ...(knowsNodes ? [] : this.formerPools())];
     const sizes = new Map(origins.map((pool) => [before.configOf(pool) ?? '', 0]));
     for (const { current } of members) sizes.set(current, (sizes.get(current) ?? 0) + 1);

@@ -1,19 +1,24 @@
 import { KIND_KEYS, KINDS, type KindKey, type ObjectOf } from '../../shared/api/kinds.js';
-import type { KubeObject } from '../../shared/api/kubernetes.js';
-import { type Resource, resource } from '../../shared/api/resources.js';
-import { GENERATOR_KEYS } from '../../shared/generators/objects.js';
+import type { KubeObject, Pod } from '../../shared/api/kubernetes.js';
+import { Pods, type Resource, resource } from '../../shared/api/resources.js';
+import { APP_LABEL, CONTROLLER_APPS } from '../../shared/pool/snapshot.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { Informer } from '../../shared/runtime/informer.js';
 import type { Logger } from '../../shared/runtime/log.js';
 import { watchIfServed } from '../generators/watch.js';
 import { trimBudget, trimMachineConfigNode, trimNode, trimPod, trimToName } from './trim.js';
 
-export type Caches = { [K in KindKey]: Informer<ObjectOf<K>> } & { daemonSets: Informer<KubeObject> };
+/** Pods are read node by node, in `node-pods.ts`. */
+type Cached = Exclude<KindKey, 'pods'>;
+
+export type Caches = { [K in Cached]: Informer<ObjectOf<K>> } & {
+  daemonSets: Informer<KubeObject>;
+  controllerPods: Informer<Pod>;
+};
 
 const TRIMS: { [K in KindKey]?: (object: ObjectOf<K>) => ObjectOf<K> } = {
   nodes: trimNode,
   machineConfigNodes: trimMachineConfigNode,
-  pods: trimPod,
   budgets: trimBudget,
 };
 
@@ -21,13 +26,18 @@ const TRIMS: { [K in KindKey]?: (object: ObjectOf<K>) => ObjectOf<K> } = {
 export async function fillCaches(client: KubeClient, options: { signal: AbortSignal; log: Logger }): Promise<Caches> {
   const watch = <K extends KindKey>(key: K): [K, Informer<ObjectOf<K>>] => [
     key,
-    GENERATOR_KEYS.includes(key)
+    KINDS[key].generator
       ? watchIfServed(client, KINDS[key] as Resource<ObjectOf<K>>, options)
       : new Informer(client, KINDS[key] as Resource<ObjectOf<K>>, { ...options, trim: TRIMS[key] }),
   ];
   const caches = {
-    ...Object.fromEntries(KIND_KEYS.map(watch)),
+    ...Object.fromEntries(KIND_KEYS.filter((key) => key !== 'pods').map(watch)),
     daemonSets: new Informer(client, resource('apps/v1', 'DaemonSet'), { ...options, trim: trimToName }),
+    controllerPods: new Informer(client, Pods, {
+      ...options,
+      labelSelector: `${APP_LABEL} in (${CONTROLLER_APPS})`,
+      trim: trimPod,
+    }),
   } as Caches;
   await Promise.all(Object.values(caches).map(({ synced }) => synced));
   return caches;

@@ -2,7 +2,6 @@
 import type { Condition, KubeObject, Node, ObjectMeta, Pod, PodDisruptionBudget } from '../../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { GROUP } from '../../shared/api/names.js';
-import { APP_LABEL } from '../../shared/pool/evaluate.js';
 import { MIRROR_POD_ANNOTATION } from '../../shared/rollout/drain.js';
 
 const NODE_CONDITIONS = ['Ready', 'DiskPressure', 'NetworkUnavailable'];
@@ -47,7 +46,6 @@ export function trimPod({ metadata, spec, status }: Pod): Pod {
       uid: metadata.uid,
       resourceVersion: metadata.resourceVersion,
       deletionTimestamp: metadata.deletionTimestamp,
-      labels: entries(metadata.labels, (key) => key === APP_LABEL),
       annotations: entries(metadata.annotations, (key) => key === MIRROR_POD_ANNOTATION),
       ownerReferences: daemonSet && [daemonSet],
     },

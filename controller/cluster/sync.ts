@@ -5,7 +5,7 @@ import {
   MachineConfigs,
   MachineConfigurations,
 } from '../../shared/api/resources.js';
-import { findPrunable } from '../../shared/rollout/prune.js';
+import { leftByNodes, prunableConfigs } from '../../shared/rollout/prune.js';
 import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
 import { upgradeStatus } from '../../shared/status/upgrade-status.js';
 import { effectivePolicy } from '../../shared/update/policy.js';
@@ -13,16 +13,17 @@ import { type Context, configurationOf, controllerConfigOf } from '../context.js
 import { isSameJson } from '../requests.js';
 
 /** Deletes what `mcfg prune` would list, from the caches alone. A node's upkeep takes the taint off. */
-export async function prune({ client, caches, log }: Context): Promise<undefined> {
-  const found = findPrunable({
-    pools: caches.pools.list(),
-    configs: caches.configs.list(),
-    nodes: caches.nodes.list(),
-    machineConfigNodes: caches.machineConfigNodes.list(),
+export async function prune({ client, caches, nodes, log }: Context): Promise<undefined> {
+  const pools = caches.pools.list();
+  const inNoPool = nodes.members(undefined).list();
+  const left = leftByNodes({
+    pools,
+    nodes: inNoPool.flatMap(({ name }) => caches.nodes.get(name) ?? []),
+    machineConfigNodes: inNoPool.flatMap(({ name }) => caches.machineConfigNodes.get(name) ?? []),
   });
   const lists = [
-    [MachineConfigs, found.configs],
-    [MachineConfigNodes, found.machineConfigNodes],
+    [MachineConfigs, prunableConfigs({ pools, configs: caches.configs.list(), nodes: caches.nodes.list() })],
+    [MachineConfigNodes, left.machineConfigNodes],
   ] as const;
   for (const [resource, objects] of lists) {
     for (const { name, uid, resourceVersion } of objects.map(({ metadata }) => metadata)) {

@@ -14,10 +14,10 @@ import {
   podsToEvict,
 } from '../../shared/rollout/drain.js';
 import { mayDrain } from '../../shared/rollout/gate.js';
-import { DISAGREEMENT_RETRY_MS, podKey } from '../cache/pod-index.js';
+import { confirmedPods, PodWatches, podKey } from '../cache/node-pods.js';
 import { type Context, takeSnapshot, type WakeAt } from '../context.js';
 import { allEnded } from '../requests.js';
-import { Evictor } from './evictor.js';
+import type { Evictor } from './evictor.js';
 
 const OVERDUE_AFTER_MS = 30_000;
 const BLOCK_EVENTS = { DrainBlocked: 0, DrainThresholdExceeded: DRAIN_SLOW_MS, DrainFailed: DRAIN_FAILED_MS };
@@ -36,15 +36,17 @@ function overdueBlock(pods: Pod[], now: number): DrainBlock | undefined {
 
 /** Empties the nodes that the gate has cordoned, and returns them to service when their daemons ask. */
 export class Drainer {
-  readonly evictor: Evictor;
   private readonly context: Context;
+  private readonly evictor: Evictor;
+  private readonly pods: PodWatches;
   private readonly rounds = new Map<string, Round>();
   /** Nodes that upstream's controller had cordoned for a drain when this one took over. */
   private readonly inherited: Set<string>;
 
-  constructor(context: Context) {
+  constructor(context: Context, evictor: Evictor, requeue: (node: string) => void) {
     this.context = context;
-    this.evictor = new Evictor(context);
+    this.evictor = evictor;
+    this.pods = new PodWatches(context, requeue);
     const takingOver = context.caches.pools.list().every((pool) => !pool.status?.observedSources);
     const midDrain = context.nodes.all().filter((node) => node.cordoned && node.drain && node.current !== node.desired);
     this.inherited = new Set(takingOver ? midDrain.map(({ name }) => name) : []);
@@ -68,6 +70,7 @@ export class Drainer {
     if (node && nodes.get(name)?.asks === 'drain' && this.mayDrain(name)) return this.drain(node);
     this.rounds.delete(name);
     this.evictor.forget(name);
+    this.pods.forget(name);
     await writer.update(name, outsideDrain);
     return this.announceBlock(name, Date.now());
   }
@@ -77,21 +80,24 @@ export class Drainer {
   }
 
   /** A round ends only on the server's word, since the watch on pods may lag behind the one on nodes. */
-  private async podsLeft(node: Node): Promise<{ left: Pod[]; unseen: boolean }> {
-    const { pods } = this.context;
+  private async podsLeft(node: Node): Promise<Pod[]> {
     const { name } = node.metadata;
     const { daemonSetExists } = takeSnapshot(this.context);
     const inTheWay = (all: Pod[]): Pod[] => podsInTheWay(node, all, new Date(), daemonSetExists);
     const { number = 0, uids } = this.rounds.get(name) ?? {};
     const ofRound = (all: Pod[]): Pod[] => all.filter(({ metadata }) => uids?.has(metadata.uid));
-    const cached = inTheWay(ofRound(pods.on(name)));
-    if (cached.length > 0) return { left: cached, unseen: false };
+    const watched = inTheWay(ofRound(this.pods.on(name) ?? []));
+    if (watched.length > 0) return watched;
 
-    const present = inTheWay(await pods.confirmedOn(name));
-    if (ofRound(present).length > 0) return { left: ofRound(present), unseen: true };
-    const left = podsToEvict(present, number + 1);
-    this.rounds.set(name, { number: number + 1, uids: new Set(left.map(({ metadata }) => metadata.uid)) });
-    return { left, unseen: true };
+    const confirmed = await confirmedPods(this.context.client, name);
+    const present = inTheWay(confirmed.items);
+    let left = ofRound(present);
+    if (left.length === 0) {
+      left = podsToEvict(present, number + 1);
+      this.rounds.set(name, { number: number + 1, uids: new Set(left.map(({ metadata }) => metadata.uid)) });
+    }
+    if (left.length > 0) this.pods.watch(name, confirmed);
+    return left;
   }
 
   private async drain(node: Node): Promise<WakeAt> {
@@ -100,7 +106,7 @@ export class Drainer {
     const request = annotationOf(node, 'desiredDrain');
     const stillOn = (latest: Node): boolean => annotationOf(latest, 'desiredDrain') === request && this.mayDrain(name);
 
-    const { left, unseen } = await this.podsLeft(node);
+    const left = await this.podsLeft(node);
     if (left.length === 0) {
       await writer.update(name, (latest) => (stillOn(latest) ? drainedChange(latest) : undefined));
       this.rounds.delete(name);
@@ -120,7 +126,6 @@ export class Drainer {
     return earliest(
       ...refusals.map(({ retryAt }) => retryAt),
       ...graceTimes.filter((time) => time > now),
-      unseen ? now + DISAGREEMENT_RETRY_MS : undefined,
       this.announceBlock(name, now),
     );
   }

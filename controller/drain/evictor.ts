@@ -3,8 +3,8 @@ import type { DrainBlock } from '../../shared/api/node-protocol.js';
 import { Pods } from '../../shared/api/resources.js';
 import { isPodReady } from '../../shared/rollout/health.js';
 import { retryDelay } from '../../shared/runtime/backoff.js';
-import { ApiError, hasStatus, pathOf } from '../../shared/runtime/client.js';
-import { podKey } from '../cache/pod-index.js';
+import { ApiError, hasStatus, isThrottled, pathOf } from '../../shared/runtime/client.js';
+import { podKey } from '../cache/node-pods.js';
 import type { Context } from '../context.js';
 
 // A refusal is tried again when its budget or pod changes. These only bound the wait for a change that was missed.
@@ -34,6 +34,8 @@ export class Evictor {
   /** By node, then by the pod's uid. */
   private readonly outcomes = new Map<string, Map<string | undefined, Refusal | 'evicted'>>();
   private readonly budgetChanges = new Map<string | undefined, number>();
+  /** By namespace, the nodes that have a pod there whose eviction has been asked for. */
+  private readonly waiting = new Map<string | undefined, Set<string>>();
 
   constructor(context: Context) {
     this.context = context;
@@ -42,13 +44,15 @@ export class Evictor {
   /** Returns the nodes whose drain may be waiting for a budget in that namespace. */
   noteBudgetChange(namespace: string | undefined): string[] {
     this.budgetChanges.set(namespace, (this.budgetChanges.get(namespace) ?? 0) + 1);
-    const hasPodThere = (node: string): boolean =>
-      this.context.pods.on(node).some(({ metadata }) => metadata.namespace === namespace);
-    return [...this.outcomes.keys()].filter(hasPodThere);
+    return [...(this.waiting.get(namespace) ?? [])];
   }
 
   forget(node: string): void {
-    this.outcomes.delete(node);
+    if (!this.outcomes.delete(node)) return;
+    for (const [namespace, nodes] of this.waiting) {
+      nodes.delete(node);
+      if (nodes.size === 0) this.waiting.delete(namespace);
+    }
   }
 
   /** Resolves with the refusal that stands, if the pod is not on its way out. */
@@ -58,6 +62,8 @@ export class Evictor {
     const last = outcomes.get(pod.metadata.uid);
     if (last === 'evicted' || pod.metadata.deletionTimestamp) return undefined;
     if (last && !this.isWorthRetrying(pod, last)) return last;
+    const { namespace } = pod.metadata;
+    this.waiting.set(namespace, (this.waiting.get(namespace) ?? new Set<string>()).add(node));
     const refusal = await this.ask(pod, (last?.count ?? 0) + 1);
     outcomes.set(pod.metadata.uid, refusal ?? 'evicted');
     return refusal;
@@ -81,8 +87,8 @@ export class Evictor {
       return undefined;
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
-      // A conflict is a lost race for the budget, or a namesake pod. Neither is a block worth telling of.
-      if (!(error instanceof ApiError) || error.status === 409) throw error;
+      // A conflict is a lost race for the budget, or a namesake pod. Like throttling, it is no block worth telling of.
+      if (!(error instanceof ApiError) || error.status === 409 || isThrottled(error)) throw error;
       const retryAt = Date.now() + retryDelay(FIRST_BACKSTOP_STEP + count, MAX_BACKSTOP_MS);
       return { block: describeRefusal(pod, error), retryAt, count, podVersion: resourceVersion, budgetChanges };
     }

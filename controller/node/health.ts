@@ -4,11 +4,13 @@ import { Leases } from '../../shared/api/resources.js';
 import { activeCheck, stageOf } from '../../shared/pool/node.js';
 import { type HealthFacts, healthDeadline, healthFacts, judgeHealth } from '../../shared/rollout/health.js';
 import { Informer } from '../../shared/runtime/informer.js';
-import { DISAGREEMENT_RETRY_MS } from '../cache/pod-index.js';
+import { confirmedPods, PodWatches, recentPods } from '../cache/node-pods.js';
 import { type Context, takeSnapshot, type WakeAt } from '../context.js';
 
 // A kubelet renews its Lease every ten seconds.
 const HEARD_WITHIN_MS = 15_000;
+// When to look again if the server and the watch disagree, since a watch that has gone silent brings no event.
+const DISAGREEMENT_RETRY_MS = 1000;
 
 /**
  * Listens for one kubelet's next heartbeat. A Node stays Ready for most of a minute after its kubelet has died, so
@@ -50,37 +52,46 @@ function needsHeartbeat(node: Node, check: HealthCheck): boolean {
 /** Starts the clock of each node's health check, and gives its verdict. */
 export class HealthGate {
   private readonly context: Context;
-  private readonly signal: AbortSignal;
+  private readonly pods: PodWatches;
   private readonly requeue: (node: string) => void;
   private readonly listening = new Map<string, { attempt: string; heartbeat: Heartbeat }>();
 
-  constructor(context: Context, signal: AbortSignal, requeue: (node: string) => void) {
+  constructor(context: Context, requeue: (node: string) => void) {
     this.context = context;
-    this.signal = signal;
+    this.pods = new PodWatches(context, requeue);
     this.requeue = requeue;
-    signal.addEventListener('abort', () => {
+    context.signal.addEventListener('abort', () => {
       for (const name of this.listening.keys()) this.stopListening(name);
     });
   }
 
   async sync(name: string): Promise<WakeAt> {
-    const { caches, pods: index, writer } = this.context;
+    const { client, caches, writer } = this.context;
+    if (!this.needsPods(name)) this.pods.forget(name);
+    else if (!this.pods.on(name)) this.pods.watch(name, await recentPods(client, name));
     const node = caches.nodes.get(name);
     const active = node && activeCheck(node);
-    const facts = active && active.verdict !== 'Healthy' && this.factsOf(node, index.on(name));
+    const watched = this.pods.on(name) ?? [];
+    const facts = active && active.verdict !== 'Healthy' && this.factsOf(node, watched);
     if (!facts) return void this.stopListening(name);
 
     const { check } = facts;
     const expected = judgeHealth(facts);
     if (expected === check) return healthDeadline(facts);
-    const needsPods = expected.verdict !== undefined && check.daemonSets.length > 0;
-    const pods = needsPods ? await index.confirmedOn(name) : index.on(name);
+    const isFinal = expected.verdict !== undefined && check.daemonSets.length > 0;
+    const pods = isFinal ? (await confirmedPods(client, name)).items : watched;
     const written = await writer.update(name, (latest) => {
       const current = this.factsOf(latest, pods);
       const next = current?.check.attempt === check.attempt && judgeHealth(current);
       return next && next !== current.check ? { annotations: { healthCheck: JSON.stringify(next) } } : undefined;
     });
     return written ? undefined : Date.now() + DISAGREEMENT_RETRY_MS;
+  }
+
+  /** Not before the check's clock starts, which is after the drain. */
+  private needsPods(name: string): boolean {
+    const { check, stage } = this.context.nodes.get(name) ?? {};
+    return Boolean(check?.daemonSets.length && check.verdict !== 'Healthy' && (stage || check.startedAt));
   }
 
   private factsOf(node: Node, pods: Pod[]): HealthFacts | undefined {
@@ -91,7 +102,7 @@ export class HealthGate {
 
   /** Returns when the heartbeat is due, or nothing once it has come. */
   private listen(name: string, attempt: string): number | undefined {
-    this.signal.throwIfAborted();
+    this.context.signal.throwIfAborted();
     if (this.listening.get(name)?.attempt !== attempt) {
       this.stopListening(name);
       this.listening.set(name, { attempt, heartbeat: new Heartbeat(this.context, name, () => this.requeue(name)) });

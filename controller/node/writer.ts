@@ -5,7 +5,8 @@ import type { NodeIndex } from '../../shared/pool/snapshot.js';
 import { type ChangeToNode, type NodeChange, patchFor } from '../../shared/rollout/node-change.js';
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import type { Informer } from '../../shared/runtime/informer.js';
-import { allEnded } from '../requests.js';
+import { inParallel } from '../../shared/runtime/parallel.js';
+import { PARALLEL_REQUESTS } from '../requests.js';
 
 const CONFLICT_RETRIES = 3;
 
@@ -36,17 +37,17 @@ export class NodeWriter {
 
   /** Returns the nodes that were written. One that has changed since is left for the pass that its change has queued. */
   async apply(changes: ChangeToNode[]): Promise<Set<NodeView>> {
-    const written = await allEnded(
-      changes.map(({ node, change }) =>
-        this.update(node.name, () => (this.index.get(node.name) === node ? change : undefined)),
-      ),
-    );
-    return new Set(changes.filter((_, index) => written[index]).map(({ node }) => node));
+    const written = new Set<NodeView>();
+    await inParallel(changes, PARALLEL_REQUESTS, async ({ node, change }) => {
+      if (await this.update(node.name, () => (this.index.get(node.name) === node ? change : undefined)))
+        written.add(node);
+    });
+    return written;
   }
 
   /** Must come before places in the budget are counted. */
   async resolveDoubts(): Promise<void> {
-    await allEnded([...this.inDoubt].map((name) => this.reread(name)));
+    await inParallel(this.inDoubt, PARALLEL_REQUESTS, (name) => this.reread(name));
   }
 
   private async write(name: string, decide: (node: Node) => NodeChange | undefined): Promise<boolean> {

@@ -14,6 +14,7 @@ import { syncUpgradeGate } from '../cluster/sync.js';
 import { type Context, controllerConfigOf, takeSnapshot, type WakeAt } from '../context.js';
 import { reportDiagnostics } from '../diagnostics.js';
 import { isSameJson } from '../requests.js';
+import { JudgedPods } from './judged-pods.js';
 import { storeRendered } from './rendered-config.js';
 import { StatusWriter } from './status-writer.js';
 
@@ -27,6 +28,7 @@ export class PoolSync {
   private readonly status: StatusWriter;
   /** By pool. The first error stands until a pass succeeds, or each new message would be written and cause a pass. */
   private readonly failures = new Map<string, SyncFailure>();
+  private readonly pods = new Map<string, JudgedPods>();
   private releaseError: string | undefined;
 
   constructor(context: Context, requeue: (pool: string) => void) {
@@ -76,6 +78,8 @@ export class PoolSync {
 
   private forget(name: string): void {
     this.context.memo.forget(name);
+    this.pods.get(name)?.forget();
+    this.pods.delete(name);
     this.failures.delete(name);
   }
 
@@ -115,13 +119,16 @@ export class PoolSync {
   private async withdrawUpdated(pool: MachineConfigPool, target: Target): Promise<MachineConfigPool> {
     if (findCondition(pool, 'Updated')?.status !== 'True') return pool;
     // Without the record, which promises that the target in the spec holds those sources.
-    const { status = {} } = this.evaluate(pool, { ...target, record: {} }).pool;
+    const { status = {} } = (await this.evaluate(pool, { ...target, record: {} })).pool;
     return findCondition({ status }, 'Updated')?.status === 'True' ? pool : this.status.writeNow(pool, status);
   }
 
-  private evaluate(pool: MachineConfigPool, target: Target): Evaluation {
-    const syncFailure = this.failures.get(pool.metadata.name) ?? this.releaseFailure();
-    return evaluate(takeSnapshot(this.context), pool, new Date(), { target, syncFailure });
+  private evaluate(pool: MachineConfigPool, target: Target): Promise<Evaluation> {
+    const { name } = pool.metadata;
+    const syncFailure = this.failures.get(name) ?? this.releaseFailure();
+    const pods = this.pods.get(name) ?? new JudgedPods(this.context, () => this.requeue(name));
+    this.pods.set(name, pods);
+    return pods.evaluate((snapshot) => evaluate(snapshot, pool, new Date(), { target, syncFailure }));
   }
 
   private releaseFailure(): SyncFailure | undefined {
@@ -133,8 +140,11 @@ export class PoolSync {
   }
 
   private async rollOut(pool: MachineConfigPool, target: Target): Promise<WakeAt> {
-    const { writer, events } = this.context;
-    const { pool: next, decision, changes, wakeAt } = this.evaluate(pool, target);
+    const { caches, writer, events } = this.context;
+    const { pool: next, decision, changes, wakeAt } = await this.evaluate(pool, target);
+    // It may have been paused while pods were being read. The change has queued another pass.
+    if (caches.pools.get(pool.metadata.name)?.metadata.resourceVersion !== pool.metadata.resourceVersion)
+      return undefined;
     const statusDue = await this.status.write(pool, next.status ?? {});
     const written = await writer.apply(changes);
 

@@ -15,7 +15,6 @@ import { readGuard } from '../records/guard.js';
 import { type Journal, removeJournal, writeJournal } from '../records/journal.js';
 import { forwards } from '../records/path-state.js';
 import { activationOf, MAX_TRIES, readState, type State, TRIAL_FAILURE, writeState } from '../records/state.js';
-import { writeAll } from '../records/write.js';
 import { isInForce } from '../validate/os.js';
 import { describeDrift, inspectFiles, validateDisk } from '../validate/validate.js';
 import { keepLaterEdits, writeForwards, writeSteps } from './steps.js';
@@ -122,8 +121,9 @@ async function linkArrivedUnits(node: NodeContext, journal: Journal): Promise<Jo
 }
 
 /** The state file is the point of no return. An armed guard or a trial keeps the journal, to finish an undo by. */
-async function record({ files, run, osTool }: NodeContext, journal: Journal): Promise<void> {
-  await writeAll(files, forwards([journal.record]));
+async function record(node: NodeContext, journal: Journal): Promise<void> {
+  const { files, run, osTool } = node;
+  await writeSteps(node, forwards([journal.record]));
   const { lastReboot, osOnlyReported, failures } = readState(files);
   const state: State = {
     ledger: journal.ledger.after,

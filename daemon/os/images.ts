@@ -5,7 +5,7 @@ import { ABSENT, fileState, ROOT, type Write } from '../records/path-state.js';
 import { writeOwn } from '../records/write.js';
 import { mustRun } from './command.js';
 import { OS_FAILURE } from './os-tool.js';
-import { hasSelinux } from './services.js';
+import { hasSelinux, relabel } from './services.js';
 
 const AUTH_FILE = '/run/mcfg-pull-secret.json';
 /** rpm-ostree and bootc read this, and only if it is absent the two under /etc and /usr. */
@@ -117,6 +117,7 @@ export class ImageStore {
     // Upstream does this to avoid a denial when rpm-ostreed reads the packages.
     if (hasSelinux(files)) await mustRun(run, OS_FAILURE, ['chcon', '-R', '-t', 'var_run_t', UNPACKED]);
     await writeOwn(files, [{ path: REPOSITORY_FILE, state: fileState(REPOSITORY, 0o644) }]);
+    await relabel({ files, run }, [REPOSITORY_FILE]);
     return files.list(UNPACKED);
   }
 

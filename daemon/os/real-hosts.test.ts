@@ -173,6 +173,17 @@ describe('extensions', () => {
   });
 });
 
+it('has SELinux label every file that it leaves in /etc, its own record too', async () => {
+  const rig = await createRig({ wrap: answering(/^restorecon/, {}) });
+  const labelled = [];
+  const { wrap } = rig;
+  const note = ([command, ...paths]) => command !== 'restorecon' || labelled.push(...paths);
+  rig.wrap = (host) => ({ ...host, run: (argv) => note(argv) && wrap(host).run(argv) });
+  put(rig.root, 'sys/fs/selinux/enforce', '1');
+  await rig.converge(config('a', { files: [file('/etc/a.conf', 'a')] }));
+  expect(labelled).toEqual(expect.arrayContaining(['/etc/a.conf', '/etc/machine-config-daemon/currentconfig']));
+});
+
 describe('a unit that arrives with the new boot', () => {
   const images = { 'r.example/os:2': { units: ['usbguard.service'] } };
   const units = [{ name: 'usbguard.service', enabled: true }];

@@ -81,9 +81,9 @@ function isAskedAgain({ node }: Context, desired: string): boolean {
   return isNewAttempt || node.read('repairRequested') !== '';
 }
 
-/** Gives the OS tool the cluster's proxy. The first release's RBAC does not let a daemon read it. */
+/** Gives the OS tool the cluster's proxy, if it has anything to download. The first release's RBAC does not let a daemon read it. */
 async function useClusterProxy({ client, machine }: Context, plan: UpdatePlan): Promise<void> {
-  if (!plan.changes.some(isOsChange)) return;
+  if (!plan.changes.some((change) => isOsChange(change) && change.kind !== 'kernelArguments')) return;
   const config = await client.get(ControllerConfigs, CONTROLLER_CONFIG_NAME).catch((error) => {
     if (!hasStatus(error, 403)) throw error;
   });

@@ -4,10 +4,13 @@ import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import { messageOf } from '../../shared/errors.js';
 import { type Figure, figureTable } from './figure.js';
+import { growth } from './growth.js';
 import { memory } from './memory.js';
+import { nodeEvent } from './node-event.js';
 import { renderAsProcess, renderInProcess } from './render.js';
 import { rollouts } from './rollout.js';
 
+const SIZES = ['100', '1000', '5000'];
 const dump = process.env.MCFG_CORPUS && join(process.env.MCFG_CORPUS, 'current-cluster.yaml');
 
 function inScratchFolder(use: (folder: string) => Figure[]): Figure[] {
@@ -19,20 +22,31 @@ function inScratchFolder(use: (folder: string) => Figure[]): Figure[] {
   }
 }
 
-const PARTS: Record<string, (peer?: string) => Promise<Figure[]> | Figure[]> = {
+interface Options {
+  only?: string[];
+  nodes: string[];
+  peer?: string;
+  json?: boolean;
+}
+
+const PARTS: Record<string, (options: Options) => Promise<Figure[]> | Figure[]> = {
   render: () => renderInProcess(dump),
-  process: (peer) => inScratchFolder((folder) => renderAsProcess(folder, dump, peer)),
-  rollout: rollouts,
+  process: ({ peer }) => inScratchFolder((folder) => renderAsProcess(folder, dump, peer)),
+  growth: () => inScratchFolder(growth),
+  event: nodeEvent,
+  rollout: ({ nodes }) => rollouts(nodes.map(Number)),
   memory,
 };
 
-const { only, peer, json } = new Command('npm run bench --')
+const options = new Command('npm run bench --')
   .description('Prints each figure beside its floor, measured in the same run. Linux only.')
   .addOption(new Option('--only <part...>', 'run only these parts').choices(Object.keys(PARTS)))
+  .addOption(new Option('--nodes <count...>', 'the sizes to roll out to').choices(SIZES).default(SIZES))
   .option('--peer <command>', "also time this renderer; the input's path replaces {}, or comes last")
   .option('--json', 'print the figures as JSON')
   .parse()
-  .opts<{ only?: string[]; peer?: string; json?: boolean }>();
+  .opts<Options>();
+const { only, json } = options;
 
 console.error(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}`);
 if (!dump) console.error('MCFG_CORPUS is not set, so the figures for a real dump are left out.');
@@ -40,7 +54,7 @@ const figures: Figure[] = [];
 for (const [name, run] of Object.entries(PARTS).filter(([part]) => only?.includes(part) ?? true)) {
   console.error(`Measuring ${name}...`);
   try {
-    figures.push(...(await run(peer)));
+    figures.push(...(await run(options)));
   } catch (error) {
     console.error(`error: ${messageOf(error)}`);
     process.exitCode = 2;

@@ -37,7 +37,11 @@ export function cpuMsPerCall(work: () => unknown, calls: number): number {
 export const PLAIN_ENVIRONMENT = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
 
 /** Mean CPU and wall milliseconds for one run of a whole process. */
-export function timeProcess([command = '', ...args]: string[], runs: number): { cpu: number; wall: number } {
+export function timeProcess(
+  [command = '', ...args]: string[],
+  runs: number,
+  warmUp = true,
+): { cpu: number; wall: number } {
   const run = (): void => {
     const { status, stderr, error } = spawnSync(command, args, {
       env: PLAIN_ENVIRONMENT,
@@ -46,7 +50,7 @@ export function timeProcess([command = '', ...args]: string[], runs: number): { 
     });
     if (status !== 0) throw new UserError(`${[command, ...args].join(' ')} failed: ${error?.message ?? stderr}`);
   };
-  run();
+  if (warmUp) run();
   const before = { cpu: cpuTimes('self').children, wall: performance.now() };
   for (let count = 0; count < runs; count++) run();
   return { cpu: (cpuTimes('self').children - before.cpu) / runs, wall: (performance.now() - before.wall) / runs };

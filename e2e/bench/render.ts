@@ -14,7 +14,7 @@ import { workload, workloadYaml } from './workload.js';
 
 const PROCESS_RUNS = 20;
 const PEER_RUNS = 3;
-const WORKER: MachineConfigPool = {
+export const WORKER: MachineConfigPool = {
   metadata: { name: 'worker' },
   spec: { machineConfigSelector: { matchLabels: { [ROLE_LABEL]: 'worker' } } },
 };

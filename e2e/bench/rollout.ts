@@ -1,85 +1,131 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../../shared/errors.js';
 import { machineConfig } from '../simulator/base-objects.js';
-import type { RequestCounts } from '../simulator/network.js';
-import { type Sandbox, type SandboxOptions, startSandbox } from '../simulator/sandbox.js';
+import type { Sandbox } from '../simulator/sandbox.js';
+import { useRecentEtcd } from './etcd.js';
 import type { Figure } from './figure.js';
-import { cpuMsOf } from './measure.js';
+import { type Fleet, PODS_A_NODE, withFleet, withHeartbeats } from './fleet.js';
+import { cpuMsOf, memoryMbOf } from './measure.js';
+import { type Controller, withController } from './processes.js';
 
-/** What upstream spends in fixed delays and polls on ten waves, by its source. */
-const UPSTREAM_WAITS_SECONDS = 255;
 const CORES = 2;
 
-interface Rollout {
-  seconds: number;
-  floorSeconds: number;
-  requests: RequestCounts;
-  simulatorCpuSeconds: number;
+/** What has been used so far. Times are in seconds. */
+type Meters = Record<
+  'wall' | 'apiServer' | 'etcd' | 'simulator' | 'controller' | 'controllerRequests' | 'daemonRequests' | 'evictions',
+  number
+>;
+
+interface Rollout extends Meters, Fleet {
+  peakMb: number;
 }
 
-export async function withSandbox<T>(
-  nodes: number,
-  options: SandboxOptions,
-  use: (sandbox: Sandbox) => Promise<T>,
-): Promise<T> {
-  const sandbox = await startSandbox({ nodes, pools: { worker: { maxUnavailable: '10%' } }, ...options });
-  try {
-    return await use(sandbox);
-  } finally {
-    await sandbox.stop();
-  }
+async function evictionsSoFar({ admin }: Sandbox): Promise<number> {
+  const metrics = await admin.request<string>('GET', '/metrics');
+  const series = metrics.matchAll(/^apiserver_request_total\{.*subresource="eviction".*\} (.+)$/gm);
+  return [...series].reduce((sum, [, count]) => sum + Number(count), 0);
+}
+
+async function readMeters(sandbox: Sandbox, controller: Controller): Promise<Meters> {
+  const { apiServer = 0, etcd = 0 } = sandbox.controlPlane.pids;
+  return {
+    wall: performance.now() / 1000,
+    apiServer: cpuMsOf(apiServer) / 1000,
+    etcd: cpuMsOf(etcd) / 1000,
+    simulator: cpuMsOf('self') / 1000,
+    controller: cpuMsOf(controller.pid) / 1000,
+    daemonRequests: Object.values(sandbox.requests().daemons).reduce((sum, count) => sum + count, 0),
+    controllerRequests: await controller.read('rest_client_requests_total'),
+    evictions: await evictionsSoFar(sandbox),
+  };
 }
 
 /** Rolls a kernel argument out to every node. A run that breaks a promise gives no figure. */
-export async function rollOut(sandbox: Sandbox): Promise<Rollout> {
-  const { controlPlane, nodes } = sandbox;
-  const serverCpu = (): number => cpuMsOf(controlPlane.pids.apiServer as number);
-  const before = { server: serverCpu(), own: cpuMsOf('self'), requests: sandbox.requests(), time: performance.now() };
+async function rollOut(sandbox: Sandbox, controller: Controller): Promise<Meters> {
+  const { nodes } = sandbox;
+  const completed = (): string | undefined => sandbox.pool('worker').status?.configuration?.name;
+  while ((await controller.read('mco_machine_count')) === 0 || (await controller.read('workqueue_depth')) > 0)
+    await sleep(1000);
+  const [old, before] = [completed(), await readMeters(sandbox, controller)];
   await sandbox.apply(machineConfig('99-benchmark', { kernelArguments: ['benchmark=1'] }));
+  await withHeartbeats(sandbox, async () => {
+    while (completed() === old && !sandbox.pool('worker').status?.failedMachineCount) await sleep(50);
+  });
+  const after = await readMeters(sandbox, controller);
+
   const { converged } = await sandbox.settle();
-  const rollout = {
-    seconds: (performance.now() - before.time) / 1000,
-    floorSeconds: (serverCpu() - before.server) / 1000 / CORES,
-    simulatorCpuSeconds: (cpuMsOf('self') - before.own) / 1000,
-    requests: sandbox.requests(before.requests),
-  };
   const violations = await sandbox.judge();
   if (!converged || violations.length > 0 || nodes.some(({ reboots }) => reboots !== 1)) {
-    throw new UserError(
-      `the rollout on ${nodes.length} nodes went wrong: ${JSON.stringify({ converged, violations })}`,
-    );
+    const found = JSON.stringify({ converged, violations: violations.slice(0, 3) });
+    throw new UserError(`the rollout on ${nodes.length} nodes went wrong: ${found}`);
   }
-  return rollout;
+  const names = Object.keys(after) as (keyof Meters)[];
+  return Object.fromEntries(names.map((name) => [name, after[name] - before[name]])) as Meters;
 }
 
-function figuresFor(nodes: number, rollout: Rollout, target: Figure['target']): Figure[] {
-  const perNode = (role: keyof RequestCounts): number =>
-    Object.values(rollout.requests[role]).reduce((sum, count) => sum + count, 0) / nodes;
-  const label = `${nodes.toLocaleString('en')} nodes`;
-  const speedUp = (UPSTREAM_WAITS_SECONDS / rollout.seconds).toFixed(1);
+function labelOf({ nodes, busy }: Fleet): string {
+  return `${nodes.toLocaleString('en')} nodes, ${busy ? (nodes * PODS_A_NODE).toLocaleString('en') : 'no'} pods`;
+}
+
+function measure(fleet: Fleet): Promise<Rollout> {
+  console.error(`  ${labelOf(fleet)}`);
+  return withFleet(fleet, (sandbox) =>
+    withController(sandbox, async (controller) => ({
+      ...fleet,
+      ...(await rollOut(sandbox, controller)),
+      peakMb: memoryMbOf(controller.pid, 'VmHWM'),
+    })),
+  );
+}
+
+const floorOf = ({ apiServer }: Rollout): number => apiServer / CORES;
+
+function timeTarget(run: Rollout, all: Rollout[]): Figure['target'] {
+  if (run.nodes === 1000) return { text: '1.7 x floor', limit: 1.7 * floorOf(run) };
+  const fifth = all.find(({ nodes, busy }) => nodes * 5 === run.nodes && busy === run.busy);
+  return fifth && { text: `6 x ${labelOf(fifth)}`, limit: 6 * fifth.wall };
+}
+
+function memoryTarget(run: Rollout, all: Rollout[]): Figure['target'] {
+  const bare = all.find(({ nodes, busy }) => nodes === run.nodes && !busy);
+  if (run.nodes !== 5000 || !run.busy || !bare) return undefined;
+  return { text: '300 MB, and 1.2 x no pods', limit: Math.min(300, 1.2 * bare.peakMb) };
+}
+
+function figuresFor(run: Rollout, all: Rollout[]): Figure[] {
+  const label = labelOf(run);
+  const each = (total: number): number => total / run.nodes;
+  const ms = (seconds: number): string => each(seconds * 1000).toFixed(1);
+  const [controller, daemon] = [each(run.controllerRequests - run.evictions), each(run.daemonRequests)];
   return [
     {
       work: `Rebooting rollout: ${label}`,
-      value: rollout.seconds,
+      value: run.wall,
       unit: 's',
-      floor: rollout.floorSeconds,
-      target,
-      note: `${speedUp} x upstream's waits; ${rollout.simulatorCpuSeconds.toFixed(1)} s simulator CPU`,
+      floor: floorOf(run),
+      target: timeTarget(run, all),
     },
     {
+      work: `The controller's CPU for each node: ${label}`,
+      value: each(run.controller * 1000),
+      unit: 'ms',
+      note: `API server ${ms(run.apiServer)}, etcd ${ms(run.etcd)}, daemons and models ${ms(run.simulator)}`,
+    },
+    { work: `The controller's peak: ${label}`, value: run.peakMb, unit: 'MB', target: memoryTarget(run, all) },
+    {
       work: `Requests for each node: ${label}`,
-      value: perNode('controller') + perNode('daemons'),
+      value: controller + daemon,
       unit: '',
-      note: `controller ${perNode('controller').toFixed(1)}, daemon ${perNode('daemons').toFixed(1)}`,
+      target: run.busy ? undefined : { text: '17', limit: 17 },
+      note: `controller ${controller.toFixed(1)}, daemon ${daemon.toFixed(1)}; also ${each(run.evictions).toFixed(1)} evictions`,
     },
   ];
 }
 
-export async function rollouts(): Promise<Figure[]> {
-  const small = await withSandbox(100, {}, rollOut);
-  const large = await withSandbox(1000, {}, rollOut);
-  const largeLimit = Math.min(UPSTREAM_WAITS_SECONDS / 3, 15 * small.seconds);
-  return [
-    ...figuresFor(100, small, { text: 'waits / 20', limit: UPSTREAM_WAITS_SECONDS / 20 }),
-    ...figuresFor(1000, large, { text: 'waits / 3, and 15 x the above', limit: largeLimit }),
-  ];
+/** Each size is run with no pods, and with them. */
+export async function rollouts(sizes: number[]): Promise<Figure[]> {
+  console.error(`  etcd ${await useRecentEtcd()}`);
+  const runs: Rollout[] = [];
+  for (const nodes of sizes) for (const busy of [false, true]) runs.push(await measure({ nodes, busy }));
+  return runs.flatMap((run) => figuresFor(run, runs));
 }

@@ -137,7 +137,7 @@ export class Controller {
         : undefined;
 
     const objectOf = ({ name }: NodeView): Node => snapshot.nodes.object(name) as Node;
-    const members = snapshot.nodes.members(stored.metadata.name).map(objectOf);
+    const members = snapshot.nodes.members(stored.metadata.name).list().map(objectOf);
     const verdict = (node: Node): NodeChange | undefined => {
       const facts = healthFacts(snapshot, node, [], now);
       const check = facts && judgeHealth(facts);

@@ -66,7 +66,7 @@ function isHeldUp({ drainBlock: block }: NodeView, observer: Observer): boolean 
   if (!block?.budget) return block !== undefined;
   const budget = observer.budgets.get(...splitKey(block.budget));
   if (!budget) return false;
-  const pods = podsUnder(budget, observer.pods.list());
+  const pods = podsUnder(budget, observer.podsIn(budget.metadata.namespace));
   const healthy = pods.filter((pod) => isPodReady(pod) && !isTerminating(pod));
   return healthy.length <= (budget.status?.desiredHealthy ?? 0) || budget.status?.expectedPods === 0;
 }
@@ -105,7 +105,7 @@ function poolProblem(pool: MachineConfigPool, isBehind: boolean): string | undef
 
 function assessPool(snapshot: Snapshot, pool: MachineConfigPool, observer: Observer, machines: Machines): Assessment {
   const { metadata, spec, status } = pool;
-  const members = snapshot.nodes.members(metadata.name);
+  const members = snapshot.nodes.members(metadata.name).list();
   const updated = members.filter(({ done, current }) => done && current === spec.configuration?.name);
   const isBehind = updated.length < members.length;
   const moving = new Set(members.filter((node) => isInMotion(node, machines.get(node.name), observer)));

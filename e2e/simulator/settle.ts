@@ -15,10 +15,11 @@ import { generateConfigs } from '../../shared/generators/generate.js';
 import { GENERATOR_KEYS } from '../../shared/generators/objects.js';
 import type { NodeView } from '../../shared/pool/node.js';
 import { sleep } from '../../shared/runtime/backoff.js';
+import type { Selection } from '../../shared/runtime/client.js';
 import type { Informer } from '../../shared/runtime/informer.js';
 import { type Assessment, assess } from './assess.js';
 import type { ClusterNode } from './driver.js';
-import { versionOf, WholePods } from './harness/observer.js';
+import { MODELLED_PODS, versionOf, WholePods } from './harness/observer.js';
 import { listIfServed, persist, type World } from './harness/world.js';
 
 const LOOK_MS = 100;
@@ -50,8 +51,9 @@ async function isCurrent<T extends KubeObject>(
   world: World,
   resource: Resource<T>,
   cache: Informer<T>,
+  selection?: Selection,
 ): Promise<boolean> {
-  const { items } = await persist(world, () => world.admin.list(resource));
+  const { items } = await persist(world, () => world.admin.list(resource, selection));
   return (
     items.length === cache.list().length &&
     items.every((item) => versionOf(item) <= versionOf(cache.get(item.metadata.name, item.metadata.namespace)))
@@ -96,7 +98,7 @@ async function unconfirmed(world: World, machines: Machines, members: NodeView[]
     isCurrent(world, ControllerConfigs, observer.controllerConfigs),
     isCurrent(world, Pools, observer.pools),
     isCurrent(world, Nodes, observer.nodes),
-    isCurrent(world, WholePods, observer.pods),
+    isCurrent(world, WholePods, observer.pods, MODELLED_PODS),
     isCurrent(world, Budgets, observer.budgets),
   ]);
   return current.every(Boolean) ? [] : ["the simulator's watches are behind"];

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { messageOf, UserError } from '../../shared/errors.js';
-import { inParallel } from '../simulator/harness/world.js';
+import { inParallel } from '../../shared/runtime/parallel.js';
 import { loadScenario, shippedScenarioNames } from '../simulator/scenario/load.js';
 import type { Scenario } from '../simulator/scenario/scenario.js';
 import { runOnOneCluster, type ScenarioResult, type SuiteOptions } from '../simulator/scenario/suite.js';

@@ -112,8 +112,7 @@ spec:
                       x-kubernetes-validations: &duration
                         - rule: self.matches('^(0|([0-9]+([.][0-9]+)?(ms|s|m|h))+)$')
                           message: must be a duration in ms, s, m or h, such as 90s or 1h30m
-                        - &atMostAYear
-                          # duration() itself fails on text that is none, or that has seven digits of hours.
+                        - &atMostAYear # duration() itself fails on text that is none, or that has seven digits of hours.
                           rule: >-
                             !self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') ||
                             (!self.matches('(^|[a-z])([0-9]{7,}([.][0-9]+)?h|[0-9]{9,}([.][0-9]+)?m([0-9]|$)|[0-9]{10,}([.][0-9]+)?s|[0-9]{13,})') &&

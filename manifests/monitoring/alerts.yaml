@@ -64,3 +64,14 @@ spec:
           annotations:
             summary: A pool has been paused for a day, and takes no fix or new certificate.
             description: "mcfg rollout resume mcp/{{ $labels.pool }} lets it go on."
+    - name: mcfg-controller
+      rules:
+        # One key that keeps failing is tried at least ten times in five minutes. Other operators serve this metric too.
+        - alert: MCCReconcileFailing
+          expr: >-
+            sum by (controller) (increase(controller_runtime_reconcile_errors_total[5m]) and on (job, instance) mcc_leader) >= 5
+          for: 15m
+          labels: { severity: warning }
+          annotations:
+            summary: One of the controller's queues keeps failing.
+            description: "The controller's log gives the cause, in the lines with queue={{ $labels.controller }}."

@@ -37,11 +37,26 @@ rules:
   # The other kinds that configs are generated from, where the cluster has them.
   - apiGroups: [config.openshift.io]
     resources:
-      [clusterimagepolicies, clusterversions, featuregates, imagedigestmirrorsets, imagepolicies, images, imagetagmirrorsets, nodes]
+      [
+        clusterimagepolicies,
+        clusterversions,
+        featuregates,
+        imagedigestmirrorsets,
+        imagepolicies,
+        images,
+        imagetagmirrorsets,
+        nodes,
+      ]
     verbs: [list, watch]
   - apiGroups: [config.openshift.io]
     resources:
-      [clusterimagepolicies/status, imagedigestmirrorsets/status, imagepolicies/status, imagetagmirrorsets/status, nodes/status]
+      [
+        clusterimagepolicies/status,
+        imagedigestmirrorsets/status,
+        imagepolicies/status,
+        imagetagmirrorsets/status,
+        nodes/status,
+      ]
     verbs: [patch]
   - apiGroups: [operator.openshift.io]
     resources: [imagecontentsourcepolicies]

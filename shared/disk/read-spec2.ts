@@ -30,18 +30,15 @@ function putFile(disk: Disk, file: Spec2File, bytesOf: ReadBytes): void {
 
 function putUnits(disk: Disk, units: Spec2Unit[]): void {
   const folded = new Map<string, Unit>();
-  for (const entry of units) {
-    const { name, dropins = [] } = entry;
-    folded.set(name, overlayUnit(folded.get(name), entry));
-    for (const { name: dropin, contents } of dropins) {
-      put(disk, { ...textEntry(dropinPath(unitPath(name), dropin), contents), unit: name });
-    }
-  }
-  for (const [name, { contents, enabled, mask }] of folded) {
+  for (const entry of units) folded.set(entry.name, overlayUnit(folded.get(entry.name), entry));
+  for (const { name, dropins = [] } of units) {
     const path = unitPath(name);
+    const { contents, enabled, mask } = folded.get(name) as Unit;
     disk.units.set(name, compact({ enabled, masked: mask }));
     if (mask) put(disk, maskEntry(name));
     else if (contents) put(disk, { ...textEntry(path, contents), unit: name });
+    for (const dropin of dropins)
+      put(disk, { ...textEntry(dropinPath(path, dropin.name), dropin.contents), unit: name });
   }
 }
 

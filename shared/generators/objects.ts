@@ -1,6 +1,6 @@
 /** The kinds that MachineConfigs are generated from. */
 
-import { KIND_KEYS, KINDS, type Kind, kindOf } from '../api/kinds.js';
+import { KIND_KEYS, KINDS, type Kind, type KindKey, kindOf } from '../api/kinds.js';
 import type { Condition, KubeObject } from '../api/kubernetes.js';
 import { GROUP } from '../api/names.js';
 
@@ -11,7 +11,7 @@ export interface GeneratorObject extends KubeObject {
   status?: { observedGeneration?: number; conditions?: Condition[]; [field: string]: unknown };
 }
 
-export const GENERATOR_KEYS = KIND_KEYS.filter((key) => KINDS[key].generator);
+export const GENERATOR_KEYS = KIND_KEYS.filter((key): key is Exclude<KindKey, 'pods'> => KINDS[key].generator === true);
 export const GENERATOR_RESOURCES = GENERATOR_KEYS.map((key): Kind => KINDS[key]);
 
 export const BUILT_IN_LABEL = `${GROUP}/mco-built-in`;

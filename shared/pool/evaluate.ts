@@ -18,9 +18,6 @@ import { findNamed, type Snapshot } from './snapshot.js';
 import { revisionOf } from './state.js';
 import { type Target, targetOf } from './target.js';
 
-export const APP_LABEL = 'k8s-app';
-const CONTROLLER_APPS = ['machine-config-controller', 'machine-config-operator'];
-
 export interface EvaluateOptions {
   /** By default, `targetOf` the pool. */
   target?: Target;
@@ -85,11 +82,11 @@ export function evaluate(
     ranWell: revision?.ran === true && !revision.failed,
     waitFor: (from) => waits(from, configuration.name ?? ''),
     sourcesChangedAt: record.sourcesChangedAt,
-    partners: partner ? snapshot.nodes.members(partner) : [],
+    partners: partner ? snapshot.nodes.members(partner).active : [],
     disrupts: disruptsOnWayTo(snapshot, name, target),
-    problemOf: (node) => healthProblem(node, snapshot.podsOn(node.name), snapshot.daemonSetExists),
-    goesLast: (node) =>
-      snapshot.podsOn(node.name).some(({ metadata }) => CONTROLLER_APPS.includes(metadata.labels?.[APP_LABEL] ?? '')),
+    problemOf: (node) =>
+      healthProblem(node, node.daemonSets?.length ? snapshot.podsOn(node.name) : [], snapshot.daemonSetExists),
+    goLast: snapshot.controllerNodes,
   });
   const status = poolStatus({
     ...known,
@@ -105,7 +102,7 @@ export function evaluate(
     readyOf: (node) => findCondition(snapshot.machineOf(node), 'Ready'),
   });
   const next = { ...pool, status };
-  const drainDeadlines = nodes.filter((node) => node.drainBlock).flatMap((node) => drainFailsAt(node.drainBlock) ?? []);
+  const drainDeadlines = nodes.active.flatMap((node) => drainFailsAt(node.drainBlock) ?? []);
   return {
     target,
     decision,

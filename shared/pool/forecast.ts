@@ -3,9 +3,8 @@ import { type Condition, findCondition, type Node } from '../api/kubernetes.js';
 import { GRANT_TAINT } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { applyChange, type NodeChange } from '../rollout/node-change.js';
-import { compareNodes } from '../rollout/schedule.js';
 import { disruptsOnWayTo, type Evaluation, evaluate } from './evaluate.js';
-import { hasDaemon, hasFailed, type NodeView, usesBudget } from './node.js';
+import { compareNodes, hasDaemon, hasFailed, type NodeView, usesBudget } from './node.js';
 import { NodeIndex, type Snapshot } from './snapshot.js';
 import { type Target, targetOf } from './target.js';
 
@@ -135,6 +134,7 @@ class Rehearsal {
       const from = new Set(last.map((update) => update.from));
       const waiting = this.snapshot.nodes
         .members(pool)
+        .list()
         .filter((node) => node.desired !== to && hasDaemon(node) && !usesBudget(node) && from.has(node.current));
       const repeats = size > 0 ? Math.floor(Math.min(waiting.length, decision.room ?? 0) / size) - 1 : 0;
       return { to, size, waiting: waiting.sort(compareNodes), repeats };
@@ -165,7 +165,7 @@ export function forecast(
   rehearsal.run();
   const { waves, results } = rehearsal;
   const pools = [...results].map(([name, { pool, target }]): [string, PoolForecast] => {
-    const nodes = rehearsal.snapshot.nodes.members(name);
+    const nodes = rehearsal.snapshot.nodes.members(name).list();
     const outcome = {
       waves: waves.filter((wave) => wave.some((update) => update.pool === name)).length,
       left: nodes.filter(({ current }) => current !== target.configuration.name),

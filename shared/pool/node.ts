@@ -13,6 +13,7 @@ import {
 } from '../api/node-protocol.js';
 import { annotationOf, hasTaint, isDegraded, isDone, kubeletProblem, openRequest } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
+import { compareText } from '../order.js';
 import { owedPoolLabels, poolOfNode } from '../rollout/membership.js';
 import { truncateMessage } from '../status/conditions.js';
 
@@ -159,6 +160,22 @@ export const isUnsettled = (node: NodeView): boolean => node.desired !== '' && !
 
 /** As upstream, a drifted node counts too: the rollout stops rather than spread over a pool that is already wrong. */
 export const usesBudget = (node: NodeView): boolean => isOut(node) || node.degraded || isUnsettled(node);
+
+/** Done and in service, with nothing to ask or to report. */
+export function isAtRest(node: NodeView): boolean {
+  const { done, asks, stage, haltCause, leftOut } = node;
+  return done && !usesBudget(node) && !hasFailed(node) && !asks && !stage && haltCause === undefined && !leftOut;
+}
+
+/** The order in which nodes get their turn: zone by zone, nodes in no zone last, then oldest first. */
+export function compareNodes(a: NodeView, b: NodeView): number {
+  return (
+    Number(a.zone === undefined) - Number(b.zone === undefined) ||
+    compareText(a.zone ?? '', b.zone ?? '') ||
+    compareText(a.created, b.created) ||
+    compareText(a.name, b.name)
+  );
+}
 
 /** `target` is that of the node's pool. */
 export function phaseOf(node: NodeView, target: string | undefined): NodePhase {

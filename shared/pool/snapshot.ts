@@ -9,15 +9,24 @@ import type { MachineConfigPool } from '../api/pool.js';
 import type { Generation } from '../generators/generate.js';
 import { compareText } from '../order.js';
 import { releaseToRender } from '../rollout/upgrade-gate.js';
+import { Members } from './members.js';
 import { Memo } from './memo.js';
 import { type NodeView, viewOf } from './node.js';
 import { generateSources } from './sources.js';
 
+export const APP_LABEL = 'k8s-app';
+export const CONTROLLER_APPS = ['machine-config-controller', 'machine-config-operator'];
+
+const isController = ({ metadata }: Pod): boolean => CONTROLLER_APPS.includes(metadata.labels?.[APP_LABEL] ?? '');
+
+function groupsOf({ pool = '', conflict = [], master }: NodeView): string[] {
+  return [`in ${pool}`, ...conflict.map((each) => `contested ${each}`), ...(master ? ['masters'] : [])];
+}
+
 /** Each node's view, worked out when that node changes rather than in every pass over its pool. */
 export class NodeIndex {
   private readonly entries = new Map<string, { object: Node; view: NodeView }>();
-  /** Each group in order of name. They are dropped when a node changes groups. */
-  private readonly groups = new Map<string, { view: NodeView }[]>();
+  private readonly groups = new Map<string, Members>();
 
   constructor(nodes: readonly Node[], pools: MachineConfigPool[]) {
     for (const node of nodes) this.set(node.metadata.name, node, pools);
@@ -31,40 +40,40 @@ export class NodeIndex {
     return this.entries.get(name)?.object;
   }
 
+  /** In order of name. */
   all(): NodeView[] {
-    return this.group('all', () => true);
+    return [...this.entries.values()].map(({ view }) => view).sort((a, b) => compareText(a.name, b.name));
   }
 
   /** With no name, the nodes that are in no pool. */
-  members(pool: string | undefined): NodeView[] {
-    return this.group(`in ${pool ?? ''}`, (node) => node.pool === pool);
+  members(pool: string | undefined): Members {
+    return this.group(`in ${pool ?? ''}`);
   }
 
   /** The nodes that this pool and another custom pool both select. */
   contested(pool: string): NodeView[] {
-    return this.group(`contested ${pool}`, ({ conflict }) => conflict?.includes(pool) ?? false);
+    return this.group(`contested ${pool}`).list();
   }
 
   masters(): NodeView[] {
-    return this.group('masters', ({ master }) => master);
+    return this.group('masters').list();
   }
 
   /** Adds, replaces or removes a node. Its view stays the same object unless something in it has changed. */
   set(name: string, object: Node | undefined, pools: MachineConfigPool[]): void {
-    const [entry, view] = [this.entries.get(name), object && viewOf(object, pools)];
-    const place = (node?: NodeView): string => `${node?.pool} ${node?.conflict} ${node?.master}`;
-    if (place(entry?.view) !== place(view)) this.groups.clear();
-    if (!object || !view) this.entries.delete(name);
-    else if (!entry) this.entries.set(name, { object, view });
-    else Object.assign(entry, isDeepStrictEqual(entry.view, view) ? { object } : { object, view });
+    const [before, fresh] = [this.get(name), object && viewOf(object, pools)];
+    const view = isDeepStrictEqual(before, fresh) ? before : fresh;
+    if (object && view) this.entries.set(name, { object, view });
+    else this.entries.delete(name);
+    if (view === before) return;
+    if (before) for (const key of groupsOf(before)) this.group(key).delete(before);
+    if (view) for (const key of groupsOf(view)) this.group(key).add(view);
   }
 
-  private group(key: string, test: (node: NodeView) => boolean): NodeView[] {
-    const group =
-      this.groups.get(key) ??
-      [...this.entries.values()].filter(({ view }) => test(view)).sort((a, b) => compareText(a.view.name, b.view.name));
+  private group(key: string): Members {
+    const group = this.groups.get(key) ?? new Members();
     this.groups.set(key, group);
-    return group.map(({ view }) => view);
+    return group;
   }
 }
 
@@ -80,7 +89,10 @@ export interface Snapshot {
   release: Release;
   nodes: NodeIndex;
   machineOf(node: string): MachineConfigNode | undefined;
+  /** Asked only of nodes that a health check or a canary step judges, or is about to. */
   podsOn(node: string): Pod[];
+  /** The nodes that run a controller's pod. */
+  controllerNodes: Set<string | undefined>;
   /** `key` is `namespace/name`. */
   daemonSetExists(key: string): boolean;
   /** Snapshots that share one do not render the same sources twice. */
@@ -122,6 +134,7 @@ export function snapshotOf(objects: SnapshotObjects, { osImage = '', memo }: Sna
     nodes: new NodeIndex(nodes, pools),
     machineOf: (node) => machines.get(node),
     podsOn: (node) => podsByNode.get(node) ?? [],
+    controllerNodes: new Set(pods.filter(isController).map(({ spec }) => spec?.nodeName)),
     daemonSetExists: (key) =>
       daemonSets?.some(({ metadata }) => `${metadata.namespace}/${metadata.name}` === key) ?? true,
     memo: memo ?? new Memo(),

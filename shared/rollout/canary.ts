@@ -1,4 +1,5 @@
 import type { Canary, MachineConfigPool } from '../api/pool.js';
+import type { Members } from '../pool/members.js';
 import type { NodeView } from '../pool/node.js';
 import { completedConfig, rolloutTime } from '../pool/state.js';
 import { nodeCount } from './budget.js';
@@ -18,7 +19,7 @@ export function stepSizes(pool: MachineConfigPool, machineCount: number): number
 export interface CanaryInput {
   pool: MachineConfigPool;
   target: string;
-  nodes: NodeView[];
+  nodes: Members;
   problemOf: (node: NodeView) => string | undefined;
   now: Date;
 }
@@ -35,7 +36,7 @@ export interface CanaryStep {
 
 /** A step is passed once it is full, and all of its nodes have been Done and healthy for the soak time. */
 export function advanceCanary({ pool, target, nodes, problemOf, now }: CanaryInput): CanaryStep {
-  const sizes = stepSizes(pool, nodes.length);
+  const sizes = stepSizes(pool, nodes.size);
   const stored = pool.status?.canary?.config === target ? pool.status.canary : undefined;
   // A config that the whole pool has just been running needs no canary.
   if (sizes.length === 0 || (completedConfig(pool) === target && !stored)) return { room: Number.POSITIVE_INFINITY };
@@ -44,13 +45,14 @@ export function advanceCanary({ pool, target, nodes, problemOf, now }: CanaryInp
   if (size === undefined) return { canary, room: Number.POSITIVE_INFINITY };
 
   const targeted = nodes.filter((node) => node.desired === target);
-  for (const node of targeted) {
-    const check = node.done ? problemOf(node) : undefined;
-    if (!check) continue;
+  // All are asked, so that a caller who reads pods on demand learns at once of every node that matters.
+  const problems = targeted.map((node) => ({ node: node.name, check: node.done ? problemOf(node) : undefined }));
+  const { node, check } = problems.find((each) => each.check) ?? {};
+  if (node && check) {
     const unhealthySince = stored?.unhealthySince ?? now.toISOString();
     const timeout = rolloutTime(pool, 'healthTimeout');
     const haltsAt = timeout > 0 ? Date.parse(unhealthySince) + timeout : undefined;
-    return { canary: { ...canary, unhealthySince }, room: 0, unhealthy: { node: node.name, check, haltsAt } };
+    return { canary: { ...canary, unhealthySince }, room: 0, unhealthy: { node, check, haltsAt } };
   }
   if (targeted.length < size || !targeted.every((node) => node.done)) return { canary, room: size - targeted.length };
 

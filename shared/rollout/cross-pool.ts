@@ -54,7 +54,7 @@ function hasProven(snapshot: Snapshot, pool: MachineConfigPool, change: SourceCh
   const hasPassed = ({ name, failed }: Revision): boolean => {
     if (halt?.config === name) return false;
     if (canary?.config !== name) return name === completedConfig(pool) && !failed;
-    return canary.passedSteps >= stepSizes(pool, snapshot.nodes.members(pool.metadata.name).length).length;
+    return canary.passedSteps >= stepSizes(pool, snapshot.nodes.members(pool.metadata.name).size).length;
   };
   return revisions.some((revision) => hasPassed(revision) && holdsChange(revision.sources, change));
 }
@@ -118,7 +118,7 @@ function canaryPools(snapshot: Snapshot, pool: MachineConfigPool): MachineConfig
   return snapshot.pools.filter(
     ({ metadata: { name }, spec }) =>
       spec.rollout?.steps?.length &&
-      snapshot.nodes.members(name).length > 0 &&
+      snapshot.nodes.members(name).size > 0 &&
       (poolSelects(pool.spec.machineConfigSelector, { [ROLE_LABEL]: name }) ||
         sourcesOf(snapshot, pool).some((source) => roleOf(source) === name)),
   );
@@ -162,7 +162,12 @@ export function poolsThatWillTake(
   return snapshot.pools.flatMap((other) => {
     const [{ name }, target = ''] = [other.metadata, other.spec.configuration?.name];
     if (name === pool.metadata.name || other.spec.paused || haltOf(other)) return [];
-    const origins = new Set(snapshot.nodes.members(name).map((node) => originOf(node, completedConfig(other))));
+    const origins = new Set(
+      snapshot.nodes
+        .members(name)
+        .list()
+        .map((node) => originOf(node, completedConfig(other))),
+    );
     const waits = [...origins]
       .filter((origin) => namesIn(overlap(change, changeBetween(snapshot.pools, origin, target))).length > 0)
       .map((origin) => waitsForOtherPools(snapshot, other)(origin, target));

@@ -31,9 +31,9 @@ describe('as upstream', () => {
   });
 
   it('updates the node that runs the controller last', () => {
-    const goesLast = ({ name }) => name === 'n0';
-    expect(decide(pool(), first(), { goesLast })).toMatchObject({ moves: [{ node: { name: 'n1' } }], deferred: 'n0' });
-    expect(movesOf(pool(), [node('n0')], { goesLast })).toEqual(['n0>B']);
+    const goLast = new Set(['n0']);
+    expect(decide(pool(), first(), { goLast })).toMatchObject({ moves: [{ node: { name: 'n1' } }], deferred: 'n0' });
+    expect(movesOf(pool(), [node('n0')], { goLast })).toEqual(['n0>B']);
   });
 
   it('starts no master while the arbiter is out', () => {

@@ -17,12 +17,12 @@ export interface RolloutInput extends HaltInput, CanaryInput {
   ranWell: boolean;
   sourcesChangedAt?: string;
   /** The nodes of the pool that shares a quorum with this one. */
-  partners: NodeView[];
+  partners: readonly NodeView[];
   /** Whether going from that config to the target drains or reboots. */
   disrupts: (from: string) => boolean;
   /** What another pool must do before a node goes from that config to the target. */
   waitFor: (from: string) => PoolWait | undefined;
-  goesLast: (node: NodeView) => boolean;
+  goLast: Rules['goLast'];
 }
 
 /** What keeps nodes waiting, beside the budget. Times are in epoch milliseconds. */
@@ -48,9 +48,9 @@ export interface Decision extends Schedule {
   wakeAt?: number;
 }
 
-function baseRules({ pool, nodes, goesLast, rollback, ranWell }: RolloutInput, windowOpen: boolean): Rules {
+function baseRules({ pool, nodes, goLast, rollback, ranWell }: RolloutInput, windowOpen: boolean): Rules {
   return {
-    limit: unavailableLimit(pool, nodes.length),
+    limit: unavailableLimit(pool, nodes.size),
     room: Number.POSITIVE_INFINITY,
     paused: pool.spec.paused === true,
     completed: completedConfig(pool),
@@ -60,7 +60,7 @@ function baseRules({ pool, nodes, goesLast, rollback, ranWell }: RolloutInput, w
     goalOf: () => undefined,
     mayStart: () => true,
     windowOpen,
-    goesLast,
+    goLast,
   };
 }
 

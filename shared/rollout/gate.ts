@@ -7,14 +7,13 @@ import { GRANT_TAINT } from '../api/names.js';
 import type { GateHold } from '../api/node-protocol.js';
 import { annotationOf } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
-import type { NodeView } from '../pool/node.js';
+import { compareNodes, type NodeView } from '../pool/node.js';
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
 import { haltOf } from '../pool/state.js';
 import { quorumLimit, unavailableLimit } from './budget.js';
 import { haltedElsewhere } from './cross-pool.js';
 import { blockAnnotation, isCordonedByDrain } from './drain.js';
 import type { ChangeToNode, NodeChange } from './node-change.js';
-import { compareNodes } from './schedule.js';
 import { closedUntil, describeWindow } from './windows.js';
 
 export interface Request {
@@ -141,12 +140,12 @@ export function admit(
   { rules, except }: { rules?: GateRules; except?: Set<NodeView> } = {},
 ): ChangeToNode[] {
   const members = snapshot.nodes.members(pool?.metadata.name);
-  const asking = members.filter((node) => node.asks && !except?.has(node));
+  const asking = members.active.filter((node) => node.asks && !except?.has(node));
   if (asking.length === 0) return [];
-  const limit = pool ? unavailableLimit(pool, members.length) : 1;
+  const limit = pool ? unavailableLimit(pool, members.size) : 1;
   const windowOpens = closedUntil(pool?.spec.rollout?.maintenanceWindows, now);
   const heldElsewhere = pool && haltedElsewhere(snapshot, pool);
-  let peers = members.filter((node) => mayGoDown(node) || outage(node) > 0);
+  let peers = members.active.filter((node) => mayGoDown(node) || outage(node) > 0);
   let masters = snapshot.nodes.masters();
 
   asking.sort((a, b) => Number(b.granted) - Number(a.granted) || outage(b) - outage(a) || compareNodes(a, b));

@@ -1,4 +1,5 @@
 import type { Halt, MachineConfigPool } from '../api/pool.js';
+import type { Members } from '../pool/members.js';
 import { type NodeView, originOf } from '../pool/node.js';
 import { completedConfig, isResumed } from '../pool/state.js';
 
@@ -7,17 +8,17 @@ export interface HaltInput {
   target: string;
   /** What the sources render to, which is not the target while the pool is pinned. */
   latest: string;
-  nodes: NodeView[];
+  nodes: Members;
   now: Date;
 }
 
-export function failedHealthCheck(nodes: NodeView[], target: string): NodeView[] {
+export function failedHealthCheck(nodes: Members, target: string): NodeView[] {
   return nodes.filter(({ desired, haltCause }) => desired === target && haltCause !== undefined);
 }
 
 function withRevert(halt: Halt, { pool, nodes }: HaltInput): Halt {
   if (halt.revertedTo || pool.spec.rollout?.onFailure !== 'Revert') return halt;
-  const previous = nodes.find(({ name }) => name === halt.node)?.check?.previous;
+  const previous = nodes.get(halt.node)?.check?.previous;
   const revertedTo = [previous, completedConfig(pool)].find((config) => config && config !== halt.config);
   return revertedTo ? { ...halt, revertedTo } : halt;
 }

@@ -79,12 +79,13 @@ function healthRecord(
   const previous = originOf(node, completedConfig(pool));
   // A way back is not judged: there is nowhere further back to go.
   if (config === previous || config !== pool.spec.configuration?.name) return {};
+  const timeout = rolloutTime(pool, 'healthTimeout');
+  if (timeout === 0 && !pool.spec.rollout?.steps?.length) return {};
 
   // What the last try broke is not ready now, and must still come back.
   const earlier = (node.inFlight && node.daemonSets) || [];
   const daemonSets = [...new Set([...readyDaemonSets(snapshot.podsOn(node.name)), ...earlier])].sort();
-  const timeout = rolloutTime(pool, 'healthTimeout');
-  if (timeout === 0) return pool.spec.rollout?.steps?.length ? { readyDaemonSets: daemonSets.join(',') || null } : {};
+  if (timeout === 0) return { readyDaemonSets: daemonSets.join(',') || null };
   // A node that is already on the config may be silent, so a retry's clock cannot wait for its daemon.
   const isRetryInPlace = config === node.desired && node.stage !== 'Reverted';
   const check: HealthCheck = {

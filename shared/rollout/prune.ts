@@ -72,21 +72,37 @@ function pastHistoryLimit(pool: MachineConfigPool, configs: MachineConfig[]): Ma
     .slice(historyLimit(pool));
 }
 
-export function findPrunable({ pools, configs, nodes, machineConfigNodes }: ClusterObjects): Prunable {
-  const inUse = configsInUse(pools, nodes);
+/** The nodes are read only if some config is past its limit. */
+export function prunableConfigs({
+  pools,
+  configs,
+  nodes,
+}: Omit<ClusterObjects, 'machineConfigNodes'>): MachineConfig[] {
+  const old = pools.flatMap((pool) => pastHistoryLimit(pool, configs));
+  const inUse = old.length > 0 ? configsInUse(pools, nodes) : undefined;
+  return old.filter(({ metadata }) => !inUse?.has(metadata.name));
+}
+
+/** `nodes` need hold only those that may be in no pool. */
+export function leftByNodes({
+  pools,
+  nodes,
+  machineConfigNodes,
+}: Omit<ClusterObjects, 'configs'>): Omit<Prunable, 'configs'> {
   const leavers = new Map<string, Node>();
   for (const node of nodes) {
     const { pool, conflict } = poolOfNode(node, pools);
     if (!pool && !conflict) leavers.set(node.metadata.name, node);
   }
   return {
-    configs: pools
-      .flatMap((pool) => pastHistoryLimit(pool, configs))
-      .filter(({ metadata }) => !inUse.has(metadata.name)),
     machineConfigNodes: machineConfigNodes.filter((machine) => {
       const node = leavers.get(machine.metadata.name);
       return node && isOwnedBy(machine, 'Node', node);
     }),
     taintedNodes: [...leavers.values()].filter(hasUpdateTaint),
   };
+}
+
+export function findPrunable(objects: ClusterObjects): Prunable {
+  return { configs: prunableConfigs(objects), ...leftByNodes(objects) };
 }

@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { MachineConfig } from '../api/machine-config.js';
 import type { Halt, MachineConfigPool, PoolStatus, Revision, SourceVersion } from '../api/pool.js';
+import type { Members } from '../pool/members.js';
 import type { NodeView } from '../pool/node.js';
 import { truncateMessage } from '../status/conditions.js';
 
@@ -72,12 +73,7 @@ export function recordRender(pool: MachineConfigPool, facts: RenderFacts): Rende
 }
 
 /** Adds what the nodes show of each revision. `pool` has its new target. */
-export function withOutcomes(
-  revisions: Revision[],
-  pool: MachineConfigPool,
-  nodes: NodeView[],
-  halt?: Halt,
-): Revision[] {
+export function withOutcomes(revisions: Revision[], pool: MachineConfigPool, nodes: Members, halt?: Halt): Revision[] {
   const [target, completed] = [pool.spec.configuration?.name, pool.status?.configuration?.name];
   const isWell = (node: NodeView): boolean => node.done && !node.kubeletProblem;
   const troubled = nodes.filter((node) => node.degraded || node.kubeletProblem);
@@ -92,11 +88,11 @@ export function withOutcomes(
     const isWellOnIt = (node: NodeView): boolean => node.desired === name && isWell(node);
     if (!ran && nodes.some(isWellOnIt)) ran = true;
     // All that an earlier controller recorded of an empty pool is that it reached its target.
-    if (name === target && nodes.length === 0) ran ??= false;
+    if (name === target && nodes.size === 0) ran ??= false;
     const victim = troubled.find((node) => node.desired === name && faultOf(node));
     if (halt?.config === name) failed ??= { node: halt.node, check: halt.check };
     else if (victim) failed ??= { node: victim.name, check: truncateMessage(faultOf(victim) ?? '') };
-    else if (failed && name === target && nodes.length > 0 && nodes.every(isWellOnIt)) failed = undefined;
+    else if (failed && name === target && nodes.size > 0 && nodes.every(isWellOnIt)) failed = undefined;
     return { ...revision, ...(ran !== undefined && { ran }), ...(failed && { failed }) };
   });
 }

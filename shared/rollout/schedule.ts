@@ -1,6 +1,15 @@
 /** Who is given a new desired config next. This sets order and pace; the gate decides who may leave service. */
-import { compareText } from '../order.js';
-import { hasDaemon, hasFailed, isOut, isReady, type NodeView, originOf, usesBudget } from '../pool/node.js';
+import type { Members } from '../pool/members.js';
+import {
+  compareNodes,
+  hasDaemon,
+  hasFailed,
+  isOut,
+  isReady,
+  type NodeView,
+  originOf,
+  usesBudget,
+} from '../pool/node.js';
 
 export interface Move {
   node: NodeView;
@@ -24,24 +33,14 @@ export interface Rules {
   /** Another pool has yet to prove the change. */
   mustWait: (node: NodeView) => boolean;
   windowOpen: boolean;
-  /** A node that runs the controller goes last, so that the controller moves once at most. */
-  goesLast: (node: NodeView) => boolean;
+  /** The nodes that run the controller go last, so that it moves once at most. */
+  goLast: ReadonlySet<string | undefined>;
 }
 
 export interface Schedule {
   moves: Move[];
   /** A node that was passed over because it goes last. */
   deferred?: string;
-}
-
-/** Zone by zone, nodes in no zone last, then oldest first. */
-export function compareNodes(a: NodeView, b: NodeView): number {
-  return (
-    Number(a.zone === undefined) - Number(b.zone === undefined) ||
-    compareText(a.zone ?? '', b.zone ?? '') ||
-    compareText(a.created, b.created) ||
-    compareText(a.name, b.name)
-  );
 }
 
 const inOrder = (moves: Move[]): Move[] => moves.toSorted((a, b) => compareNodes(a.node, b.node));
@@ -52,35 +51,40 @@ const worstFirst = (moves: Move[]): Move[] => inOrder(moves).sort((a, b) => trou
 
 class Scheduler {
   private readonly rules: Rules;
-  private readonly nodes: NodeView[];
+  private readonly nodes: Members;
   private readonly result: Schedule = { moves: [] };
   private readonly started = new Set<NodeView>();
   private room: number;
 
-  constructor(nodes: NodeView[], rules: Rules) {
+  constructor(nodes: Members, rules: Rules) {
     this.nodes = nodes;
     this.rules = rules;
     this.room = rules.room;
   }
 
   run(): Schedule {
-    const behind = this.nodes
-      .map((node) => ({ node, config: this.rules.goalOf(node) }))
-      .filter((move): move is Move => Boolean(move.config) && hasDaemon(move.node));
+    const behind = this.movesFor(this.nodes.active);
     this.redirect(behind.filter(({ node }) => node.inFlight));
     if (this.rules.paused) return this.result;
     const idle = behind.filter(({ node }) => !node.inFlight && !node.cordoned);
     this.rescue(idle.filter(({ node }) => !isReady(node)));
-    this.startHealthy(idle.filter(({ node }) => !usesBudget(node)));
+    this.startHealthy();
     this.startDrifted(idle.filter(({ node }) => isReady(node) && node.degraded));
     return this.result;
+  }
+
+  private movesFor(nodes: readonly NodeView[]): Move[] {
+    return nodes
+      .map((node) => ({ node, config: this.rules.goalOf(node) }))
+      .filter((move): move is Move => Boolean(move.config) && hasDaemon(move.node));
   }
 
   /** A node that the gate holds for a window is serving, and must not keep a harmless change from the others. */
   private count(test: (node: NodeView) => boolean): number {
     const isParked = (node: NodeView): boolean =>
       !this.rules.windowOpen && node.hold?.rule === 'window' && isReady(node);
-    return this.nodes.reduce((sum, node) => sum + Number(this.started.has(node) || (test(node) && !isParked(node))), 0);
+    const others = this.nodes.active.filter((node) => !this.started.has(node) && test(node) && !isParked(node));
+    return this.started.size + others.length;
   }
 
   private hasRoomFor(node: NodeView): boolean {
@@ -131,16 +135,18 @@ class Scheduler {
     }
   }
 
-  private startHealthy(healthy: Move[]): void {
-    const { limit, mayStart, mustWait, goesLast } = this.rules;
+  private startHealthy(): void {
+    const { limit, goalOf, mayStart, mustWait, goLast } = this.rules;
     const places = Math.min(limit - this.count(usesBudget), this.room);
     if (places <= 0) return;
-    const queue = inOrder(healthy.filter(({ node }) => mayStart(node) && !mustWait(node)));
+    const isNext = (node: NodeView): boolean =>
+      !usesBudget(node) && hasDaemon(node) && Boolean(goalOf(node)) && mayStart(node) && !mustWait(node);
+    const queue = this.movesFor(this.nodes.firstInTurn(isNext, places + goLast.size));
     const chosen: Move[] = [];
     const last: Move[] = [];
     for (const move of queue) {
       if (chosen.length === places) break;
-      (goesLast(move.node) ? last : chosen).push(move);
+      (goLast.has(move.node.name) ? last : chosen).push(move);
     }
     if (chosen.length === places) this.result.deferred = last[0]?.node.name;
     for (const move of [...chosen, ...last].slice(0, places)) this.start(move);
@@ -154,6 +160,6 @@ class Scheduler {
   }
 }
 
-export function schedule(nodes: NodeView[], rules: Rules): Schedule {
+export function schedule(nodes: Members, rules: Rules): Schedule {
   return new Scheduler(nodes, rules).run();
 }

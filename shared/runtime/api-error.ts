@@ -34,3 +34,8 @@ export class ConnectionError extends Error {
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
 }
+
+/** The server is too busy. An eviction that a disruption budget refuses has the same status, and names that cause. */
+export function isThrottled(error: unknown): error is ApiError {
+  return hasStatus(error, 429) && !error.details?.causes?.some(({ reason }) => reason === 'DisruptionBudget');
+}

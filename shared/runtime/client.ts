@@ -1,10 +1,10 @@
 import type { KubeObject } from '../api/kubernetes.js';
 import type { Resource } from '../api/resources.js';
-import { ApiError, type ApiStatus, ConnectionError, hasStatus } from './api-error.js';
+import { ApiError, type ApiStatus, ConnectionError, hasStatus, isThrottled } from './api-error.js';
 import { sleep } from './backoff.js';
 import { type Endpoint, FellSilent, Transport } from './transport.js';
 
-export { ApiError, ConnectionError, hasStatus } from './api-error.js';
+export { ApiError, ConnectionError, hasStatus, isThrottled } from './api-error.js';
 
 const REQUEST_SILENCE_MS = 30_000;
 const THROTTLED_RETRIES = 5;
@@ -23,6 +23,11 @@ type Query = Record<string, string | number | boolean | undefined>;
 interface Page<T> {
   items: T[] | null;
   metadata: { resourceVersion: string; continue?: string };
+}
+
+export interface Listed<T> {
+  items: T[];
+  resourceVersion: string;
 }
 
 export interface Location {
@@ -89,18 +94,27 @@ export class KubeClient {
     return unlessMissing(this.request<T>('GET', pathOf(resource, name, location)));
   }
 
-  /** Reads in pages. `trim` runs on each page as it arrives, which bounds the memory that a large list takes. */
+  /**
+   * Reads in pages. `trim` runs on each page as it arrives, which bounds the memory that a large list takes. `cached`
+   * lets the server answer from its cache, which may lag, and then it sends one page.
+   */
   async list<T extends KubeObject>(
     resource: Resource<T>,
-    { namespace, labelSelector, fieldSelector, trim }: Selection & { trim?: (object: T) => T } = {},
-  ): Promise<{ items: T[]; resourceVersion: string }> {
+    {
+      namespace,
+      labelSelector,
+      fieldSelector,
+      trim,
+      cached,
+    }: Selection & { trim?: (object: T) => T; cached?: boolean } = {},
+  ): Promise<Listed<T>> {
     const read = (paging: Query): Promise<Page<T>> =>
       this.request('GET', pathOf(resource, undefined, { namespace }), {
         query: { labelSelector, fieldSelector, ...paging },
       });
     let items: T[] = [];
     for (let next: string | undefined; ; ) {
-      const page = await read({ limit: PAGE_SIZE, continue: next }).catch((error) => {
+      const page = await read(cached ? { resourceVersion: 0 } : { limit: PAGE_SIZE, continue: next }).catch((error) => {
         if (!next || !hasStatus(error, 410)) throw error;
         // The pages took longer than etcd keeps its history, and would again. One whole list cannot expire.
         items = [];
@@ -188,9 +202,9 @@ export class KubeClient {
         // The health endpoints answer in plain text.
         return (text.startsWith('{') ? JSON.parse(text) : text) as T;
       } catch (error) {
-        // An eviction's 429 is a disruption budget's answer, which the caller wants to hear at once.
-        if (!hasStatus(error, 429) || path.endsWith('/eviction') || retries === THROTTLED_RETRIES) throw error;
-        await sleep((error.details?.retryAfterSeconds ?? 1) * 1000, signal);
+        if (!isThrottled(error) || retries === THROTTLED_RETRIES) throw error;
+        // Requests that were refused together would otherwise come back together, and be refused again.
+        await sleep((error.details?.retryAfterSeconds ?? 1) * 1000 * (1 + Math.random() / 2), signal);
       }
     }
   }

@@ -2,7 +2,7 @@ import type { KubeObject } from '../api/kubernetes.js';
 import type { Resource } from '../api/resources.js';
 import { messageOf } from '../errors.js';
 import { reconnectDelay, sleep } from './backoff.js';
-import { ApiError, hasStatus, type KubeClient, type Selection, type WatchEvent } from './client.js';
+import { ApiError, hasStatus, type KubeClient, type Listed, type Selection, type WatchEvent } from './client.js';
 import type { Logger } from './log.js';
 
 // Just over the minute between a server's bookmarks.
@@ -15,6 +15,8 @@ export interface InformerOptions<T> extends Selection {
   /** Keeps only what the reader uses. It must keep the name, namespace, uid and resourceVersion. */
   trim?: (object: T) => T;
   silenceMs?: number;
+  /** A list that the caller has just made, and which need not be made again. */
+  from?: Listed<T>;
   /**
    * For a kind that a cluster need not serve (404) or let us read (403). The cache then counts as synced, and lists
    * again when this resolves.
@@ -50,11 +52,12 @@ export class Informer<T extends KubeObject> {
   private readonly handlers = new Set<ChangeHandler<T>>();
   private resourceVersion = '';
 
-  constructor(client: KubeClient, resource: Resource<T>, options: InformerOptions<T>) {
+  constructor(client: KubeClient, resource: Resource<T>, { from, ...options }: InformerOptions<T>) {
     this.client = client;
     this.resource = resource;
     this.options = options;
     this.trim = options.trim ?? withoutManagedFields;
+    if (from) this.replace({ ...from, items: from.items.map(this.trim) });
     this.synced = new Promise((resolve) => void this.run(resolve).then(resolve));
   }
 
@@ -110,7 +113,7 @@ export class Informer<T extends KubeObject> {
   private async run(onListed: () => void): Promise<void> {
     const { signal, log, namespace, labelSelector, fieldSelector, silenceMs = SILENCE_MS } = this.options;
     const selection = { namespace, labelSelector, fieldSelector };
-    let mustList = true;
+    let mustList = !this.isListed;
     let failures = 0;
     while (!signal.aborted) {
       let watchedSince = Number.POSITIVE_INFINITY;
@@ -145,14 +148,17 @@ export class Informer<T extends KubeObject> {
 
   private async relist(selection: Selection): Promise<void> {
     const writtenBefore = new Map([...this.ahead].map((key) => [key, this.objects.get(key)]));
-    const { items, resourceVersion } = await this.client.list(this.resource, { ...selection, trim: this.trim });
+    this.replace(await this.client.list(this.resource, { ...selection, trim: this.trim }), writtenBefore);
+  }
+
+  private replace({ items, resourceVersion }: Listed<T>, writtenBefore?: Map<string, T | undefined>): void {
     this.isListed = true;
     const listed = new Map(items.map((item) => [keyOf(item), item]));
     this.resourceVersion = resourceVersion;
     for (const key of new Set([...this.objects.keys(), ...listed.keys()])) {
       const cached = this.objects.get(key);
       // Only a write made during the list can be newer than it. Versions alone do not tell: a restored etcd goes back.
-      const writtenSince = this.ahead.has(key) && writtenBefore.get(key) !== cached;
+      const writtenSince = this.ahead.has(key) && writtenBefore?.get(key) !== cached;
       if (writtenSince && versionOf(cached) > Number(resourceVersion)) continue;
       this.ahead.delete(key);
       if (versionOf(listed.get(key)) !== versionOf(cached)) this.store(key, listed.get(key));

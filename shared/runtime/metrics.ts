@@ -1,4 +1,4 @@
-import { Counter, Gauge, Registry } from 'prom-client';
+import { Counter, Gauge, type Histogram, Registry } from 'prom-client';
 
 export type Sample = [value: number, labels?: Record<string, string>];
 
@@ -11,9 +11,17 @@ export interface Metric {
   samples: () => Sample[];
 }
 
-export function registryOf(metrics: Metric[]): Registry {
+/** One that counts what has happened, and so cannot be worked out at a scrape. */
+export type RecordedMetric = Counter | Histogram;
+
+export function registryOf(metrics: (Metric | RecordedMetric)[]): Registry {
   const registry = new Registry();
-  for (const { name, help, type, labels: labelNames = [], samples } of metrics) {
+  for (const each of metrics) {
+    if (!('samples' in each)) {
+      registry.registerMetric(each);
+      continue;
+    }
+    const { name, help, type, labels: labelNames = [], samples } = each;
     const collect = (): void => {
       metric.reset();
       for (const [value, labels = {}] of samples()) metric.inc(labels, value);

@@ -1,7 +1,7 @@
 import type { KubeClient } from './client.js';
 import { connect } from './connection.js';
 import { createLogger, type Logger } from './log.js';
-import { type Metric, registryOf } from './metrics.js';
+import { type Metric, type RecordedMetric, registryOf } from './metrics.js';
 import { serveProbes } from './probes.js';
 import { stopSignal } from './stop-signal.js';
 
@@ -32,7 +32,7 @@ function processMetrics(): Metric[] {
 /** What the controller and the daemon share: a client, a log, probes, metrics, and a signal to stop on. */
 export async function runService(
   { kubeconfig, context, logLevel, metricsPort: port, metricsAddress: address }: ServiceOptions,
-  metrics: Metric[],
+  metrics: (Metric | RecordedMetric)[],
   work: (service: Service) => Promise<void>,
 ): Promise<void> {
   const signal = stopSignal();

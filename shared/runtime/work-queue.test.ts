@@ -1,4 +1,5 @@
 import { afterEach, beforeEach, expect, it, vi } from 'vitest';
+import { ApiError } from './api-error.js';
 import { createLogger } from './log.js';
 import { WorkQueue } from './work-queue.js';
 
@@ -77,4 +78,23 @@ it('finishes the work under way when stopped, and starts no more', async () => {
   await vi.runAllTimersAsync();
   expect(await atStop).toEqual(['a']);
   expect(finished).toEqual(['a']);
+});
+
+it('tells a conflict from an error, and counts what waits', async () => {
+  const results = [];
+  const failures = [new ApiError({ code: 409 }), new ApiError({ code: 500 })];
+  const work = async () => {
+    if (failures.length > 0) throw failures.shift();
+  };
+  const onResult = (result) => results.push(result);
+  const queue = new WorkQueue(work, {
+    signal: stop.signal,
+    log: createLogger({ level: 'silent' }),
+    name: 'test',
+    onResult,
+  });
+  queue.add('a');
+  expect(queue.depth).toBe(1);
+  await vi.runAllTimersAsync();
+  expect([results, queue.depth]).toEqual([['requeue', 'error', 'success'], 0]);
 });

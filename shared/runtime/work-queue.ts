@@ -3,11 +3,15 @@ import { hasStatus } from './api-error.js';
 import { retryDelay, timerDelay } from './backoff.js';
 import type { Logger } from './log.js';
 
+export type WorkResult = 'success' | 'requeue' | 'error';
+
 export interface WorkQueueOptions {
   signal: AbortSignal;
   log: Logger;
   name: string;
   concurrency?: number;
+  /** Told of each run. A conflict is no error: it only means that someone else wrote first. */
+  onResult?: (result: WorkResult, seconds: number) => void;
 }
 
 /** Runs `work` for each key added: never twice at once for one key, once for a burst, and again after a throw. */
@@ -24,6 +28,15 @@ export class WorkQueue {
     this.work = work;
     this.options = options;
     options.signal.addEventListener('abort', () => this.clearTimers(), { once: true });
+  }
+
+  /** How many keys wait for their turn, apart from those that wait for a time. */
+  get depth(): number {
+    return this.waiting.size;
+  }
+
+  get activeWorkers(): number {
+    return this.running.size;
   }
 
   add(key: string): void {
@@ -77,19 +90,20 @@ export class WorkQueue {
   }
 
   private async attempt(key: string): Promise<void> {
-    const { signal, log, name } = this.options;
+    const { signal, log, name, onResult } = this.options;
+    const began = performance.now();
+    const report = (result: WorkResult): void => onResult?.(result, (performance.now() - began) / 1000);
     try {
       await this.work(key);
       this.failures.delete(key);
+      report('success');
     } catch (error) {
       if (signal.aborted) return;
       const failures = (this.failures.get(key) ?? 0) + 1;
       this.failures.set(key, failures);
-      // A conflict only means that someone else wrote first.
-      log[hasStatus(error, 409) ? 'debug' : 'warn'](
-        { queue: name, key, failures, error: messageOf(error) },
-        'will retry',
-      );
+      const isConflict = hasStatus(error, 409);
+      report(isConflict ? 'requeue' : 'error');
+      log[isConflict ? 'debug' : 'warn']({ queue: name, key, failures, error: messageOf(error) }, 'will retry');
       this.addAfter(key, retryDelay(failures));
     }
   }

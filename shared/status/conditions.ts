@@ -11,8 +11,8 @@ export function truncateMessage(text: string): string {
 }
 
 /** A list that stays short however large the pool. */
-export function someOf(items: string[], separator = ', '): string {
-  const more = items.length - MAX_NAMED;
+export function someOf(items: string[], separator = ', ', total = items.length): string {
+  const more = total - MAX_NAMED;
   return items.slice(0, MAX_NAMED).join(separator) + (more > 0 ? ` and ${more} more` : '');
 }
 

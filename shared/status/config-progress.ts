@@ -121,7 +121,7 @@ function answer(snapshot: Snapshot, pool: MachineConfigPool, question: Question)
     const detail = `it matches the pools ${node.conflict?.join(' and ')}, so neither updates it`;
     return { name: node.name, state: 'failed', detail, confirmed: true };
   };
-  const members = snapshot.nodes.members(name);
+  const members = snapshot.nodes.members(name).list();
   const lacking = snapshot.nodes.contested(name).filter((node) => (ask(node)?.state ?? 'installed') !== 'installed');
   const nodes = [...members.flatMap((node) => ask(node) ?? []), ...lacking.map(stranded)];
   const targetIsRight = holding(target) === (wanted ? 'this' : 'none') && !wrongPin;

@@ -1,6 +1,7 @@
 import type { Condition, Severity } from '../api/kubernetes.js';
 import type { Halt, MachineConfigPool, PoolConfiguration, Suspect } from '../api/pool.js';
-import { hasFailed, type NodeView } from '../pool/node.js';
+import type { Members } from '../pool/members.js';
+import { hasDaemon, hasFailed, isReady, type NodeView } from '../pool/node.js';
 import { haltOf } from '../pool/state.js';
 import type { Decision } from '../rollout/decide.js';
 import type { RenderRecord } from '../rollout/revisions.js';
@@ -27,7 +28,7 @@ export interface PoolFacts {
   targetExists: boolean;
   failure?: RenderFailure;
   record: RenderRecord;
-  nodes: NodeView[];
+  nodes: Members;
   decision: Decision;
   suspects?: Suspect[];
   /** Nodes that this pool and another custom pool both select. */
@@ -42,17 +43,36 @@ export function haltIn({ pool, decision, target }: PoolFacts): Halt | undefined 
   return haltOf({ ...pool, status: { halt: decision.halt } }, target.name);
 }
 
-/** Each node is in exactly one group. */
-export type Groups = Record<'updated' | 'updating' | 'waiting' | 'failed', NodeView[]>;
+const MAX_LISTED_NODES = 50;
+
+/** Each node is in exactly one group. Of those that may be most of the pool, only a count and the first few are given. */
+export interface Groups {
+  updating: NodeView[];
+  failed: NodeView[];
+  updated: { count: number; ready: number };
+  waiting: { count: number; first: NodeView[]; hasDaemon: boolean };
+}
+
+export const listed = (nodes: NodeView[]): string[] => nodes.slice(0, MAX_LISTED_NODES).map(({ name }) => name);
 
 export function groupNodes({ nodes, target }: PoolFacts): Groups {
-  const groups: Groups = { updated: [], updating: [], waiting: [], failed: [] };
-  for (const node of nodes) {
-    if (hasFailed(node)) groups.failed.push(node);
-    else if (node.done && node.desired === target.name) groups.updated.push(node);
-    else groups[node.inFlight || node.state === 'Working' ? 'updating' : 'waiting'].push(node);
-  }
-  return groups;
+  const groupOf = (node: NodeView): keyof Groups => {
+    if (hasFailed(node)) return 'failed';
+    if (node.done && node.desired === target.name) return 'updated';
+    return node.inFlight || node.state === 'Working' ? 'updating' : 'waiting';
+  };
+  const isUpdated = (node: NodeView): boolean => groupOf(node) === 'updated';
+  const isWaiting = (node: NodeView): boolean => groupOf(node) === 'waiting';
+  return {
+    updating: nodes.filter((node) => groupOf(node) === 'updating'),
+    failed: nodes.filter(hasFailed),
+    updated: { count: nodes.count(isUpdated), ready: nodes.count((node) => isUpdated(node) && isReady(node)) },
+    waiting: {
+      count: nodes.count(isWaiting),
+      first: nodes.filter(isWaiting, MAX_LISTED_NODES),
+      hasDaemon: nodes.some((node) => isWaiting(node) && hasDaemon(node)),
+    },
+  };
 }
 
 export interface NodeCause {

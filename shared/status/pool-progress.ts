@@ -1,13 +1,13 @@
 /** A pool's InProgress condition: what is happening, or what blocks it. */
 import type { Condition, Severity } from '../api/kubernetes.js';
 import type { Halt } from '../api/pool.js';
-import { hasDaemon, type NodeView, usesBudget } from '../pool/node.js';
+import { type NodeView, usesBudget } from '../pool/node.js';
 import { pinOf } from '../pool/state.js';
 import { unavailableLimit } from '../rollout/budget.js';
 import { hasDrainFailed } from '../rollout/drain.js';
 import { describeWindow } from '../rollout/windows.js';
 import { someOf, timestamp } from './conditions.js';
-import { failureCauses, type Groups, haltIn, type PoolFacts } from './pool-facts.js';
+import { failureCauses, type Groups, haltIn, listed, type PoolFacts } from './pool-facts.js';
 import type { ProgressReason } from './pool-reasons.js';
 
 interface Progress {
@@ -53,17 +53,17 @@ function trouble(facts: PoolFacts, { failed, updating }: Groups): Progress | und
 function activity(facts: PoolFacts, groups: Groups): Progress | undefined {
   const { pool, target, nodes, decision, readyOf } = facts;
   const updating = groups.updating.filter(({ hold }) => !hold);
-  const waiting = groups.waiting.length + groups.updating.length - updating.length;
+  const waiting = groups.waiting.count + groups.updating.length - updating.length;
   if (pool.spec.paused) {
     const finishing = updating.length > 0 ? `; already started: ${namesOf(updating)}` : '';
-    const message = `Pool is paused, with ${waiting} of ${nodes.length} nodes waiting${finishing}`;
+    const message = `Pool is paused, with ${waiting} of ${nodes.size} nodes waiting${finishing}`;
     return { reason: 'Paused', message, severity: 'Info', stopped: updating.length === 0 };
   }
   const first = updating[0] ?? decision.moves[0]?.node;
   if (!first) return undefined;
   const ready = readyOf(first.name);
   const doing = ready?.status === 'False' && ready.message ? `: ${ready.message}` : ' is updating';
-  const message = `${groups.updated.length} of ${nodes.length} nodes are on ${target.name}. Node ${first.name}${doing}`;
+  const message = `${groups.updated.count} of ${nodes.size} nodes are on ${target.name}. Node ${first.name}${doing}`;
   return { reason: 'Updating', message, severity: 'Info' };
 }
 
@@ -107,17 +107,18 @@ function whyUnavailable({ name, cordoned, kubeletProblem }: NodeView): string {
 
 function shortage({ pool, nodes }: PoolFacts, { waiting }: Groups): Progress {
   const out = nodes.filter(usesBudget);
-  if (out.length === 0 || !waiting.some(hasDaemon)) {
-    return { reason: 'WaitingForDaemon', message: `No daemon has reported from ${namesOf(waiting)}`, severity: 'Info' };
+  if (out.length === 0 || !waiting.hasDaemon) {
+    const message = `No daemon has reported from ${someOf(listed(waiting.first), ', ', waiting.count)}`;
+    return { reason: 'WaitingForDaemon', message, severity: 'Info' };
   }
-  const limit = unavailableLimit(pool, nodes.length);
-  const message = `Out of service, where ${limit} may be: ${someOf(out.map(whyUnavailable))}. Nodes waiting: ${waiting.length}`;
+  const limit = unavailableLimit(pool, nodes.size);
+  const message = `Out of service, where ${limit} may be: ${someOf(out.map(whyUnavailable))}. Nodes waiting: ${waiting.count}`;
   return { reason: 'NodesUnavailable', message, severity: 'Warning' };
 }
 
 function standstill(facts: PoolFacts, groups: Groups): Progress {
   const { pool, target, targetExists, failure, nodes } = facts;
-  const behind = groups.waiting.length > 0;
+  const behind = groups.waiting.count > 0;
   if (failure && !(behind && target.name)) {
     return { reason: 'RenderFailed', message: failure.message, severity: 'Error', stopped: true };
   }

@@ -4,7 +4,15 @@ import type { Condition, Severity } from '../api/kubernetes.js';
 import type { MachineConfigPool, PoolStatus } from '../api/pool.js';
 import { isReady, isUnsettled, type NodeView } from '../pool/node.js';
 import { someOf, stampConditions } from './conditions.js';
-import { failureCauses, type Groups, groupNodes, haltIn, type PoolFacts, type SyncFailure } from './pool-facts.js';
+import {
+  failureCauses,
+  type Groups,
+  groupNodes,
+  haltIn,
+  listed,
+  type PoolFacts,
+  type SyncFailure,
+} from './pool-facts.js';
 import { describeHalt, progressCondition } from './pool-progress.js';
 import type { DegradedReason } from './pool-reasons.js';
 
@@ -96,10 +104,6 @@ function poolConditions(facts: PoolFacts, groups: Groups, complete: boolean): Co
   ];
 }
 
-const MAX_LISTED_NODES = 50;
-
-const listed = (nodes: NodeView[]): string[] => nodes.slice(0, MAX_LISTED_NODES).map(({ name }) => name);
-
 /** Upstream's count, in which a node that failed on its way to a config, but still serves, is available. */
 function isUnavailable(node: NodeView): boolean {
   const failing = node.degraded && node.current !== node.desired;
@@ -132,12 +136,12 @@ export function withSyncFailure(
   return [...others.filter(({ type }) => !stale || type !== 'Updated'), ...stamped];
 }
 
-/** The whole status. Fields that only upstream writes are kept as they are. `facts.nodes` are in order of name. */
+/** The whole status. Fields that only upstream writes are kept as they are. */
 export function poolStatus(facts: PoolFacts): PoolStatus {
   const { pool, target, nodes, record, decision, now } = facts;
   const groups = groupNodes(facts);
-  const readyMachineCount = groups.updated.filter(isReady).length;
-  const complete = Boolean(target.name) && readyMachineCount === nodes.length;
+  const readyMachineCount = groups.updated.ready;
+  const complete = Boolean(target.name) && readyMachineCount === nodes.size;
   const lasting = pool.status?.conditions?.filter(
     ({ type }) => type !== 'ConfigWarning' || nodes.some((node) => node.leftOut),
   );
@@ -151,15 +155,15 @@ export function poolStatus(facts: PoolFacts): PoolStatus {
     ...record,
     observedGeneration: pool.metadata.generation,
     configuration: complete ? target : pool.status?.configuration,
-    machineCount: nodes.length,
-    updatedMachineCount: groups.updated.length,
+    machineCount: nodes.size,
+    updatedMachineCount: groups.updated.count,
     readyMachineCount,
-    unavailableMachineCount: nodes.filter(isUnavailable).length,
+    unavailableMachineCount: nodes.count(isUnavailable),
     degradedMachineCount: groups.failed.filter(({ degraded }) => degraded).length,
     updatingMachineCount: groups.updating.length,
-    waitingMachineCount: groups.waiting.length,
+    waitingMachineCount: groups.waiting.count,
     failedMachineCount: groups.failed.length,
-    nodes: { updating: listed(groups.updating), waiting: listed(groups.waiting), failed: listed(groups.failed) },
+    nodes: { updating: listed(groups.updating), waiting: listed(groups.waiting.first), failed: listed(groups.failed) },
     // A pool with too few nodes to fill a step completes before the step has passed.
     canary: complete && decision.room === Number.POSITIVE_INFINITY ? undefined : decision.canary,
     halt: decision.halt,

@@ -24,7 +24,12 @@ cluster:
           storage:
             # Spec 2 allows the repeated path, and spec 3 does not.
             files:
-              - &file { filesystem: root, path: /etc/acme/site.conf, mode: 0644, contents: { source: "data:,first%0A" } }
+              - &file {
+                  filesystem: root,
+                  path: /etc/acme/site.conf,
+                  mode: 0644,
+                  contents: { source: "data:,first%0A" },
+                }
               - { <<: *file, contents: { source: "data:,last%0A" } }
           systemd:
             units:

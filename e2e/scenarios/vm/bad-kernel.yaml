@@ -17,7 +17,11 @@ steps:
 
   - title: An argument that hangs, and a power cycle
     apply: [{ name: 50-bad, kernelArguments: [init=/bin/sh] }]
-  - { when: { phase: rebooting, node: worker-0 }, after: 90s, expect: { atOnce: true, nodes: { worker-0: { phase: rebooting } } } }
+  - {
+      when: { phase: rebooting, node: worker-0 },
+      after: 90s,
+      expect: { atOnce: true, nodes: { worker-0: { phase: rebooting } } },
+    }
   - fault: { type: powerCut, node: worker-0 }
   - expect: { converged: false, reboots: 0, pools: { worker: { degraded: true } }, nodes: *unchanged }
 

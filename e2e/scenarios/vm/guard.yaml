@@ -13,6 +13,12 @@ steps:
       reboots: 2
       nodes:
         worker-0:
-          { config: initial, phase: idle, cordoned: false, kernelArguments: { lab.lost=1: false }, files: { /etc/systemd/network/10-off.network: null } }
+          {
+            config: initial,
+            phase: idle,
+            cordoned: false,
+            kernelArguments: { lab.lost=1: false },
+            files: { /etc/systemd/network/10-off.network: null },
+          }
   - delete: 50-no-network
   - expect: { reboots: 0 }

@@ -3,12 +3,25 @@ description: Through GRUB, kernel arguments are added, edited and removed, and t
 cluster: { os: debian, nodes: 1, masters: 0 }
 
 steps:
-  - run: { node: worker-0, script: "find /boot/grub /etc/default -type f ! -name grubenv -exec md5sum {} + | sort >/var/before" }
+  - run:
+      {
+        node: worker-0,
+        script: "find /boot/grub /etc/default -type f ! -name grubenv -exec md5sum {} + | sort >/var/before",
+      }
 
   - title: Add them, with a repeat, quotes, and text that a shell would run
     apply:
       - name: 50-arguments
-        kernelArguments: [lab.size=2M, lab.count=4, lab.size=1G, lab.count=4, 'lab.plain="all"', 'lab.words="a b"', "lab.text=$(:>/ran);`x`"]
+        kernelArguments:
+          [
+            lab.size=2M,
+            lab.count=4,
+            lab.size=1G,
+            lab.count=4,
+            'lab.plain="all"',
+            'lab.words="a b"',
+            "lab.text=$(:>/ran);`x`",
+          ]
   - expect:
       reboots: 1
       nodes:

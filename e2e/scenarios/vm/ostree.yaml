@@ -15,7 +15,8 @@ steps:
   - apply:
       - name: 60-no-network
         kernelArguments: [lab.lost=1]
-        files: { /etc/lab.conf: "bad\n", /etc/systemd/network/10-off.network: "[Match]\nName=eth1\n[Link]\nUnmanaged=yes\n" }
+        files:
+          { /etc/lab.conf: "bad\n", /etc/systemd/network/10-off.network: "[Match]\nName=eth1\n[Link]\nUnmanaged=yes\n" }
   - expect:
       converged: false
       problem: halted

@@ -6,14 +6,22 @@ cluster: { os: debian, nodes: 1, masters: 0 }
 steps:
   - title: Once the trial entry is written
     apply: [{ name: 50-arguments, kernelArguments: [lab.try=1] }]
-  - run: { node: worker-0, script: "daemon=$(pidof node); until [ -e /boot/grub/custom.cfg ]; do :; done; kill -STOP $daemon" }
+  - run:
+      {
+        node: worker-0,
+        script: "daemon=$(pidof node); until [ -e /boot/grub/custom.cfg ]; do :; done; kill -STOP $daemon",
+      }
   - fault: { type: powerCut, node: worker-0 }
   - expect: { nodes: { worker-0: { kernelArguments: { lab.try=1: true } } } }
 
   - title: During the trial boot, which counts as a kernel that did not come up
     apply: [{ name: 50-arguments, kernelArguments: [lab.try=2] }]
   - { when: { phase: rebooting }, after: 20s, fault: { type: powerCut } }
-  - expect: { converged: false, nodes: { worker-0: { cordoned: false, kernelArguments: { lab.try=1: true, lab.try=2: false } } } }
+  - expect:
+      {
+        converged: false,
+        nodes: { worker-0: { cordoned: false, kernelArguments: { lab.try=1: true, lab.try=2: false } } },
+      }
 
   - title: Once GRUB is told to try the entry, and again while its arguments are being kept
     apply: [{ name: 50-arguments, kernelArguments: [lab.try=3] }]

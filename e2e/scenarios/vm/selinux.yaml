@@ -1,6 +1,7 @@
 version: 1
 description: Under enforcing SELinux and the health gate, a rebooting update leaves no wrong label
-cluster: { os: selinux, nodes: 1, masters: 0, pools: { worker: { rollout: { healthTimeout: 10m, onFailure: Revert } } } }
+cluster:
+  { os: selinux, nodes: 1, masters: 0, pools: { worker: { rollout: { healthTimeout: 10m, onFailure: Revert } } } }
 
 steps:
   - apply:

@@ -55,14 +55,15 @@ export function keepBudgetStatus({ admin, observer, signal, log }: World): void 
   const reconcile = async (key: string): Promise<void> => {
     const budget = observer.budgets.get(...splitKey(key));
     if (!budget) return;
-    const status = budgetStatus(budget, podsUnder(budget, observer.pods.list()), new Date());
+    const status = budgetStatus(budget, podsUnder(budget, observer.podsIn(budget.metadata.namespace)), new Date());
     if (Object.keys(status.disruptedPods).length > 0) queue.addAfter(key, ABANDONED_EVICTION_MS);
     if (isDeepStrictEqual(status, { disruptedPods: {}, ...budget.status })) return;
     observer.budgets.observe(await admin.replace(Budgets, { ...budget, status }, { subresource: 'status' }));
   };
-  const queue: WorkQueue = new WorkQueue(reconcile, { signal, log, name: 'budgets' });
+  const queue: WorkQueue = new WorkQueue(reconcile, { signal, log, name: 'budgets', concurrency: 8 });
   observer.budgets.onChange((now) => now && queue.add(keyOf(now)));
-  observer.pods.onChange(() => {
-    for (const budget of observer.budgets.list()) queue.add(keyOf(budget));
+  observer.pods.onChange((now, before) => {
+    const namespace = (now ?? before)?.metadata.namespace;
+    for (const budget of observer.budgets.list()) if (budget.metadata.namespace === namespace) queue.add(keyOf(budget));
   });
 }

@@ -118,10 +118,8 @@ export class PodRunner {
     const fits = (node: Node): boolean =>
       isHealthy(node) && matchesSelector({ matchLabels: pod.spec?.nodeSelector }, node.metadata.labels);
     const load = (node: Node): number => this.on(node.metadata.name).size;
-    const [target] = observer.nodes
-      .list()
-      .filter(fits)
-      .sort((a, b) => load(a) - load(b));
+    let target: Node | undefined;
+    for (const node of observer.nodes.list()) if ((!target || load(node) < load(target)) && fits(node)) target = node;
     if (!target || isTerminating(pod)) return;
     // After a server restart the watch can be seconds behind, and the emptiest node is the one just drained.
     const fresh = await admin.get(Nodes, target.metadata.name);

@@ -32,7 +32,7 @@ export class Workloads {
   constructor(world: World, containers = PLACEHOLDER_CONTAINERS) {
     this.world = world;
     this.containers = containers;
-    this.queue = new WorkQueue((name) => this.reconcile(name), { ...world, name: 'workloads' });
+    this.queue = new WorkQueue((name) => this.reconcile(name), { ...world, name: 'workloads', concurrency: 8 });
     world.observer.pods.onChange((now, before) => {
       const name = (now ?? before)?.metadata.labels?.[WORKLOAD_LABEL] ?? '';
       if (this.workloads.has(name)) this.queue.add(name);
@@ -72,15 +72,9 @@ export class Workloads {
   }
 
   private living(workload: Workload): number {
-    const { namespace } = namesOf(workload);
-    return this.world.observer.pods
-      .list()
-      .filter(
-        (pod) =>
-          pod.metadata.namespace === namespace &&
-          pod.metadata.labels?.[WORKLOAD_LABEL] === workload.name &&
-          !isTerminating(pod),
-      ).length;
+    return this.world.observer
+      .podsIn(namesOf(workload).namespace)
+      .filter((pod) => pod.metadata.labels?.[WORKLOAD_LABEL] === workload.name && !isTerminating(pod)).length;
   }
 
   private async reconcile(name: string): Promise<void> {

@@ -27,6 +27,8 @@ export interface ControlPlaneOptions extends Pick<FindOptions, 'signal' | 'onPro
   large?: boolean;
   /** Adds the controllers and admission plugins that real kubelets and their pods need. */
   realKubelets?: boolean;
+  /** Turns priority and fairness on, with this many seats to share. */
+  requestsInFlight?: number;
 }
 
 type Program = 'etcd' | 'apiServer' | 'controllerManager';
@@ -54,13 +56,15 @@ export class ControlPlane {
   private readonly ports: Ports;
   private readonly environment: NodeJS.ProcessEnv;
   private readonly realKubelets: boolean;
+  private readonly requestsInFlight: number | undefined;
   private readonly secrets: ServerSecrets;
   private readonly running = new Map<Program, OwnedProcess>();
   private client: KubeClient | undefined;
   private restarts: Promise<void> = Promise.resolve();
   private stopped = false;
 
-  constructor({ workdir, large = false, realKubelets = false }: ControlPlaneOptions, binaries: Binaries, ports: Ports) {
+  constructor(options: ControlPlaneOptions, binaries: Binaries, ports: Ports) {
+    const { workdir, large = false, realKubelets = false, requestsInFlight } = options;
     this.directory = resolve(workdir, 'control-plane');
     this.kubeconfig = resolve(workdir, 'kubeconfig');
     this.server = `https://127.0.0.1:${ports.apiServer}`;
@@ -69,6 +73,7 @@ export class ControlPlane {
     this.binaries = binaries;
     this.ports = ports;
     this.realKubelets = realKubelets;
+    this.requestsInFlight = requestsInFlight;
     this.environment = serverEnvironment(large);
     mkdirSync(this.directory, { recursive: true, mode: 0o700 });
     this.secrets = writeServerSecrets(this.directory);
@@ -82,6 +87,10 @@ export class ControlPlane {
   /** The certificate that the API server signed for itself. */
   get ca(): Buffer {
     return readFileSync(join(this.directory, 'certs', 'apiserver.crt'));
+  }
+
+  get etcdUrl(): string {
+    return `http://127.0.0.1:${this.ports.etcd}`;
   }
 
   get adminToken(): string {
@@ -121,6 +130,14 @@ export class ControlPlane {
     return this.restarts;
   }
 
+  /** Kills etcd under a running API server, and starts it again with the same data. */
+  async restartEtcd({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
+    await this.kill('etcd');
+    await sleep(downMs);
+    this.launch('etcd', etcdFlags(this.directory, this.ports));
+    await this.becomeReady();
+  }
+
   async stop(): Promise<void> {
     this.stopped = true;
     this.client?.close();
@@ -145,7 +162,15 @@ export class ControlPlane {
   }
 
   private async startApiServer(signal?: AbortSignal): Promise<void> {
-    this.launch('apiServer', apiServerFlags(this.directory, this.ports, this.secrets, this.realKubelets));
+    const { realKubelets, requestsInFlight } = this;
+    this.launch(
+      'apiServer',
+      apiServerFlags(this.directory, this.ports, this.secrets, { realKubelets, requestsInFlight }),
+    );
+    await this.becomeReady(signal);
+  }
+
+  private async becomeReady(signal?: AbortSignal): Promise<void> {
     const deadline = Date.now() + READY_DEADLINE_MS;
     for (let problem = await this.whyNotReady(); problem; problem = await this.whyNotReady()) {
       signal?.throwIfAborted();

@@ -23,7 +23,7 @@ export function apiServerFlags(
   directory: string,
   ports: Ports,
   secrets: ServerSecrets,
-  realKubelets: boolean,
+  { realKubelets, requestsInFlight }: { realKubelets?: boolean; requestsInFlight?: number },
 ): string[] {
   return [
     `--etcd-servers=http://127.0.0.1:${ports.etcd}`,
@@ -43,8 +43,8 @@ export function apiServerFlags(
     // Both rely on controllers that run only for real kubelets.
     ...(realKubelets ? [] : ['--disable-admission-plugins=ServiceAccount,TaintNodesByCondition']),
     // A whole fleet's daemons share one service account and a machine, where queueing them only costs CPU.
-    '--enable-priority-and-fairness=false',
-    '--max-requests-inflight=0',
+    `--enable-priority-and-fairness=${requestsInFlight !== undefined}`,
+    `--max-requests-inflight=${requestsInFlight ?? 0}`,
     '--max-mutating-requests-inflight=0',
   ];
 }

@@ -21,6 +21,10 @@ import { type History, recordNode, recordPool } from '../history.js';
 
 export const WholePods = resource<WholePod>('v1', 'Pod');
 
+/** Pods with this label are stored and no more: nothing runs them, and the simulator does not hold them. */
+export const UNMODELLED_LABEL = 'simulator.mcfg/unmodelled';
+export const MODELLED_PODS = { labelSelector: `!${UNMODELLED_LABEL}` };
+
 export const versionOf = (object: KubeObject | undefined): number => Number(object?.metadata.resourceVersion ?? 0);
 
 /** The simulator's one watch of each kind. It feeds the history, and every model reads from it. */
@@ -37,6 +41,7 @@ export class Observer {
   readonly archive = new Map<string, MachineConfig>();
   /** Counts every change seen, so that a quiet cluster can be told from a busy one. */
   changes = 0;
+  private readonly podsByNamespace = new Map<string | undefined, Map<string, WholePod>>();
 
   constructor(client: KubeClient, history: History, options: { signal: AbortSignal; log: Logger }) {
     this.nodes = new Informer(client, Nodes, options);
@@ -44,7 +49,7 @@ export class Observer {
     this.configs = new Informer(client, MachineConfigs, options);
     this.controllerConfigs = new Informer(client, ControllerConfigs, options);
     this.configurations = new Informer(client, MachineConfigurations, options);
-    this.pods = new Informer(client, WholePods, options);
+    this.pods = new Informer(client, WholePods, { ...options, ...MODELLED_PODS });
     this.budgets = new Informer(client, Budgets, options);
     const informers = [
       this.nodes,
@@ -57,6 +62,14 @@ export class Observer {
     ];
     for (const informer of informers) informer.onChange(() => this.changes++);
     this.synced = Promise.all(informers.map(({ synced }) => synced));
+
+    this.pods.onChange((now, before) => {
+      const { name, namespace } = ((now ?? before) as WholePod).metadata;
+      const pods = this.podsByNamespace.get(namespace) ?? new Map<string, WholePod>();
+      this.podsByNamespace.set(namespace, pods);
+      if (now) pods.set(name, now);
+      else pods.delete(name);
+    });
 
     let newest = 0;
     // A deletion comes with no version of its own, and happened after all that was seen before it.
@@ -74,5 +87,9 @@ export class Observer {
       const pool = (now ?? before)?.metadata.name ?? '';
       history.record({ type: 'pool', pool, version: stamp(now), facts: now && recordPool(now) });
     });
+  }
+
+  podsIn(namespace: string | undefined): WholePod[] {
+    return [...(this.podsByNamespace.get(namespace)?.values() ?? [])];
   }
 }

@@ -9,7 +9,7 @@ import { keepBudgetStatus } from '../cluster/budgets.js';
 import { keepDaemonSetPods } from '../cluster/daemon-sets.js';
 import { nodeStatus } from '../cluster/kubelet.js';
 import { PodRunner } from '../cluster/pod-runner.js';
-import { type ControlPlane, startControlPlane } from '../control-plane/control-plane.js';
+import { type ControlPlane, type ControlPlaneOptions, startControlPlane } from '../control-plane/control-plane.js';
 import type { NodeDriver, Site } from '../driver.js';
 import { portableMetadata } from '../harness/store.js';
 import { persist } from '../harness/world.js';
@@ -19,7 +19,7 @@ import { MODELLED_SYSTEMS, type PlannedMachine } from './blueprint.js';
 
 const LARGE_CLUSTER = 50;
 
-export interface ModelledOptions {
+export interface ModelledOptions extends Pick<ControlPlaneOptions, 'requestsInFlight'> {
   /** How long a boot takes. */
   bootMs?: number;
   driftIntervalMs?: number;
@@ -85,8 +85,13 @@ export function modelledDriver(options: ModelledOptions): NodeDriver<SimulatedNo
     startCluster({ blueprint: { machines }, ...request }) {
       const unmodelled = machines.find(({ os }) => os && !MODELLED_SYSTEMS.includes(os))?.os;
       if (unmodelled) throw new UserError(`there is no model of a node that runs ${unmodelled}`, 'Run it with --vm.');
-      const { controllerManager } = options;
-      return startControlPlane({ ...request, controllerManager, large: machines.length >= LARGE_CLUSTER });
+      const { controllerManager, requestsInFlight } = options;
+      return startControlPlane({
+        ...request,
+        controllerManager,
+        requestsInFlight,
+        large: machines.length >= LARGE_CLUSTER,
+      });
     },
     prepare({ world, plane }) {
       pods = new PodRunner(world);

@@ -33,7 +33,7 @@ describeCluster('the controller and a Node', () => {
   const plane = useControlPlane();
   let client;
   let stop;
-  let reports;
+  let report;
   const get = (name) => plane.admin.get(Nodes, name);
   const annotate = (name, short) => plane.admin.patch(Nodes, name, { metadata: { annotations: annotationsOf(short) } });
   const shows = (name, annotation, value) =>
@@ -74,14 +74,16 @@ describeCluster('the controller and a Node', () => {
 
   function start() {
     const stopping = new AbortController();
-    return new Promise((onSynced) => {
-      const onReport = (report) => reports.push(report);
+    return new Promise((resolve) => {
+      const onSynced = (synced) => {
+        report = synced;
+        resolve();
+      };
       const running = runController({
         client,
         log: createLogger({ level: 'silent' }),
         signal: stopping.signal,
         onSynced,
-        onReport,
       });
       stop = () => {
         stopping.abort();
@@ -92,7 +94,6 @@ describeCluster('the controller and a Node', () => {
 
   beforeEach(async () => {
     client = connect({ kubeconfig: plane.kubeconfig, token: await plane.tokenFor('machine-config-controller') });
-    reports = [];
   });
 
   afterEach(async () => {
@@ -133,16 +134,25 @@ describeCluster('the controller and a Node', () => {
   });
 
   it('does not call a node drained while it has a pod that the watch has missed', async () => {
+    const watch = client.watch.bind(client);
+    client.watch = (resource, options, onEvent) =>
+      watch(resource, options, (event) => (resource === Pods && event.type === 'ADDED') || onEvent(event));
+    const isEvicted = (name) =>
+      eventually(async () =>
+        expect((await plane.admin.get(Pods, name, inDefault)).metadata.deletionTimestamp).toBeDefined(),
+      );
+    const end = (name) => plane.admin.delete(Pods, name, { ...inDefault, gracePeriodSeconds: 0 });
     await addNode('a');
-    deafenTo(Pods);
+    await addPod('early', 'a');
     await start();
-    await addPod('late', 'a');
     await annotate('a', { desiredDrain: `drain-${OLD}` });
-    await eventually(async () =>
-      expect((await plane.admin.get(Pods, 'late', inDefault)).metadata.deletionTimestamp).toBeDefined(),
-    );
+    await isEvicted('early');
+    const spec = { nodeName: 'a', containers: [{ name: 'main', image: 'none' }] };
+    await plane.admin.create(Pods, { metadata: { name: 'late', ...inDefault }, spec });
+    await end('early');
+    await isEvicted('late');
     expect(annotationOf(await get('a'), 'lastAppliedDrain')).toBe('');
-    await plane.admin.delete(Pods, 'late', { ...inDefault, gracePeriodSeconds: 0 });
+    await end('late');
     await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
   });
 
@@ -344,7 +354,7 @@ describeCluster('the controller and a Node', () => {
     await addNode('a', { annotations: { state: 'Degraded' } });
     await start();
     await eventually(() =>
-      expect(reports.at(-1)).toMatchObject({
+      expect({ pools: report.pools(), nodes: report.nodes() }).toMatchObject({
         pools: [{ name: 'p', machineCount: 1, degradedMachineCount: 1, degraded: true, paused: true }],
         nodes: [{ name: 'a', pool: 'p', state: 'Degraded', drainFailed: false, poolAlert: false }],
       }),
@@ -368,7 +378,7 @@ describeCluster('the controller and a Node', () => {
     const before = await versions();
     await start();
     for (const pool of ['master', 'worker', 'kata-oc']) await poolCondition(plane, pool, 'Updated', { status: 'True' });
-    await eventually(() => expect(reports.at(-1).pools.map((pool) => pool.updatedMachineCount)).toEqual([2, 3, 4]));
+    await eventually(() => expect(report.pools().map((pool) => pool.updatedMachineCount)).toEqual([2, 3, 4]));
     expect(await versions()).toEqual(before);
   });
 });

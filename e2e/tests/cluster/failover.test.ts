@@ -48,6 +48,15 @@ describeCluster('two controller processes', () => {
     await eventually(async () =>
       expect(await standby.metrics()).toContain('mco_updated_machine_count{pool="worker"} 3'),
     );
+    const metrics = await standby.metrics();
+    for (const series of [
+      /^controller_runtime_reconcile_total\{controller="drains",result="success"\} [1-9]/m,
+      /^controller_runtime_reconcile_time_seconds_count\{controller="pools"\} [1-9]/m,
+      /^controller_runtime_reconcile_errors_total\{controller="health"\} 0/m,
+      /^workqueue_depth\{name="pools",controller="pools"\} \d/m,
+      /^rest_client_requests_total\{method="PATCH"\} [1-9]/m,
+    ])
+      expect(metrics).toMatch(series);
   });
 
   it('hand over on SIGTERM without waiting for the lease to run out', async () => {

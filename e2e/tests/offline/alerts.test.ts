@@ -5,6 +5,7 @@ import { execa } from 'execa';
 import yaml from 'js-yaml';
 import { expect, it, onTestFinished } from 'vitest';
 import { controllerMetrics } from '../../../controller/metrics.js';
+import { QueueMetrics } from '../../../controller/queue-metrics.js';
 import { DaemonMetrics } from '../../../daemon/metrics.js';
 import { packagePath } from '../../../shared/runtime/package.js';
 
@@ -24,16 +25,38 @@ const ALERTS = [
   ['MCCPoolPausedTooLong', 'mco_pool_paused', 0, 24 * 60],
 ] as const;
 
+const served = [
+  ...controllerMetrics(() => undefined),
+  ...new QueueMetrics().list(() => undefined),
+  ...new DaemonMetrics().list(),
+].map(({ name }) => name);
+
+/** Counted errors, a minute apart. A key that is stuck fails twice a minute, and another operator's errors do not count. */
+function reconcileTest(errors, { ours = true, fires = false } = {}) {
+  const labels = 'job="a",instance="b"';
+  const expr = 'count(ALERTS{alertname="MCCReconcileFailing", alertstate="firing"})';
+  return {
+    interval: '1m',
+    input_series: [
+      { series: `controller_runtime_reconcile_errors_total{controller="pools",${labels}}`, values: errors },
+      { series: `${ours ? 'mcc_leader' : 'up'}{${labels}}`, values: '1+0x30' },
+    ],
+    promql_expr_test: [
+      { expr, eval_time: '15m', exp_samples: [] },
+      { expr, eval_time: '20m', exp_samples: fires ? [{ labels: '{}', value: 1 }] : [] },
+    ],
+  };
+}
+
 it('has alerts only on metrics that the processes serve', () => {
-  const served = [...controllerMetrics(() => undefined), ...new DaemonMetrics().list()].map(({ name }) => name);
-  expect(rules.map(({ alert }) => alert)).toEqual(ALERTS.map(([alert]) => alert));
-  expect(served).toEqual(expect.arrayContaining(rules.flatMap(({ expr }) => expr.match(/\bmc[cdo]_\w+/g))));
+  expect(rules.map(({ alert }) => alert)).toEqual([...ALERTS.map(([alert]) => alert), 'MCCReconcileFailing']);
+  const used = rules.flatMap(({ expr }) => expr.match(/\b(mc[cdo]|controller_runtime)_\w+/g));
+  expect(served).toEqual(expect.arrayContaining(used));
 });
 
 it('has every metric and alert in the docs', () => {
   const page = readFileSync(packagePath('docs/deploy.md'), 'utf8');
-  const names = [...controllerMetrics(() => undefined), ...new DaemonMetrics().list()].map(({ name }) => name);
-  expect([...names, ...rules.map(({ alert }) => alert)].filter((name) => !page.includes(`\`${name}`))).toEqual([]);
+  expect([...served, ...rules.map(({ alert }) => alert)].filter((name) => !page.includes(`\`${name}`))).toEqual([]);
 });
 
 // promtool is in Debian's prometheus package.
@@ -54,6 +77,11 @@ it.skipIf(!hasPromtool && !process.env.CI)('fires each alert after its wait and 
       ],
     };
   });
+  tests.push(
+    reconcileTest('0+2x30', { fires: true }),
+    reconcileTest('0+2x30', { ours: false }),
+    reconcileTest('0 500+0x29'),
+  );
   writeFileSync(join(folder, 'rules.yaml'), yaml.dump(spec));
   writeFileSync(join(folder, 'tests.yaml'), yaml.dump({ rule_files: ['rules.yaml'], tests }));
   const { all } = await execa('promtool', ['test', 'rules', 'tests.yaml'], { cwd: folder, all: true });

@@ -1,4 +1,5 @@
 import { GRANT_TAINT, NodeAnnotation } from '../../api/names.js';
+import { Members } from '../../pool/members.js';
 import { viewOf } from '../../pool/node.js';
 import { decideRollout } from '../decide.js';
 
@@ -78,11 +79,11 @@ export function decide(thePool, theNodes, overrides) {
     rollback: false,
     ranWell: false,
     waitFor: () => undefined,
-    nodes: theNodes.map((each) => viewOf(each, [thePool])),
+    nodes: new Members(theNodes.map((each) => viewOf(each, [thePool]))),
     partners: [],
     disrupts: () => true,
     problemOf: (facts) => facts.kubeletProblem,
-    goesLast: () => false,
+    goLast: new Set(),
     now: NOW,
     ...overrides,
   });

@@ -1,0 +1,65 @@
+/** A cluster may have 150,000 pods. The controller reads those of one node at a time, while it drains or judges it. */
+import type { Pod } from '../../shared/api/kubernetes.js';
+import { Pods } from '../../shared/api/resources.js';
+import type { KubeClient, Listed, Selection } from '../../shared/runtime/client.js';
+import { Informer } from '../../shared/runtime/informer.js';
+import type { Logger } from '../../shared/runtime/log.js';
+import { trimPod } from './trim.js';
+
+export const podKey = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
+
+const onNode = (node: string): Selection => ({ fieldSelector: `spec.nodeName=${node}` });
+
+/** For a drain's end and a health verdict, which are final. Any watch may lag, and so may the server's own cache. */
+export function confirmedPods(client: KubeClient, node: string): Promise<Listed<Pod>> {
+  return client.list(Pods, onNode(node));
+}
+
+/** From the server's cache, which has an index by node. With an old etcd, a confirmed list reads every pod. */
+export function recentPods(client: KubeClient, node: string): Promise<Listed<Pod>> {
+  return client.list(Pods, { ...onNode(node), cached: true, trim: trimPod });
+}
+
+interface Surroundings {
+  client: KubeClient;
+  log: Logger;
+  signal: AbortSignal;
+}
+
+/** One watch for each node that its owner is waiting on. */
+export class PodWatches {
+  private readonly surroundings: Surroundings;
+  private readonly onChange: (node: string, pod: Pod) => void;
+  private readonly watches = new Map<string, { pods: Informer<Pod>; stopping: AbortController }>();
+
+  constructor(surroundings: Surroundings, onChange: (node: string, pod: Pod) => void) {
+    this.surroundings = surroundings;
+    this.onChange = onChange;
+    surroundings.signal.addEventListener('abort', () => this.keepOnly(new Set()), { once: true });
+  }
+
+  /** Unset unless the node is watched. */
+  on(node: string): Pod[] | undefined {
+    return this.watches.get(node)?.pods.list();
+  }
+
+  /** Follows the node's pods from this list on, in place of any earlier watch. */
+  watch(node: string, from: Listed<Pod>): void {
+    const { client, log, signal } = this.surroundings;
+    signal.throwIfAborted();
+    this.forget(node);
+    const stopping = new AbortController();
+    const pods = new Informer(client, Pods, { ...onNode(node), from, trim: trimPod, log, signal: stopping.signal });
+    pods.onChange((now, before) => this.onChange(node, (now ?? before) as Pod));
+    this.watches.set(node, { pods, stopping });
+  }
+
+  forget(node: string): void {
+    this.watches.get(node)?.stopping.abort();
+    this.watches.delete(node);
+  }
+
+  keepOnly(nodes: ReadonlySet<string>): void {
+    for (const node of this.watches.keys()) if (!nodes.has(node)) this.forget(node);
+  }
+}

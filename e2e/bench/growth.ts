@@ -1,0 +1,85 @@
+/** Ten times the input should cost about ten times as much, whatever its shape. */
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { API_VERSION, ROLE_LABEL } from '../../shared/api/names.js';
+import { printYaml } from '../../shared/yaml/print.js';
+import type { Figure } from './figure.js';
+import { timeProcess } from './measure.js';
+import { BIN } from './processes.js';
+
+const times = <T>(count: number, make: (index: number) => T): T[] => Array.from({ length: count }, (_, at) => make(at));
+const ignition = (config: object): object => ({ config: { ignition: { version: '3.5.0' }, ...config } });
+const file = (path: string): object => ({ path, mode: 0o644, contents: { source: 'data:,x' } });
+const UNIT = '[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n';
+
+/** The larger size, and the specs of the configs for a size. */
+const SHAPES: Record<string, [number, (size: number) => object[]]> = {
+  units: [
+    3000,
+    (size) => [
+      ignition({
+        systemd: { units: times(size, (at) => ({ name: `u${at}.service`, enabled: true, contents: UNIT })) },
+      }),
+    ],
+  ],
+  'drop-ins of one unit': [
+    5000,
+    (size) => {
+      const dropins = times(size, (at) => ({ name: `${at}.conf`, contents: `[Service]\nEnvironment=V=${at}\n` }));
+      return [ignition({ systemd: { units: [{ name: 'u.service', contents: UNIT, dropins }] } })];
+    },
+  ],
+  'files in one folder': [
+    5000,
+    (size) => [ignition({ storage: { files: times(size, (at) => file(`/etc/a/${at}`)) } })],
+  ],
+  'configs of one file': [
+    3000,
+    (size) => times(size, (at) => ignition({ storage: { files: [file(`/etc/${at}/a`)] } })),
+  ],
+  'kernel arguments': [10_000, (size) => [{ kernelArguments: times(size, (at) => `a${at}=1`) }]],
+  'unknown keys in each of 24 configs': [
+    99_000,
+    (size) => times(24, () => ignition(Object.fromEntries(times(size, (at) => [`k${at}`, 1])))),
+  ],
+};
+
+/** CPU milliseconds by command. */
+function timeCommands(folder: string, specs: object[], all: boolean): Record<string, number> {
+  const [input, root] = [join(folder, 'input'), join(folder, 'root')];
+  for (const path of [input, root]) mkdirSync(path, { recursive: true });
+  for (const [at, spec] of specs.entries()) {
+    const metadata = { name: `50-${at}`, labels: { [ROLE_LABEL]: 'worker' } };
+    writeFileSync(
+      join(input, `${at}.yaml`),
+      printYaml({ apiVersion: API_VERSION, kind: 'MachineConfig', metadata, spec }),
+    );
+  }
+  const time = (...args: string[]): number => timeProcess([process.execPath, BIN, ...args, '-f', input], 1, false).cpu;
+  const render = time('render', '--pool', 'worker');
+  if (!all) return { render };
+  return { render, validate: time('validate'), plan: time('plan'), apply: time('apply', '--root', root) };
+}
+
+export function growth(folder: string): Figure[] {
+  return Object.entries(SHAPES).map(([shape, [size, specs]]) => {
+    // Unknown keys are dropped as they are read, so the other commands would only repeat that.
+    const [small = {}, large = {}] = [size / 10, size].map((count) =>
+      timeCommands(join(folder, `${shape} ${count}`), specs(count), !shape.startsWith('unknown')),
+    );
+    const [floor, value] = [small, large].map((each) => Object.values(each).reduce((sum, ms) => sum + ms) / 1000) as [
+      number,
+      number,
+    ];
+    return {
+      work: `${size.toLocaleString('en')} ${shape}`,
+      value,
+      unit: 's',
+      floor,
+      target: { text: '12 x a tenth of them', limit: 12 * floor },
+      note: Object.entries(large)
+        .map(([command, ms]) => `${command} ${(ms / 1000).toFixed(1)}`)
+        .join(', '),
+    };
+  });
+}
