@@ -48,17 +48,24 @@ const SHAPES: Record<string, [number, (size: number) => object[]]> = {
 function timeCommands(folder: string, specs: object[], all: boolean): Record<string, number> {
   const [input, root] = [join(folder, 'input'), join(folder, 'root')];
   for (const path of [input, root]) mkdirSync(path, { recursive: true });
-  for (const [at, spec] of specs.entries()) {
-    const metadata = { name: `50-${at}`, labels: { [ROLE_LABEL]: 'worker' } };
-    writeFileSync(
-      join(input, `${at}.yaml`),
-      printYaml({ apiVersion: API_VERSION, kind: 'MachineConfig', metadata, spec }),
-    );
-  }
-  const time = (...args: string[]): number => timeProcess([process.execPath, BIN, ...args, '-f', input], 1, false).cpu;
-  const render = time('render', '--pool', 'worker');
+  const write = (path: string, name: string, spec: object): void => {
+    const metadata = { name, labels: { [ROLE_LABEL]: 'worker' } };
+    writeFileSync(path, printYaml({ apiVersion: API_VERSION, kind: 'MachineConfig', metadata, spec }));
+  };
+  write(join(folder, 'base.yaml'), '00-base', {});
+  for (const [at, spec] of specs.entries()) write(join(input, `${at}.yaml`), `50-${at}`, spec);
+  // A shell, since the rendered config has to be kept.
+  const time = (words: string): number =>
+    timeProcess(['sh', '-c', `cd "$0" && "$1" "$2" ${words}`, folder, process.execPath, BIN], 1, false).cpu;
+  const render = time('render -f input --pool worker >rendered.yaml');
   if (!all) return { render };
-  return { render, validate: time('validate'), plan: time('plan'), apply: time('apply', '--root', root) };
+  return {
+    render,
+    validate: time('validate -f input'),
+    plan: time('plan -f input --base base.yaml --no-cluster'),
+    apply: time('apply -f rendered.yaml --root root'),
+    verify: time('verify -f rendered.yaml --root root'),
+  };
 }
 
 export function growth(folder: string): Figure[] {

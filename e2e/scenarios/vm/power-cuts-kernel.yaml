@@ -23,15 +23,20 @@ steps:
         nodes: { worker-0: { cordoned: false, kernelArguments: { lab.try=1: true, lab.try=2: false } } },
       }
 
-  - title: Once GRUB is told to try the entry, and again while its arguments are being kept
+  - title: Once GRUB is told to try the entry
     apply: [{ name: 50-arguments, kernelArguments: [lab.try=3] }]
   - run:
       node: worker-0
       script: until grep -q next_entry=mcfg /boot/grub/grubenv; do :; done; kill -STOP $(pidof node); sync /boot/grub/grubenv
   - fault: { type: powerCut, node: worker-0 }
+  - expect: { nodes: { worker-0: { kernelArguments: { lab.try=1: false, lab.try=3: true } } } }
+
+  - title: After the trial boot, while its arguments are being kept
+    apply: [{ name: 50-arguments, kernelArguments: [lab.try=4] }]
+  - { when: { phase: rebooting }, expect: { atOnce: true, nodes: { worker-0: { phase: rebooting } } } }
   - when: { phase: applying }
     run:
       node: worker-0
-      script: until grep -qs lab.try=3 /etc/default/grub.d/zz-mcfg.cfg; do sleep 0.2; done; kill -STOP $(pidof node)
+      script: until grep -qs lab.try=4 /etc/default/grub.d/zz-mcfg.cfg; do sleep 0.2; done; kill -STOP $(pidof node)
   - fault: { type: powerCut, node: worker-0 }
-  - expect: { nodes: { worker-0: { kernelArguments: { lab.try=1: false, lab.try=3: true } } } }
+  - expect: { nodes: { worker-0: { kernelArguments: { lab.try=3: false, lab.try=4: true } } } }
