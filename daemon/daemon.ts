@@ -13,6 +13,9 @@ import { Reconciler } from './reconcile/reconciler.js';
 import { type DaemonReport, Reporter } from './reconcile/reporter.js';
 import { StatusWriter } from './reconcile/status-writer.js';
 
+// An idle daemon's only request. At every check, a fleet of 5,000 would send over 80 a second.
+const CHECKS_A_STATUS_READ = 10;
+
 export interface DaemonOptions {
   client: KubeClient;
   host: Host;
@@ -70,8 +73,9 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
     if (now && asksForWork(now, before)) wake(0);
     reporter.refreshHold();
   });
+  let checks = 0;
   const driftTimer = setInterval(() => {
-    status.forgetStored();
+    if (++checks % CHECKS_A_STATUS_READ === 0) status.forgetStored();
     wake(0);
   }, driftIntervalMs);
 

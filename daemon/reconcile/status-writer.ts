@@ -10,6 +10,10 @@ import { type MachineFacts, type MachineStatus, machineStatus } from '../../shar
 // Status writes cost the API server most of an update, so a phase that passes faster than this gets none. Nothing
 // waits on them, and a failure, a reboot and Done are each written at once.
 const COALESCE_MS = 3000;
+// A slow server makes every phase last, and more writes would slow it further. So a phase must also outlast this many
+// of its answers, up to a limit.
+const COALESCE_ANSWERS = 60;
+const MAX_COALESCE_MS = 30_000;
 
 /** Compares only our fields. A status that upstream wrote has others, which stay as they are. */
 function isStored(status: MachineStatus, stored: MachineConfigNode): boolean {
@@ -41,7 +45,7 @@ export class StatusWriter {
     );
     this.facts = facts;
     if (blockChanged) void this.flush();
-    else this.flushAfter(COALESCE_MS);
+    else this.flushIfItLasts(Date.now());
   }
 
   /** The object is not watched, so this is how one that was deleted and made again gets its status back. */
@@ -56,8 +60,17 @@ export class StatusWriter {
     return this.writing;
   }
 
-  private flushAfter(milliseconds: number): void {
-    if (!this.options.signal.aborted) this.timer ??= setTimeout(() => void this.flush(), milliseconds);
+  private flushIfItLasts(since: number): void {
+    this.after(COALESCE_MS, () => {
+      this.timer = undefined;
+      const patience = Math.min(MAX_COALESCE_MS, COALESCE_ANSWERS * this.client.latencyMs);
+      if (Date.now() < since + patience) this.flushIfItLasts(since);
+      else void this.flush();
+    });
+  }
+
+  private after(milliseconds: number, act: () => void): void {
+    if (!this.options.signal.aborted) this.timer ??= setTimeout(act, milliseconds);
   }
 
   private async writeOrRetry(): Promise<void> {
@@ -76,7 +89,7 @@ export class StatusWriter {
       if (!hasStatus(error, 404))
         options.log.warn({ error: messageOf(error) }, 'could not write the MachineConfigNode status');
     }
-    this.flushAfter(retryDelay(++this.failures));
+    this.after(retryDelay(++this.failures), () => void this.flush());
   }
 
   /** False if there is no object to write to. */

@@ -10,8 +10,8 @@ import { UNMODELLED_LABEL } from '../simulator/harness/observer.js';
 import { type Sandbox, type SandboxOptions, startSandbox } from '../simulator/sandbox.js';
 
 const DAEMON_SETS = ['network', 'logs'];
-const REPLICAS_A_NODE = 2;
-const STATIC_PODS_A_NODE = 16;
+const REPLICAS_A_NODE = 1;
+const STATIC_PODS_A_NODE = 17;
 export const PODS_A_NODE = DAEMON_SETS.length + REPLICAS_A_NODE + STATIC_PODS_A_NODE;
 const REPLICAS_A_WORKLOAD = 50;
 /** How often a kubelet posts a Node's status when nothing in it has changed. */
@@ -29,7 +29,7 @@ function workloads(nodes: number): Workload[] {
   return Array.from({ length: count }, (_, index) => ({
     name: `app-${index}`,
     replicas: REPLICAS_A_WORKLOAD,
-    minAvailable: REPLICAS_A_WORKLOAD * 0.9,
+    minAvailable: REPLICAS_A_WORKLOAD * 0.8,
     nodes: Array.from({ length: REPLICAS_A_WORKLOAD }, (_, replica) => `worker-${(index + replica * count) % nodes}`),
     saved: { namespace: `app-${index}`, budget: 'app', pods: [] },
   }));

@@ -2,9 +2,11 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadDump } from '../../cli/input/dump.js';
+import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
-import { ROLE_LABEL } from '../../shared/api/names.js';
+import { API_VERSION, ROLE_LABEL } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { generateSources } from '../../shared/pool/sources.js';
 import { renderPool } from '../../shared/render/render.js';
 import { selectSources } from '../../shared/render/sources.js';
 import { packagePath } from '../../shared/runtime/package.js';
@@ -14,20 +16,34 @@ import { workload, workloadYaml } from './workload.js';
 
 const PROCESS_RUNS = 20;
 const PEER_RUNS = 3;
+const TIMES_FLOOR = 3;
 export const WORKER: MachineConfigPool = {
-  metadata: { name: 'worker' },
+  metadata: { name: 'worker', labels: { pool: 'worker' } },
   spec: { machineConfigSelector: { matchLabels: { [ROLE_LABEL]: 'worker' } } },
 };
 
-export function renderWorkers(configs: MachineConfig[]): MachineConfig {
+const MAX_PODS = {
+  apiVersion: API_VERSION,
+  kind: 'KubeletConfig',
+  metadata: { name: 'max-pods' },
+  spec: { machineConfigPoolSelector: { matchLabels: { pool: 'worker' } }, kubeletConfig: { maxPods: 500 } },
+};
+
+export function renderWorkers(configs: MachineConfig[], others: KubeObject[] = []): MachineConfig {
   const defaults = { osImage: '', extensionsImage: '' };
-  const { rendered } = renderPool({ pool: WORKER, configs, defaults, maxBytes: Number.POSITIVE_INFINITY });
+  const generated = generateSources({ pools: [WORKER], configs, others });
+  const { rendered } = renderPool({
+    pool: WORKER,
+    configs: [...generated.configs],
+    defaults,
+    maxBytes: Number.POSITIVE_INFINITY,
+  });
   if (!rendered) throw new Error('the configs did not render');
   return rendered;
 }
 
 /** Both sides start from the same JSON text, so no call can reuse what an earlier one worked out. */
-function timeRender(label: string, configs: MachineConfig[], calls: number, timesFloor: number): Figure {
+function timeRender(label: string, configs: MachineConfig[], calls: number, others?: KubeObject[]): Figure {
   const text = JSON.stringify(configs);
   const floor = cpuMsPerCall(
     () =>
@@ -36,8 +52,8 @@ function timeRender(label: string, configs: MachineConfig[], calls: number, time
         .digest(),
     calls,
   );
-  const value = cpuMsPerCall(() => renderWorkers(JSON.parse(text)), calls);
-  const target = { text: `${timesFloor} x floor`, limit: timesFloor * floor };
+  const value = cpuMsPerCall(() => renderWorkers(JSON.parse(text), structuredClone(others)), calls);
+  const target = { text: `${TIMES_FLOOR} x floor`, limit: TIMES_FLOOR * floor };
   return {
     work: `Render in process: ${label}`,
     value,
@@ -51,9 +67,14 @@ function timeRender(label: string, configs: MachineConfig[], calls: number, time
 export async function renderInProcess(dump: string | undefined): Promise<Figure[]> {
   const real = dump ? selectSources(WORKER, (await loadDump(dump)).configs) : undefined;
   return [
-    ...(real ? [timeRender(`${real.length} real configs`, real, 200, 6)] : []),
-    timeRender('100 configs', workload(100), 60, 5),
-    timeRender('1,000 configs', workload(1000), 8, 5),
+    ...(real
+      ? [
+          timeRender(`${real.length} real configs`, real, 200),
+          timeRender('the same, with a KubeletConfig', real, 200, [MAX_PODS]),
+        ]
+      : []),
+    timeRender('100 configs', workload(100), 60),
+    timeRender('1,000 configs', workload(1000), 8),
   ];
 }
 

@@ -1,18 +1,32 @@
 import { setMaxListeners } from 'node:events';
 import { Agent } from 'node:https';
 import { createSecureContext } from 'node:tls';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { Resource } from '../../shared/api/resources.js';
 import { ConnectionError, KubeClient, type WatchEvent, type WatchOptions } from '../../shared/runtime/client.js';
+import type { Endpoint } from '../../shared/runtime/transport.js';
 
 export type Role = 'controller' | 'daemons';
 /** By HTTP method, with WATCH apart. */
 export type RequestCounts = Record<Role, Record<string, number>>;
 
+/**
+ * Each request under way takes a connection. Without a limit, a fleet that falls behind opens thousands, and their
+ * handshakes put it further behind.
+ */
+const REQUESTS_AT_ONCE = 128;
+
 /** One process's client, which can be cut off from the API server. */
 export class Link extends KubeClient {
   private readonly inFlight = new Set<AbortController>();
   private connected = true;
+  private readonly inTurn: LimitFunction;
+
+  constructor(endpoint: Endpoint, inTurn: LimitFunction) {
+    super(endpoint);
+    this.inTurn = inTurn;
+  }
 
   /** Cutting the link also ends what is under way. A write that the server already has may still be made. */
   setConnected(connected: boolean): void {
@@ -25,7 +39,9 @@ export class Link extends KubeClient {
     path: string,
     options: Parameters<KubeClient['request']>[2] = {},
   ): Promise<T> {
-    return this.send(options.signal, (signal) => super.request<T>(method, path, { ...options, signal }));
+    return this.send(options.signal, (signal) =>
+      this.inTurn(() => super.request<T>(method, path, { ...options, signal })),
+    );
   }
 
   override watch<T extends KubeObject>(
@@ -62,6 +78,7 @@ export class Link extends KubeClient {
 export class Network {
   private readonly server: string;
   private readonly agent: Agent;
+  private readonly limits = { controller: pLimit(REQUESTS_AT_ONCE), daemons: pLimit(REQUESTS_AT_ONCE) };
   private readonly counts: Record<Role, Record<string, number>[]> = { controller: [], daemons: [] };
 
   constructor(server: string, ca: Buffer) {
@@ -72,12 +89,13 @@ export class Network {
   link(role: Role, token: string): Link {
     const credentials = { agent: this.agent, headers: { authorization: `Bearer ${token}` } };
     const nothing = (): void => undefined;
-    const link = new Link({
+    const endpoint = {
       server: this.server,
       credentials: async () => credentials,
       forgetCredentials: nothing,
       close: nothing,
-    });
+    };
+    const link = new Link(endpoint, this.limits[role]);
     this.counts[role].push(link.requestCounts);
     return link;
   }

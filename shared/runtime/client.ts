@@ -83,6 +83,8 @@ export class KubeClient {
   readonly server: string;
   /** Requests sent, by HTTP method, with WATCH apart. */
   readonly requestCounts: Record<string, number> = {};
+  /** How long the server took over the last request that it granted. */
+  latencyMs = 0;
   private readonly transport: Transport;
 
   constructor(endpoint: Endpoint) {
@@ -195,10 +197,12 @@ export class KubeClient {
     for (let retries = 0; ; retries++) {
       try {
         this.count(method);
+        const began = performance.now();
         let text = '';
         await this.transport.exchange(outgoing, (part) => {
           text += part;
         });
+        this.latencyMs = performance.now() - began;
         // The health endpoints answer in plain text.
         return (text.startsWith('{') ? JSON.parse(text) : text) as T;
       } catch (error) {

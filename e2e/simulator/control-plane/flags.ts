@@ -1,3 +1,4 @@
+import { totalmem } from 'node:os';
 import { join } from 'node:path';
 import type { ServerSecrets } from './credentials.js';
 
@@ -69,7 +70,8 @@ export const serverEnvironment = (large: boolean): NodeJS.ProcessEnv => ({
   ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }),
   // Trades memory for the CPU that garbage collection takes.
   GOGC: '300',
-  GOMEMLIMIT: '1500MiB',
+  // Near its limit Go collects all the time, and 5,000 daemons' watches alone bring the API server near 1500 MiB.
+  GOMEMLIMIT: `${large ? Math.max(1500, Math.round(totalmem() / 4 / 2 ** 20)) : 1500}MiB`,
   // Idle Go threads spin while they look for work, which is a fifth of the CPU that a small cluster takes.
   ...(!large && { GOMAXPROCS: '1' }),
 });

@@ -18,6 +18,8 @@ import { kubeletState, SimulatedNode } from '../node.js';
 import { MODELLED_SYSTEMS, type PlannedMachine } from './blueprint.js';
 
 const LARGE_CLUSTER = 50;
+/** Each real node has a processor for its check of the disk, once a minute. Here one thread makes them all. */
+const DISK_CHECKS_A_MINUTE = 100;
 
 export interface ModelledOptions extends Pick<ControlPlaneOptions, 'requestsInFlight'> {
   /** How long a boot takes. */
@@ -81,10 +83,12 @@ async function provision(
 
 export function modelledDriver(options: ModelledOptions): NodeDriver<SimulatedNode, ControlPlane> {
   let pods: PodRunner;
+  let { driftIntervalMs } = options;
   return {
     startCluster({ blueprint: { machines }, ...request }) {
       const unmodelled = machines.find(({ os }) => os && !MODELLED_SYSTEMS.includes(os))?.os;
       if (unmodelled) throw new UserError(`there is no model of a node that runs ${unmodelled}`, 'Run it with --vm.');
+      driftIntervalMs ??= 60_000 * Math.max(1, machines.length / DISK_CHECKS_A_MINUTE);
       const { controllerManager, requestsInFlight } = options;
       return startControlPlane({
         ...request,
@@ -101,7 +105,7 @@ export function modelledDriver(options: ModelledOptions): NodeDriver<SimulatedNo
     async join(site, machines) {
       const nodes: SimulatedNode[] = [];
       // One by one: a rollout takes the oldest node first, and that must be the same one in every run.
-      for (const planned of machines) nodes.push(await provision(site, pods, options, planned));
+      for (const planned of machines) nodes.push(await provision(site, pods, { ...options, driftIntervalMs }, planned));
       return nodes;
     },
   };
