@@ -52,6 +52,11 @@ export async function bundle(outdir: string): Promise<void> {
   });
 }
 
+/** From source, a loader's helpers would take a tenth of the time that is measured. */
+export async function bundleBenchmark(outfile: string): Promise<void> {
+  await build({ ...SHARED, entryPoints: [packagePath('e2e/bench/main.ts')], outfile, plugins: [dropGeneratedClient] });
+}
+
 /** Apart from the CLI, whose chunks it would otherwise split further. Names are kept, for its users' stack traces. */
 export async function bundleLibrary(outdir: string): Promise<void> {
   await build({ ...SHARED, entryPoints: [packagePath('index.ts')], outdir, plugins: [dropGeneratedClient] });

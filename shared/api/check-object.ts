@@ -177,7 +177,8 @@ function toCel(value: unknown): unknown {
   return Number.isInteger(value) ? BigInt(value as number) : value;
 }
 
-const cel = new Environment({ enableOptionalTypes: true }).registerVariable('self', 'dyn');
+// Made on first use: a MachineConfig has no rule.
+let cel: Environment | undefined;
 const programs = new Map<string, ParseResult>();
 
 /** Intl finds a time zone in any letter case, and the server only in its own. */
@@ -188,6 +189,7 @@ function isMiscasedZone(timeZone: string): boolean {
 
 /** As on the server, a rule that fails to evaluate does not hold. */
 function holds(rule: string, self: unknown): boolean {
+  cel ??= new Environment({ enableOptionalTypes: true }).registerVariable('self', 'dyn');
   const program = programs.get(rule) ?? cel.parse(rule);
   programs.set(rule, program);
   try {

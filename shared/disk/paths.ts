@@ -19,7 +19,7 @@ export function simplifyPath(path: string): string {
 
 /** Whether a path is the directory, or below it. */
 export function isWithin(path: string, directory: string): boolean {
-  return path.startsWith(directory) && (path.length === directory.length || path[directory.length] === '/');
+  return (path.length === directory.length || path[directory.length] === '/') && path.startsWith(directory);
 }
 
 /** The absolute path that a link names, going by its text alone. */

@@ -42,9 +42,9 @@ const KERNEL_DIRECTORIES = ['/proc', '/sys'];
 export function reservedReason(
   path: string,
   kind: DiskEntry['kind'],
-  resolve = (written: string): string => written,
+  resolve?: (written: string) => string,
 ): { message: string; hint: string } | undefined {
-  const real = resolve(path);
+  const real = resolve?.(path) ?? path;
   if (KERNEL_DIRECTORIES.some((directory) => isWithin(real, directory))) {
     return {
       message: `${path} belongs to the kernel, and would not outlast a reboot`,
@@ -53,7 +53,7 @@ export function reservedReason(
   }
   const clashes = (own: string): boolean => isWithin(real, own) || (kind !== 'directory' && isWithin(own, real));
   const isReserved =
-    RESERVED_PATHS.some((own) => clashes(own) || clashes(resolve(own))) ||
+    RESERVED_PATHS.some((own) => clashes(own) || (resolve && clashes(resolve(own)))) ||
     RESERVED_NAMES.some((name) => name.test(real));
   return isReserved
     ? { message: `${path} is where the daemon keeps its own files`, hint: 'choose another path' }
