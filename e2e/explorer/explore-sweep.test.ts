@@ -36,11 +36,7 @@ describe('with one rule of the gate taken out', () => {
   it('gives a shortest trace', () => {
     const rules = { ...GATE_RULES, pause: () => undefined };
     const { trace } = explore(SETUPS.revert, { depth: 1, opening: ['pause worker'], rules }).violation;
-    expect(trace.map((line) => line.split(':')[0])).toEqual([
-      'pause worker',
-      'edit a file on w0',
-      'the daemon of w0 makes a pass',
-    ]);
+    expect(trace.map((line) => line.split(':')[0])).toEqual(['pause worker', 'forge a request by w0']);
   });
 
   it('finds a cluster that never converges, behind a rule that never opens', () => {

@@ -21,9 +21,13 @@ export function isCordonedByDrain(node: Node): boolean {
   return node.spec?.unschedulable === true && ours;
 }
 
-/** Tells the daemon that its node is empty. */
+/**
+ * Tells the daemon that its node is empty. A node that an administrator had cordoned can get here with no mark, if its
+ * grant was for a repair, and the answer alone would make that cordon look like upstream's.
+ */
 export function drainedChange(node: Node): NodeChange {
-  return { annotations: { lastAppliedDrain: annotationOf(node, 'desiredDrain'), drainBlockedBy: null } };
+  const cordonedBy = isCordonedByDrain(node) ? 'controller' : 'admin';
+  return { annotations: { lastAppliedDrain: annotationOf(node, 'desiredDrain'), drainBlockedBy: null, cordonedBy } };
 }
 
 /** What a node needs while it asks for no drain: its uncordon, and the end of a grant or a hold that is spent. */

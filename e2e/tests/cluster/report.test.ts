@@ -54,7 +54,7 @@ describeCluster('the report', () => {
     expect(await page.locator('#diffs').innerText()).toMatch(
       /\/etc\/chrony\.conf.*\+server time\.example\.com iburst.*\+hugepages=64/s,
     );
-    expect(await page.locator('#verdicts [aria-label=passed]').count()).toBe(8);
+    expect(await page.locator('#verdicts [aria-label=passed]').count()).toBe(13);
     expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(true);
     expect(trouble).toEqual([]);
   });

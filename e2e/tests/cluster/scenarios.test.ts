@@ -39,6 +39,22 @@ describeCluster('scenarios', () => {
     expect(results).toMatchObject([drift, reboot].map(({ description }) => ({ passed: true, detail: description })));
   });
 
+  // A model is told of its fault by name, and its boot need not be waited for.
+  const MODELLED = {
+    'init=/bin/false': 'sim.fault=panic',
+    'init=/bin/sh': 'sim.fault=hang',
+    'lab.lost=1': 'sim.fault=no-network',
+    '90s': '3s',
+  };
+
+  it.each(['bad-kernel', 'guard'])('ends %s as it ends on virtual machines', { timeout: LONG }, async (name) => {
+    const real = JSON.stringify(loadScenario(name, 'vm'));
+    const scenario = JSON.parse(Object.entries(MODELLED).reduce((text, [from, to]) => text.replaceAll(from, to), real));
+    const options = { signal: new AbortController().signal, say: () => undefined };
+    const results = await runOnOneCluster(modelledDriver({ controllerManager: false }), [scenario], options);
+    expect(results).toMatchObject([{ passed: true, detail: scenario.description }]);
+  });
+
   it("runs the manual's example", { timeout: LONG }, async () => {
     const file = join(testDirectory(), 'example.yaml');
     writeFileSync(
