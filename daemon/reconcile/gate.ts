@@ -62,8 +62,12 @@ export function nextRequest(
 }
 
 export async function uncordon(node: OwnNode, desired: string, annotations: Annotations = {}): Promise<void> {
-  await node.write({ ...annotations, desiredDrain: `uncordon-${desired}` });
-  await node.waitUntil(isAnswered, desired);
+  const desiredDrain = `uncordon-${desired}`;
+  // Someone may overwrite the request, and the answer to theirs returns no node to service.
+  do {
+    await node.write({ ...annotations, desiredDrain });
+    await node.waitUntil((object) => isAnswered(object) || node.read('desiredDrain') !== desiredDrain, desired);
+  } while (node.read('desiredDrain') !== desiredDrain);
 }
 
 /** A drain does not count once someone has uncordoned the node. The same request can be made again only after this. */

@@ -4,7 +4,7 @@ import { findCondition } from '../../../shared/api/kubernetes.js';
 import { NodeAnnotation } from '../../../shared/api/names.js';
 import { gateHoldOf } from '../../../shared/api/node-protocol.js';
 import { annotationOf } from '../../../shared/api/node-state.js';
-import { ControllerConfigs, MachineConfigNodes, MachineConfigs } from '../../../shared/api/resources.js';
+import { ControllerConfigs, MachineConfigNodes, MachineConfigs, Nodes } from '../../../shared/api/resources.js';
 import { machineConfig } from '../../simulator/base-objects.js';
 import { mcfg } from '../support/cli.js';
 import { describeCluster, eventually, useSandbox } from '../support/cluster.js';
@@ -160,6 +160,27 @@ describeCluster("a daemon's drains and reboots", () => {
       await answer('uncordon', 'third');
       await shows('state', 'Done');
       expect(node().read(FILE)).toBe('right');
+    });
+
+    it.each([
+      ['fourth', 'drain-by-hand', 'drain-by-hand'],
+      ['fifth', 'drain-by-hand', undefined],
+      ['sixth', null, null],
+    ])('end with an uncordon of their own (%s), if %s overwrites the request', async (name, asked, answered) => {
+      await target(name);
+      await answer('drain', name);
+      await shows('desiredDrain', `uncordon-${name}`);
+      const annotations = { [NodeAnnotation.desiredDrain]: asked, [NodeAnnotation.lastAppliedDrain]: answered };
+      await sandbox.patchNode(NAME, { metadata: { annotations } });
+      await eventually(async () => {
+        const object = await sandbox.admin.get(Nodes, NAME);
+        expect(['desiredDrain', 'state'].map((key) => annotationOf(object, key))).toEqual([
+          `uncordon-${name}`,
+          'Working',
+        ]);
+      });
+      await answer('uncordon', name);
+      await shows('currentConfig', name);
     });
   });
 });
