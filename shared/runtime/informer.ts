@@ -15,6 +15,8 @@ export interface InformerOptions<T> extends Selection {
   /** Keeps only what the reader uses. It must keep the name, namespace, uid and resourceVersion. */
   trim?: (object: T) => T;
   silenceMs?: number;
+  /** How long to wait after so many failures in a row. */
+  delayAfter?: (failures: number) => number;
   /** A list that the caller has just made, and which need not be made again. */
   from?: Listed<T>;
   /**
@@ -112,6 +114,7 @@ export class Informer<T extends KubeObject> {
 
   private async run(onListed: () => void): Promise<void> {
     const { signal, log, namespace, labelSelector, fieldSelector, silenceMs = SILENCE_MS } = this.options;
+    const { delayAfter = reconnectDelay } = this.options;
     const selection = { namespace, labelSelector, fieldSelector };
     let mustList = !this.isListed;
     let failures = 0;
@@ -142,7 +145,7 @@ export class Informer<T extends KubeObject> {
         );
       }
       failures = Date.now() - watchedSince > SHORT_WATCH_MS ? 0 : failures + 1;
-      if (failures > 0) await sleep(reconnectDelay(failures), signal);
+      if (failures > 0) await sleep(delayAfter(failures), signal);
     }
   }
 

@@ -25,6 +25,8 @@ export const WholePods = resource<WholePod>('v1', 'Pod');
 export const UNMODELLED_LABEL = 'simulator.mcfg/unmodelled';
 export const MODELLED_PODS = { labelSelector: `!${UNMODELLED_LABEL}` };
 
+const RETRY_MS = 50;
+
 export const versionOf = (object: KubeObject | undefined): number => Number(object?.metadata.resourceVersion ?? 0);
 
 /** The simulator's one watch of each kind. It feeds the history, and every model reads from it. */
@@ -43,7 +45,9 @@ export class Observer {
   changes = 0;
   private readonly podsByNamespace = new Map<string | undefined, Map<string, WholePod>>();
 
-  constructor(client: KubeClient, history: History, options: { signal: AbortSignal; log: Logger }) {
+  constructor(client: KubeClient, history: History, { signal, log }: { signal: AbortSignal; log: Logger }) {
+    // A witness that backed off after an outage, as its subjects do, would judge them on what it last saw.
+    const options = { signal, log, delayAfter: () => RETRY_MS };
     this.nodes = new Informer(client, Nodes, options);
     this.pools = new Informer(client, Pools, options);
     this.configs = new Informer(client, MachineConfigs, options);

@@ -78,11 +78,14 @@ describeCluster('a cache kept by list and watch', () => {
     return { wire, informer, logged, create, seen, stop };
   }
 
-  it('carries on after the server restarts', async () => {
-    const { create, seen } = await watching('restart');
-    await plane.restart();
+  it('carries on after the server restarts, and waits between tries as it is told', async () => {
+    const tries = [];
+    const delayAfter = (failures) => tries.push(failures) && 50;
+    const { create, seen } = await watching('restart', { delayAfter });
+    await plane.restart({ downMs: 1000 });
     const { metadata } = await create('after-restart');
     expect((await seen('after-restart')).metadata.uid).toBe(metadata.uid);
+    expect(tries.slice(0, 2)).toEqual([1, 2]);
   });
 
   it('notices a connection that has gone silent', async () => {
