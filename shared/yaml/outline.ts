@@ -19,8 +19,9 @@ interface Parsed extends Outline {
   isKey: boolean;
 }
 
-/** Past this, lines would cost more time and memory than they are worth. */
+/** Past these, lines would cost more time and memory than they are worth. */
 const MAX_OUTLINED_VALUES = 1_000_000;
+const MAX_OUTLINED_KEYS = 10_000;
 const COLON_FOLLOWS = /[ \t]*:/y;
 
 /** Whether the node that the parser has just finished is a key. */
@@ -70,10 +71,10 @@ export function outlineYaml(text: string, firstLine = 1): { documents: Outline[]
   const listener = (event: string, state: State): void => {
     if (event === 'open') return void open.push({ line: state.line + firstLine, parts: [] });
     const { line = firstLine, parts = [] } = open.pop() ?? {};
-    if (++values > MAX_OUTLINED_VALUES) throw new RangeError();
+    const siblings = open.at(-1)?.parts ?? documents;
     const isKey = isAtKey(state);
-    const children = childrenOf(state, parts, repeats);
-    (open.at(-1)?.parts ?? documents).push({ line, children, isKey, value: state.result });
+    if (++values > MAX_OUTLINED_VALUES || (isKey && siblings.length >= 2 * MAX_OUTLINED_KEYS)) throw new RangeError();
+    siblings.push({ line, children: childrenOf(state, parts, repeats), isKey, value: state.result });
   };
   const options = { schema: KUBECTL_SCHEMA, json: true, listener, maxDepth: Infinity, maxTotalMergeKeys: -1 };
   try {

@@ -86,6 +86,14 @@ describe('finding lines', () => {
   it('counts from the top of a JSON stream', () => {
     expect(readYaml('{"a": 1}\n{\n\t"b": {\n\t\t"c": 1}}').lineOf(1, ['b', 'c'])).toBe(4);
   });
+
+  it('reads a map of over 10,000 keys whole, but gives no lines for it', () => {
+    const withKeys = (count) => readYaml(Array.from({ length: count }, (_, at) => `k${at}: 1\n`).join(''));
+    expect(withKeys(10_000).lineOf(0, ['k9999'])).toBe(10_000);
+    const { documents, lineOf } = withKeys(10_001);
+    expect(Object.keys(documents[0])).toHaveLength(10_001);
+    expect(lineOf(0, ['k9999'])).toBeUndefined();
+  });
 });
 
 it('prints in quotes the text that kubectl or another reader would take for something else', () => {
