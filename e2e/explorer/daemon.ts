@@ -15,7 +15,6 @@ import {
   argumentsOf,
   BAD,
   type Host,
-  isReady,
   type Machine,
   named,
   REFUSED,
@@ -105,11 +104,7 @@ function pass(state: State, machine: Machine): Outcome {
 
 function afterPass(state: State, machine: Machine): State {
   const [annotations, change] = pass(state, machine);
-  const next = withMachine(state, machine, applyChange(machine.node, { annotations }), change);
-  const { config, pressure } = machine.host;
-  const isProof =
-    annotations.state === 'Done' && isReady(state, machine.host) && !pressure && !state.ran.includes(config);
-  return isProof ? { ...next, ran: [...state.ran, config] } : next;
+  return withMachine(state, machine, applyChange(machine.node, { annotations }), change);
 }
 
 export function machineSteps(state: State, machine: Machine): Step[] {

@@ -56,15 +56,10 @@ function judgeHalt(state: State, machine: Machine, pool: MachineConfigPool, desi
     haltedOn(recordPool(pool)) !== desired,
     `${nameOf(machine)} went ahead with the config that halted its pool`,
   );
-  // A pool that the source has halted too decides for itself when to try again.
-  if (
-    !isNew ||
-    pool.status?.halt ||
-    recordPool(pool).resumed ||
-    !isBad(state, desired) ||
-    isBad(state, machine.host.config)
-  )
-    return;
+  // A pool that the source has halted too decides for itself when to try again, even after that halt is lifted.
+  const decides =
+    pool.status?.halt || recordPool(pool).resumed || pool.status?.suspects?.some(({ config }) => isBad(state, config));
+  if (!isNew || decides || !isBad(state, desired) || isBad(state, machine.host.config)) return;
   const isAccused = state.pools.some((other) => isBad(state, haltedOn(recordPool(other))));
   promise('halt', !isAccused, `${nameOf(machine)} was taken for a source that had halted another pool`);
 }

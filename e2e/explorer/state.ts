@@ -1,6 +1,7 @@
 /** One state of the explored cluster. States are never changed in place, so they share what they have in common. */
 import type { Node } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
+import { annotationOf } from '../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { poolFor } from '../simulator/checker/policy.js';
 
@@ -99,7 +100,16 @@ export function withMachine(state: State, machine: Machine, node: Node, change: 
   if (!differs && node === machine.node) return state;
   const host = differs ? { ...machine.host, ...change } : machine.host;
   const next = { node: differs ? withStatus(state, node, host) : node, host };
-  return { ...state, machines: state.machines.map((each) => (each === machine ? next : each)) };
+  const isProof =
+    annotationOf(node, 'state') === 'Done' &&
+    annotationOf(node, 'currentConfig') === host.config &&
+    isReady(state, host) &&
+    !host.pressure;
+  return {
+    ...state,
+    machines: state.machines.map((each) => (each === machine ? next : each)),
+    ran: isProof && !state.ran.includes(host.config) ? [...state.ran, host.config] : state.ran,
+  };
 }
 
 /** Its fields that are set, in order of name. */
