@@ -31,7 +31,7 @@ steps:
   - fault: { type: powerCut, node: worker-0 }
   - expect: { nodes: { worker-0: { kernelArguments: { lab.try=1: false, lab.try=3: true } } } }
 
-  - title: After the trial boot, while its arguments are being kept
+  - title: After the trial boot, with its arguments half kept, which counts as a failure too
     apply: [{ name: 50-arguments, kernelArguments: [lab.try=4] }]
   - { when: { phase: rebooting }, expect: { atOnce: true, nodes: { worker-0: { phase: rebooting } } } }
   - when: { phase: applying }
@@ -39,4 +39,13 @@ steps:
       node: worker-0
       script: until grep -qs lab.try=4 /etc/default/grub.d/zz-mcfg.cfg; do sleep 0.2; done; kill -STOP $(pidof node)
   - fault: { type: powerCut, node: worker-0 }
-  - expect: { nodes: { worker-0: { kernelArguments: { lab.try=3: false, lab.try=4: true } } } }
+  - expect:
+      converged: false
+      nodes:
+        worker-0:
+          cordoned: false
+          kernelArguments: { lab.try=3: true, lab.try=4: false }
+          commands:
+            # The next kernel upgrade must not bring back what was given up.
+            - script: grep -rho 'lab.try=.' /etc/default/grub.d /boot/grub | sort -u
+              prints: lab.try=3
