@@ -101,7 +101,7 @@ export class Sweep {
       fs.rmSync(path, { recursive: true, force: true });
       fs.mkdirSync(path);
     }
-    // No file here has any, and each copy would start a process.
+    // Copying extended attributes starts a process, and no file here has any. attributes-sweep.test.ts covers them.
     const plain = (host) => ({ ...host, files: overriding(host.files, { copyExtendedAttributes() {} }) });
     const rig = await createRig({ root, config: installed, wrap: plain });
     const files = new RootFiles(root);
