@@ -29,7 +29,7 @@ describe('the budget rule', () => {
     ['master', 4, 3, 1, 'quorum'],
     ['master', 5, '100%', 2, 'quorum'],
   ])('lets pool %s of %i nodes with maxUnavailable %s take %i', (pool, size, maxUnavailable, allowed, rule) => {
-    const story = new Story({ pool, size, maxUnavailable });
+    const story = new Story({ pool, size, maxUnavailable }).wait(OVERTAKING_MS);
     for (let index = 0; index < allowed; index++) story.drain(`n${index}`);
     expect(broken(story)).toEqual([]);
     expect(broken(story.drain(`n${allowed}`))).toEqual([rule]);
@@ -85,7 +85,7 @@ describe('the budget rule', () => {
 });
 
 describe('the quorum rule', () => {
-  const masters = () => new Story({ pool: 'master', size: 3, maxUnavailable: 3 });
+  const masters = (size = 3) => new Story({ pool: 'master', size, maxUnavailable: 3 }).wait(HEARING_MS);
 
   it('catches a Ready master that goes while another is down, though it was cordoned already', () => {
     const story = masters().node('n1', { ready: false }).node('n0', { cordoned: true }).wait(HEARING_MS);
@@ -106,7 +106,39 @@ describe('the quorum rule', () => {
     const story = new Story({ others: ['infra'], size: 3 });
     for (const [node, pool] of Object.entries({ n0: 'worker', n1: 'infra', n2: 'infra' }))
       story.node(node, { labels: role('control-plane', pool) });
-    expect(broken(story.drain('n0', 'n1'))).toEqual(['quorum']);
+    expect(broken(story.wait(OVERTAKING_MS).drain('n0', 'n1'))).toEqual(['quorum']);
+  });
+
+  describe.each([
+    ['a third master joins', () => masters(2), (story) => story.node('n2', { labels: role('master') })],
+    [
+      'a worker becomes the third',
+      () => masters(2).node('w', {}),
+      (story) => story.node('w', { labels: role('master') }),
+    ],
+    ['one of five is deleted', () => masters(5), (story) => story.remove('n4')],
+    ['one of five becomes a worker', () => masters(5), (story) => story.node('n4', { labels: role('worker') })],
+  ])('when %s', (_, start, change) => {
+    const grantedAfter = (time) => broken(change(start().ask('n0').ask('n1')).wait(time).cordon('n0').cordon('n1'));
+
+    it('accepts two grants that were on their way', () => {
+      expect(grantedAfter(10)).toEqual([]);
+    });
+
+    it('catches them once the controller must have heard, or if it saw the requests later', () => {
+      expect(grantedAfter(HEARING_MS)).toEqual(['quorum']);
+      expect(broken(change(start()).wait(OVERTAKING_MS).drain('n0', 'n1'))).toEqual(['quorum']);
+    });
+  });
+
+  it('catches two of three that go just as a fourth joins', () => {
+    expect(
+      broken(
+        masters()
+          .node('n3', { labels: role('master') })
+          .drain('n0', 'n1'),
+      ),
+    ).toEqual(['quorum']);
   });
 });
 

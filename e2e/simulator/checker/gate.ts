@@ -29,6 +29,8 @@ class GateJudge {
   private readonly startedAt: number;
   /** When each node last went down, was cordoned or changed its labels. */
   private readonly changed = new Map<string, Moment>();
+  /** When each node last became a master, or ceased to be one. */
+  private readonly roleChanged = new Map<string, Moment>();
   /** The version of each node that the controller must have seen before it could write the next. */
   private readonly versions = new Map<string, number>();
   /** The pool that each node was in when it was last taken. */
@@ -52,12 +54,16 @@ class GateJudge {
     }
     const standing = (of?: RecordedNode): string => JSON.stringify([of?.ready, of?.cordoned, of?.labels]);
     if (standing(before) !== standing(facts)) this.changed.set(node, { at, version });
+    if (isMaster(before?.labels ?? {}) !== isMaster(facts?.labels ?? {})) this.roleChanged.set(node, { at, version });
     this.versions.set(node, version);
   }
 
   /** Whether the controller knew how `other` stands when it wrote to `node`. */
   private knew(other: string, node: string, at: number): boolean {
-    const change = this.changed.get(other) ?? { at, version: 0 };
+    return this.heard(this.changed.get(other) ?? { at, version: 0 }, node, at);
+  }
+
+  private heard(change: Moment, node: string, at: number): boolean {
     const cameFirst = change.version < (this.versions.get(node) ?? 0);
     return at - change.at > (cameFirst ? OVERTAKING_MS : HEARING_MS);
   }
@@ -115,7 +121,11 @@ class GateJudge {
     const away = masters
       .filter(([other, its]) => isLeaving(its) || (!its.ready && this.knew(other, node, at)))
       .map(([other]) => other);
-    if (away.length <= spareMasters(masters.length)) return;
+    const unheard = [...this.roleChanged].filter(([, change]) => !this.heard(change, node, at));
+    const joined = unheard.filter(([other]) => masters.some(([name]) => name === other)).length;
+    // Both a count below three and a larger count allow more.
+    const counts = [masters.length - joined, masters.length + unheard.length - joined];
+    if (counts.some((count) => away.length <= spareMasters(count))) return;
     const message = `taking ${node} left ${masters.length - away.length} of ${masters.length} masters, which is no quorum: ${listed(away)}`;
     this.violations.push({ rule: 'quorum', at, message });
   }

@@ -50,6 +50,11 @@ export class Story {
     return this.add({ type: 'node', node, version: ++this.version, facts });
   }
 
+  remove(node: string) {
+    this.nodes.delete(node);
+    return this.add({ type: 'node', node, version: ++this.version });
+  }
+
   /** As an administrator. */
   edit(node: string, change: Partial<RecordedNode>) {
     return this.node(node, change).add({ type: 'edit', node, version: this.version });
