@@ -123,11 +123,11 @@ spec:
                       type: array
                       maxItems: 20
                       items:
+                        description: A number of nodes from 1 up, or a percentage from "1%" to "100%".
+                        # No CEL rule: Kubernetes 1.30.3 to 1.33.4 ignore maxLength here, and find any rule too costly.
                         x-kubernetes-int-or-string: true
-                        maxLength: 8
-                        x-kubernetes-validations:
-                          - rule: "type(self) == int ? self >= 1 : self.matches('^([1-9][0-9]?|100)%$')"
-                            message: must be a number of nodes from 1 up, or a percentage from "1%" to "100%"
+                        minimum: 1
+                        pattern: "^([1-9][0-9]?|100)%$"
                     soak:
                       description: How long the updated nodes must stay healthy after each step. The default is 0s.
                       type: string
@@ -149,6 +149,29 @@ spec:
                       description: Report (the default) shows changes made on a node. Repair also puts them back.
                       type: string
                       enum: [Report, Repair]
+                    evictUnownedPods:
+                      description: Lets a drain evict running pods that no controller will make again. The default is false.
+                      type: boolean
+                    rebootWhenRequired:
+                      description: Reboots each node that has /run/reboot-required. The default is false.
+                      type: boolean
+                    hooks:
+                      description: Jobs to run for each node, made from CronJobs in mcfg's namespace, with NODE_NAME set.
+                      type: object
+                      properties:
+                        beforeDrain: &hooks
+                          type: array
+                          maxItems: 10
+                          items:
+                            type: object
+                            required: [cronJob]
+                            properties:
+                              cronJob:
+                                description: The name of the CronJob.
+                                type: string
+                                maxLength: 52
+                                pattern: "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"
+                        afterReturn: *hooks
                     revisionHistoryLimit:
                       description: How many earlier rendered configs to keep, beside any in use. The default is 10.
                       type: integer

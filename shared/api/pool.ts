@@ -15,6 +15,11 @@ export interface MaintenanceWindow {
   timeZone?: string;
 }
 
+/** A Job is made from this CronJob of mcfg's namespace, with NODE_NAME set. */
+export interface Hook {
+  cronJob: string;
+}
+
 /** Durations are written as in Go: `90s`, `1h30m`. */
 export interface RolloutSpec {
   settle?: string;
@@ -23,6 +28,11 @@ export interface RolloutSpec {
   healthTimeout?: string;
   onFailure?: 'Halt' | 'Revert';
   drift?: 'Report' | 'Repair';
+  /** Whether a drain may evict a running pod that no controller will make again. */
+  evictUnownedPods?: boolean;
+  /** Whether a node that has /run/reboot-required is rebooted. */
+  rebootWhenRequired?: boolean;
+  hooks?: { beforeDrain?: Hook[]; afterReturn?: Hook[] };
   revisionHistoryLimit?: number;
   maintenanceWindows?: MaintenanceWindow[];
 }
