@@ -6,6 +6,7 @@ import type { Memo } from '../shared/pool/memo.js';
 import type { NodeIndex, Snapshot } from '../shared/pool/snapshot.js';
 import { requestedRelease } from '../shared/rollout/upgrade-gate.js';
 import type { KubeClient } from '../shared/runtime/client.js';
+import type { Clock } from '../shared/runtime/clock.js';
 import type { Logger } from '../shared/runtime/log.js';
 import type { Caches } from './cache/caches.js';
 import type { EventLog } from './events.js';
@@ -17,6 +18,7 @@ export interface Context {
   client: KubeClient;
   log: Logger;
   signal: AbortSignal;
+  clock: Clock;
   caches: Caches;
   nodes: NodeIndex;
   generated: GeneratedConfigs;
@@ -25,8 +27,10 @@ export interface Context {
   events: EventLog;
 }
 
-/** What a sync returns: when, in epoch milliseconds, it must run again even if nothing has changed. */
+/** What a sync returns: when, by the context's clock, it must run again even if nothing has changed. */
 export type WakeAt = number | undefined;
+
+export const timeOf = ({ clock }: Context): Date => new Date(clock.now());
 
 export function controllerConfigOf({ caches }: Context): ControllerConfig | undefined {
   return caches.controllerConfigs.get(CONTROLLER_CONFIG_NAME);

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { Memo } from '../shared/pool/memo.js';
 import { NodeIndex } from '../shared/pool/snapshot.js';
 import type { KubeClient } from '../shared/runtime/client.js';
+import { type Clock, systemClock } from '../shared/runtime/clock.js';
 import type { Logger } from '../shared/runtime/log.js';
 import { fillCaches } from './cache/caches.js';
 import type { Context } from './context.js';
@@ -19,6 +20,7 @@ export interface ControllerOptions extends ReleaseOptions {
   client: KubeClient;
   log: Logger;
   signal: AbortSignal;
+  clock?: Clock;
   /** Called once the caches are filled and the work begins. */
   onSynced?: (report: ControllerReport) => void;
   onReconciled?: OnReconciled;
@@ -38,6 +40,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
     client,
     log,
     signal,
+    clock: options.clock ?? systemClock,
     caches,
     nodes,
     generated: new GeneratedConfigs(client, caches),

@@ -1,8 +1,9 @@
 import { admit } from '../shared/rollout/gate.js';
 import { upkeepChange } from '../shared/rollout/node-change.js';
+import { systemClock } from '../shared/runtime/clock.js';
 import { WorkQueue, type WorkResult } from '../shared/runtime/work-queue.js';
 import { prune, syncDisruptionPolicy } from './cluster/sync.js';
-import { type Context, takeSnapshot, type WakeAt } from './context.js';
+import { type Context, takeSnapshot, timeOf, type WakeAt } from './context.js';
 import { ConfigChecker } from './diagnostics.js';
 import { Drainer } from './drain/drainer.js';
 import type { Evictor } from './drain/evictor.js';
@@ -39,7 +40,8 @@ export function startQueues(context: Context, evictor: Evictor, onReconciled?: O
   const start = (name: QueueName, sync: (key: string) => Promise<WakeAt> | WakeAt): WorkQueue => {
     const work = async (key: string): Promise<void> => {
       const wakeAt = await sync(key);
-      if (wakeAt !== undefined) queue.addAfter(key, wakeAt - Date.now());
+      // A drain waits for pods and their owners, which live in real time.
+      queue.setDeadline(key, name === 'drains' ? systemClock : context.clock, wakeAt);
     };
     const onResult = (result: WorkResult, seconds: number): void => onReconciled?.(name, result, seconds);
     const queue = new WorkQueue(work, { signal, log, name, concurrency: QUEUE_WORKERS[name], onResult });
@@ -63,7 +65,7 @@ export function startQueues(context: Context, evictor: Evictor, onReconciled?: O
       await drainer.adoptCordons().catch(() => undefined);
       if (key !== NO_POOL) return poolSync.sync(key);
       await context.writer.resolveDoubts();
-      await context.writer.apply(admit(takeSnapshot(context), undefined, new Date()));
+      await context.writer.apply(admit(takeSnapshot(context), undefined, timeOf(context)));
       return undefined;
     }),
     drains: start('drains', (node) => drainer.sync(node)),

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { Node } from '../shared/api/kubernetes.js';
 import { annotationOf } from '../shared/api/node-state.js';
 import type { KubeClient } from '../shared/runtime/client.js';
+import { type Clock, systemClock } from '../shared/runtime/clock.js';
 import { eventRecorder } from '../shared/runtime/events.js';
 import type { Logger } from '../shared/runtime/log.js';
 import { WorkQueue } from '../shared/runtime/work-queue.js';
@@ -22,6 +23,7 @@ export interface DaemonOptions {
   nodeName: string;
   log: Logger;
   signal: AbortSignal;
+  clock?: Clock;
   /** How often the disk is validated even if no file event came. */
   driftIntervalMs?: number;
   rebootTimeoutMs?: number;
@@ -65,7 +67,7 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
   const queue = new WorkQueue(() => reconciler.pass(), { signal, log, name: 'node' });
   const wake = (afterMs: number): void => (afterMs > 0 ? queue.addAfter(nodeName, afterMs) : queue.add(nodeName));
   const reconciler: Reconciler = new Reconciler(
-    { client, node, machine, reporter, log, wake },
+    { client, node, machine, reporter, log, wake, clock: options.clock ?? systemClock },
     { signal, rebootTimeoutMs },
   );
 

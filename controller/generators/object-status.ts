@@ -1,4 +1,5 @@
 /** What is written back to the objects that configs are generated from: a suffix, a status, and Events. */
+
 import { KINDS } from '../../shared/api/kinds.js';
 import type { Condition, KubeObject } from '../../shared/api/kubernetes.js';
 import { API_VERSION } from '../../shared/api/names.js';
@@ -8,6 +9,7 @@ import { parseGeneratedName } from '../../shared/generators/record.js';
 import type { ObjectResult } from '../../shared/generators/report.js';
 import { CONDITION_TYPES, conditionsOf, pendingConfigs } from '../../shared/generators/status.js';
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
+import type { Clock } from '../../shared/runtime/clock.js';
 import type { Informer } from '../../shared/runtime/informer.js';
 import { stampConditions } from '../../shared/status/conditions.js';
 import type { Caches } from '../cache/caches.js';
@@ -22,6 +24,7 @@ const REFUSED_WRITE_RETRY_MS = 15_000;
 
 interface Parts {
   client: KubeClient;
+  clock: Clock;
   caches: Caches;
   events: EventLog;
   generated: GeneratedConfigs;
@@ -46,7 +49,7 @@ export class ObjectStatusWriter {
     await allEnded(
       generation.results.map((result) => this.syncObject(result, pendingConfigs(result, generation, stored))),
     );
-    return generated.refusals.size > 0 ? Date.now() + REFUSED_WRITE_RETRY_MS : undefined;
+    return generated.refusals.size > 0 ? this.parts.clock.now() + REFUSED_WRITE_RETRY_MS : undefined;
   }
 
   private async syncObject(result: ObjectResult, pending: string[]): Promise<void> {

@@ -5,7 +5,7 @@ import { activeCheck, stageOf } from '../../shared/pool/node.js';
 import { type HealthFacts, healthDeadline, healthFacts, judgeHealth } from '../../shared/rollout/health.js';
 import { Informer } from '../../shared/runtime/informer.js';
 import { confirmedPods, PodWatches, recentPods } from '../cache/node-pods.js';
-import { type Context, takeSnapshot, type WakeAt } from '../context.js';
+import { type Context, takeSnapshot, timeOf, type WakeAt } from '../context.js';
 
 // A kubelet renews its Lease every ten seconds.
 const HEARD_WITHIN_MS = 15_000;
@@ -18,10 +18,11 @@ const DISAGREEMENT_RETRY_MS = 1000;
  */
 class Heartbeat {
   /** When the kubelet should have been heard. Unset once it has been. */
-  due: number | undefined = Date.now() + HEARD_WITHIN_MS;
+  due: number | undefined;
   private readonly stopping = new AbortController();
 
-  constructor({ client, log }: Context, node: string, onHeard: () => void) {
+  constructor({ client, log, clock }: Context, node: string, onHeard: () => void) {
+    this.due = clock.now() + HEARD_WITHIN_MS;
     const selection = { namespace: 'kube-node-lease', fieldSelector: `metadata.name=${node}` };
     const leases = new Informer(client, Leases, { ...selection, log, signal: this.stopping.signal });
     const renewal = (): string | undefined => leases.list()[0]?.spec?.renewTime;
@@ -85,7 +86,7 @@ export class HealthGate {
       const next = current?.check.attempt === check.attempt && judgeHealth(current);
       return next && next !== current.check ? { annotations: { healthCheck: JSON.stringify(next) } } : undefined;
     });
-    return written ? undefined : Date.now() + DISAGREEMENT_RETRY_MS;
+    return written ? undefined : this.context.clock.now() + DISAGREEMENT_RETRY_MS;
   }
 
   /** Not before the check's clock starts, which is after the drain. */
@@ -95,7 +96,7 @@ export class HealthGate {
   }
 
   private factsOf(node: Node, pods: Pod[]): HealthFacts | undefined {
-    const facts = healthFacts(takeSnapshot(this.context), node, pods, new Date());
+    const facts = healthFacts(takeSnapshot(this.context), node, pods, timeOf(this.context));
     if (!facts || !needsHeartbeat(node, facts.check)) return facts;
     return { ...facts, heartbeatDue: this.listen(node.metadata.name, facts.check.attempt) };
   }

@@ -11,7 +11,7 @@ import { hasStatus } from '../../shared/runtime/client.js';
 import type { SyncFailure } from '../../shared/status/pool-facts.js';
 import { withSyncFailure } from '../../shared/status/pool-status.js';
 import { syncUpgradeGate } from '../cluster/sync.js';
-import { type Context, controllerConfigOf, takeSnapshot, type WakeAt } from '../context.js';
+import { type Context, controllerConfigOf, takeSnapshot, timeOf, type WakeAt } from '../context.js';
 import { reportDiagnostics } from '../diagnostics.js';
 import { isSameJson } from '../requests.js';
 import { JudgedPods } from './judged-pods.js';
@@ -85,7 +85,7 @@ export class PoolSync {
 
   private async render(pool: MachineConfigPool): Promise<Target> {
     const { context } = this;
-    const target = targetOf(takeSnapshot(context), pool, new Date());
+    const target = targetOf(takeSnapshot(context), pool, timeOf(this.context));
     context.memo.get(pool.metadata.name, 'events', target.diagnostics, () =>
       reportDiagnostics(context, target.diagnostics, pool),
     );
@@ -95,7 +95,7 @@ export class PoolSync {
       context.events.once(pool, 'Warning', 'SelectingAll', message, field);
     }
     const refusal = target.rendered && (await storeRendered(context, pool, target.rendered));
-    return refusal ? targetOf(takeSnapshot(context), pool, new Date(), { refusal }) : target;
+    return refusal ? targetOf(takeSnapshot(context), pool, timeOf(this.context), { refusal }) : target;
   }
 
   private async setTarget(found: MachineConfigPool, target: Target): Promise<MachineConfigPool> {
@@ -128,7 +128,7 @@ export class PoolSync {
     const syncFailure = this.failures.get(name) ?? this.releaseFailure();
     const pods = this.pods.get(name) ?? new JudgedPods(this.context, () => this.requeue(name));
     this.pods.set(name, pods);
-    return pods.evaluate((snapshot) => evaluate(snapshot, pool, new Date(), { target, syncFailure }));
+    return pods.evaluate((snapshot) => evaluate(snapshot, pool, timeOf(this.context), { target, syncFailure }));
   }
 
   private releaseFailure(): SyncFailure | undefined {
@@ -158,7 +158,8 @@ export class PoolSync {
       const message = `Deferring the update of node ${decision.deferred}, which runs the controller`;
       events.once(pool, 'Normal', 'DeferringOperatorNodeUpdate', message, target.configuration.name ?? '');
     }
-    const retryAt = target.failure?.reason === 'WriteRefused' ? Date.now() + REFUSED_WRITE_RETRY_MS : undefined;
+    const retryAt =
+      target.failure?.reason === 'WriteRefused' ? this.context.clock.now() + REFUSED_WRITE_RETRY_MS : undefined;
     return earliest(statusDue, wakeAt, retryAt);
   }
 
@@ -169,7 +170,7 @@ export class PoolSync {
     const failure = { ...(this.failures.get(name) ?? latest), stale: latest.stale };
     this.failures.set(name, failure);
     this.context.events.once(pool, 'Warning', failure.reason, failure.message, failure.message);
-    const conditions = withSyncFailure(pool, pool.status?.conditions ?? [], failure, new Date());
+    const conditions = withSyncFailure(pool, pool.status?.conditions ?? [], failure, timeOf(this.context));
     await this.status.write(pool, { ...pool.status, conditions });
   }
 }

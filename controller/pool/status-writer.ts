@@ -27,7 +27,7 @@ export class StatusWriter {
   async write(pool: MachineConfigPool, status: PoolStatus): Promise<WakeAt> {
     if (isSameJson(status, pool.status)) return undefined;
     const due = (this.lastWrites.get(pool.metadata.name) ?? 0) + progressInterval(status);
-    if (Date.now() < due && isSameJson(milestones(status), milestones(pool.status))) return due;
+    if (this.context.clock.now() < due && isSameJson(milestones(status), milestones(pool.status))) return due;
     await this.writeNow(pool, status);
     return undefined;
   }
@@ -36,7 +36,7 @@ export class StatusWriter {
     const { client, caches } = this.context;
     const written = await client.replace(Pools, { ...pool, status }, { subresource: 'status' });
     caches.pools.observe(written);
-    this.lastWrites.set(pool.metadata.name, Date.now());
+    this.lastWrites.set(pool.metadata.name, this.context.clock.now());
     this.announce(pool, status);
     return written;
   }

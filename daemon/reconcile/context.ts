@@ -1,6 +1,7 @@
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
+import type { Clock } from '../../shared/runtime/clock.js';
 import type { Logger } from '../../shared/runtime/log.js';
 import type { ManagedNode, NodeRecord } from '../contract.js';
 import type { OwnNode } from './own-node.js';
@@ -15,6 +16,7 @@ export interface Context {
   machine: ManagedNode;
   reporter: Reporter;
   log: Logger;
+  clock: Clock;
   /** Asks for another pass. */
   wake(afterMs: number): void;
 }

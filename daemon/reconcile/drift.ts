@@ -125,7 +125,12 @@ export async function checkDrift(
   const allowed = edits.length === 0 || node.read('driftPolicy') === 'Repair';
   const updating = node.read('desiredConfig') !== current.metadata.name;
   const alreadyCounted = retrying || node.read('disruptionRequested') !== '';
-  if (allowed && (updating || alreadyCounted || (await claimAutomaticRepair(node, current.metadata.name, new Date()))))
+  if (
+    allowed &&
+    (updating ||
+      alreadyCounted ||
+      (await claimAutomaticRepair(node, current.metadata.name, new Date(context.clock.now()))))
+  )
     return { verdict: 'repair', edits };
   await reportDrift(context, current, findings, allowed);
   return { verdict: 'reported', edits };

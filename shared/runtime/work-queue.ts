@@ -1,7 +1,10 @@
 import { messageOf } from '../errors.js';
 import { hasStatus } from './api-error.js';
-import { retryDelay, timerDelay } from './backoff.js';
+import { retryDelay } from './backoff.js';
+import { type Clock, systemClock } from './clock.js';
 import type { Logger } from './log.js';
+
+type Timers = Map<string, { due: number; cancel: () => void }>;
 
 export type WorkResult = 'success' | 'requeue' | 'error';
 
@@ -21,7 +24,8 @@ export class WorkQueue {
   private readonly waiting = new Set<string>();
   private readonly running = new Map<string, Promise<void>>();
   private readonly failures = new Map<string, number>();
-  private readonly timers = new Map<string, { due: number; timer: NodeJS.Timeout }>();
+  private readonly delays: Timers = new Map();
+  private readonly deadlines: Timers = new Map();
   private dispatchScheduled = false;
 
   constructor(work: (key: string) => Promise<void>, options: WorkQueueOptions) {
@@ -44,18 +48,27 @@ export class WorkQueue {
     this.scheduleDispatch();
   }
 
-  /** Of several delays for one key, the one that ends first counts. */
+  /** In real time. Of several delays for one key, the one that ends first counts. */
   addAfter(key: string, milliseconds: number): void {
-    const delay = timerDelay(Math.ceil(milliseconds));
-    const due = Date.now() + delay;
-    const earlier = this.timers.get(key);
-    if (this.options.signal.aborted || (earlier && earlier.due <= due)) return;
-    clearTimeout(earlier?.timer);
-    const timer = setTimeout(() => {
-      this.timers.delete(key);
+    const due = Date.now() + milliseconds;
+    const earlier = this.delays.get(key);
+    if (!earlier || due < earlier.due) this.setTimer(this.delays, key, systemClock, due);
+  }
+
+  /** Replaces the key's deadline. With no `due`, it has none. */
+  setDeadline(key: string, clock: Clock, due: number | undefined): void {
+    this.setTimer(this.deadlines, key, clock, due);
+  }
+
+  private setTimer(timers: Timers, key: string, clock: Clock, due: number | undefined): void {
+    timers.get(key)?.cancel();
+    timers.delete(key);
+    if (due === undefined || this.options.signal.aborted) return;
+    const cancel = clock.at(due, () => {
+      timers.delete(key);
       this.add(key);
-    }, delay);
-    this.timers.set(key, { due, timer });
+    });
+    timers.set(key, { due, cancel });
   }
 
   /** Resolves once the signal has aborted and the work under way has ended. */
@@ -109,7 +122,6 @@ export class WorkQueue {
   }
 
   private clearTimers(): void {
-    for (const { timer } of this.timers.values()) clearTimeout(timer);
-    this.timers.clear();
+    for (const { cancel } of [...this.delays.values(), ...this.deadlines.values()]) cancel();
   }
 }
