@@ -1,0 +1,48 @@
+import type { DisruptionAction } from '../api/machine-configuration.js';
+import type { KnownFile, OsFamily } from './model.js';
+import { KNOWN_FILES } from './table.js';
+
+const directoryOf = (row: KnownFile, path: string): string | undefined =>
+  row.directories?.find((directory) => path[directory.length] === '/' && path.startsWith(directory));
+
+function reads(row: KnownFile, path: string): boolean {
+  const directory = directoryOf(row, path);
+  if (directory === undefined) return row.files?.includes(path) ?? false;
+  return row.names?.pattern.test(path.slice(directory.length + 1)) ?? true;
+}
+
+/** With no `os`, where each family has a row of its own, the result lacks the effect, in which those rows differ. */
+function find(os: OsFamily | undefined, matches: (row: KnownFile) => boolean): KnownFile | undefined {
+  const [row, other] = KNOWN_FILES.filter((each) => (!os || !each.os || each.os === os) && matches(each));
+  return row?.os && other?.os ? { ...row, os: undefined, effect: undefined } : row;
+}
+
+/** The kind of the file at an absolute path, if a program on the node reads it. */
+export function knownFile(path: string, os?: OsFamily): KnownFile | undefined {
+  return find(os, (row) => reads(row, path));
+}
+
+/** The kind whose directory holds this path under a name that is never read. */
+export function ignoredBy(path: string, os?: OsFamily): KnownFile | undefined {
+  return find(os, (row) => directoryOf(row, path) !== undefined && !reads(row, path));
+}
+
+/** A file of no known kind may hold a secret. */
+export function holdsSecrets(path: string, os?: OsFamily): KnownFile['secrets'] {
+  return knownFile(path, os)?.secrets ?? 'maybe';
+}
+
+/**
+ * The actions, of those that upstream has too, that are known to put a change to this file in force. `removes` says
+ * that the change deletes the file or one of its settings.
+ */
+export function actionsThatApply(path: string, removes: boolean, os?: OsFamily): DisruptionAction[] | undefined {
+  const effect = knownFile(path, os)?.effect;
+  return !effect || effect.command || (removes && !effect.undoesRemoval) ? undefined : effect.actions;
+}
+
+/** The family of a Node's `status.nodeInfo.osImage`, such as `Ubuntu 24.04.1 LTS`. */
+export function osFamilyOf(osImage = ''): OsFamily | undefined {
+  if (/\bCoreOS\b/.test(osImage)) return 'coreos';
+  return /^(?:Debian|Ubuntu)\b/.test(osImage) ? 'debian' : undefined;
+}
