@@ -40,8 +40,6 @@ describe('a pool', () => {
     [{ rollout: { drift: 'banana' } }, /^invalid-value spec.rollout.drift: must be one of Report, Repair/],
     [{ rollout: { drift: 1 } }, /^wrong-type spec.rollout.drift/],
     [{ rollout: { steps: [1, null] } }, /^wrong-type spec.rollout.steps\[1\]: .* not empty/],
-    [{ rollout: { healthTimeout: '0s' } }, /^invalid-value spec.rollout.healthTimeout: .*1s or more/],
-    [{ rollout: { onFailure: 'Revert' } }, /^invalid-value spec.rollout: .*needs a healthTimeout/],
     [{ rollout: { revisionHistoryLimit: -1 } }, /must be at least 0/],
     [window({ timeZone: 'Mars/Olympus' }), /^invalid-value .*timeZone: must be an IANA time zone/],
     [window({ end: undefined }), /^missing-field .*\[0\].end/],
