@@ -21,6 +21,11 @@ spec:
       tolerations:
         - { key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule }
         - { key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule }
+        # Only a controller can end a drain or configure a new node, so it must be able to run when every node is
+        # cordoned or new.
+        - { key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule }
+        - { key: machineconfiguration.openshift.io/unconfigured, operator: Exists }
+        - { key: startup-taint.cluster-autoscaler.kubernetes.io/unconfigured, operator: Exists }
       affinity:
         nodeAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:

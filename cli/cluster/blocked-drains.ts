@@ -1,11 +1,12 @@
-/** Foresees which evictions the API server will refuse, however long the drain waits. */
+/** Foresees which pods will hold a drain, however long it waits. */
 import { findCondition, type Node, type Pod, type PodDisruptionBudget } from '../../shared/api/kubernetes.js';
-import { matchesSelector } from '../../shared/api/selector.js';
-import { podsInTheWay } from '../../shared/rollout/drain.js';
-import { count } from '../output/text.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { budgetSelects, IRREPLACEABLE, isIrreplaceable, podsInTheWay } from '../../shared/rollout/drain.js';
+import { count, someOf } from '../output/text.js';
 
 export interface BlockedDrain {
-  budget: string;
+  /** Unset for pods that have no controller. */
+  budget?: string;
   reason: string;
   pods: string[];
   nodes: string[];
@@ -19,13 +20,6 @@ const isReady = (pod: Pod): boolean => (findCondition(pod, 'Ready')?.status ?? '
 /** A pod that is pending, finished or already going is evicted whatever its budget says. */
 function isGuarded({ metadata, status }: Pod): boolean {
   return !metadata.deletionTimestamp && !['Pending', 'Succeeded', 'Failed'].includes(status?.phase ?? '');
-}
-
-function covers({ metadata, spec }: Budget, pod: Pod): boolean {
-  return (
-    (metadata.namespace ?? 'default') === (pod.metadata.namespace ?? 'default') &&
-    matchesSelector(spec?.selector, pod.metadata.labels)
-  );
 }
 
 /** Kubernetes rounds a percentage up, in either field. */
@@ -53,27 +47,42 @@ function refusal(budget: Budget, members: Pod[], pod: Pod): string | undefined {
   return `it needs ${count(desired, 'healthy pod')} and has ${healthy}`;
 }
 
+/** With no pool, only budgets are considered: that is all that holds a drain under upstream's operator. */
 export function findBlockedDrains(
   { pods, budgets }: { pods: Pod[]; budgets: Budget[] },
   drained: Node[],
+  pool?: MachineConfigPool,
 ): BlockedDrain[] {
   const nodes = new Map(drained.map((node) => [node.metadata.name, node]));
-  const members = new Map(budgets.map((budget) => [budget, pods.filter((pod) => covers(budget, pod))]));
-  const blocked = new Map<string, BlockedDrain>();
-  for (const pod of pods.filter(isGuarded)) {
-    const node = nodes.get(pod.spec?.nodeName ?? '');
-    if (!node || podsInTheWay(node, [pod], new Date()).length === 0) continue;
-    const [first, ...others] = budgets.filter((budget) => covers(budget, pod));
-    if (!first) continue;
+  const members = new Map(budgets.map((budget) => [budget, pods.filter((pod) => budgetSelects(budget, pod))]));
+  const keepsUnowned = pool !== undefined && !pool.spec.rollout?.evictUnownedPods;
+
+  function causeFor(pod: Pod): { budget?: string; reason?: string } {
+    if (keepsUnowned && isIrreplaceable(pod, () => budgets)) return { reason: IRREPLACEABLE };
+    const [first, ...others] = isGuarded(pod) ? budgets.filter((budget) => budgetSelects(budget, pod)) : [];
+    if (!first) return {};
     const reason =
       others.length > 0
         ? `${others.map(nameOf).join(', ')} also covers it, and a pod with two budgets cannot be evicted`
         : refusal(first, members.get(first) ?? [], pod);
+    return { budget: nameOf(first), reason };
+  }
+
+  const blocked = new Map<string, BlockedDrain>();
+  for (const pod of pods) {
+    const node = nodes.get(pod.spec?.nodeName ?? '');
+    if (!node || podsInTheWay(node, [pod], new Date()).length === 0) continue;
+    const { budget, reason } = causeFor(pod);
     if (!reason) continue;
-    const block = blocked.get(nameOf(first) + reason) ?? { budget: nameOf(first), reason, pods: [], nodes: [] };
+    const block = blocked.get(budget + reason) ?? { budget, reason, pods: [], nodes: [] };
     block.pods.push(nameOf(pod));
     if (!block.nodes.includes(node.metadata.name)) block.nodes.push(node.metadata.name);
-    blocked.set(nameOf(first) + reason, block);
+    blocked.set(budget + reason, block);
   }
   return [...blocked.values()];
+}
+
+export function describeBlockedDrain({ budget, reason, pods, nodes }: BlockedDrain): string {
+  const by = budget ? `budget ${budget}, for pod` : 'pod';
+  return `the drain of ${someOf(nodes)} will be blocked by ${by} ${someOf(pods)}: ${reason}`;
 }

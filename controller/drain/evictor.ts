@@ -1,11 +1,12 @@
-import type { Pod } from '../../shared/api/kubernetes.js';
+import type { Node, Pod } from '../../shared/api/kubernetes.js';
 import type { DrainBlock } from '../../shared/api/node-protocol.js';
 import { Pods } from '../../shared/api/resources.js';
+import { lastController, podsInTheWay } from '../../shared/rollout/drain.js';
 import { isPodReady } from '../../shared/rollout/health.js';
 import { retryDelay } from '../../shared/runtime/backoff.js';
-import { ApiError, hasStatus, isThrottled, pathOf } from '../../shared/runtime/client.js';
+import { ApiError, isDeniedByWebhook, isThrottled, pathOf } from '../../shared/runtime/client.js';
 import { podKey } from '../cache/node-pods.js';
-import type { Context } from '../context.js';
+import { type Context, takeSnapshot } from '../context.js';
 
 // A refusal is tried again when its budget or pod changes. These only bound the wait for a change that was missed.
 const FIRST_BACKSTOP_STEP = 4;
@@ -55,6 +56,15 @@ export class Evictor {
     }
   }
 
+  /** Those of a node's pods that must go before it counts as drained. */
+  inTheWay(node: Node, pods: Pod[]): Pod[] {
+    const { caches, nodes } = this.context;
+    const isCordoned = (name: string): boolean => nodes.get(name)?.cordoned ?? true;
+    const spared = lastController(node.metadata.name, caches.controllerPods.list(), isCordoned);
+    const others = pods.filter(({ metadata }) => metadata.uid !== spared?.metadata.uid);
+    return podsInTheWay(node, others, new Date(), takeSnapshot(this.context).daemonSetExists);
+  }
+
   /** Resolves with the refusal that stands, if the pod is not on its way out. */
   async evict(node: string, pod: Pod): Promise<Refusal | undefined> {
     const outcomes = this.outcomes.get(node) ?? new Map<string | undefined, Refusal | 'evicted'>();
@@ -86,9 +96,12 @@ export class Evictor {
       await this.context.client.request('POST', pathOf(Pods, name, { namespace, subresource: 'eviction' }), { body });
       return undefined;
     } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
-      // A conflict is a lost race for the budget, or a namesake pod. Like throttling, it is no block worth telling of.
-      if (!(error instanceof ApiError) || error.status === 409 || isThrottled(error)) throw error;
+      if (!(error instanceof ApiError) || isThrottled(error)) throw error;
+      if (!isDeniedByWebhook(error)) {
+        if (error.status === 404) return undefined;
+        // A lost race for the budget, or a new pod with the same name. The next try settles it.
+        if (error.status === 409) throw error;
+      }
       const retryAt = Date.now() + retryDelay(FIRST_BACKSTOP_STEP + count, MAX_BACKSTOP_MS);
       return { block: describeRefusal(pod, error), retryAt, count, podVersion: resourceVersion, budgetChanges };
     }

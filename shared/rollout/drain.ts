@@ -1,13 +1,16 @@
 /** The controller's half of upstream's handshake: what a daemon's request needs, and which pods stand in its way. */
-import { findCondition, type Node, type Pod } from '../api/kubernetes.js';
+import { findCondition, type Node, type Pod, type PodDisruptionBudget } from '../api/kubernetes.js';
 import { GRANT_TAINT } from '../api/names.js';
 import type { DrainBlock } from '../api/node-protocol.js';
 import { annotationOf, openRequest } from '../api/node-state.js';
+import { matchesSelector } from '../api/selector.js';
+import { compareText } from '../order.js';
 import { timestamp } from '../status/conditions.js';
-import { daemonSetOf } from './health.js';
+import { daemonSetOf, isPodReady } from './health.js';
 import type { NodeChange } from './node-change.js';
 
 export const MIRROR_POD_ANNOTATION = 'kubernetes.io/config.mirror';
+export const SAFE_TO_EVICT_ANNOTATION = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 
 const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
 const MAX_ROUNDS = 3;
@@ -61,6 +64,8 @@ export function blockAnnotation(
   return block ? JSON.stringify({ ...block, since: earlier?.since ?? timestamp(now) }) : null;
 }
 
+const isFinished = ({ status }: Pod): boolean => status?.phase === 'Succeeded' || status?.phase === 'Failed';
+
 /** When a deleted pod's grace period ends. */
 export function graceEnds(pod: Pod): number | undefined {
   return pod.metadata.deletionTimestamp ? Date.parse(pod.metadata.deletionTimestamp) : undefined;
@@ -80,10 +85,47 @@ export function podsInTheWay(
       return false;
     const ends = graceEnds(pod);
     if (ends === undefined) return true;
-    const finished = pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
     // Only a kubelet removes a deleted pod, so without one the wait would never end.
-    return !finished && !(kubeletIsGone && ends <= now.getTime());
+    return !isFinished(pod) && !(kubeletIsGone && ends <= now.getTime());
   });
+}
+
+export function budgetSelects({ metadata, spec }: PodDisruptionBudget, pod: Pod): boolean {
+  return (
+    (metadata.namespace ?? 'default') === (pod.metadata.namespace ?? 'default') &&
+    matchesSelector(spec?.selector, pod.metadata.labels)
+  );
+}
+
+export const IRREPLACEABLE =
+  `it has no controller, so nothing would make it again; delete it, annotate it ${SAFE_TO_EVICT_ANNOTATION}=true, ` +
+  "or set the pool's spec.rollout.evictUnownedPods";
+
+/**
+ * Whether evicting the pod would destroy it for good. As with `kubectl drain`, such a pod holds the drain. A budget
+ * that selects it shows that its author expects evictions, as with OpenShift's guard pods.
+ */
+export function isIrreplaceable(pod: Pod, budgets: () => PodDisruptionBudget[]): boolean {
+  const { ownerReferences = [], annotations, deletionTimestamp } = pod.metadata;
+  if (deletionTimestamp || isFinished(pod) || ownerReferences.some(({ controller }) => controller)) return false;
+  return annotations?.[SAFE_TO_EVICT_ANNOTATION] !== 'true' && !budgets().some((each) => budgetSelects(each, pod));
+}
+
+/**
+ * The controller pod that a drain of this node must leave in place, since only a controller can end a drain. It goes
+ * down with the node and returns with it. There is none while a replica is ready on a node that is not cordoned.
+ */
+export function lastController(
+  node: string,
+  controllers: Pod[],
+  isCordoned: (node: string) => boolean,
+): Pod | undefined {
+  const living = controllers.filter((pod) => !pod.metadata.deletionTimestamp && !isFinished(pod));
+  if (living.some((pod) => isPodReady(pod) && !isCordoned(pod.spec?.nodeName ?? ''))) return undefined;
+  // The oldest, so that every leader keeps the same one, and not the replacement of one that was just evicted.
+  const rank = (pod: Pod): string =>
+    `${isPodReady(pod) ? 0 : 1} ${pod.metadata.creationTimestamp} ${pod.metadata.name}`;
+  return living.filter(({ spec }) => spec?.nodeName === node).sort((a, b) => compareText(rank(a), rank(b)))[0];
 }
 
 function toleratesCordon({ spec }: Pod): boolean {

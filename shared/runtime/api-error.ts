@@ -35,7 +35,13 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
-/** The server is too busy. An eviction that a disruption budget refuses has the same status, and names that cause. */
-export function isThrottled(error: unknown): error is ApiError {
-  return hasStatus(error, 429) && !error.details?.causes?.some(({ reason }) => reason === 'DisruptionBudget');
+/** A webhook may refuse with any status, which then does not have its usual meaning. */
+export function isDeniedByWebhook(error: unknown): boolean {
+  return error instanceof ApiError && error.message.startsWith('admission webhook ');
+}
+
+/** The server is too busy. An eviction that a disruption budget or a webhook refuses can have the same status. */
+export function isThrottled(error: unknown): boolean {
+  if (!hasStatus(error, 429) || isDeniedByWebhook(error)) return false;
+  return !error.details?.causes?.some(({ reason }) => reason === 'DisruptionBudget');
 }

@@ -4,7 +4,7 @@ import { ApiError, type ApiStatus, ConnectionError, hasStatus, isThrottled } fro
 import { sleep } from './backoff.js';
 import { type Endpoint, FellSilent, Transport } from './transport.js';
 
-export { ApiError, ConnectionError, hasStatus, isThrottled } from './api-error.js';
+export { ApiError, ConnectionError, hasStatus, isDeniedByWebhook, isThrottled } from './api-error.js';
 
 const REQUEST_SILENCE_MS = 30_000;
 const THROTTLED_RETRIES = 5;
@@ -206,7 +206,7 @@ export class KubeClient {
         // The health endpoints answer in plain text.
         return (text.startsWith('{') ? JSON.parse(text) : text) as T;
       } catch (error) {
-        if (!isThrottled(error) || retries === THROTTLED_RETRIES) throw error;
+        if (!hasStatus(error, 429) || !isThrottled(error) || retries === THROTTLED_RETRIES) throw error;
         // Requests that were refused together would otherwise come back together, and be refused again.
         await sleep((error.details?.retryAfterSeconds ?? 1) * 1000 * (1 + Math.random() / 2), signal);
       }
