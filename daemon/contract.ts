@@ -24,8 +24,17 @@ export interface Validation {
   warnings: string[];
   /** Users whose SSH keys could not be put in place at all. Each is among the warnings too. */
   unusableKeys: { user: string; reason: string }[];
+  /** What is written as the config says and has no effect, with the cause. It is not drift: a repair would not help. */
+  notInForce: { path: string; message: string }[];
   managedPaths: number;
 }
+
+export function describeDrift(config: string, findings: Finding[]): string {
+  return `unexpected on-disk state validating against ${config}: ${findings.map(({ message }) => message).join('; ')}`;
+}
+
+/** The reason of an update whose kernel arguments did not boot. */
+export const TRIAL_FAILURE = 'TrialBootFailed';
 
 /** An update that cannot be, or could not be, made. The node is still whole, on the config it was on. */
 export class UpdateError extends UserError {
@@ -45,6 +54,8 @@ export interface PrepareOptions {
   configuration?: MachineConfigurationSpec;
   /** As the force file asks: rewrite everything, drain and reboot. The file goes only when the update is made. */
   force?: boolean;
+  /** Drain and reboot, for this cause, even if nothing changes. */
+  reboot?: string;
   /** A person asks, so a target that was given up on is tried again. */
   retry?: boolean;
   /** Names the source MachineConfigs that give a unit. It is asked only to explain a refusal. */
@@ -100,6 +111,8 @@ export interface NodeRecord {
   /** This boot has read the files of an update that was undone since. An update to the current config puts that right. */
   staleBoot: boolean;
   forceFile: boolean;
+  /** The OS asks for a reboot, by /run/reboot-required. */
+  rebootRequired: boolean;
   /** The attempt that the guard is armed for. */
   guardArmed?: string;
   /** The current config's kernel arguments last for this boot only, until `keepBoot`. */
@@ -117,6 +130,13 @@ export interface FailedService {
   role: 'runtime' | 'changed';
   /** systemd's word for it: `failed`, `auto-restart`, `masked`, `inactive`, ... */
   state: string;
+}
+
+/** A reason why the host cannot be called healthy. */
+export interface HealthProblem {
+  message: string;
+  /** Waiting will not cure it. */
+  definite: boolean;
 }
 
 export interface ProxySettings {
@@ -153,9 +173,11 @@ export interface ManagedNode {
   /** Says that the node is good as it has booted: disarms the guard, and makes kernel arguments on trial last. */
   keepBoot(): Promise<void>;
   failedServices(): Promise<FailedService[]>;
+  /** Empty if the host can run pods, and the units that the last update touched are up. Nothing announces a change. */
+  health(): Promise<HealthProblem[]>;
   /** For every later command, in place of this process's own proxy variables. */
   useProxy(proxy: ProxySettings | undefined): void;
-  /** Calls back when a path that `config` manages, or the force file, may have changed. Returns the way to stop. */
+  /** Calls back when a path that `config` manages, the force file or /run/reboot-required may have changed. Returns the way to stop. */
   watch(config: MachineConfig, onChange: () => void): () => void;
   close(): Promise<void>;
 }

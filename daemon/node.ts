@@ -20,7 +20,7 @@ import {
 import { disarmGuard } from './guard/guard.js';
 import type { Files, Host } from './host/host.js';
 import { failedServices, reboots } from './os/services.js';
-import { UNDO_JOURNAL } from './paths.js';
+import { REBOOT_REQUIRED, UNDO_JOURNAL } from './paths.js';
 import { newUpdateId, prepare } from './plan/prepare.js';
 import { staleChanges } from './plan/repairs.js';
 import { readBootstrapAnnotations, readCurrent } from './records/config.js';
@@ -57,6 +57,7 @@ async function inspect(node: NodeContext): Promise<NodeRecord> {
     staleBoot: staleChanges(files, state).length > 0,
     onTrial: state.trial !== undefined && !journal,
     forceFile: files.stat(FORCE_FILE) !== undefined,
+    rebootRequired: files.stat(REBOOT_REQUIRED) !== undefined,
     guardArmed: readGuard(files)?.attempt,
     reverted: journal ? undefined : reverted,
     bootstrapAnnotations: readBootstrapAnnotations(files),
@@ -162,6 +163,11 @@ export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): P
     },
     keepBoot: () => keepBoot(node),
     failedServices: async () => failedServices(node, readState(files).changedUnits ?? []),
+    health: async () =>
+      (await failedServices(node, readState(files).changedUnits ?? [])).map(({ unit, state }) => ({
+        message: `${unit} is ${state}`,
+        definite: state === 'failed',
+      })),
     useProxy(proxy) {
       node.environment = proxyEnvironment(proxy);
     },

@@ -29,6 +29,8 @@ export const GUARD_FIRED_THIS_BOOT = '/run/mcfg-guard-fired';
 /** One name in every directory, so that recovery knows what to clear away. */
 export const TEMPORARY_NAME = '.mcfg-tmp';
 
+/** Debian's packages leave this when an upgrade needs a reboot. */
+export const REBOOT_REQUIRED = '/run/reboot-required';
 export const REGISTRY_PULL_SECRET = '/etc/mco/internal-registry-pull-secret.json';
 export const KUBELET_CA = '/etc/kubernetes/kubelet-ca.crt';
 export const CLOUD_CA = '/etc/kubernetes/static-pod-resources/configmaps/cloud-config/ca-bundle.pem';

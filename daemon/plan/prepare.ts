@@ -117,7 +117,7 @@ function planFiles(
 }
 
 async function plan(node: NodeContext, target: KnownConfig, options: PreparedUpdate['options']): Promise<Prepared> {
-  const { id, configuration, force = false } = options;
+  const { id, configuration, force = false, reboot } = options;
   const state = readState(node.files);
   const current = readCurrent(node.files, node.configs) ?? NO_CONFIG;
   refuseGivenUp(state, target, options);
@@ -131,7 +131,7 @@ async function plan(node: NodeContext, target: KnownConfig, options: PreparedUpd
 
   const policy = configuration?.nodeDisruptionPolicy;
   const extraChanges = [...changesFor(from, drift), ...staleChanges(node.files, state), ...os.needed];
-  const plan = planUpdate({ ...from, os: os.from }, to, { policy, force, extraChanges });
+  const plan = planUpdate({ ...from, os: os.from }, to, { policy, force, reboot, extraChanges });
   await refuseMissingUnits(planning, plan, policy);
   const images = (os.change && (await node.osTool?.imagesFor(os.change))) ?? [];
   return {

@@ -10,7 +10,7 @@ import { writeOwn } from './write.js';
 /** How often one config may disrupt a node without coming into force. */
 export const MAX_TRIES = 3;
 
-export const TRIAL_FAILURE = 'TrialBootFailed';
+export { TRIAL_FAILURE } from '../contract.js';
 
 export interface AccountRecord {
   user: string;

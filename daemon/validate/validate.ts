@@ -1,9 +1,10 @@
 import type { Disk } from '../../shared/disk/model.js';
-import { FORCE_FILE, SHADOW_FILE, SYSTEMD_DIRECTORY } from '../../shared/disk/paths.js';
-import type { Finding, Validation } from '../contract.js';
+import { FORCE_FILE, SHADOW_FILE, SYSTEMD_DIRECTORY, sshKeysPath } from '../../shared/disk/paths.js';
+import type { Validation } from '../contract.js';
 import type { Files } from '../host/host.js';
 import { keyFilesOf, sshdKeyFile, Users } from '../os/accounts.js';
 import { dependencyDirectories } from '../os/unit-links.js';
+import { REBOOT_REQUIRED } from '../paths.js';
 import { lostOriginal, recordsOf } from '../records/originals.js';
 import { readState } from '../records/state.js';
 import { checkAccounts } from './accounts.js';
@@ -41,13 +42,15 @@ export async function validateDisk(node: Inspection['node'], disk: Disk, overrid
     findings,
     warnings,
     unusableKeys,
+    notInForce: unusableKeys.map(({ user, reason }) => ({
+      path: sshKeysPath(user),
+      message: `the SSH keys of ${user} are not in place: ${reason}`,
+    })),
     managedPaths: disk.entries.size + keyFiles,
   };
 }
 
-export function describeDrift(config: string, findings: Finding[]): string {
-  return `unexpected on-disk state validating against ${config}: ${findings.map(({ message }) => message).join('; ')}`;
-}
+export { describeDrift } from '../contract.js';
 
 function unitPaths(files: Files, { units }: Disk): string[] {
   const declared = [...units].filter(([, { enabled, masked }]) => enabled !== undefined || masked !== undefined);
@@ -68,5 +71,5 @@ function accountPaths(files: Files, { accounts }: Disk): string[] {
 
 /** Where a change could alter the verdict of a validation. */
 export function watchedPaths(files: Files, disk: Disk): string[] {
-  return [FORCE_FILE, ...disk.entries.keys(), ...unitPaths(files, disk), ...accountPaths(files, disk)];
+  return [FORCE_FILE, REBOOT_REQUIRED, ...disk.entries.keys(), ...unitPaths(files, disk), ...accountPaths(files, disk)];
 }

@@ -3,7 +3,7 @@ import type { KubeObject } from './kubernetes.js';
 export const MACHINE_CONFIGURATION_NAME = 'cluster';
 
 export type DisruptionAction =
-  | { type: 'None' | 'Reboot' | 'Drain' | 'DaemonReload' | 'Special' }
+  | { type: 'None' | 'Reboot' | 'Drain' | 'DaemonReload' | 'Special' | 'Apply' }
   | { type: 'Reload'; reload: { serviceName: string } }
   | { type: 'Restart'; restart: { serviceName: string } };
 

@@ -11,6 +11,8 @@ export interface PlanOptions {
   /** The user's policy. Upstream's defaults are added to it. */
   policy?: NodeDisruptionPolicy;
   force?: boolean;
+  /** The cause of a reboot that is wanted whatever changes. */
+  reboot?: string;
   /** Drift to repair along the way. */
   extraChanges?: Change[];
 }
@@ -71,21 +73,21 @@ function strengthOf({ actions, drain }: Demand): number {
 }
 
 /** The changes, and the least disruption that puts them in force. */
-export function planUpdate(from: Disk, to: Disk, { policy, force, extraChanges = [] }: PlanOptions = {}): UpdatePlan {
+export function planUpdate(from: Disk, to: Disk, { extraChanges = [], ...options }: PlanOptions = {}): UpdatePlan {
   const declared = diffDisks(from, to).filter(touchesNode);
   const unique = new Map([...declared, ...extraChanges, ...declared].map((change) => [identityOf(change), change]));
   const changes = [...unique.values()];
 
   const specialRisk = (): string | undefined =>
     extraChanges.some(({ path }) => path === REGISTRIES_CONF) ? 'was edited on the node' : registriesRisk(from, to);
-  return planChanges(changes, specialRisk, { policy, force });
+  return planChanges(changes, specialRisk, options);
 }
 
 /** The least disruption for a list of changes. `specialRisk` says why a change to registries.conf needs a drain. */
 export function planChanges(
   changes: Change[],
   specialRisk: () => string | undefined,
-  { policy, force }: Omit<PlanOptions, 'extraChanges'>,
+  { policy, force, reboot }: Omit<PlanOptions, 'extraChanges'>,
 ): UpdatePlan {
   const effective = effectivePolicy(policy);
   // OS settings lead the causes, as no policy can spare their reboot. Files come before units, as upstream has it.
@@ -93,6 +95,7 @@ export function planChanges(
   const demands = changes
     .toSorted((a, b) => rank(a) - rank(b))
     .map((change) => demandOf(change, effective, specialRisk));
+  if (reboot) demands.unshift({ actions: REBOOT, cause: reboot, drain: true });
   if (force) demands.unshift({ actions: REBOOT, cause: `${FORCE_FILE} exists`, drain: true });
 
   return {

@@ -1,6 +1,8 @@
 import type { Host } from '../../../daemon/host/host.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
 
+import type { Clock } from '../../../shared/runtime/clock.js';
+
 export interface ModelledImage {
   /** The `auth` that a pull secret must hold for the image's registry. */
   auth?: string;
@@ -27,6 +29,8 @@ export interface MachineOptions {
   missingPackages?: string[];
   /** A real OS has many units, so the model takes any name for one of its own, except these. */
   missingUnits?: string[];
+  /** What systemd's timers run on. */
+  clock?: Clock;
   /** The machine asks to be rebooted. Its owner calls `shutDown`, and later `boot`. */
   onReboot(by: 'daemon' | 'guard'): void;
   /** The kernel panicked, and `panic=` has rebooted it. */
@@ -41,6 +45,8 @@ export interface MachineOptions {
  */
 export interface Machine {
   readonly root: string;
+  /** The guard's script is running. */
+  readonly busy: boolean;
   /** A host for one daemon process. After `kill`, `shutDown` or `cutPower`, every call on it fails and changes nothing. */
   connect(): { host: Host; kill(): void };
   /** A clean stop, which finalizes a staged OS deployment. */

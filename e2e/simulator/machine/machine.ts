@@ -94,6 +94,10 @@ class ModelledMachine implements Machine {
     if (config) installConfig(this.files, known);
   }
 
+  get busy(): boolean {
+    return this.running?.systemd.busy ?? false;
+  }
+
   connect(): { host: Host; kill(): void } {
     const { files, running } = this;
     const run: Run = async (argv, stdin, environment) =>

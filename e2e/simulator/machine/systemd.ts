@@ -4,7 +4,7 @@ import type { Files } from '../../../daemon/host/host.js';
 import { filesAmong, findUnitFile } from '../../../daemon/os/unit-files.js';
 import { GUARD_SCRIPT } from '../../../daemon/paths.js';
 import { SYSTEMD_DIRECTORY } from '../../../shared/disk/paths.js';
-import { timerDelay } from '../../../shared/runtime/backoff.js';
+import { type Clock, systemClock } from '../../../shared/runtime/clock.js';
 import { type Command, FLAG, parse, subcommands, TEXT } from './commands.js';
 import type { MachineOptions } from './contract.js';
 
@@ -13,7 +13,7 @@ const UNIT_NAME = /^[\w:.@\\-]+\.(service|socket|target|timer|path|mount|automou
 const FINALIZER = 'ostree-finalize-staged.service';
 const TIMER_DROPINS = `/run/systemd/system/${posix.basename(GUARD_TIMER)}.d`;
 
-interface Hooks extends Pick<MachineOptions, 'onServiceAction' | 'missingUnits'> {
+interface Hooks extends Pick<MachineOptions, 'onServiceAction' | 'missingUnits' | 'clock'> {
   /** `finalizes`: whether the shutdown will make a staged deployment the next to boot. */
   reboot(finalizes: boolean): void;
   /** Runs the guard's script with the arguments that follow the root. */
@@ -26,8 +26,10 @@ const monotonicMs = (): number => Number(process.hrtime.bigint() / 1000n) / 1000
 export class Systemd {
   private readonly files: Files;
   private readonly hooks: Hooks;
-  private readonly startedAt = monotonicMs();
-  private timer: NodeJS.Timeout | undefined;
+  private readonly clock: Clock;
+  private readonly startedAt: number;
+  /** Cancels the guard's timer, while that is waiting. */
+  private timer: (() => void) | undefined;
   private guard: Promise<void> | undefined;
   private stopping = false;
   private knowsGuard = false;
@@ -43,6 +45,12 @@ export class Systemd {
   constructor(files: Files, hooks: Hooks) {
     this.files = files;
     this.hooks = hooks;
+    this.clock = hooks.clock ?? systemClock;
+    this.startedAt = this.clock.now();
+  }
+
+  get busy(): boolean {
+    return this.guard !== undefined;
   }
 
   async startUp(): Promise<void> {
@@ -75,7 +83,9 @@ export class Systemd {
     },
     show: (args) => {
       const { values, positionals } = parse(args, { property: TEXT }, 0, Number.POSITIVE_INFINITY);
-      const manager = { UserspaceTimestampMonotonic: String(Math.floor(this.startedAt * 1000)) };
+      // The daemon subtracts this from its own monotonic time, which a simulated clock does not move.
+      const startedAt = monotonicMs() - (this.clock.now() - this.startedAt);
+      const manager = { UserspaceTimestampMonotonic: String(Math.floor(startedAt * 1000)) };
       const lines = (properties: Record<string, string>): string =>
         (values.property?.split(',') ?? []).map((name) => `${name}=${properties[name] ?? ''}\n`).join('');
       return positionals.length > 0
@@ -190,18 +200,18 @@ export class Systemd {
     const [afterStartup, afterNow] = ['OnStartupSec', 'OnActiveSec'].map((key) => this.setting(paths, key));
     const seconds = /^([\d.]+)s$/.exec(afterStartup ?? afterNow ?? '')?.[1];
     if (!seconds || !this.knowsGuard) throw new Error(`Unit ${posix.basename(GUARD_TIMER)} not found.`);
-    const elapsedMs = afterStartup ? monotonicMs() - this.startedAt : 0;
+    const due = (afterStartup ? this.startedAt : this.clock.now()) + Number(seconds) * 1000;
     this.stopTimer();
     const fire = (): void => {
       this.stopTimer();
       this.startGuard();
     };
-    this.timer = setTimeout(fire, timerDelay(Math.max(0, Number(seconds) * 1000 - elapsedMs))).unref();
+    this.timer = this.clock.at(due, fire);
     return '';
   }
 
   private stopTimer(): void {
-    clearTimeout(this.timer);
+    this.timer?.();
     this.timer = undefined;
   }
 
