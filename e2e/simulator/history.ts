@@ -5,6 +5,7 @@ import { GRANT_TAINT, PoolAnnotation } from '../../shared/api/names.js';
 import { updateProgressOf } from '../../shared/api/node-protocol.js';
 import { annotationOf } from '../../shared/api/node-state.js';
 import type { MachineConfigPool, PoolStatus, RolloutSpec } from '../../shared/api/pool.js';
+import { type Clock, systemClock } from '../../shared/runtime/clock.js';
 
 export interface RecordedNode {
   labels: Record<string, string>;
@@ -119,12 +120,17 @@ export function eventsOf<Type extends HistoryEvent['type']>(
 export class History {
   readonly events: HistoryEvent[] = [];
   /** In epoch milliseconds. */
-  readonly startedAt = Date.now();
-  private readonly began = performance.now();
+  readonly startedAt: number;
+  private readonly clock: Pick<Clock, 'now'>;
   private readonly listeners = new Set<(event: HistoryEvent) => void>();
 
+  constructor(clock: Pick<Clock, 'now'> = systemClock) {
+    this.clock = clock;
+    this.startedAt = clock.now();
+  }
+
   now(): number {
-    return Math.round(performance.now() - this.began);
+    return this.clock.now() - this.startedAt;
   }
 
   record(happening: Happening): void {
