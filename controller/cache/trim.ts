@@ -2,7 +2,7 @@
 import type { Condition, KubeObject, Node, ObjectMeta, Pod, PodDisruptionBudget } from '../../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { GROUP } from '../../shared/api/names.js';
-import { MIRROR_POD_ANNOTATION } from '../../shared/rollout/drain.js';
+import { MIRROR_POD_ANNOTATION, SAFE_TO_EVICT_ANNOTATION } from '../../shared/rollout/drain.js';
 
 const NODE_CONDITIONS = ['Ready', 'DiskPressure', 'NetworkUnavailable'];
 
@@ -38,16 +38,22 @@ export function trimNode({ apiVersion, kind, metadata, spec, status }: Node): No
 }
 
 export function trimPod({ metadata, spec, status }: Pod): Pod {
-  const daemonSet = metadata.ownerReferences?.find(({ kind }) => kind === 'DaemonSet');
+  const owner = metadata.ownerReferences?.find(({ kind, controller }) => controller || kind === 'DaemonSet');
   return {
     metadata: {
       name: metadata.name,
       namespace: metadata.namespace,
       uid: metadata.uid,
       resourceVersion: metadata.resourceVersion,
+      creationTimestamp: metadata.creationTimestamp,
       deletionTimestamp: metadata.deletionTimestamp,
-      annotations: entries(metadata.annotations, (key) => key === MIRROR_POD_ANNOTATION),
-      ownerReferences: daemonSet && [daemonSet],
+      // Only a pod with no controller is matched against disruption budgets.
+      labels: owner?.controller ? undefined : metadata.labels,
+      annotations: entries(
+        metadata.annotations,
+        (key) => key === MIRROR_POD_ANNOTATION || key === SAFE_TO_EVICT_ANNOTATION,
+      ),
+      ownerReferences: owner && [owner],
     },
     spec: { nodeName: spec?.nodeName },
     status: { phase: status?.phase, conditions: statuses(status?.conditions, ['Ready']) },
@@ -62,8 +68,12 @@ export function trimMachineConfigNode({ metadata, spec, status }: MachineConfigN
   };
 }
 
-export function trimBudget({ metadata, status }: PodDisruptionBudget): PodDisruptionBudget {
-  return { metadata: identity(metadata), status: { disruptionsAllowed: status?.disruptionsAllowed } };
+export function trimBudget({ metadata, spec, status }: PodDisruptionBudget): PodDisruptionBudget {
+  return {
+    metadata: identity(metadata),
+    spec: { selector: spec?.selector },
+    status: { disruptionsAllowed: status?.disruptionsAllowed },
+  };
 }
 
 export function trimToName({ metadata }: KubeObject): KubeObject {

@@ -10,7 +10,6 @@ import {
   drainedChange,
   graceEnds,
   outsideDrain,
-  podsInTheWay,
   podsToEvict,
 } from '../../shared/rollout/drain.js';
 import { mayDrain } from '../../shared/rollout/gate.js';
@@ -82,8 +81,7 @@ export class Drainer {
   /** A round ends only on the server's word, since the watch on pods may lag behind the one on nodes. */
   private async podsLeft(node: Node): Promise<Pod[]> {
     const { name } = node.metadata;
-    const { daemonSetExists } = takeSnapshot(this.context);
-    const inTheWay = (all: Pod[]): Pod[] => podsInTheWay(node, all, new Date(), daemonSetExists);
+    const inTheWay = (all: Pod[]): Pod[] => this.evictor.inTheWay(node, all);
     const { number = 0, uids } = this.rounds.get(name) ?? {};
     const ofRound = (all: Pod[]): Pod[] => all.filter(({ metadata }) => uids?.has(metadata.uid));
     const watched = inTheWay(ofRound(this.pods.on(name) ?? []));

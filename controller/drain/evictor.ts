@@ -1,12 +1,12 @@
 import type { Node, Pod } from '../../shared/api/kubernetes.js';
 import type { DrainBlock } from '../../shared/api/node-protocol.js';
 import { Pods } from '../../shared/api/resources.js';
-import { lastController, podsInTheWay } from '../../shared/rollout/drain.js';
+import { IRREPLACEABLE, isIrreplaceable, lastController, podsInTheWay } from '../../shared/rollout/drain.js';
 import { isPodReady } from '../../shared/rollout/health.js';
 import { retryDelay } from '../../shared/runtime/backoff.js';
 import { ApiError, isDeniedByWebhook, isThrottled, pathOf } from '../../shared/runtime/client.js';
 import { podKey } from '../cache/node-pods.js';
-import { type Context, takeSnapshot } from '../context.js';
+import { type Context, poolOf, takeSnapshot } from '../context.js';
 
 // A refusal is tried again when its budget or pod changes. These only bound the wait for a change that was missed.
 const FIRST_BACKSTOP_STEP = 4;
@@ -71,12 +71,22 @@ export class Evictor {
     this.outcomes.set(node, outcomes);
     const last = outcomes.get(pod.metadata.uid);
     if (last === 'evicted' || pod.metadata.deletionTimestamp) return undefined;
-    if (last && !this.isWorthRetrying(pod, last)) return last;
     const { namespace } = pod.metadata;
     this.waiting.set(namespace, (this.waiting.get(namespace) ?? new Set<string>()).add(node));
+    if (this.mustKeep(node, pod)) {
+      const message = `will not evict pod ${podKey(pod)}: ${IRREPLACEABLE}`;
+      const retryAt = Date.now() + MAX_BACKSTOP_MS;
+      return { block: { version: 1, pod: podKey(pod), message }, retryAt, count: 0, budgetChanges: 0 };
+    }
+    if (last && !this.isWorthRetrying(pod, last)) return last;
     const refusal = await this.ask(pod, (last?.count ?? 0) + 1);
     outcomes.set(pod.metadata.uid, refusal ?? 'evicted');
     return refusal;
+  }
+
+  private mustKeep(node: string, pod: Pod): boolean {
+    if (poolOf(this.context, node)?.spec.rollout?.evictUnownedPods) return false;
+    return isIrreplaceable(pod, () => this.context.caches.budgets.list());
   }
 
   private isWorthRetrying(pod: Pod, { block, retryAt, podVersion, budgetChanges }: Refusal): boolean {

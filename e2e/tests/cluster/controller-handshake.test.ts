@@ -25,6 +25,7 @@ import { describeCluster, eventually, useControlPlane } from '../support/cluster
 import { customPool, poolCondition, roleLabel } from '../support/pools.js';
 
 const OLD = 'rendered-old';
+const evictable = { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'true' };
 const inDefault = { namespace: 'default' };
 const annotationsOf = (short) =>
   Object.fromEntries(Object.entries(short).map(([key, value]) => [NodeAnnotation[key], value]));
@@ -53,7 +54,7 @@ describeCluster('the controller and a Node', () => {
   async function addPod(name, nodeName, spec, metadata) {
     const containers = [{ name: 'main', image: 'none' }];
     await plane.admin.create(Pods, {
-      metadata: { name, ...inDefault, labels: { app: name }, ...metadata },
+      metadata: { name, ...inDefault, labels: { app: name }, annotations: evictable, ...metadata },
       spec: { nodeName, containers, ...spec },
     });
     const status = { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] };
@@ -148,7 +149,7 @@ describeCluster('the controller and a Node', () => {
     await annotate('a', { desiredDrain: `drain-${OLD}` });
     await isEvicted('early');
     const spec = { nodeName: 'a', containers: [{ name: 'main', image: 'none' }] };
-    await plane.admin.create(Pods, { metadata: { name: 'late', ...inDefault }, spec });
+    await plane.admin.create(Pods, { metadata: { name: 'late', ...inDefault, annotations: evictable }, spec });
     await end('early');
     await isEvicted('late');
     expect(annotationOf(await get('a'), 'lastAppliedDrain')).toBe('');
