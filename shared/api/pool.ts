@@ -37,6 +37,15 @@ export interface RolloutSpec {
   maintenanceWindows?: MaintenanceWindow[];
 }
 
+/** The settings that have a default, as they are in force. */
+export type RolloutSettings = Required<Pick<RolloutSpec, 'steps' | 'soak' | 'healthTimeout' | 'onFailure'>>;
+
+/** What the controller's `--default-soak` and `--default-health-timeout` set. */
+export interface RolloutDefaults {
+  soakMs?: number;
+  healthTimeoutMs?: number;
+}
+
 export interface SourceVersion {
   name: string;
   uid?: string;
@@ -107,6 +116,9 @@ export interface PoolStatus {
   revisions?: Revision[];
   /** The settle time runs from here. */
   sourcesChangedAt?: string;
+  /** What the controller's flags give a pool that does not set these. */
+  defaults?: Pick<RolloutSpec, 'soak' | 'healthTimeout'>;
+  rollout?: RolloutSettings;
   canary?: Canary;
   halt?: Halt;
   suspects?: Suspect[];

@@ -1,14 +1,22 @@
 /** What a pool's own spec and status say about its rollout. */
 import { parseDuration } from '../api/duration.js';
 import { PoolAnnotation } from '../api/names.js';
-import type { Halt, MachineConfigPool, Revision } from '../api/pool.js';
+import type { Halt, MachineConfigPool, Revision, RolloutSettings, RolloutSpec } from '../api/pool.js';
 
 // The CRD's limit. A pool that was stored before it had one may hold more than a date can.
 const YEAR_MS = 8760 * 3_600_000;
 
-/** One of the durations in `spec.rollout`, in milliseconds. Zero when unset. */
+const DEFAULTS: RolloutSettings = { steps: [], soak: '0s', healthTimeout: '0s', onFailure: 'Halt' };
+
+/** The pool's `spec.rollout`, with the defaults filled in. Without a health check, nothing is reverted. */
+export function rolloutOf({ spec, status }: MachineConfigPool): RolloutSpec & RolloutSettings {
+  const settings = { ...DEFAULTS, ...status?.defaults, ...spec.rollout };
+  return parseDuration(settings.healthTimeout) ? settings : { ...settings, onFailure: 'Halt' };
+}
+
+/** One of the pool's durations, in milliseconds. */
 export function rolloutTime(pool: MachineConfigPool, field: 'settle' | 'soak' | 'healthTimeout'): number {
-  return Math.min(parseDuration(pool.spec.rollout?.[field] ?? '0') ?? 0, YEAR_MS);
+  return Math.min(parseDuration(rolloutOf(pool)[field] ?? '0') ?? 0, YEAR_MS);
 }
 
 export function revisionOf(pool: MachineConfigPool, config: string | undefined): Revision | undefined {
@@ -19,6 +27,11 @@ export function revisionOf(pool: MachineConfigPool, config: string | undefined):
 export function completedConfig(pool: MachineConfigPool): string | undefined {
   const name = pool.status?.configuration?.name;
   return revisionOf(pool, name)?.ran === false ? undefined : name;
+}
+
+/** Whether the config has passed the pool's canary steps or, in a pool with none, has reached all of its nodes. */
+export function isProven(pool: MachineConfigPool, config: string | undefined): boolean {
+  return Boolean(config) && config === completedConfig(pool);
 }
 
 export function pinOf(pool: MachineConfigPool): string | undefined {
