@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 const SWEEPS = '**/*sweep.test.ts';
@@ -21,8 +22,8 @@ export default defineConfig({
   test: {
     testTimeout: 120_000,
     hookTimeout: 180_000,
-    // Cluster tests each start an API server; more at once only makes all of them slow.
-    maxWorkers: 2,
+    // A cluster test spends most of its time waiting for its API server and the processes around it.
+    maxWorkers: Math.min(12, availableParallelism() * 2 + 1),
     // Otherwise every run, and every tier in it, compiles the source again.
     experimental: { fsModuleCache: true },
     projects: tiers.map((test) => ({ extends: true, test })),

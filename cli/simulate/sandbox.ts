@@ -27,7 +27,14 @@ export async function sandbox(flags: SandboxFlags): Promise<void> {
   const cluster = await clusterOfFlags(flags);
   const signal = stopSignal();
   try {
-    const started = await startSandbox({ ...cluster, workdir: flags.workdir, signal, settle: false, onProgress: say });
+    const started = await startSandbox({
+      ...cluster,
+      workdir: flags.workdir,
+      signal,
+      settle: false,
+      realTime: true,
+      onProgress: say,
+    });
     await serve(started).finally(() => started.stop());
   } catch (error) {
     // A signal is how a sandbox is meant to end.

@@ -15,10 +15,13 @@ import { podsUnder } from './cluster/budgets.js';
 import { isReady as isPodReady, isTerminating, splitKey } from './cluster/pod.js';
 import type { ClusterNode } from './driver.js';
 import type { Observer } from './harness/observer.js';
+import type { World } from './harness/world.js';
 
 export interface Assessment {
   /** What is under way, and will end by itself. */
   pending: string[];
+  /** What waits for the clock alone, such as a soak or a boot. */
+  timed: string[];
   /** What needs a person, and keeps the cluster from converging. */
   problems: string[];
   /** The longest that a pool may rightly do nothing: its settle, soak and health timeout. */
@@ -27,7 +30,12 @@ export interface Assessment {
   members: NodeView[];
 }
 
-type Machines = ReadonlyMap<string, ClusterNode>;
+export interface Subject {
+  world: World;
+  machines: ReadonlyMap<string, ClusterNode>;
+  /** A closed maintenance window is waited for. Otherwise it is a problem. */
+  throughWindows?: boolean;
+}
 
 /** InProgress reasons that last until a person acts, or another pool moves on. */
 const WAITS: Record<string, string> = {
@@ -54,8 +62,8 @@ function hasSeenItsInputs(snapshot: Snapshot, pool: MachineConfigPool, members: 
 }
 
 /** The proof that a pool which seems stuck is not just waiting for the controller's next pass. */
-function hasNothingToWrite(snapshot: Snapshot, pool: MachineConfigPool): boolean {
-  return evaluate(snapshot, pool, new Date()).changes.every(({ node, change }) => {
+function hasNothingToWrite(snapshot: Snapshot, pool: MachineConfigPool, now: number): boolean {
+  return evaluate(snapshot, pool, new Date(now)).changes.every(({ node, change }) => {
     const object = snapshot.nodes.object(node.name);
     return !object || !patchFor(object, change);
   });
@@ -74,10 +82,15 @@ function isHeldUp({ drainBlock: block }: NodeView, observer: Observer): boolean 
 /** Whether the node's daemon, or the controller, still has something to do for it. */
 function isInMotion(node: NodeView, machine: ClusterNode | undefined, observer: Observer): boolean {
   const onTheClock = node.stage !== undefined && !node.check?.verdict;
-  if (machine?.changing || onTheClock) return true;
+  if (machine?.changing || machine?.waiting || onTheClock) return true;
   if (!machine?.online || node.hold || isHeldUp(node, observer)) return false;
   const atRest = node.degraded || node.done || (node.state === 'Done' && !node.desired);
   return !atRest || node.asks !== undefined || node.repairByHand || openRequest(machine.object) !== undefined;
+}
+
+/** Whether a node that is in motion can only go on when time has passed. */
+function waitsForClock(machine: ClusterNode | undefined): boolean {
+  return !machine?.changing && (!machine?.online || machine.phase === 'checking');
 }
 
 function nodeProblem(node: NodeView, machine: ClusterNode | undefined, poolIsBehind: boolean): string | undefined {
@@ -103,7 +116,12 @@ function poolProblem(pool: MachineConfigPool, isBehind: boolean): string | undef
   return awaited && `pool ${name} waits for ${awaited}: ${progress?.message}`;
 }
 
-function assessPool(snapshot: Snapshot, pool: MachineConfigPool, observer: Observer, machines: Machines): Assessment {
+function assessPool(
+  snapshot: Snapshot,
+  pool: MachineConfigPool,
+  { world, machines, throughWindows }: Subject,
+): Assessment {
+  const { observer, clock } = world;
   const { metadata, spec, status } = pool;
   const members = snapshot.nodes.members(metadata.name).list();
   const updated = members.filter(({ done, current }) => done && current === spec.configuration?.name);
@@ -115,20 +133,25 @@ function assessPool(snapshot: Snapshot, pool: MachineConfigPool, observer: Obser
   );
   const problems = [...(stop ? [stop] : []), ...troubles];
 
-  const pending = [...moving].map(({ name }) => `${name} is ${machines.get(name)?.phase}`);
+  const [pending, timed]: [string[], string[]] = [[], []];
+  for (const { name } of moving)
+    (waitsForClock(machines.get(name)) ? timed : pending).push(`${name} is ${machines.get(name)?.phase}`);
   const counted =
     status?.updatedMachineCount === updated.length && status.readyMachineCount === updated.filter(isReady).length;
   const progress = findCondition(pool, 'InProgress');
-  const onTimer = progress?.reason === 'Settling' || progress?.reason === 'Soaking';
+  const awaitsWindow = progress?.reason === 'OutsideWindow' || members.some(({ hold }) => hold?.rule === 'window');
+  const onTimer = !stop && (progress?.reason === 'Settling' || progress?.reason === 'Soaking');
   if (!hasSeenItsInputs(snapshot, pool, members) || (!stop && !counted))
     pending.push(`the status of pool ${metadata.name} is out of date`);
-  else if (isBehind && (problems.length === 0 || (onTimer && !stop)))
+  else if ((isBehind && onTimer) || (awaitsWindow && throughWindows))
+    timed.push(`pool ${metadata.name}: ${progress?.message}`);
+  else if (isBehind && problems.length === 0 && moving.size === 0)
     pending.push(`pool ${metadata.name}: ${progress?.message}`);
-  else if (pending.length === 0 && problems.length > 0 && !hasNothingToWrite(snapshot, pool))
+  else if (pending.length === 0 && (isBehind || problems.length > 0) && !hasNothingToWrite(snapshot, pool, clock.now()))
     pending.push(`the controller has yet to act on pool ${metadata.name}`);
 
   const timers = (['settle', 'soak', 'healthTimeout'] as const).map((field) => rolloutTime(pool, field));
-  return { pending, problems, timersMs: Math.max(...timers), members };
+  return { pending, timed, problems, timersMs: Math.max(...timers), members };
 }
 
 function isReleaseAccepted({ controllerConfig, release }: Snapshot): boolean {
@@ -140,7 +163,8 @@ function isReleaseAccepted({ controllerConfig, release }: Snapshot): boolean {
   );
 }
 
-export function assess(observer: Observer, machines: Machines): Assessment {
+export function assess(subject: Subject): Assessment {
+  const { observer } = subject.world;
   const snapshot = snapshotOf({
     pools: observer.pools.list(),
     configs: observer.configs.list(),
@@ -154,12 +178,13 @@ export function assess(observer: Observer, machines: Machines): Assessment {
     .flatMap(({ name, conflict }) =>
       conflict ? `${name} is left alone, since it matches the pools ${conflict.join(' and ')}` : [],
     );
-  const parts = snapshot.pools.map((pool) => assessPool(snapshot, pool, observer, machines));
+  const parts = snapshot.pools.map((pool) => assessPool(snapshot, pool, subject));
   return {
     pending: [
       ...parts.flatMap(({ pending }) => pending),
       ...(isReleaseAccepted(snapshot) ? [] : ['the release is not accepted yet']),
     ],
+    timed: parts.flatMap(({ timed }) => timed),
     problems: [...parts.flatMap(({ problems }) => problems), ...conflicts],
     timersMs: Math.max(0, ...parts.map(({ timersMs }) => timersMs)),
     members: parts.flatMap(({ members }) => members),

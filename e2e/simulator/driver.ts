@@ -74,6 +74,8 @@ export abstract class ClusterNode {
   readonly name: string;
   /** Reboots that the daemon or the guard asked for. Power cuts do not count. */
   reboots = 0;
+  /** Commands that its daemon has run, where the simulator can count them. */
+  commands = 0;
   protected readonly world: World;
   protected poweredOff = false;
 
@@ -105,8 +107,10 @@ export abstract class ClusterNode {
 
   /** Whether its daemon runs and can reach the API server. */
   abstract get online(): boolean;
-  /** Something is about to happen on the machine that the cluster cannot see, such as a boot or the guard's undo. */
+  /** The machine is doing something that the cluster cannot see, such as the guard's undo. */
   abstract get changing(): boolean;
+  /** The machine waits for the simulated clock, as in a boot or with its guard armed. */
+  abstract get waiting(): boolean;
   /** Whether a file was edited by hand, and the daemon still says Done. */
   abstract hasUnnoticedEdit(): boolean;
   /** For the checker, which will compare it with these configs. */

@@ -1,18 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runDaemon } from '../../daemon/daemon.js';
+import type { Host, Run } from '../../daemon/host/host.js';
 import type { ConditionStatus } from '../../shared/api/kubernetes.js';
-import { healthCheckOf } from '../../shared/api/node-protocol.js';
 import { isDone } from '../../shared/api/node-state.js';
 import { Nodes } from '../../shared/api/resources.js';
 import { messageOf } from '../../shared/errors.js';
-import { sleep } from '../../shared/runtime/backoff.js';
 import type { Logger } from '../../shared/runtime/log.js';
 import { diskDifferences, type NodeDisk } from './checker/disk.js';
 import { Kubelet, type KubeletState } from './cluster/kubelet.js';
 import { isEvictable, keyOf } from './cluster/pod.js';
 import type { PodRunner } from './cluster/pod-runner.js';
 import { type BootFault, ClusterNode, type Impairment } from './driver.js';
+import { Timers } from './harness/clock.js';
 import { Component } from './harness/component.js';
 import { WholePods } from './harness/observer.js';
 import { persist, type World } from './harness/world.js';
@@ -21,15 +21,14 @@ import type { Machine } from './machine/contract.js';
 import type { Link } from './network.js';
 import { editByHand, type HandEdit, lookOnNode, readOnNode } from './node-files.js';
 
-/** Time for the guard's undo to run, once it is due. */
-const GUARD_SLACK_MS = 20_000;
-
 /** A saved node is Degraded in an update, or on the config that it has. */
 export type SavedFailure = 'update' | 'drift';
 
 export interface NodeParts {
   name: string;
   machine: Machine;
+  /** The clock that the machine was given. */
+  timers: Timers;
   pods: PodRunner;
   link: () => Link;
   daemonLog: Logger;
@@ -70,7 +69,8 @@ export class SimulatedNode extends ClusterNode {
   private readonly impairments: Record<Impairment, number> = { partition: 0, notReady: 0, diskPressure: 0 };
   private daemonHeld: boolean;
   private nextBoot: BootFault = {};
-  private guardDueAt = 0;
+  /** For a boot or an outage, which holds up the transitions after it. */
+  private readonly downtime: Timers;
   private transitions: Promise<void> = Promise.resolve();
   private unfinished = 0;
 
@@ -80,6 +80,7 @@ export class SimulatedNode extends ClusterNode {
     this.root = machine.root;
     this.machine = machine;
     this.parts = parts;
+    this.downtime = new Timers(world.clock);
     this.daemonHeld = parts.failure !== undefined;
     if (parts.failure) this.releaseDaemonOnRemedy(parts.failure);
     this.booted = kubeletState(machine, parts.notReady);
@@ -90,7 +91,15 @@ export class SimulatedNode extends ClusterNode {
       link,
       launch: (launch) => {
         const { host, kill } = machine.connect();
-        return { ended: runDaemon({ ...launch, host, nodeName: name, log, driftIntervalMs }), kill };
+        const options = {
+          ...launch,
+          host: this.counted(host),
+          nodeName: name,
+          log,
+          driftIntervalMs,
+          clock: world.clock,
+        };
+        return { ended: runDaemon(options), kill };
       },
     });
   }
@@ -100,7 +109,11 @@ export class SimulatedNode extends ClusterNode {
   }
 
   get changing(): boolean {
-    return this.unfinished > 0 || (!this.online && Date.now() < this.guardDueAt);
+    return (this.unfinished > 0 && !this.downtime.waiting) || this.machine.busy;
+  }
+
+  get waiting(): boolean {
+    return this.downtime.waiting || this.parts.timers.waiting;
   }
 
   hasUnnoticedEdit(): boolean {
@@ -142,7 +155,7 @@ export class SimulatedNode extends ClusterNode {
     return this.inTurn(async () => {
       this.fault('daemon killed');
       await this.daemon.kill();
-      await sleep(downMs, this.world.signal);
+      await this.downtime.sleep(downMs, this.world.signal);
       this.startDaemon();
     });
   }
@@ -207,6 +220,15 @@ export class SimulatedNode extends ClusterNode {
     await this.machine.cutPower();
   }
 
+  private counted({ run, ...host }: Host): Host {
+    if (!run) return host;
+    const counting: Run = (...command) => {
+      this.commands++;
+      return run(...command);
+    };
+    return { ...host, run: counting };
+  }
+
   /** A repair, or calling off the update that failed, ends the trouble whatever its cause was. */
   private releaseDaemonOnRemedy(failure: SavedFailure): void {
     const stop = this.world.history.onEvent((event) => {
@@ -234,7 +256,7 @@ export class SimulatedNode extends ClusterNode {
   }
 
   private async powerCycle(by: RebootEvent['by'], { delayMs = 0, fails }: BootFault): Promise<void> {
-    const { history, observer, signal } = this.world;
+    const { history, signal } = this.world;
     this.poweredOff = true;
     const killed = this.daemon.kill();
     await (by === 'power-cut' || fails ? this.machine.cutPower() : this.machine.shutDown());
@@ -242,7 +264,7 @@ export class SimulatedNode extends ClusterNode {
     history.record({ type: 'reboot', node: this.name, by, ...(await this.drainState(by)) });
     // A boot that takes no time is over before anyone misses the kubelet.
     await (delayMs > 0 ? this.kubelet.report({ ...this.booted, ready: 'Unknown' }) : this.kubelet.stopPods());
-    await sleep(delayMs, signal);
+    await this.downtime.sleep(delayMs, signal);
     signal.throwIfAborted();
 
     if ((await this.machine.boot()) === 'hung') {
@@ -252,9 +274,6 @@ export class SimulatedNode extends ClusterNode {
     this.booted = kubeletState(this.machine, false);
     this.poweredOff = false;
     history.record({ type: 'boot', node: this.name });
-    const seen = observer.nodes.get(this.name);
-    const check = seen && by !== 'guard' ? healthCheckOf(seen) : undefined;
-    this.guardDueAt = check?.guard ? Date.now() + check.timeoutSeconds * 1000 + GUARD_SLACK_MS : 0;
     await this.resume();
   }
 

@@ -112,6 +112,8 @@ export class RealNode extends ClusterNode {
     return this.poweredOff && Date.now() < this.wentDownAt + this.bootMs;
   }
 
+  readonly waiting = false;
+
   /** An expectation on real nodes is tried until it holds, so none needs to know. */
   hasUnnoticedEdit(): boolean {
     return false;

@@ -9,7 +9,6 @@ import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Leases, MachineConfigNodes, Nodes, Pools } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
-import { sleep } from '../../shared/runtime/backoff.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { inParallel } from '../../shared/runtime/parallel.js';
 import { check } from './checker/check.js';
@@ -18,6 +17,7 @@ import { createDaemonSet } from './cluster/daemon-sets.js';
 import { Workloads } from './cluster/workloads.js';
 import type { ControlPlane } from './control-plane/control-plane.js';
 import type { Cluster, ClusterNode, NodeDriver, Site } from './driver.js';
+import { SimulatedClock, Timers } from './harness/clock.js';
 import { Component } from './harness/component.js';
 import { Observer, versionOf } from './harness/observer.js';
 import { Store } from './harness/store.js';
@@ -44,6 +44,10 @@ export interface SandboxOptions extends ClusterSpec, ModelledOptions {
   workdir?: string;
   /** False runs no controller, for one that you start yourself. A function runs in place of the real one. */
   controller?: false | typeof runController;
+  /** What the clock says at the start, in epoch milliseconds. Now, unless given. */
+  start?: number;
+  /** True waits out soaks, boots and timeouts. Otherwise `settle` skips the time in which nothing can happen. */
+  realTime?: boolean;
   /** False returns as soon as everything runs. */
   settle?: boolean;
   /** Interrupts the start, and any wait later on. `stop` must still be called. */
@@ -55,7 +59,9 @@ export interface SandboxOptions extends ClusterSpec, ModelledOptions {
 /** A cluster under observation: a real control plane, the real controller, and a real daemon on each of a driver's nodes. */
 export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends Cluster = ControlPlane> {
   readonly driver: NodeDriver<Member, Plane>;
-  readonly history = new History();
+  /** The controller's, the daemons' and the machines' clock. */
+  readonly clock: SimulatedClock;
+  readonly history: History;
   readonly controlPlane: Plane;
   readonly admin: KubeClient;
   /** Paths. */
@@ -74,6 +80,8 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
   private readonly machines = new Map<string, Member>();
   private readonly faults = new Set<Promise<void>>();
   private readonly site: Site<Plane>;
+  private readonly timers: Timers;
+  private readonly skips: boolean;
   private readonly os: ClusterSpec['os'];
   private controller: Component | undefined;
   private stopped: Promise<void> | undefined;
@@ -82,10 +90,15 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
     driver: NodeDriver<Member, Plane>,
     directory: Workdir,
     plane: Plane,
-    { signal: interrupt, os }: SandboxOptions,
+    { signal: interrupt, os, start, realTime, controller }: SandboxOptions,
   ) {
     this.driver = driver;
     this.os = os;
+    this.clock = new SimulatedClock(start);
+    this.timers = new Timers(this.clock);
+    this.history = new History(this.clock);
+    // Real nodes, and a controller in another process, have the real clock.
+    this.skips = !realTime && controller !== false && driver.patienceMs === undefined;
     this.directory = directory;
     this.controlPlane = plane;
     this.workdir = directory.path;
@@ -104,6 +117,7 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
       ...context,
       admin: this.admin,
       history: this.history,
+      clock: this.clock,
       observer: new Observer(this.admin, this.history, context),
     };
     this.store = new Store(this.world);
@@ -220,7 +234,21 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
 
   /** Resolves once nothing more will happen without a person. A cluster that is stuck is an outcome, not an error. */
   settle(options?: SettleOptions): Promise<Outcome> {
-    return settle(this.world, this.machines, () => this.faults.size > 0, options);
+    const { world, machines, network, skips, timers } = this;
+    return settle({ world, machines, network, skips, timers, isBusy: () => this.faults.size > 0 }, options);
+  }
+
+  /** Resolves once the clock has moved on by this much. Until then `settle` does not return. */
+  sleep(milliseconds: number, signal = this.signal): Promise<void> {
+    return this.timers.sleep(milliseconds, signal);
+  }
+
+  /** Lets this much time pass, skipping what is idle of it. */
+  async pass(milliseconds: number): Promise<void> {
+    const over = new AbortController();
+    const slept = this.sleep(milliseconds).then(() => over.abort());
+    if (this.skips) this.settle({ signal: over.signal }).catch(() => undefined);
+    await slept;
   }
 
   /** The promises that were broken so far. Call it on a settled cluster. */
@@ -285,8 +313,9 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
 
   killController({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
     this.history.record({ type: 'fault', description: 'controller killed' });
-    const outage = Promise.resolve(this.controller?.kill()).then(() => sleep(downMs, this.signal));
-    return this.during(outage.then(() => this.reviveController()));
+    return this.during(Promise.resolve(this.controller?.kill()))
+      .then(() => this.sleep(downMs))
+      .then(() => this.during(this.reviveController()));
   }
 
   restartApiServer({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
@@ -331,7 +360,9 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
       name: 'the controller',
       history: this.history,
       link: () => this.network.link('controller', token),
-      launch: (launch) => ({ ended: run({ ...launch, log: this.logs.controller, mayReach: isLoopback }) }),
+      launch: (launch) => ({
+        ended: run({ ...launch, clock: this.clock, log: this.logs.controller, mayReach: isLoopback }),
+      }),
     });
     this.changed('start the controller');
     await this.startController();

@@ -17,17 +17,21 @@ import type { NodeView } from '../../shared/pool/node.js';
 import { sleep } from '../../shared/runtime/backoff.js';
 import type { Selection } from '../../shared/runtime/client.js';
 import type { Informer } from '../../shared/runtime/informer.js';
-import { type Assessment, assess } from './assess.js';
+import { type Assessment, assess, type Subject } from './assess.js';
 import type { ClusterNode } from './driver.js';
+import type { Timers } from './harness/clock.js';
 import { MODELLED_PODS, versionOf, WholePods } from './harness/observer.js';
 import { listIfServed, persist, type World } from './harness/world.js';
+import type { Network } from './network.js';
 
-const LOOK_MS = 100;
+const LOOK_MS = 50;
 /**
  * What the controller and the daemons report proves that they are done, and is read after two quiet looks. But a
  * Degraded node's daemon tries again on a timer that nothing shows. Looks, unlike seconds, stretch on a loaded machine.
  */
-const QUIET_LOOKS = { usual: 2, degraded: 20 };
+const QUIET_LOOKS = { usual: 2, degraded: 40 };
+/** Something that is under way in real time, and has been silent for this many looks, is taken to wait for the clock. */
+const SILENT_LOOKS = 40;
 /** Beyond the pools' own timers, how long nothing at all may happen before the run is given up. */
 const PATIENCE_MS = 75_000;
 const SHOWN_WAITS = 5;
@@ -43,6 +47,19 @@ export interface SettleOptions {
   timeoutMs?: number;
   /** Ends the wait with the signal's reason. */
   signal?: AbortSignal;
+  /** Waits for maintenance windows to open. Otherwise a closed one ends the wait, as a problem. */
+  throughWindows?: boolean;
+}
+
+/** What a sandbox knows beyond its cluster. */
+export interface Surroundings extends Subject {
+  network: Network;
+  /** False leaves the clock to run at the real rate. */
+  skips: boolean;
+  /** Whether a fault is being started or ended. */
+  isBusy(): boolean;
+  /** For the ends of faults, and a scenario's own waits. */
+  timers: Timers;
 }
 
 type Machines = ReadonlyMap<string, ClusterNode>;
@@ -85,14 +102,18 @@ async function isGenerated(world: World): Promise<boolean> {
 
 /** Asks the API server what the shared watches cannot tell: whether they are up to date, and what the daemons report. */
 async function unconfirmed(world: World, machines: Machines, members: NodeView[]): Promise<string[]> {
-  const { admin, observer } = world;
-  const { items } = await persist(world, () => admin.list(MachineConfigNodes));
+  const { items } = await persist(world, () => world.admin.list(MachineConfigNodes));
   const reports = new Map(items.map((report) => [report.metadata.name, report]));
   const silent = members.filter(
     (node) => machines.get(node.name)?.online && !hasReported(node, reports.get(node.name)),
   );
   if (silent.length > 0) return silent.map(({ name }) => `the MachineConfigNode ${name} is out of date`);
   if (world.usesGenerators && !(await isGenerated(world))) return ['the generated configs are out of date'];
+  return behind(world);
+}
+
+async function behind(world: World): Promise<string[]> {
+  const { observer } = world;
   const current = await Promise.all([
     isCurrent(world, MachineConfigs, observer.configs),
     isCurrent(world, ControllerConfigs, observer.controllerConfigs),
@@ -104,7 +125,8 @@ async function unconfirmed(world: World, machines: Machines, members: NodeView[]
   return current.every(Boolean) ? [] : ["the simulator's watches are behind"];
 }
 
-function givenUp(why: string, { problems, pending }: Assessment): Outcome {
+function givenUp(why: string, { problems, ...state }: Assessment): Outcome {
+  const pending = [...state.pending, ...state.timed];
   const more = pending.length > SHOWN_WAITS ? ` and ${pending.length - SHOWN_WAITS} more` : '';
   return {
     converged: false,
@@ -115,39 +137,71 @@ function givenUp(why: string, { problems, pending }: Assessment): Outcome {
   };
 }
 
-/** Waits until nothing more will happen without a person. `isBusy` tells of a fault that is yet to end. */
-export async function settle(
-  world: World,
-  machines: Machines,
-  isBusy: () => boolean,
-  options: SettleOptions = {},
-): Promise<Outcome> {
-  const { observer, history, signal } = world;
-  const { timeoutMs = Number.POSITIVE_INFINITY } = options;
-  const activity = (): number => observer.changes + history.events.length;
-  const began = Date.now();
-  for (let quiet = 0, seen = -1, activeAt = began; ; ) {
+/** Counts the looks in a row that found a counter unchanged. */
+class Quiet {
+  looks = 0;
+  since = Date.now();
+  private seen = -1;
+  private readonly count: () => number;
+
+  constructor(count: () => number) {
+    this.count = count;
+  }
+
+  get lasts(): boolean {
+    return this.count() === this.seen;
+  }
+
+  look(isBusy: boolean): void {
+    if (this.lasts && !isBusy) this.looks++;
+    else [this.looks, this.seen, this.since] = [0, this.count(), Date.now()];
+  }
+}
+
+/** Waits until nothing more will happen without a person. Whenever only time can move things on, the clock jumps. */
+export async function settle(around: Surroundings, options: SettleOptions = {}): Promise<Outcome> {
+  const { world, machines, network, skips, timers } = around;
+  const { observer, history, clock, signal } = world;
+  const { timeoutMs = Number.POSITIVE_INFINITY, throughWindows } = options;
+  const changes = (): number => observer.changes + history.events.length;
+  const cluster = new Quiet(changes);
+  const processes = new Quiet(() =>
+    [...machines.values()].reduce((sum, { commands }) => sum + commands, changes() + network.changes),
+  );
+  for (const began = Date.now(); ; ) {
     await sleep(LOOK_MS, signal);
     signal.throwIfAborted();
     options.signal?.throwIfAborted();
-    const active = activity() !== seen || isBusy() || [...machines.values()].some(({ changing }) => changing);
-    [quiet, seen, activeAt] = active ? [0, activity(), Date.now()] : [quiet + 1, seen, activeAt];
+    const isBusy = around.isBusy() || [...machines.values()].some(({ changing }) => changing);
+    cluster.look(isBusy);
+    processes.look(isBusy || network.busy);
     const timedOut = Date.now() - began > timeoutMs;
-    if (quiet < QUIET_LOOKS.usual && !timedOut) continue;
+    if (cluster.looks < QUIET_LOOKS.usual && !timedOut) continue;
 
-    const state = assess(observer, machines);
-    const converged = state.problems.length === 0;
-    const unaware = [...machines.values()].filter((machine) => machine.hasUnnoticedEdit());
-    state.pending.push(...unaware.map(({ name }) => `${name} has not noticed an edit`));
-    const mayRetry = state.members.some(({ degraded }) => degraded);
-    if (state.pending.length === 0 && (!mayRetry || quiet >= QUIET_LOOKS.degraded)) {
-      state.pending.push(...(await unconfirmed(world, machines, state.members)));
-      if (state.pending.length === 0 && activity() === seen) return { converged, problems: state.problems };
-      quiet = 0;
+    const state = assess({ world, machines, throughWindows: throughWindows && skips });
+    const { pending, timed, problems, members } = state;
+    for (const machine of machines.values()) {
+      if (machine.hasUnnoticedEdit()) pending.push(`${machine.name} has not noticed an edit`);
+      if (machine.waiting && !machine.pool) timed.push(`${machine.name} is ${machine.phase}`);
+    }
+    if (timers.waiting) timed.push('a fault or a wait has yet to end');
+    const mayRetry = members.some(({ degraded }) => degraded) && cluster.looks < QUIET_LOOKS.degraded;
+    if (pending.length + timed.length === 0) {
+      if (mayRetry && !timedOut) continue;
+      pending.push(...(await unconfirmed(world, machines, members)));
+      if (pending.length === 0 && cluster.lasts) return { converged: problems.length === 0, problems };
+      cluster.looks = 0;
+    } else if (skips && processes.looks >= (pending.length > 0 ? SILENT_LOOKS : QUIET_LOOKS.usual)) {
+      // The lists also show that the API server has answered all that was asked before them.
+      const isIdle = clock.next !== undefined && (await behind(world)).length === 0 && processes.lasts && !network.busy;
+      options.signal?.throwIfAborted();
+      if (isIdle) clock.skip((clock.next ?? 0) - clock.now());
+      if (isIdle) processes.looks = 0;
     }
     if (timedOut) return givenUp(`timed out after ${timeoutMs / 1000} s`, state);
-    const idleMs = Date.now() - activeAt;
-    if (idleMs > PATIENCE_MS + state.timersMs && state.pending.length > 0)
+    const idleMs = Date.now() - cluster.since;
+    const isAwaited = !skips && (timers.waiting || [...machines.values()].some(({ waiting }) => waiting));
+    if (!isAwaited && idleMs > PATIENCE_MS + (skips ? 0 : state.timersMs) && pending.length + timed.length > 0)
       return givenUp(`nothing happened for ${Math.round(idleMs / 1000)} s`, state);
   }
 }

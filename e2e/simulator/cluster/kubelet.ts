@@ -1,6 +1,7 @@
 import type { ConditionStatus, Node } from '../../../shared/api/kubernetes.js';
 import { Nodes } from '../../../shared/api/resources.js';
 import { hasStatus } from '../../../shared/runtime/client.js';
+import type { Clock } from '../../../shared/runtime/clock.js';
 import { timestamp } from '../../../shared/status/conditions.js';
 import { persist, type World } from '../harness/world.js';
 import type { PodRunner } from './pod-runner.js';
@@ -15,12 +16,12 @@ export interface KubeletState {
 
 const READY_REASONS = { True: 'KubeletReady', False: 'KubeletNotReady', Unknown: 'NodeStatusUnknown' } as const;
 
-export function nodeStatus({ ready, bootId, diskPressure }: KubeletState): NonNullable<Node['status']> {
+export function nodeStatus({ ready, bootId, diskPressure }: KubeletState, clock: Clock): NonNullable<Node['status']> {
   const condition = {
     type: 'Ready',
     status: ready,
     reason: READY_REASONS[ready],
-    lastTransitionTime: timestamp(new Date()),
+    lastTransitionTime: timestamp(new Date(clock.now())),
   };
   const pressure = { ...condition, type: 'DiskPressure', status: 'True', reason: 'KubeletHasDiskPressure' } as const;
   return { conditions: diskPressure ? [condition, pressure] : [condition], nodeInfo: { bootID: bootId } };
@@ -56,9 +57,9 @@ export class Kubelet {
   }
 
   private async post(state: KubeletState): Promise<void> {
-    const { admin } = this.world;
+    const { admin, clock } = this.world;
     await persist(this.world, () =>
-      admin.patch(Nodes, this.name, { status: nodeStatus(state) }, { subresource: 'status' }),
+      admin.patch(Nodes, this.name, { status: nodeStatus(state, clock) }, { subresource: 'status' }),
     ).catch((error) => {
       if (!hasStatus(error, 404)) throw error;
     });

@@ -27,8 +27,8 @@ export interface PodHosting {
   daemonSetPodsReady: boolean;
 }
 
-function runningStatus(pod: WholePod, ready: boolean): object {
-  const condition = { type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: timestamp(new Date()) };
+function runningStatus(pod: WholePod, ready: boolean, now: Date): object {
+  const condition = { type: 'Ready', status: ready ? 'True' : 'False', lastTransitionTime: timestamp(now) };
   const containerStatuses = pod.spec?.containers?.map(({ name, image }) => ({
     name,
     image,
@@ -105,7 +105,10 @@ export class PodRunner {
     }
     const ready = isOfDaemonSet(pod) ? hosting.daemonSetPodsReady : hosting.podsReady;
     if (isFinished(pod) || isTerminating(pod) || this.reported.get(uid) === ready) return;
-    const patch = { metadata: { resourceVersion }, status: runningStatus(pod, ready) };
+    const patch = {
+      metadata: { resourceVersion },
+      status: runningStatus(pod, ready, new Date(this.world.clock.now())),
+    };
     if (ready !== isReady(pod))
       observer.pods.observe(await admin.patch(WholePods, name, patch, { namespace, subresource: 'status' }));
     this.reported.set(uid, ready);

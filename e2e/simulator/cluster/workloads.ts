@@ -6,6 +6,8 @@ import { isTerminating, PLACEHOLDER_CONTAINERS, type PodSpec } from './pod.js';
 
 const NAMESPACE = 'default';
 const WORKLOAD_LABEL = 'app';
+/** A pod with no owner would hold a drain, and an owner that does not exist would get it garbage collected. */
+const REPLACED = { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'true' };
 
 /** Pods that are replaced when they are evicted. */
 export interface Workload {
@@ -85,7 +87,8 @@ export class Workloads {
       // A name is never used again: a budget remembers evicted pods by name.
       const index = workload.created++;
       const { namespace, pods } = namesOf(workload);
-      const metadata = { name: pods[index] ?? `${name}-${index}`, namespace, labels: { [WORKLOAD_LABEL]: name } };
+      const labels = { [WORKLOAD_LABEL]: name };
+      const metadata = { name: pods[index] ?? `${name}-${index}`, namespace, labels, annotations: REPLACED };
       const spec = { containers: this.containers, nodeName: workload.nodes?.[index] };
       observer.pods.observe(await admin.create(WholePods, { metadata, spec }));
     }

@@ -5,6 +5,7 @@ import { retryDelay, sleep } from '../../../shared/runtime/backoff.js';
 import { ConnectionError, hasStatus, type KubeClient } from '../../../shared/runtime/client.js';
 import type { Logger } from '../../../shared/runtime/log.js';
 import type { History } from '../history.js';
+import type { SimulatedClock } from './clock.js';
 import type { Observer } from './observer.js';
 
 const MAX_RETRY_MS = 1000;
@@ -14,6 +15,7 @@ export interface World {
   admin: KubeClient;
   observer: Observer;
   history: History;
+  clock: SimulatedClock;
   log: Logger;
   /** Aborts when the sandbox stops. */
   signal: AbortSignal;

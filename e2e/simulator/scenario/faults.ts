@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { UserError } from '../../../shared/errors.js';
-import { sleep } from '../../../shared/runtime/backoff.js';
 import type { AnySandbox } from '../sandbox.js';
 import { type Fault, milliseconds } from './scenario.js';
 
@@ -43,7 +42,7 @@ export class Faults {
     if (fault.type === 'controllerKill') return void sandbox.killController({ downMs });
     if (fault.type === 'apiServerRestart') return void sandbox.restartApiServer({ downMs });
     const node = sandbox.node(fault.node ?? chooseNode());
-    if (fault.type === 'powerCut') return void sandbox.during(node.cutPower({ downMs }));
+    if (fault.type === 'powerCut') return void node.cutPower({ downMs }).catch(() => undefined);
     if (fault.type === 'handEdit') return node.edit(fault.path ?? '', fault);
     if (fault.type === 'blockedDrain') return this.hold(await sandbox.blockDrain(node.name), fault.for);
     if (!node.killDaemon || !node.impair || !node.spoilNextBoot)
@@ -68,8 +67,8 @@ export class Faults {
     };
     this.open.add(endNow);
     if (duration === undefined) return;
-    const over = sleep(milliseconds(duration), AbortSignal.any([early.signal, sandbox.signal]));
-    void sandbox.during(over.then(() => this.end(endNow)));
+    const over = sandbox.sleep(milliseconds(duration), AbortSignal.any([early.signal, sandbox.signal]));
+    void over.then(() => sandbox.during(this.end(endNow))).catch(() => undefined);
   }
 
   private async end(end: End): Promise<void> {

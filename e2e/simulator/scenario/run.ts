@@ -5,7 +5,7 @@ import type { ClusterNode } from '../driver.js';
 import { RefusedError } from '../harness/store.js';
 import type { RequestCounts } from '../network.js';
 import type { AnySandbox, SandboxOptions } from '../sandbox.js';
-import type { Outcome } from '../settle.js';
+import type { Outcome, SettleOptions } from '../settle.js';
 import { unmetExpectations } from './expect.js';
 import { Faults, Random } from './faults.js';
 import { type Expectation, milliseconds, objectOf, type Scenario, type Step } from './scenario.js';
@@ -86,7 +86,7 @@ class ScenarioRun {
       return this.conclude([
         `${step.when.node ?? 'no node'} ${step.when.node ? 'never' : 'ever'} reached the phase ${step.when.phase}`,
       ]);
-    if (step.after) await sleep(milliseconds(step.after), this.sandbox.signal);
+    if (step.after) await this.sandbox.pass(milliseconds(step.after));
     try {
       await (step.expect ? this.expect(step.expect) : this.act(step, matched));
     } catch (error) {
@@ -148,22 +148,23 @@ class ScenarioRun {
       over.signal.addEventListener('abort', stop);
       look(candidates);
     });
-    return Promise.race([reached, this.settleUntil(async () => false, over.signal).then(() => undefined)]).finally(() =>
-      over.abort(),
-    );
+    return Promise.race([
+      reached,
+      this.settleUntil(async () => false, { signal: over.signal, throughWindows: true }).then(() => undefined),
+    ]).finally(() => over.abort());
   }
 
-  private async settle(signal?: AbortSignal): Promise<void> {
-    this.outcome = await this.sandbox.settle({ timeoutMs: this.options.timeoutMs, signal });
+  private async settle(options?: SettleOptions): Promise<void> {
+    this.outcome = await this.sandbox.settle({ timeoutMs: this.options.timeoutMs, ...options });
   }
 
   /** Modelled nodes are at rest when they settle. Real ones may only seem so, and are given the driver's patience. */
-  private async settleUntil(holds: () => Promise<boolean>, signal?: AbortSignal): Promise<void> {
+  private async settleUntil(holds: () => Promise<boolean>, options?: SettleOptions): Promise<void> {
     const deadline = Date.now() + (this.sandbox.driver.patienceMs ?? 0);
     for (;;) {
-      await this.settle(signal);
+      await this.settle(options);
       if ((await holds()) || Date.now() >= deadline) return;
-      await sleep(RETRY_MS, signal);
+      await sleep(RETRY_MS, options?.signal);
     }
   }
 
@@ -179,7 +180,7 @@ class ScenarioRun {
       if (!isOver && unmet.join('; ') !== earlier) this.options.onUnmet?.(unmet);
       return isOver;
     };
-    await (expected.atOnce ? holds() : this.settleUntil(holds));
+    await (expected.atOnce ? holds() : this.settleUntil(holds, { throughWindows: expected.converged !== false }));
     this.conclude(unmet);
   }
 

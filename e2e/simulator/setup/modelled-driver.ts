@@ -11,6 +11,7 @@ import { nodeStatus } from '../cluster/kubelet.js';
 import { PodRunner } from '../cluster/pod-runner.js';
 import { type ControlPlane, type ControlPlaneOptions, startControlPlane } from '../control-plane/control-plane.js';
 import type { NodeDriver, Site } from '../driver.js';
+import { Timers } from '../harness/clock.js';
 import { portableMetadata } from '../harness/store.js';
 import { persist } from '../harness/world.js';
 import { createMachine } from '../machine/machine.js';
@@ -44,8 +45,10 @@ async function provision(
   rmSync(root, { recursive: true, force: true });
   mkdirSync(root, { recursive: true });
   let simulated: SimulatedNode | undefined;
+  const timers = new Timers(world.clock);
   const machine = await createMachine({
     root,
+    clock: timers,
     config,
     os: os === 'debian' ? os : 'coreos',
     osTool,
@@ -62,7 +65,7 @@ async function provision(
         unschedulable: node.spec?.unschedulable,
         taints: node.spec?.taints?.filter(({ key }) => !key.startsWith('node.kubernetes.io/')),
       },
-      status: nodeStatus(kubeletState(machine, notReady)),
+      status: nodeStatus(kubeletState(machine, notReady), world.clock),
     }),
   );
   const token = await persist(world, () => plane.tokenFor('machine-config-daemon', registered));
@@ -70,6 +73,7 @@ async function provision(
   simulated = new SimulatedNode(world, {
     name,
     machine,
+    timers,
     pods,
     link: () => network.link('daemons', token),
     daemonLog,
