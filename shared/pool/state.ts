@@ -11,12 +11,12 @@ const DEFAULTS: RolloutSettings = { steps: [], soak: '0s', healthTimeout: '0s', 
 /** The pool's `spec.rollout`, with the defaults filled in. Without a health check, nothing is reverted. */
 export function rolloutOf({ spec, status }: MachineConfigPool): RolloutSpec & RolloutSettings {
   const settings = { ...DEFAULTS, ...status?.defaults, ...spec.rollout };
-  return parseDuration(settings.healthTimeout) ? settings : { ...settings, onFailure: 'Halt' };
+  return parseDuration(settings.healthTimeout) === 0 ? { ...settings, onFailure: 'Halt' } : settings;
 }
 
 /** One of the pool's durations, in milliseconds. */
 export function rolloutTime(pool: MachineConfigPool, field: 'settle' | 'soak' | 'healthTimeout'): number {
-  return Math.min(parseDuration(rolloutOf(pool)[field] ?? '0') ?? 0, YEAR_MS);
+  return Math.min(parseDuration(rolloutOf(pool)[field] ?? '0') ?? YEAR_MS, YEAR_MS);
 }
 
 export function revisionOf(pool: MachineConfigPool, config: string | undefined): Revision | undefined {
