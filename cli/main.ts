@@ -5,6 +5,7 @@ import { Exit } from '../shared/exit.js';
 import { packageVersion } from '../shared/runtime/package.js';
 import { defineCat, defineDiff, defineExplain } from './inspect/define.js';
 import { defineNodeCommands } from './node/define.js';
+import { printable } from './output/text.js';
 import { definePlan } from './plan/define.js';
 import { definePrune } from './prune/define.js';
 import { defineConvert, defineGenerate, defineRender } from './render/define.js';
@@ -34,8 +35,12 @@ function report(error: unknown): void {
     return;
   }
   process.exitCode = Exit.couldNotRun;
-  process.stderr.write(`error: ${messageOf(error)}\n`);
-  if (error instanceof UserError && error.hint) process.stderr.write(`  ${error.hint}\n`);
+  // A message indents its own further lines. Any other line break came from a user's text.
+  const lines = [
+    ...messageOf(error).split('\n  '),
+    ...(error instanceof UserError && error.hint ? error.hint.split('\n  ') : []),
+  ];
+  process.stderr.write(`error: ${lines.map(printable).join('\n  ')}\n`);
   if (process.env.MCFG_DEBUG && error instanceof Error) process.stderr.write(`${error.stack}\n`);
 }
 

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../shared/api/duration.js';
+import { OS_FAMILIES } from '../shared/known-files/model.js';
 import { OPERATORS } from '../shared/upstream/operator.js';
 
 export interface ConnectionOptions {
@@ -57,10 +58,16 @@ export const durationOption = (flags: string, description: string, seconds: numb
 export const osImage = (): Option =>
   new Option('--os-image <image>', 'the default OS image, if no ControllerConfig gives one');
 
+export const os = (): Option =>
+  new Option('--os <family>', 'what the nodes run (default: what the Nodes report)').choices(OS_FAMILIES);
+
 export const operator = (): Option =>
   new Option('--operator <name>', "whose operator to predict (default: mcfg's)").choices(OPERATORS);
 
 export const showSecrets = (): Option => new Option('--show-secrets', 'show what looks like a password, key or token');
+
+export const show = (): Option =>
+  new Option('--show <glob>', 'paths whose contents Markdown and the report print too; repeats').argParser(collect);
 
 export const fromDump = (...conflicting: string[]): Option =>
   new Option('--from <dump>', 'read a saved cluster or a must-gather directory instead').conflicts(conflicting);

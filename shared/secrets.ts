@@ -1,5 +1,6 @@
 /** Guesses at what is secret, for everything that mcfg prints, logs or stores. It errs towards hiding. */
 import type { DiskEntry } from './disk/model.js';
+import { holdsSecrets } from './known-files/lookup.js';
 
 const HIDDEN = '(hidden)';
 const READABLE_BY_OTHERS = 0o004;
@@ -39,6 +40,15 @@ export function redact(text: string): string {
   return [...ASSIGNED_SECRETS, ...CREDENTIALS].reduce((rest, pattern) => rest.replace(pattern, `$1${HIDDEN}`), text);
 }
 
+/** Sizes, lists of CPUs and switches, and the arguments whose values are well known to be words. */
+const HARMLESS_ARGUMENT =
+  /^[^=]*(?:=(?:[\d,-]+[KMG]?|on|off|yes|no|true|false|auto|none|all|force|pt|never|always|enable|disable|[YN]))?$|^(?:console|crashkernel|isolcpus|mitigations|tsc|idle|intel_pstate|cgroup_no_v1|(?:module_|modprobe\.|rd\.driver\.)blacklist)=/;
+
+/** For output that is posted: a kernel argument keeps its value only where that is known to be no secret. */
+export function redactArgument(argument: string): string {
+  return HARMLESS_ARGUMENT.test(argument) ? redact(argument) : redact(argument).replace(/=.*/s, `=${HIDDEN}`);
+}
+
 /** A copy of JSON data with every string redacted. */
 export function redactAll<T>(data: T): T {
   return JSON.parse(JSON.stringify(data, (_, value) => (typeof value === 'string' ? redact(value) : value)));
@@ -57,12 +67,23 @@ const SECRET_CONTENTS = [
   /"auths?"\s*:/,
   // An assignment of something other than a variable or a switch.
   new RegExp(`(?:${SECRET_WORDS})["']?[ \\t]{0,40}[=:][ \\t]{0,40}["']?(?!(?:true|false|yes|no)\\b)[^\\s"'$]`, 'i'),
+  // The same with a space, as FRR, keepalived and .netrc have it, or as a flag. A comment is more likely prose.
+  /^[^#\n]{0,256}?(?:(?<![\w./-])(?:password|passphrase|secret|psk|auth_pass|\w{2}community6?)|--(?:[a-z]+-)?(?:password|token|secret|api-?key|activationkey|creds))[ \t]{1,40}["']?[^\s"'$-]/im,
+  // Commands that take a password in another way.
+  /\bchpasswd\b|\bpasswd\b.{0,64}--stdin|\b(?:login|sshpass|mysql)\b.{0,256}? -p ?["']?[^\s"'$]|\bipmitool\b.{0,256}? -P /,
+  /\bcurl\b.{0,256}? (?:-[a-zA-Z]{0,8}[uU] ?|--(?:proxy-)?user[ =])["']?[^\s:]{1,256}:[^\s$]|\bAuthorization\b.{1,8}Basic /,
 ];
+
+/** Whether the path alone says that a file is a key or a credential. */
+export function hasSecretName(path: string): boolean {
+  return SECRET_PATHS.some((pattern) => pattern.test(path));
+}
 
 /** Such a file is hidden whole, since its secret may span lines. */
 export function isSecretFile(entry: DiskEntry | undefined): boolean {
   if (entry?.kind !== 'file' || entry.contents.length === 0) return false;
-  if ((entry.mode & READABLE_BY_OTHERS) === 0 || SECRET_PATHS.some((pattern) => pattern.test(entry.path))) return true;
+  if ((entry.mode & READABLE_BY_OTHERS) === 0 || hasSecretName(entry.path)) return true;
+  if (holdsSecrets(entry.path) === 'always') return true;
   const text = entry.contents.toString('latin1');
   return SECRET_CONTENTS.some((pattern) => text.search(pattern) >= 0);
 }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, type Dirent, readdirSync, readFileSync, type Stats, statSync } from 'node:fs';
+import { createReadStream, type Dirent, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import picomatch from 'picomatch';
 import { errorCode, messageOf, UserError } from '../../shared/errors.js';
@@ -36,12 +36,13 @@ export function isInside(directory: string, path: string): boolean {
   return !/^\.\.(?:$|[/\\])/.test(relative(directory, path));
 }
 
-function visibleEntries(directory: string): Dirent[] {
+function visibleEntries(directory: string, mayBeClosed = false): Dirent[] {
   try {
     return readdirSync(directory, { withFileTypes: true })
       .filter(({ name }) => !name.startsWith('.'))
       .sort((a, b) => (a.name < b.name ? -1 : 1));
   } catch (error) {
+    if (mayBeClosed && errorCode(error) === 'EACCES') return [];
     throw cannotRead(directory, error);
   }
 }
@@ -56,29 +57,44 @@ interface Listing {
   recursive: boolean;
   /** Globs. One with no slash matches a name at any depth; others match from the directory or from where mcfg runs. */
   exclude?: string[];
+  /** Follows each link to a directory outside the root, though no link behind it, and skips a directory that is closed. */
+  isLenient?: boolean;
 }
 
 /** The files of a directory, by name, without hidden and excluded entries. */
-export function filesIn(root: string, { recursive, exclude = [] }: Listing): string[] {
+export function filesIn(root: string, { recursive, exclude = [], isLenient }: Listing): string[] {
   const globs = exclude.map((glob) => glob.replace(/(?<=.)\/+$/, '')).filter(Boolean);
   const matchesPath = picomatch(globs, { dot: true });
   const matchesName = picomatch(
     globs.filter((glob) => !glob.includes('/')),
     { dot: true },
   );
-  const list = (directory: string): string[] =>
-    visibleEntries(directory).flatMap((entry) => {
+  const leadsOut = (link: string): boolean => isDirectory(link) && !isInside(realpathSync(root), realpathSync(link));
+  const list = (directory: string, follows = isLenient): string[] =>
+    visibleEntries(directory, isLenient).flatMap((entry) => {
       const path = join(directory, entry.name);
       if (globs.length > 0 && (matchesName(entry.name) || matchesPath(path) || matchesPath(relative(root, path))))
         return [];
+      if (follows && entry.isSymbolicLink() && leadsOut(path)) return list(path, false);
       if (!entry.isDirectory()) return path;
-      return recursive ? list(path) : [];
+      return recursive ? list(path, follows) : [];
     });
   return list(root);
 }
 
+const MANIFEST = /\.(?:ya?ml|json|bu)$|(?:^|[/\\])Kustomization$/i;
+export const TEMPLATE_NAME = /\.(?:j2|jinja2?|tmpl|tpl|gotmpl|template|envsubst)$/i;
+
 export function manifestsIn(directory: string, listing: Listing): string[] {
-  return filesIn(directory, listing).filter((path) => /\.(?:ya?ml|json|bu)$|(?:^|[/\\])Kustomization$/i.test(path));
+  return filesIn(directory, listing).filter((path) => MANIFEST.test(path));
+}
+
+/** What `manifestsIn` leaves out that may hold objects: templates, and manifests in subdirectories or behind links to them. */
+export function leftOutOf(directory: string, listing: Listing): string[] {
+  const read = new Set(manifestsIn(directory, listing));
+  return filesIn(directory, { ...listing, recursive: true, isLenient: true }).filter(
+    (path) => (MANIFEST.test(path) || TEMPLATE_NAME.test(path)) && !read.has(path),
+  );
 }
 
 async function readStream(stream: AsyncIterable<Buffer>, limit: number): Promise<Buffer | undefined> {

@@ -6,6 +6,7 @@ import type { MachineConfiguration } from '../../shared/api/machine-configuratio
 import { type Diagnostic, describeDiagnostic, isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import { isGeneratorObject, labelOf } from '../../shared/generators/objects.js';
+import { printable } from '../output/text.js';
 import { locateAt, type Origin } from './origin.js';
 import { describeFile, describeObject, joinRepeats, type Unevaluated, type UnevaluatedFile } from './unevaluated.js';
 
@@ -90,6 +91,6 @@ export function placeOf({ file, line }: Pick<Diagnostic, 'file' | 'line'>): stri
 export function requireReadable(input: Input): Input {
   const errors = input.diagnostics.filter(isError);
   if (errors.length === 0) return input;
-  const lines = errors.slice(0, 10).map((error) => `${placeOf(error)}: ${describeDiagnostic(error)}`);
+  const lines = errors.slice(0, 10).map((error) => printable(`${placeOf(error)}: ${describeDiagnostic(error)}`));
   throw new UserError(lines.join('\n  '));
 }

@@ -3,7 +3,7 @@ import { basename, join, relative } from 'node:path';
 import { UserError } from '../../shared/errors.js';
 import { printMessages } from '../output/print.js';
 import { count, printable, someOf } from '../output/text.js';
-import { isDirectory, isFile, isInside, manifestsIn, STDIN } from './files.js';
+import { isDirectory, isFile, isInside, leftOutOf, manifestsIn, STDIN } from './files.js';
 import type { Input } from './input.js';
 import { kustomizationAt } from './kustomize.js';
 import { mustGatherFiles } from './must-gather.js';
@@ -17,14 +17,17 @@ interface ReadOptions extends Partial<Omit<ReaderOptions, 'filesDir'>> {
 
 function sourcesAt(path: string, { recursive = false, exclude }: InputOptions, mayBeEmpty: boolean): Source[] {
   if (!isDirectory(path)) return [{ path, relativePath: basename(path), wasFound: false }];
-  const files = mustGatherFiles(path) ?? manifestsIn(path, { recursive, exclude });
+  const gathered = mustGatherFiles(path);
+  const files = gathered ?? manifestsIn(path, { recursive, exclude });
   // Files that only -R would have found are more likely a forgotten flag than an emptied directory.
   const hasDeeper = files.length === 0 && !recursive && manifestsIn(path, { recursive: true, exclude }).length > 0;
   if (hasDeeper || (files.length === 0 && !mayBeEmpty)) {
     const hint = hasDeeper ? 'add -R to read the directories inside it' : undefined;
     throw new UserError(`${path} holds no .yaml, .yml, .json or .bu file to read`, hint);
   }
-  return files.map((file) => ({ path: file, relativePath: relative(path, file), wasFound: true }));
+  const found = (file: string): Source => ({ path: file, relativePath: relative(path, file), wasFound: true });
+  const leftOut = gathered ? [] : leftOutOf(path, { recursive, exclude });
+  return [...files.map(found), ...leftOut.map((file) => ({ ...found(file), isLeftOut: true }))];
 }
 
 function noObjects(what: string): UserError {
@@ -38,12 +41,12 @@ async function read(options: InputOptions, rules: ReadOptions): Promise<Reader> 
     .flatMap((path) => sourcesAt(path, options, rules.mayBeEmpty ?? false))
     // Nothing in a dump is a template, or there by chance.
     .map((source) => (isDump ? { ...source, wasFound: false } : source));
-  await reader.readFiles([...new Map(sources.map((source) => [source.path, source])).values()]);
-  for (const path of new Set(options.kustomize)) {
+  const kustomizations = [...new Set(options.kustomize)].map((path) => {
     const file = kustomizationAt(path);
     if (!file) throw new UserError(`${path} has no kustomization.yaml`, 'give a directory of plain files with -f');
-    reader.readKustomization(file);
-  }
+    return file;
+  });
+  await reader.read(sources, kustomizations);
   return reader;
 }
 
@@ -71,16 +74,19 @@ export async function readInput(options: InputOptions, rules: ReadOptions = {}):
  * What a repository held before the change that `options` name. It may be empty, and its errors are left in
  * `diagnostics`, since the change may be what corrects them.
  */
-export async function readBase(path: string, options: InputOptions): Promise<Input> {
+export async function readBase(paths: string[], options: InputOptions): Promise<Input> {
   const directories = (options.filename ?? []).filter(isDirectory);
   // Where the change has a kustomization that is not built, its counterpart is not built either.
-  const isBuilt = kustomizationAt(path) && !directories.some(kustomizationAt);
+  const isBuilt = (path: string): boolean => Boolean(kustomizationAt(path)) && !directories.some(kustomizationAt);
   const { recursive, exclude, filesDir } = options;
-  const owner = filesDir && isDirectory(path) ? directories.find((each) => isInside(each, filesDir)) : undefined;
+  const owner = directories.find((each) => filesDir && isInside(each, filesDir));
+  const counterpart = paths.filter(isDirectory)[directories.indexOf(owner ?? '')];
   const base = {
-    ...(isBuilt ? { kustomize: [path] } : { filename: [path], recursive }),
+    kustomize: paths.filter(isBuilt),
+    filename: paths.filter((path) => !isBuilt(path)),
+    recursive,
     exclude: exclude?.map((glob) => directories.reduce((rest, each) => withoutPrefix(rest, each), glob)),
-    filesDir: owner && filesDir ? join(path, relative(owner, filesDir)) : filesDir,
+    filesDir: owner && counterpart && filesDir ? join(counterpart, relative(owner, filesDir)) : filesDir,
   };
   const reader = await read(base, { mayBeEmpty: true, anyName: true });
   if (reader.emptyFiles.some((file) => !isFile(file))) throw noObjects('the base');

@@ -9,7 +9,7 @@ import { type Decoded, decodeText } from '../../shared/text.js';
 import { readYamlFile, type YamlText } from '../../shared/yaml/parse.js';
 import { type ButaneFile, checkStale, generatedFrom, readButane } from './butane.js';
 import { findEmbedded } from './embedded.js';
-import { digestOf, MAX_FILE_BYTES, readBytes, readReferredFile, STDIN } from './files.js';
+import { digestOf, MAX_FILE_BYTES, readBytes, readReferredFile, STDIN, TEMPLATE_NAME } from './files.js';
 import { collectInput, type Entry, type Input, identityOf } from './input.js';
 import { buildKustomization, isKustomizationFile, KustomizationIndex } from './kustomize.js';
 import { fieldAt, nodeKindInText } from './node-objects.js';
@@ -27,6 +27,8 @@ export interface Source {
   /** From the directory that it was found in. Of a file that was named, its last part. */
   relativePath: string;
   wasFound: boolean;
+  /** kubectl would not read it either. It is only reported, and only if it names node configuration. */
+  isLeftOut?: boolean;
 }
 
 export interface ReaderOptions extends ObjectRules {
@@ -98,7 +100,21 @@ export class Reader {
     return this.entries.length + this.butane.length + this.unevaluated.length + this.diagnostics.filter(isError).length;
   }
 
-  async readFiles(sources: Source[]): Promise<void> {
+  async read(sources: Source[], kustomizations: string[]): Promise<void> {
+    const given = new Map(sources.flatMap((source) => (source.isLeftOut ? [] : [[source.path, source] as const])));
+    await this.readFiles([...given.values()]);
+    for (const file of kustomizations) this.readKustomization(file);
+    const built = kustomizations.flatMap((file) => this.kustomizations.filesOf(file));
+    const known = new Set([...given.keys(), ...built].map((path) => resolve(path)));
+    for (const { path, relativePath } of sources.filter(({ path }) => !known.has(resolve(path)))) {
+      const bytes = readReferredFile(path);
+      if (!bytes || !nodeKindInText(decodeText(bytes).text)) continue;
+      const form = TEMPLATE_NAME.test(path) ? 'template' : 'file';
+      this.unevaluated.push({ form, file: path, relativePath, digest: digestOf(bytes) });
+    }
+  }
+
+  private async readFiles(sources: Source[]): Promise<void> {
     const kustomizations = sources.filter(({ path }) => isKustomizationFile(path));
     const patches = new Set(kustomizations.flatMap(({ path }) => this.kustomizations.patchesOf(path)));
     for (const source of sources) {
@@ -117,7 +133,7 @@ export class Reader {
   }
 
   /** Reads what a kustomization builds. An object that no patch has changed keeps the file and lines of its source. */
-  readKustomization(file: string): void {
+  private readKustomization(file: string): void {
     const { documents, diagnostics } = readYamlFile(decodeText(buildKustomization(file)));
     const written = this.kustomizations
       .filesOf(file)
@@ -150,8 +166,9 @@ export class Reader {
     }
     if (mayBeRedacted) fillDeletedSources(this.entries);
     const input = collectInput(this.entries, diagnostics, this.unevaluated, this.passedOver);
-    if (isDump) return input;
-    const warnings = [...checkRepeatedNames(this.entries), ...warnOfUnevaluated(input.unevaluated, this.unevaluated)];
+    const warnings = isDump
+      ? warnOfUnevaluated([], this.unevaluated)
+      : [...checkRepeatedNames(this.entries), ...warnOfUnevaluated(input.unevaluated, this.unevaluated)];
     return { ...input, diagnostics: [...diagnostics, ...warnings] };
   }
 

@@ -1,7 +1,9 @@
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { Exit } from '../../shared/exit.js';
+import type { Generation } from '../../shared/generators/generate.js';
 import { printDiagnostics } from '../output/diagnostics.js';
-import type { Input } from './input.js';
+import { type Input, identityOf } from './input.js';
+import { NOT_READ } from './unevaluated.js';
 
 /** Each once, with its file and line, in the order of the files. A config that several pools select is reported once. */
 export function locateAll(input: Input, diagnostics: Diagnostic[]): Diagnostic[] {
@@ -19,4 +21,22 @@ export function passes(input: Input, diagnostics: Diagnostic[]): boolean {
   if (!diagnostics.some(isError)) return true;
   process.exitCode = Exit.finding;
   return false;
+}
+
+/** For a command whose answer would be wrong without part of its input: a file that was not read is an error. */
+export function readingProblems({ diagnostics }: Input): Diagnostic[] {
+  return diagnostics.map((found) => (found.code === NOT_READ ? { ...found, severity: 'error' } : found));
+}
+
+/**
+ * Why nothing is generated from some objects. It is an error if an object of `given` is refused, or is held by one that
+ * is. Otherwise it is a warning: the cluster lives with it already, or the input lacks what it is generated from.
+ */
+export function generatorProblems({ results }: Generation, input: Input, given: Input): Diagnostic[] {
+  const own = new Set(given.others.map(identityOf));
+  return results.flatMap(({ object, state, reason }) => {
+    if (!reason || !['Refused', 'Held', 'Unknown'].includes(state)) return [];
+    const severity = state !== 'Unknown' && own.has(identityOf(object)) ? 'error' : 'warning';
+    return input.locate({ ...reason, severity }, object);
+  });
 }

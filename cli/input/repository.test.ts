@@ -221,7 +221,7 @@ describe('--exclude', () => {
   ])('%s leaves %s, in the base too', async (glob, names) => {
     const root = scratchFiles(FILES);
     const options = { filename: [root], recursive: true, exclude: [glob.replace('ROOT', root)] };
-    for (const { configs } of [await readInput(options), await readBase(scratchFiles(FILES), options)]) {
+    for (const { configs } of [await readInput(options), await readBase([scratchFiles(FILES)], options)]) {
       expect(namesOf(configs).join(' ')).toBe(names);
     }
   });

@@ -12,6 +12,8 @@ import { completeObjectsIn, findEmbedded } from './embedded.js';
 import { fieldAt, poolsReached, whyUnevaluated } from './node-objects.js';
 import type { Origin } from './origin.js';
 
+export const NOT_READ = 'not-read';
+
 export interface Unevaluated {
   /** The same in a change, its base and the cluster. */
   id: string;
@@ -37,6 +39,10 @@ const FILE_FORMS = {
   template: {
     why: 'it holds node configuration that is not filled in',
     hint: 'pipe in the result, as in: helm template . | mcfg validate -f -',
+  },
+  file: {
+    why: 'it is in a subdirectory, or behind a link to one, so it is not read',
+    hint: 'add -R, give its directory with -f, or leave it out with --exclude',
   },
   fragment: {
     why: 'it is no Kubernetes object, but holds node configuration',
@@ -141,7 +147,8 @@ export function warnOfUnevaluated(all: Unevaluated[], files: UnevaluatedFile[]):
     const [file, ...others] = new Set(files.filter((each) => each.form === form).map((each) => each.file));
     const more = others.length > 0 ? `. The same goes for ${someOf(others, 2)}` : '';
     const message = `this ${form} may change nodes, but is not evaluated: ${why}${more}`;
-    return file === undefined ? [] : [{ ...warning, message, hint, file }];
+    const code = form === 'file' ? NOT_READ : warning.code;
+    return file === undefined ? [] : [{ ...warning, code, message, hint, file }];
   });
   return [...ofObjects, ...ofFiles];
 }

@@ -9,7 +9,6 @@ import type { Change } from '../../shared/update/model.js';
 import { type Input, placeOf } from '../input/input.js';
 import { choosePool, snapshotOfInput } from '../input/pools.js';
 import { passes } from '../input/report.js';
-import { printDiagnostics } from '../output/diagnostics.js';
 import { colour, printJson, printLines, printMessages } from '../output/print.js';
 import { printable, table } from '../output/text.js';
 import { poolOfRendered, renderAgain } from './rendered.js';
@@ -87,26 +86,29 @@ export async function explain(target: string, options: ExplainOptions): Promise<
   const whole = provenance.explain(target);
   const asked = whole ? { path: whole.target } : splitSetting(target);
   const generated = explainGenerated({ input, generation, sources }, { ...asked, showSecrets });
-  const found = whole ?? (generated && provenance.explain(asked.path));
+  // Which config set a line of a file that a person wrote is a question about the whole file.
+  const isLineOfFile =
+    target.startsWith(`${asked.path}:`) && !explainGenerated({ input, generation, sources }, { path: asked.path });
+  const found = whole ?? (generated || isLineOfFile ? provenance.explain(asked.path) : undefined);
   const fields = (found?.fields ?? []).map((origin) => {
     const { setBy, path, value } = origin;
     const { file, line } = input.locate({ severity: 'warning', code: '', message: '', config: setBy, path });
     return { ...origin, value: value && !showSecrets ? redact(value) : value, file, line };
   });
   const explained: Explained = { pool: pool.metadata.name, target, configs: [], ...found, fields, generated };
-  // The answer leaves out what these objects would generate.
-  const skipped = generation.results.filter(
-    ({ state, pools }) => ['Refused', 'Unknown', 'Held'].includes(state) && pools.includes(pool.metadata.name),
-  );
-  printDiagnostics(
-    skipped.flatMap(({ object, reason }) => (reason ? input.locate({ ...reason, severity: 'warning' }, object) : [])),
-  );
   if (options.output === 'json') printJson(explained);
   else if (found)
     printLines([...explanationLines(explained), ...(generated ? generatedLines(generated, found === whole) : [])]);
   if (found) return;
   process.exitCode = Exit.finding;
   const caveat = input.redacted.size > 0 ? ', as far as the redacted input shows' : '';
+  if (target.startsWith(`${asked.path}:`) && provenance.explain(asked.path)) {
+    return printMessages([
+      printable(
+        `${asked.path} has no setting at ${target.slice(asked.path.length + 1)}. Give the path alone to list its settings.`,
+      ),
+    ]);
+  }
   printMessages([
     printable(`No config of pool ${explained.pool} sets ${target}${caveat}.`),
     '  Give an absolute path, a unit, UNIT/DROP-IN, a kernel argument, an extension, a user, or a field such as osImageURL.',

@@ -2,6 +2,7 @@
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
+import { generateSources } from '../../shared/pool/sources.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
 import { type Side, sideOf } from '../../shared/update/compare.js';
 import { loadDump } from '../input/dump.js';
@@ -10,8 +11,8 @@ import type { Input } from '../input/input.js';
 import { readInput } from '../input/load.js';
 import { hasInput } from '../input/options.js';
 import { applyChange } from '../input/overlay.js';
-import { choosePool, type PoolOptions, renderIn } from '../input/pools.js';
-import { passes } from '../input/report.js';
+import { choosePool, type PoolOptions, poolsOf, renderIn } from '../input/pools.js';
+import { generatorProblems, passes, readingProblems } from '../input/report.js';
 import { someOf } from '../output/text.js';
 
 export interface SubjectOptions extends PoolOptions {
@@ -25,15 +26,20 @@ export interface Subject extends Side {
   redacted: MachineConfig[];
 }
 
-/** The input, the dump, or the dump with the input applied. Undefined, and reported, if any of it cannot be read. */
+/** The input, the dump, or the dump with the input applied. Undefined, and reported, if any of it is unread or refused. */
 export async function readObjects(options: SubjectOptions, { mayBeRedacted = true } = {}): Promise<Input | undefined> {
   const { from, filename } = options;
   if (from === undefined && !hasInput(options)) throw new UserError('give -f, -k or --from');
   if (from === STDIN && filename?.includes(STDIN))
     throw new UserError('only one of --from and -f can be standard input');
-  const input = await readInput(options, { mayBeRedacted });
-  if (!passes(input, input.diagnostics)) return undefined;
-  return from === undefined ? input : applyChange(await loadDump(from), input);
+  const given = await readInput(options, { mayBeRedacted });
+  if (!passes(given, readingProblems(given))) return undefined;
+  const dump = from === undefined ? undefined : await loadDump(from);
+  const input = dump ? applyChange(dump, given) : given;
+  const generation = generateSources({ ...input, pools: poolsOf(input) });
+  return passes(input, [...(dump?.diagnostics ?? []), ...generatorProblems(generation, input, given)])
+    ? input
+    : undefined;
 }
 
 /** By its name, with or without `mc/`. A rendered config's hash may be cut short, as `status` prints it. */

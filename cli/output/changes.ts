@@ -13,6 +13,7 @@ export interface ShownChange {
   /** Shown in place of the diff. */
   settings?: SettingChange[];
   hidden?: boolean;
+  withheld?: boolean;
   /** The configs that set it, or for a removal, that used to. */
   setBy?: string[];
 }
@@ -27,10 +28,11 @@ function painted(line: string, mark: string, { green, red, yellow, dim }: Colour
 
 /** A heading such as `~ /etc/chrony.conf (50-ntp)`, then what differs, indented. */
 export function changeLines(change: ShownChange, colours: Colours, scope = ''): string[] {
-  const { path, setBy = [], details, diff, settings, hidden } = change;
+  const { path, setBy = [], details, diff, settings, hidden, withheld } = change;
   const mark = MARKS[change.change];
   const owners = setBy.length > 0 ? ` (${setBy.join(', ')})` : '';
-  const notes = hidden && !diff ? [...details, 'contents hidden; --show-secrets shows them'] : details;
+  const flag = hidden ? '--show-secrets' : withheld && '--show with this path';
+  const notes = flag && !diff && !settings ? [...details, `contents hidden; ${flag} shows them`] : details;
   return [
     painted(printable(`${mark} ${path}`), mark, colours) + printable(owners + scope),
     ...notes.map((note) => `  ${printable(note)}`),

@@ -13,8 +13,11 @@ export function coloursFor(stream: { isTTY?: boolean }): Colours {
 export const colour = coloursFor(process.stdout);
 
 export function printJson(value: unknown): void {
-  // JSON.stringify leaves these as they are, and a terminal would obey them.
-  const json = JSON.stringify(value, null, 2).replace(/[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, unicodeEscape);
+  // JSON.stringify leaves these as they are, and a terminal or a CI system would obey them.
+  const json = JSON.stringify(value, null, 2).replace(
+    /[\x7f-\x9f\u2028-\u202e\u2066-\u2069]|#(?=#(?:vso)?\[)/g,
+    unicodeEscape,
+  );
   process.stdout.write(`${json}\n`);
 }
 

@@ -7,12 +7,14 @@ export function unicodeEscape(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
-/** Users' text for one line of a terminal: control characters and direction overrides are shown, not obeyed. */
+/** The first character of a command in a CI log: `::error::` at the start of a line, or `##[error]` and `##vso[` anywhere. */
+const CI_COMMAND = /^\s*:(?=:[a-z][\w-]*(?:::| .*::))|#(?=#(?:vso)?\[)/gi;
+
+/** Users' text for one line of a terminal or a log: control characters and commands are shown, not obeyed. */
 export function printable(text: string): string {
-  return text.replace(
-    /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu,
-    (character) => ESCAPES[character] ?? unicodeEscape(character),
-  );
+  return text
+    .replace(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, (character) => ESCAPES[character] ?? unicodeEscape(character))
+    .replace(CI_COMMAND, (start) => start.slice(0, -1) + unicodeEscape(start.slice(-1)));
 }
 
 /** `1 node`, `2 nodes`. */

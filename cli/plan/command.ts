@@ -14,7 +14,7 @@ import type { Plan } from './model.js';
 import { type PlanOptions, planChange } from './plan.js';
 import { planLines } from './view.js';
 
-type Options = InputOptions & PlanOptions & { base?: string; cluster: boolean; strict?: boolean; output: string };
+type Options = InputOptions & PlanOptions & { base?: string[]; cluster: boolean; strict?: boolean };
 
 /** Undefined where the base must stand in for it. A cluster that is configured but cannot be reached is an error. */
 async function readClusterFor(change: Input, options: Options): Promise<Input | undefined> {
@@ -34,7 +34,7 @@ async function readClusterFor(change: Input, options: Options): Promise<Input | 
 
 function checkFlags(options: Options): void {
   const { from, base, cluster, filename = [] } = options;
-  if ([from, base, ...new Set(filename)].filter((path) => path === STDIN).length > 1) {
+  if ([from, ...new Set(base), ...new Set(filename)].filter((path) => path === STDIN).length > 1) {
     throw new UserError('only one of --from, --base and -f can be standard input');
   }
   if (base !== undefined && !hasInput(options))

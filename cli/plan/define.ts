@@ -1,7 +1,17 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { DISRUPTION_LEVELS } from '../../shared/update/model.js';
 import { withInput } from '../input/options.js';
-import { collect, operator, osImage, showSecrets, withConnection, withExamples, withOutput } from '../options.js';
+import {
+  collect,
+  operator,
+  os,
+  osImage,
+  show,
+  showSecrets,
+  withConnection,
+  withExamples,
+  withOutput,
+} from '../options.js';
 
 function disruptionLevel(text: string): string {
   const level = DISRUPTION_LEVELS.find((name) => name.toLowerCase() === text.toLowerCase());
@@ -16,7 +26,8 @@ export function definePlan(program: Command): void {
     .option('--from <dump>', 'a saved cluster or a must-gather directory (default: the live cluster)')
     .option(
       '--base <path>',
-      'what the repository held before: a file, directory or kustomization. What it loses is deleted',
+      'what the repository held before: a file, directory or kustomization. What it loses is deleted; repeats',
+      collect,
     )
     .addOption(
       new Option('--no-cluster', 'compare with --base alone (the default where there is no kubeconfig)').conflicts([
@@ -37,7 +48,9 @@ export function definePlan(program: Command): void {
     )
     .option('--strict', 'exit 1 for warnings too')
     .addOption(operator())
+    .addOption(os())
     .addOption(osImage())
+    .addOption(show())
     .addOption(showSecrets())
     .action(async (options) => (await import('./command.js')).plan(options));
   withExamples(

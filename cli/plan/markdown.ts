@@ -1,5 +1,6 @@
 /** A plan for a pull request. Names and contents are other people's text, and never become markup. */
 import { describeDiagnostic, isError } from '../../shared/diagnostic.js';
+import { redact } from '../../shared/secrets.js';
 import { placeOf } from '../input/input.js';
 import { changeLines } from '../output/changes.js';
 import { coloursFor } from '../output/print.js';
@@ -12,7 +13,6 @@ const MAX_BYTES = 60_000;
 /** The most for any section but the changes, which come last and get what is left. */
 const MAX_SECTION_BYTES = 8000;
 const MAX_LINE_LENGTH = 500;
-const MAX_LINES_A_CHANGE = 200;
 
 const sizeOf = (lines: string[]): number => lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
 
@@ -52,9 +52,9 @@ function changeBlocks(plan: Plan): string[][] {
   return distinctChanges(plan).map(({ change, scope }) => {
     const [heading = '', ...body] = changeLines(change, coloursFor({}), scope);
     // A diff block is coloured by its first column.
-    const lines = body.slice(0, MAX_LINES_A_CHANGE).map((line) => [clipped(line.slice(2))]);
+    const lines = body.map((line) => [clipped(line.slice(2))]);
     const shown = leading(lines, MAX_SECTION_BYTES).flat();
-    if (body.length > shown.length) shown.push(`... and ${count(body.length - shown.length, 'more line')}`);
+    if (body.length > shown.length) shown.push('... the rest is too long to show');
     return [`**${escaped(heading)}**`, '', ...(shown.length > 0 ? [...fenced('diff', shown), ''] : [])];
   });
 }
@@ -65,7 +65,7 @@ const bullet = (text: string): string[] => [`- ${escaped(text)}`];
 export function planMarkdown(plan: Plan): string[] {
   const problems = plan.diagnostics
     .toSorted((a, b) => Number(isError(b)) - Number(isError(a)))
-    .map((each) => [each.severity, placeOf(each), describeDiagnostic(each)].filter(Boolean).join(': '));
+    .map((each) => [each.severity, placeOf(each), redact(describeDiagnostic(each))].filter(Boolean).join(': '));
   const summary = [
     '### mcfg plan',
     '',

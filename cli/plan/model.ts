@@ -39,7 +39,7 @@ export interface PoolPlan extends Move {
 export interface PolicyAdvice {
   /** The pools that it spares a reboot. */
   pools: string[];
-  /** The services that it restarts, and the paths and units for which it restarts none. */
+  /** The services that it restarts or reloads, and the files that need neither, since they are read at each use. */
   restarts: string[];
   onlyWritten: string[];
   /** The cluster's own MachineConfiguration, with the entries added. */

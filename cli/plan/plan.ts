@@ -2,6 +2,7 @@
 import { ControllerConfigAnnotation } from '../../shared/api/names.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
+import type { OsFamily } from '../../shared/known-files/model.js';
 import { compareText } from '../../shared/order.js';
 import { forecast } from '../../shared/pool/forecast.js';
 import type { Snapshot } from '../../shared/pool/snapshot.js';
@@ -16,6 +17,7 @@ import { suggestFor } from '../cluster/suggest.js';
 import type { Input } from '../input/input.js';
 import { applyChange } from '../input/overlay.js';
 import { locateAll } from '../input/report.js';
+import { NOT_READ } from '../input/unevaluated.js';
 import type { ConnectionOptions } from '../options.js';
 import { someOf } from '../output/text.js';
 import { advisePolicy } from './advice.js';
@@ -30,8 +32,11 @@ export interface PlanOptions extends ConnectionOptions {
   from?: string;
   delete?: string[];
   operator?: Operator;
+  os?: OsFamily;
   osImage?: string;
   showSecrets?: boolean;
+  show?: string[];
+  output: string;
   maxDisruption?: string;
 }
 
@@ -67,7 +72,7 @@ function checkChange({ change, base }: Inputs, applied: Input): Diagnostic[] {
 function withUnknown(diagnostics: Diagnostic[], unknown: UnknownInput[]): Diagnostic[] {
   const code = 'not-evaluated';
   return [
-    ...diagnostics.filter((found) => found.code !== code || found.file === undefined),
+    ...diagnostics.filter((found) => ![code, NOT_READ].includes(found.code) || found.file === undefined),
     ...unknown.map(({ what, file, line }): Diagnostic => {
       return { severity: 'warning', code, message: `${what} may change nodes, but is not evaluated`, file, line };
     }),
@@ -128,8 +133,10 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
   const generations = { before: before.snapshot.generation, after: after.generation, mayLackBase };
   const unknown = findUnknown(inputs, { before: cluster.pools, after: applied.pools }, generations);
 
-  const { showSecrets } = options;
-  const situation = { ...evaluated, rollout, unknown, knowsNodes, showSecrets, suggest: suggestFor(options) };
+  const { showSecrets, show, output } = options;
+  const os = options.os ?? (operator === 'mcfg' ? undefined : 'coreos');
+  const describe = { showSecrets, posted: output === 'markdown' ? { show } : undefined };
+  const situation = { ...evaluated, rollout, unknown, knowsNodes, describe, os, suggest: suggestFor(options) };
   const planners = [...targets].map(([pool, target]) => new PoolPlanner(pool, target, situation));
   const planned = planners.map((planner) => planner.plan());
   const worker = planned.find(({ name }) => name === 'worker');
@@ -151,7 +158,7 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
     heldUpgrade: heldUpgrade(after),
     overLimit: overLimit(pools, options.maxDisruption, knowsNodes),
     suggestedPolicy: advisePolicy(
-      planners.flatMap((planner) => planner.avoidableReboot() ?? []),
+      planners.flatMap((planner) => planner.avoidableReboots()),
       after.configuration,
     ),
     notes: [...(isBaseOnly ? [BASE_ONLY] : []), ...nodeNotes(after, underWay)],

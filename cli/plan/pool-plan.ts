@@ -5,6 +5,8 @@ import type { MachineConfigPool } from '../../shared/api/pool.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { warnOfLosses } from '../../shared/disk/losses.js';
 import { readDisk } from '../../shared/disk/read.js';
+import { osFamilyOf } from '../../shared/known-files/lookup.js';
+import type { OsFamily } from '../../shared/known-files/model.js';
 import { evaluate } from '../../shared/pool/evaluate.js';
 import type { Forecast, PoolForecast, Update } from '../../shared/pool/forecast.js';
 import { hasFailed, type NodeView } from '../../shared/pool/node.js';
@@ -12,9 +14,11 @@ import { findNamed } from '../../shared/pool/snapshot.js';
 import { haltOf, pinOf } from '../../shared/pool/state.js';
 import { unavailableLimit } from '../../shared/rollout/budget.js';
 import { type Comparison, compareConfigs, disruptionOf, type Side, underDoubt } from '../../shared/update/compare.js';
+import type { DescribeOptions } from '../../shared/update/describe.js';
 import { REGISTRIES_CONF } from '../../shared/update/registries.js';
 import { findBlockedDrains } from '../cluster/blocked-drains.js';
 import type { Suggest } from '../cluster/suggest.js';
+import { fieldAt } from '../input/node-objects.js';
 import { isPlaceholder } from '../input/redaction.js';
 import { upstreamText } from '../output/changes.js';
 import { count, someOf } from '../output/text.js';
@@ -26,8 +30,9 @@ export interface Situation extends Evaluated {
   rollout: Forecast;
   unknown: UnknownInput[];
   knowsNodes: boolean;
-  showSecrets?: boolean;
+  describe: DescribeOptions;
   suggest: Suggest;
+  os?: OsFamily;
 }
 
 const STAYS = { actions: [], steps: [], drain: false, causes: ['see the errors; it stays on its config'], changes: [] };
@@ -62,12 +67,12 @@ export class PoolPlanner {
 
   /** What a node does between two configs. One that is finishing an earlier update has another `to` than the target. */
   compare(from: string | undefined, to = this.to?.config.metadata.name): Comparison {
-    const { before, after, operator, showSecrets, isBaseOnly } = this.situation;
+    const { before, after, operator, describe, isBaseOnly } = this.situation;
     const known = this.comparisons.get(`${from} ${to}`);
     if (known || !to) return known ?? STAYS;
     const target = this.to?.config.metadata.name === to ? this.to : before.side(to, this.name);
     const policy = after.configuration?.spec?.nodeDisruptionPolicy;
-    const options = { policy, operator, showSecrets, isPlaceholder };
+    const options = { ...describe, policy, operator, isPlaceholder };
     const comparison = compareConfigs(before.side(from, this.name), target, options);
     const replacesRegistries = comparison.changes.some(
       ({ path, change }) => path === REGISTRIES_CONF && change !== 'modified',
@@ -88,7 +93,7 @@ export class PoolPlanner {
 
   plan(): PoolPlan {
     const { pool, name, target, to } = this;
-    const { after, applied, rollout, isBaseOnly, now } = this.situation;
+    const { after, applied, rollout, isBaseOnly, operator, now } = this.situation;
     const members = after.nodes.members(name).list();
     const moves = this.moves().map((move) => this.withUnknown(move));
     const { rebootIsAvoidable, from, nodes: _, ...worst } = moves[0] as Move;
@@ -120,18 +125,31 @@ export class PoolPlanner {
       blockedDrains: findBlockedDrains(
         applied,
         drained.flatMap((node) => after.nodes.object(node.name) ?? []),
+        // Upstream evicts a pod that nothing will make again.
+        operator === 'mcfg' ? pool : undefined,
       ),
       notes: [],
     };
     return { ...plan, notes: [...this.holdNotes(plan, progress), ...this.otherNotes(plan, from)] };
   }
 
-  /** Set when a disruption policy would spare every node of the pool its reboot. */
-  avoidableReboot(): AvoidableReboot | undefined {
+  /** Its moves that reboot, if a disruption policy could spare every one of them. */
+  avoidableReboots(): AvoidableReboot[] {
+    const { name: pool, to } = this;
+    const { before, after, os } = this.situation;
     const rebooting = this.moves().filter(({ actions }) => actions.includes('Reboot'));
-    const isAvoidable = rebooting.length > 0 && rebooting.every(({ rebootIsAvoidable }) => rebootIsAvoidable);
-    if (!this.to || !isAvoidable || this.doubts.length > 0) return undefined;
-    return { pool: this.name, changes: rebooting.flatMap(({ changes }) => changes), disk: readDisk(this.to.config) };
+    if (!to || this.doubts.length > 0 || !rebooting.every(({ rebootIsAvoidable }) => rebootIsAvoidable)) return [];
+    const nodes = rebooting.length > 0 ? after.nodes.members(pool).list() : [];
+    const families = new Set(
+      nodes.map(({ name }) => osFamilyOf(String(fieldAt(after.nodes.object(name), 'status', 'nodeInfo', 'osImage')))),
+    );
+    return rebooting.map(({ from, changes }) => ({
+      pool,
+      changes,
+      from: readDisk(before.side(from ?? undefined, pool).config),
+      to: readDisk(to.config),
+      os: os ?? (families.size === 1 ? [...families][0] : undefined),
+    }));
   }
 
   /** What its nodes would lose that nobody is likely to have meant. */

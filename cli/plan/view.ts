@@ -3,6 +3,7 @@
 import { isError } from '../../shared/diagnostic.js';
 import type { ExplainedChange } from '../../shared/update/compare.js';
 import { printYaml } from '../../shared/yaml/print.js';
+import { describeBlockedDrain } from '../cluster/blocked-drains.js';
 import { placeOf } from '../input/input.js';
 import { causeText, changeLines, stepsText } from '../output/changes.js';
 import type { Colours } from '../output/print.js';
@@ -54,16 +55,9 @@ function adviceSentence({ pools, suggestedPolicy }: Plan): string {
   return `${policy} would ${sparesAll ? 'need none' : `spare ${someOf(suggestedPolicy.pools)}`}.`;
 }
 
-/** As YAML, in which what a person must know first is a comment. */
 export function policyLines({ suggestedPolicy }: Plan): string[] {
   if (!suggestedPolicy) return [];
-  const { onlyWritten, object } = suggestedPolicy;
-  const caveat = `# It restarts nothing for ${someOf(onlyWritten)}: add a Restart where a running service must see the change.`;
-  return [
-    '# Apply this policy before the change.',
-    ...(onlyWritten.length > 0 ? [caveat] : []),
-    ...printYaml(object).trimEnd().split('\n'),
-  ].map(printable);
+  return ['# Apply this policy before the change.', ...printYaml(suggestedPolicy.object).trimEnd().split('\n')];
 }
 
 function rebootSentence({ pools, reboots, waves, diagnostics }: Plan): string {
@@ -90,10 +84,7 @@ export function totalOf(plan: Plan): string {
 /** What will hold the rollout up, or is otherwise worth knowing. */
 export function remarksOf({ pools, heldUpgrade, notes, overLimit }: Plan): string[] {
   const ofPool = ({ name, blockedDrains, notes }: PoolPlan): string[] => [
-    ...blockedDrains.map(
-      ({ budget, reason, pods, nodes }) =>
-        `${name}: the drain of ${someOf(nodes)} will be blocked by budget ${budget}, for pod ${someOf(pods)}: ${reason}.`,
-    ),
+    ...blockedDrains.map((each) => `${name}: ${describeBlockedDrain(each)}.`),
     // A full stop would be pasted with a command.
     ...notes.map((note) => `${name}: ${note}${note.includes(': mcfg ') ? '' : '.'}`),
   ];

@@ -13,7 +13,7 @@ import type { Provenance } from '../render/provenance.js';
 import type { Operator } from '../upstream/operator.js';
 import { planUpstreamUpdate, REWRITTEN } from '../upstream/update.js';
 import { describeAction } from './actions.js';
-import { type DescribedChange, describeChanges } from './describe.js';
+import { type DescribedChange, type DescribeOptions, describeChanges } from './describe.js';
 import { diffDisks, OS_SETTINGS } from './diff.js';
 import { type Change, DISRUPTION_LEVELS, type Disruption } from './model.js';
 import { identityOf, isOsChange, planChanges, planUpdate } from './plan.js';
@@ -30,11 +30,10 @@ export interface Side {
   blind?: boolean;
 }
 
-export interface CompareOptions {
+export interface CompareOptions extends DescribeOptions {
   policy?: NodeDisruptionPolicy;
   /** Whose daemon to predict. `either` predicts mcfg's, and adds upstream's where that does more. */
   operator?: Operator | 'either';
-  showSecrets?: boolean;
   /** Whether an entry stands in for contents that were redacted. */
   isPlaceholder(entry: DiskEntry | undefined): boolean;
   /** Also lists what a node would not act on, and each path whose contents cannot be compared. */
@@ -154,10 +153,10 @@ function demandOf(change: Change, user: NodeDisruptionPolicy = {}): Partial<Expl
 }
 
 /** A file that a person wrote may have comments and keys that are no settings, so it is left to the line diff. */
-function changedSettingsOf({ path, diff }: DescribedChange, sides: ReadSide[]): SettingChange[] | undefined {
+function changedSettingsOf({ path, diff, withheld }: DescribedChange, sides: ReadSide[]): SettingChange[] | undefined {
   const isGenerated = ({ provenance }: ReadSide): boolean =>
     Boolean(parseGeneratedName(provenance?.ownerOf(path) ?? ''));
-  if (!diff || (path !== KUBELET_CONF && !sides.some(isGenerated))) return undefined;
+  if (!(diff || withheld) || (path !== KUBELET_CONF && !sides.some(isGenerated))) return undefined;
   const [before, after] = sides
     .map(({ disk }) => disk.entries.get(path))
     .map((entry) => (entry?.kind === 'file' ? entry.contents.toString() : undefined));
@@ -170,7 +169,7 @@ function unknownChange({ kind, path }: Pick<Change, 'kind' | 'path'>, why: strin
 }
 
 function compareFor(from: ReadSide, to: ReadSide, options: CompareOptions): Comparison {
-  const { policy, operator, showSecrets, isPlaceholder, everyDifference } = options;
+  const { policy, operator, isPlaceholder, everyDifference } = options;
   const update =
     operator === 'upstream'
       ? planUpstreamUpdate(from.config, to.config, { policy })
@@ -187,7 +186,7 @@ function compareFor(from: ReadSide, to: ReadSide, options: CompareOptions): Comp
   const acted = new Set(update.changes.map(identityOf));
   const inert = everyDifference ? diffDisks(from.disk, to.disk).filter((change) => !acted.has(identityOf(change))) : [];
   const listed = [...update.changes, ...inert];
-  const changes = describeChanges(from.disk, to.disk, { showSecrets }, listed).map((change): ExplainedChange => {
+  const changes = describeChanges(from.disk, to.disk, options, listed).map((change): ExplainedChange => {
     const setBy = ownersOf(change, from, to);
     const why = whyUncertain(change);
     if (why) return { ...unknownChange(change, why), setBy };

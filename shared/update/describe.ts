@@ -1,12 +1,15 @@
 /** Changes as a person reads them. Unlike a Change, the result holds file contents: never log or store it. */
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import { diffArrays, structuredPatch } from 'diff';
+import { diffArrays } from 'diff';
+import picomatch from 'picomatch';
 import type { Disk, DiskEntry } from '../disk/model.js';
 import { MASK_TARGET } from '../disk/paths.js';
 import { octal } from '../ignition/modes.js';
-import { isSecretFile, redact } from '../secrets.js';
+import { holdsSecrets, knownFile } from '../known-files/lookup.js';
+import { hasSecretName, isSecretFile, redact, redactArgument } from '../secrets.js';
 import { diffDisks, OS_SETTINGS, ownerName } from './diff.js';
+import { countLines, diffLines, MAX_EDITS, summariseLines } from './lines.js';
 import type { Change } from './model.js';
 
 export interface DescribedChange extends Change {
@@ -16,17 +19,21 @@ export interface DescribedChange extends Change {
   diff?: string;
   /** Something was left out as a likely secret. */
   hidden?: boolean;
+  /** The lines were left out of output that is made to be posted, since this kind of file may hold a secret. */
+  withheld?: boolean;
 }
 
 export interface DescribeOptions {
   showSecrets?: boolean;
+  /** For Markdown and HTML, which get posted: contents appear only for kinds that hold no secret, and for these globs. */
+  posted?: { show?: string[] };
 }
 
-type Description = Pick<DescribedChange, 'details' | 'diff' | 'hidden'>;
+type Description = Pick<DescribedChange, 'details' | 'diff' | 'hidden' | 'withheld'>;
 
 const MAX_COMPARED_BYTES = 2 * 1024 * 1024;
-/** A line diff takes time by the square of this. Past it, every line is shown as replaced. */
-const MAX_EDITS = 1000;
+const MAX_COMPARED_LINES = 50_000;
+const MAX_POSTED_LINES = 200;
 
 function attributesOf(entry: DiskEntry | undefined): Record<string, string> {
   if (!entry) return {};
@@ -47,26 +54,13 @@ function describeAttributes(before: DiskEntry | undefined, after: DiskEntry | un
   });
 }
 
-function diffText(before: string, after: string): string {
-  const edits = before && after ? MAX_EDITS : 0;
-  const patch = edits
-    ? structuredPatch('', '', before, after, '', '', { context: 2, maxEditLength: edits })
-    : undefined;
-  if (patch) {
-    const heading = (line: number): string[] => (line > 1 ? [`@@ line ${line}`] : []);
-    return patch.hunks.flatMap(({ newStart, lines }) => [...heading(newStart), ...lines]).join('\n');
-  }
-  const marked = (mark: string, text: string): string[] =>
-    text
-      ? text
-          .replace(/\n$/, '')
-          .split('\n')
-          .map((line) => mark + line)
-      : [];
-  return [...marked('-', before), ...marked('+', after)].join('\n');
+function isWithheld(path: string, { posted, showSecrets }: DescribeOptions): boolean {
+  if (!posted || showSecrets || holdsSecrets(path) === 'never') return false;
+  return !picomatch.isMatch(path, posted.show?.filter(Boolean) ?? [], { dot: true });
 }
 
 function describeEntry(
+  path: string,
   before: DiskEntry | undefined,
   after: DiskEntry | undefined,
   options: DescribeOptions,
@@ -76,12 +70,19 @@ function describeEntry(
   const [old, now] = [bytesOf(before), bytesOf(after)];
   if (old.equals(now)) return { details };
   const sizes = `${old.length} -> ${now.length} bytes`;
-  if (Math.max(old.length, now.length) > MAX_COMPARED_BYTES)
-    return { details: [...details, `too large to show, ${sizes}`] };
-  if (!options.showSecrets && (isSecretFile(before) || isSecretFile(after))) return { details, hidden: true };
+  const isLarge = (bytes: Buffer): boolean =>
+    bytes.length > MAX_COMPARED_BYTES || countLines(bytes, MAX_COMPARED_LINES) > MAX_COMPARED_LINES;
+  if (isLarge(old) || isLarge(now)) return { details: [...details, `too large to show, ${sizes}`] };
+  const hidden = !options.showSecrets && (isSecretFile(before) || isSecretFile(after));
   if ([old, now].some((bytes) => bytes.includes(0) || !isUtf8(bytes)))
-    return { details: [...details, `binary, ${sizes}`] };
-  return { details, diff: diffText(old.toString(), now.toString()) };
+    return hidden ? { details, hidden } : { details: [...details, `binary, ${sizes}`] };
+  if (!hidden && !isWithheld(path, options))
+    return { details, diff: diffLines(old.toString(), now.toString(), options.posted && MAX_POSTED_LINES) };
+  // In a file of no known format, the first word of a line may be the first word of a passphrase.
+  const hasKeywords = knownFile(path) !== undefined || /\.(?:conf|cfg)$/.test(path);
+  const names = hasSecretName(path) ? 'none' : hasKeywords ? 'keywords' : 'assigned';
+  const summary = options.posted ? summariseLines(old.toString(), now.toString(), names) : [];
+  return { details: [...details, ...summary], ...(hidden ? { hidden } : { withheld: true }) };
 }
 
 function diffItems(before: string[], after: string[], show: (item: string) => string): Description {
@@ -116,7 +117,10 @@ function describeUnit(name: string, from: Disk, to: Disk): Description {
 function describe({ kind, path, user = '' }: Change, from: Disk, to: Disk, options: DescribeOptions): Description {
   const unlessShown = (hide: (item: string) => string): typeof hide => (options.showSecrets ? String : hide);
   const setting = OS_SETTINGS.find((candidate) => candidate.path === path);
-  if (setting) return diffItems(setting.values(from.os), setting.values(to.os), unlessShown(redact));
+  if (setting) {
+    const hide = kind === 'kernelArguments' && isWithheld(path, options) ? redactArgument : redact;
+    return diffItems(setting.values(from.os), setting.values(to.os), unlessShown(hide));
+  }
   if (kind === 'unit') return describeUnit(path, from, to);
   if (kind === 'sshKeys') {
     const keysOf = ({ accounts }: Disk): string[] => accounts.get(user)?.sshKeys.toSorted() ?? [];
@@ -129,7 +133,7 @@ function describe({ kind, path, user = '' }: Change, from: Disk, to: Disk, optio
       ? { ...diffItems(hashOf(from), hashOf(to), String), details }
       : { details, hidden: true };
   }
-  return describeEntry(from.entries.get(path), to.entries.get(path), options);
+  return describeEntry(path, from.entries.get(path), to.entries.get(path), options);
 }
 
 /** `changes` are those of a plan; by default, every difference. */

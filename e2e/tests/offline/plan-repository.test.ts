@@ -239,18 +239,26 @@ describe('advice', () => {
     ...fields,
   });
   const existing = policy({ files: [{ path: '/etc/kept', actions: [{ type: 'None' }] }] });
-  const files = (length, path) => Array.from({ length }, (_, index) => file(`${path}${index}`, 'x'));
+  const files = (length, path) => Array.from({ length }, (_, index) => file(`${path}${index}.conf`, 'a=1'));
+  const service = (lines, name = 'a.service') => ({
+    units: [
+      unit(name, {
+        enabled: true,
+        contents: `[Service]\nExecStart=/bin/true\n${lines}\n[Install]\nWantedBy=a.target\n`,
+      }),
+    ],
+  });
+  const dropin = (name) => ({ units: [{ name, dropins: [{ name: 'a.conf', contents: '[Service]\nNice=1\n' }] }] });
 
   it.each([
     ['a file of a known service', { files: [file('/etc/chrony.conf', 'x')] }, ['Restart chronyd.service']],
-    ['a path that YAML must quote', { files: [file('/etc/a: #b', 'x'), file('/etc/kept', 'x')] }, ['None']],
-    ['more files than a policy holds', { files: files(60, '/etc/acme/f') }, ['None']],
-    ['an enabled unit', { units: [unit('a.service', { enabled: true })] }, ['DaemonReload', 'Restart a.service']],
     [
-      'units that must not start',
-      { units: [unit('a@.service'), unit('b.service'), { name: 'c.service', mask: true }] },
-      ['DaemonReload'],
+      'a path that YAML must quote',
+      { files: [file('/etc/sudoers.d/a: #b', '# x\n'), file('/etc/kept', 'x')] },
+      ['None'],
     ],
+    ['an enabled service', service(''), ['DaemonReload', 'Restart a.service']],
+    ["a drop-in of the OS's own service", dropin('crio.service'), ['DaemonReload', 'Restart crio.service']],
   ])('the policy for %s, pasted as it is printed, leaves no reboot', async (_, parts, steps) => {
     const args = ['--from', withObjects(existing), '-f', written(worker('60-a', parts))];
     const { text, markdown } = await plan(...args);
@@ -261,10 +269,47 @@ describe('advice', () => {
 
   it.each([
     ['a kernel argument', { files: [file('/etc/a', 'x')], kernelArguments: ['a'] }],
-    ['more than a policy can cover', { files: files(60, '/etc/f') }],
+    ['more than a policy can cover', { files: files(60, '/etc/sysctl.d/f') }],
+    ['a file of no known kind', { files: [file('/etc/chrony.conf', 'x'), file('/etc/a', 'x')] }],
+    ['a file that only a boot reads', { files: [file('/etc/modprobe.d/a.conf', 'options a b=1\n')] }],
+    [
+      'a file whose service depends on an unknown OS',
+      { files: [file('/etc/ssh/sshd_config.d/a.conf', 'X11Forwarding no\n')] },
+    ],
+    ['a path that the output must escape', { files: [file('/etc/sysctl.d/a\n::error::b.conf', 'a=1')] }],
+    ['a one-shot service', service('Type=oneshot')],
+    ['a shutdown hook', service('[Unit]\nBefore=shutdown.target')],
+    ["a first boot's set-up", service('[Unit]\nConditionPathExists=!/var/done')],
+    ['a service that is not enabled', { units: [unit('a.service')] }],
+    ['a masked service', { units: [{ name: 'crio.service', mask: true }] }],
+    ['a packaged service that is not known', dropin('a.service')],
+    ['an instance of a template', service('', 'a@b.service')],
   ])('no policy is offered for %s', async (_, parts) => {
     const { json } = await plan('--from', CLUSTER, '-f', written(worker('60-a', parts)));
     expect([json.reboots, json.suggestedPolicy]).toEqual([6, undefined]);
+  });
+
+  it.each([
+    ['a new value', 'a=2\nb=1\n', true],
+    ['a setting that goes, since the kernel keeps it', 'a=1\n', false],
+  ])('a policy for a sysctl is offered for %s: %s', async (_, text, isOffered) => {
+    const sysctl = (contents) => [worker('60-a', { files: [file('/etc/sysctl.d/a.conf', contents)] })];
+    const { json } = await plan('--no-cluster', ...edit(sysctl('a=1\nb=1\n'), sysctl(text)));
+    expect('suggestedPolicy' in json).toBe(isOffered);
+  });
+
+  it('names the service of the OS that --os or the Nodes give', async () => {
+    const sshd = [
+      '-f',
+      written(worker('60-a', { files: [file('/etc/ssh/sshd_config.d/a.conf', 'X11Forwarding no\n')] })),
+    ];
+    const ubuntu = exampleCluster((_, items) => {
+      for (const node of items.filter(({ kind }) => kind === 'Node'))
+        node.status = { nodeInfo: { osImage: 'Ubuntu 24.04' } };
+    });
+    const restarts = async (...flags) =>
+      (await plan('--from', ubuntu, ...sshd, ...flags)).json.suggestedPolicy.restarts;
+    expect([await restarts(), await restarts('--os', 'coreos')]).toEqual([['ssh.service'], ['sshd.service']]);
   });
 
   it.each([

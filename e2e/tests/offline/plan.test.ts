@@ -258,9 +258,15 @@ describe('what holds a rollout', () => {
     spec: { selector: { matchLabels: { app: 'db' } }, ...spec },
     status,
   });
-  const ofDaemonSet = {
-    ownerReferences: [{ apiVersion: 'apps/v1', kind: 'DaemonSet', name: 'd', uid: '1', controller: true }],
-  };
+  const ownedBy = (kind) => ({
+    ownerReferences: [{ apiVersion: 'apps/v1', kind, name: 'd', uid: '1', controller: true }],
+  });
+
+  it('a pod that nothing will make again is named, except for upstream, which evicts it', async () => {
+    const dump = exampleCluster((_, items) => items.push(pod('db-0')));
+    expect((await plan(dump, ...NTP)).text).toMatch(/worker: .*shop\/db-0.*it has no controller/);
+    expect((await plan(dump, ...NTP, '--operator', 'upstream')).pools.worker.blockedDrains).toEqual([]);
+  });
 
   it.each([
     ['one replica with minAvailable 1', true, [pod('db-0'), budget({ minAvailable: 1 })]],
@@ -268,8 +274,12 @@ describe('what holds a rollout', () => {
     ['a status that allows nothing', true, [pod('db-0'), budget({ maxUnavailable: 1 }, { disruptionsAllowed: 0 })]],
     ['two replicas with minAvailable 1', false, [pod('db-0'), pod('db-1'), budget({ minAvailable: 1 })]],
     ['a pending pod', false, [pod('db-0', {}, 'Pending'), budget({ minAvailable: 1 })]],
-    ["a DaemonSet's pod", false, [pod('db-0', ofDaemonSet), budget({ minAvailable: 1 })]],
-    ['a pod of another namespace', false, [pod('db-0', { namespace: 'other' }), budget({ minAvailable: 1 })]],
+    ["a DaemonSet's pod", false, [pod('db-0', ownedBy('DaemonSet')), budget({ minAvailable: 1 })]],
+    [
+      'a pod of another namespace',
+      false,
+      [pod('db-0', { namespace: 'other', ...ownedBy('StatefulSet') }), budget({ minAvailable: 1 })],
+    ],
   ])('%s blocks a drain: %s', async (_, blocks, objects) => {
     const { pools } = await plan(
       exampleCluster((_, items) => items.push(...objects)),

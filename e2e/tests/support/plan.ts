@@ -12,13 +12,14 @@ export async function planInProcess(...args) {
   const [command] = program.commands;
   command.action(() => undefined).parse(args, { from: 'user' });
   const plan = await readPlan(command.opts());
+  const posted = await readPlan({ ...command.opts(), output: 'markdown' });
   const json = JSON.parse(JSON.stringify(plan));
   return {
     json,
     pools: Object.fromEntries(json.pools.map((pool) => [pool.name, pool])),
     exitCode: Number(isFinding(plan, command.opts())),
     text: planLines(plan, coloursFor({})).join('\n'),
-    markdown: planMarkdown(plan).join('\n'),
+    markdown: planMarkdown(posted).join('\n'),
   };
 }
 
