@@ -55,6 +55,29 @@ const secondToDay = between(duration, 1000, 86_400_000, 'Give from 1s to 24h.');
 export const durationOption = (flags: string, description: string, seconds: number): Option =>
   new Option(flags, description).argParser(secondToDay).default(seconds * 1000, `${seconds}s`);
 
+function time(text: string): Date {
+  const date = new Date(text);
+  const isWritten = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)$/i.test(text);
+  // Date would read 30 February as a day in March.
+  if (
+    isWritten &&
+    !Number.isNaN(date.getTime()) &&
+    new Date(text.slice(0, 10)).getUTCDate() === Number(text.slice(8, 10))
+  )
+    return date;
+  throw new InvalidArgumentError(
+    'Give a time with its offset, such as 2027-03-05T18:00:00Z or 2027-03-05T18:00:00+01:00.',
+  );
+}
+
+export const start = (): Option =>
+  new Option('--start <time>', 'when the change is applied, in RFC 3339 (default: now)').argParser(time);
+
+export const nodeTime = (byDefault: string): Option =>
+  new Option('--node-time <duration>', `how long one node's drain and reboot take (default: ${byDefault})`).argParser(
+    secondToDay,
+  );
+
 export const osImage = (): Option =>
   new Option('--os-image <image>', 'the default OS image, if no ControllerConfig gives one');
 

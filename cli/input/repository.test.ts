@@ -242,6 +242,6 @@ describe('input with no objects', () => {
     const filename = [scratchFiles({})];
     await expect(readInput({ filename })).rejects.toThrow('holds no');
     expect((await readInput({ filename }, { mayBeEmpty: true })).entries).toEqual([]);
-    expect((await readBase(filename[0], {})).entries).toEqual([]);
+    expect((await readBase([filename[0]], {})).entries).toEqual([]);
   });
 });

@@ -134,7 +134,7 @@ describeCluster('plan on a live cluster', () => {
     expect([...levels]).toEqual(expect.arrayContaining([0, 2, 4]));
   });
 
-  const config = (text) => machineConfig({ name: '70-a', role: 'worker', files: [file('/etc/a', text)] });
+  const config = (text) => machineConfig({ name: '70-a', role: 'worker', files: [file('/etc/issue.net', text)] });
 
   /** Runs the command that the plan of a change ends its note with. */
   async function followAdvice(change, note) {
@@ -158,18 +158,18 @@ describeCluster('plan on a live cluster', () => {
     await hold();
     expect(await followAdvice(config(state), `it is ${state}`)).toMatchObject({ exitCode: 0 });
     await observe(() => sandbox.apply(config(state)));
-    expect(readFileSync(join(sandbox.node('worker-0').root, 'etc/a'), 'utf8')).toBe(state);
+    expect(readFileSync(join(sandbox.node('worker-0').root, 'etc/issue.net'), 'utf8')).toBe(state);
   });
 
   it('names a drifted node that then does hold the rollout, and a command that says why', async () => {
     await sandbox.patchPool('worker', { maxUnavailable: 1 });
-    const path = join(sandbox.node('worker-1').root, 'etc/a');
+    const path = join(sandbox.node('worker-1').root, 'etc/issue.net');
     const original = readFileSync(path);
     writeFileSync(path, 'edited');
     await eventually(() => expect(sandbox.node('worker-1').phase).toBe('degraded'));
     const change = machineConfig({ name: '71-b', role: 'worker', kernelArguments: ['b'] });
     expect((await live('-f', written(change))).pools.worker).toMatchObject({ held: 'blocked', reboots: 0 });
-    expect((await followAdvice(change, 'worker-1 is drifted')).stdout).toContain('/etc/a');
+    expect((await followAdvice(change, 'worker-1 is drifted')).stdout).toContain('/etc/issue.net');
 
     const first = sandbox.history.events.length;
     await sandbox.apply(change);
