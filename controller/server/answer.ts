@@ -4,16 +4,17 @@ import { ControllerConfigs, MachineConfigs, Pools } from '../../shared/api/resou
 import { messageOf, UserError } from '../../shared/errors.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { authorizes, bootstrapKubeconfig } from './credentials.js';
-import { configForNewNodes, firstBootConfig } from './first-boot-config.js';
+import { configForNewNodes, type FirstBootInput, firstBootConfig } from './first-boot-config.js';
 import { negotiateVersion } from './negotiate.js';
 import type { RateLimit } from './rate-limit.js';
 
 const CONFIG_PATH = /^\/config\/([a-z0-9](?:[a-z0-9.-]{0,251}[a-z0-9])?)\/?$/;
+const BODY_LIFETIME_MS = 10_000;
 
 export interface Answer {
   status: number;
   headers?: Record<string, string>;
-  body?: string;
+  body?: Buffer;
   /** For the log only. A refusal has no body. */
   note?: string;
 }
@@ -22,6 +23,8 @@ export interface AnswerContext {
   client: KubeClient;
   tokens: string[];
   limit: RateLimit;
+  /** Recent answers, by everything that they were made from. */
+  bodies: Map<string, Promise<Buffer>>;
   bootstrapDirectory?: string;
   apiServerUrl?: string;
 }
@@ -29,25 +32,42 @@ export interface AnswerContext {
 /** Ignition retries a 5xx for ever, and fails the boot on any other error. */
 const tryAgain = (note: string): Answer => ({ status: 503, headers: { 'retry-after': '1' }, note });
 
-// Read afresh each time: requests are rare, and so the server needs no right but `get`.
+async function makeBody(client: KubeClient, name: string, input: Omit<FirstBootInput, 'rendered'>): Promise<Buffer> {
+  const rendered = await client.get(MachineConfigs, name);
+  if (!rendered) throw new UserError(`${name} is not in the cluster`);
+  return Buffer.from(JSON.stringify(firstBootConfig({ ...input, rendered })));
+}
+
+/** Machines boot in crowds, and share one answer. A rendered config's name is a hash of its contents. */
+function sharedBody(
+  { client, bodies }: AnswerContext,
+  name: string,
+  input: Omit<FirstBootInput, 'rendered'>,
+): Promise<Buffer> {
+  const key = JSON.stringify([name, input.version, input.kubeconfig, input.controllerConfig?.metadata.resourceVersion]);
+  const known = bodies.get(key);
+  if (known) return known;
+  const body = makeBody(client, name, input);
+  const forget = (): boolean => bodies.delete(key);
+  bodies.set(key, body);
+  body.then(() => setTimeout(forget, BODY_LIFETIME_MS).unref(), forget);
+  return body;
+}
+
+// The pool is read for each request, so a halt counts at once, and the server needs no right but `get`.
 async function configFor(poolName: string, version: string, context: AnswerContext): Promise<Answer> {
   const { client } = context;
   const pool = await client.get(Pools, poolName);
   if (!pool) return { status: 404, note: 'there is no such pool' };
   const name = configForNewNodes(pool);
   if (!name) return tryAgain('the pool has no rendered config yet');
-  const [rendered, controllerConfig] = await Promise.all([
-    client.get(MachineConfigs, name),
-    client.get(ControllerConfigs, CONTROLLER_CONFIG_NAME),
-  ]);
-  if (!rendered) return { status: 500, note: `${name} is not in the cluster` };
-
+  const controllerConfig = await client.get(ControllerConfigs, CONTROLLER_CONFIG_NAME);
   const apiServer = context.apiServerUrl ?? controllerConfig?.spec?.infra?.status?.apiServerInternalURI;
   const kubeconfig = bootstrapKubeconfig(context.bootstrapDirectory, apiServer);
   return {
     status: 200,
     headers: { 'content-type': 'application/json', 'cache-control': 'no-store' },
-    body: JSON.stringify(firstBootConfig({ rendered, version, controllerConfig, kubeconfig })),
+    body: await sharedBody(context, name, { version, controllerConfig, kubeconfig }),
     note: `${name} in spec ${version}`,
   };
 }

@@ -4,7 +4,7 @@ import { get as plainGet } from 'node:http';
 import { connect as connectTcp } from 'node:net';
 import { dirname, join } from 'node:path';
 import { connect as connectTls } from 'node:tls';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { poolToken } from '../../../controller/server/credentials.js';
 import { writeCredentials } from '../../../controller/server/testing/credentials.js';
 import { startUserData } from '../../../controller/user-data/user-data.js';
@@ -147,6 +147,34 @@ describeCluster('serving new nodes', () => {
       onTestFinished(() => clearInterval(dribble));
       for (const socket of [silent, slow]) socket.on('error', () => undefined).resume();
       await eventually(() => expect([silent.destroyed, slow.destroyed]).toEqual([true, true]));
+    });
+
+    it.each([
+      ['another address', () => '127.0.0.2'],
+      ['its own address, as behind a load balancer', () => '127.0.0.1'],
+      ['many addresses', (index) => `127.0.1.${index + 1}`],
+    ])('answers a machine while idle connections from %s fill it, and says so', async (_, addressOf) => {
+      const { port, get, logged } = await anotherServer({ maxConnections: 8 });
+      const idle = [];
+      for (let index = 0; index < 20; index++) {
+        const socket = connectTcp({ host: '127.0.0.1', port, localAddress: addressOf(index) });
+        idle.push(socket.on('error', () => undefined).resume());
+        await once(socket, 'connect');
+      }
+      expect((await get('/config/worker')).status).toBe(200);
+      await eventually(() => expect(idle.filter(({ destroyed }) => !destroyed)).toHaveLength(7));
+      expect(logged.filter((line) => line.includes('too many connections'))).toHaveLength(1);
+      for (const socket of idle) socket.destroy();
+    });
+
+    it('reads a large config once for all the machines that ask at once', async () => {
+      const text = 'x'.repeat(300_000);
+      await createPool('large', { storage: { files: [{ path: '/etc/a', contents: { source: `data:,${text}` } }] } });
+      const reads = vi.spyOn(client, 'get');
+      const answers = await Promise.all(Array.from({ length: 10 }, () => server.get('/config/large')));
+      expect(answers.map(({ body }) => textAt(body, '/etc/a') === text)).toEqual(Array(10).fill(true));
+      expect(reads.mock.calls.filter(([kind]) => kind === MachineConfigs)).toHaveLength(1);
+      reads.mockRestore();
     });
 
     it('takes up a new certificate and token, and keeps them when the files turn bad', async () => {
