@@ -1,22 +1,11 @@
 /** Finds what an uninstall removes. It changes nothing. */
-import { isDeepStrictEqual } from 'node:util';
-import { defaultPools } from '../../controller/cluster/default-pools.js';
 import { INSTALLED_SELECTOR, isInstalledByUs, LEASE_NAME } from '../../shared/api/installation.js';
 import type { KubeObject, Node } from '../../shared/api/kubernetes.js';
-import { ConfigAnnotation, NAMESPACE, PoolAnnotation } from '../../shared/api/names.js';
-import type { MachineConfigPool } from '../../shared/api/pool.js';
-import {
-  Leases,
-  MachineConfigNodes,
-  MachineConfigs,
-  Nodes,
-  Pools,
-  type Resource,
-  resource,
-  Secrets,
-} from '../../shared/api/resources.js';
+import { NAMESPACE } from '../../shared/api/names.js';
+import { Leases, MachineConfigNodes, Nodes, type Resource, resource, Secrets } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
+import { someOf } from '../output/text.js';
 import { othersInNamespace } from './namespace.js';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
@@ -85,30 +74,21 @@ async function refuseIfUpstreamRuns(client: KubeClient): Promise<void> {
   }
 }
 
-/** A default pool that someone has tuned or pinned is their config now. */
-function isUntouchedDefault(pool: MachineConfigPool): boolean {
-  const { configuration: _, ...spec } = pool.spec;
-  const original = defaultPools().find(({ metadata }) => metadata.name === pool.metadata.name);
-  return isInstalledByUs(pool) && !pool.metadata.annotations && isDeepStrictEqual(spec, original?.spec);
+/**
+ * Who else has written to an installed object, by the API server's record of who set each field. The installer is
+ * whoever set the label, and Kubernetes itself adds to some objects.
+ */
+function editorOf({ metadata }: KubeObject): string | undefined {
+  const writers = (metadata.managedFields ?? []) as { manager: string; subresource?: string; fieldsV1?: object }[];
+  const installer = writers.find(({ fieldsV1 }) => JSON.stringify(fieldsV1 ?? {}).includes('/part-of"'))?.manager;
+  const expected = [installer, 'mcfg', 'kube-controller-manager'];
+  return writers.find(({ manager, subresource }) => !subresource && !expected.includes(manager))?.manager;
 }
 
-/** What the controller made. A rendered config stays if a pool is held on it, since no source may give it again. */
+/** What the controller made, apart from pools and rendered configs, which nodes are on and which users edit. */
 async function findGenerated(client: KubeClient): Promise<Found[]> {
-  const pools = await findAll(client, Pools);
-  const held = pools.flatMap(({ object }) => [
-    object.metadata.annotations?.[PoolAnnotation.pinnedConfig],
-    object.status?.halt?.revertedTo,
-  ]);
-  const isOurRender = ({ object: { metadata } }: Found): boolean =>
-    /^mcfg\b/.test(metadata.annotations?.[ConfigAnnotation.generatedBy] ?? '') &&
-    // A render that someone applied by hand has the stamp, but no pool owns it.
-    (metadata.ownerReferences ?? []).some(({ kind }) => kind === Pools.kind) &&
-    !held.includes(metadata.name);
-  const withoutSpec = ({ apiVersion, kind, metadata }: KubeObject): KubeObject => ({ apiVersion, kind, metadata });
   return [
     ...(await findAll(client, MachineConfigNodes)),
-    ...(await findAll(client, MachineConfigs, { trim: withoutSpec })).filter(isOurRender),
-    ...pools.filter(({ object }) => isUntouchedDefault(object)),
     ...(await findAll(client, Leases, { namespace: NAMESPACE, fieldSelector: `metadata.name=${LEASE_NAME}` })),
   ];
 }
@@ -121,17 +101,20 @@ export async function findInstallation(client: KubeClient, { purge = false }): P
   if (found.flat().length === 0) return undefined;
   const [workloads = [], bindings = [], others = [], definitions = [], namespaces = []] = found;
 
-  const rest = [...(await findGenerated(client)), ...others];
-  const kept: string[] = [];
-  if (purge) rest.push(...definitions);
-  else if (definitions.length > 0) kept.push('the CRDs, and so your MachineConfigs and pools; --purge deletes them');
-  for (const namespace of namespaces) {
+  const edited = purge ? [] : [...others, ...namespaces].filter(({ object }) => editorOf(object));
+  const goes = (each: Found): boolean => !edited.includes(each);
+  const rest = [...(await findGenerated(client)), ...others.filter(goes), ...(purge ? definitions : [])];
+  const kept = edited.map(
+    ({ object }) => `${object.kind} ${object.metadata.name}, which ${editorOf(object)} has edited`,
+  );
+  if (!purge && definitions.length > 0)
+    kept.push('the CRDs, and so every MachineConfig and pool; --purge deletes them');
+  for (const namespace of namespaces.filter(goes)) {
     const { name } = namespace.object.metadata;
-    const [other, ...more] = await othersInNamespace(client, name);
-    if (other)
-      kept.push(
-        `namespace ${name}, which holds ${other}${more.length ? ` and ${more.length} more` : ''}, not made by mcfg`,
-      );
+    const held = edited.filter(({ object }) => object.metadata.namespace === name);
+    const staying = [...held.map(({ object }) => object), ...(await othersInNamespace(client, name))];
+    const names = staying.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+    if (names.length > 0) kept.push(`namespace ${name}, which holds ${someOf(names, 1)}`);
     else rest.push(namespace);
   }
   const notGoing = ({ object }: Found): boolean => !object.metadata.deletionTimestamp;

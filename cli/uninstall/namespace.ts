@@ -29,8 +29,8 @@ async function kindsIn(client: KubeClient, apiVersion: string): Promise<Resource
   }
 }
 
-/** What else would go with the namespace, as `Kind/name`. After a takeover, that is upstream's Secrets. */
-export async function othersInNamespace(client: KubeClient, namespace: string): Promise<string[]> {
+/** What else would go with the namespace. After a takeover, that is upstream's Secrets. */
+export async function othersInNamespace(client: KubeClient, namespace: string): Promise<KubeObject[]> {
   const { groups } = await client.request<{ groups: { preferredVersion: { groupVersion: string } }[] }>('GET', '/apis');
   const objects: KubeObject[] = [];
   for (const apiVersion of ['v1', ...groups.map((group) => group.preferredVersion.groupVersion)]) {
@@ -41,6 +41,5 @@ export async function othersInNamespace(client: KubeClient, namespace: string): 
   }
   return objects
     .filter((object) => !isInstalledByUs(object) && !object.metadata.ownerReferences)
-    .map(({ kind, metadata }) => `${kind}/${metadata.name}`)
-    .filter((name) => !EXPECTED.includes(name));
+    .filter(({ kind, metadata }) => !EXPECTED.includes(`${kind}/${metadata.name}`));
 }

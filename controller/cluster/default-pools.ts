@@ -8,7 +8,7 @@ import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import type { Logger } from '../../shared/runtime/log.js';
 import { packagePath } from '../../shared/runtime/package.js';
 
-export function defaultPools(): MachineConfigPool[] {
+function defaultPools(): MachineConfigPool[] {
   return yaml.loadAll(readFileSync(packagePath('manifests/pools.yaml'), 'utf8')) as MachineConfigPool[];
 }
 

@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { KubeObject } from '../api/kubernetes.js';
 import type { Resource } from '../api/resources.js';
 import { messageOf } from '../errors.js';
 import { reconnectDelay, sleep } from './backoff.js';
-import { ApiError, hasStatus, type KubeClient, type Listed, type Selection, type WatchEvent } from './client.js';
+import { hasStatus, type KubeClient, type Listed, pathOf, type Selection, type WatchEvent } from './client.js';
+import { noteOutcome } from './liveness.js';
 import type { Logger } from './log.js';
 
 // Just over the minute between a server's bookmarks.
@@ -38,7 +40,7 @@ function withoutManagedFields<T extends KubeObject>(object: T): T {
   return object;
 }
 
-/** A cache kept by list-then-watch. It starts at once, and outlives server restarts, expired versions and silence. */
+/** A cache kept by list-then-watch. It starts at once, and outlives server restarts, a restored etcd and silence. */
 export class Informer<T extends KubeObject> {
   /** Resolves after the first list, or when the signal aborts. It never rejects. */
   readonly synced: Promise<void>;
@@ -123,21 +125,25 @@ export class Informer<T extends KubeObject> {
       try {
         if (mustList) await this.relist(selection);
         mustList = false;
+        noteOutcome(this);
         onListed();
         watchedSince = Date.now();
         // Always from a listed version: some etcd releases cannot serve a watch that starts from none.
         const from = { ...selection, resourceVersion: this.resourceVersion, signal, silenceMs };
         await this.client.watch(this.resource, from, (event) => this.receive(event));
+        mustList = await this.serverWentBack(selection, silenceMs);
       } catch (error) {
-        if (signal.aborted) return;
+        if (signal.aborted) break;
         if (mustList && this.options.untilServed && hasStatus(error, 403, 404)) {
           this.isListed = false;
+          noteOutcome(this);
           onListed();
           await this.options.untilServed(error.status);
           continue;
         }
-        // After a broken connection or throttling the version still holds. Another refusal may be about the version.
-        mustList ||= error instanceof ApiError && !hasStatus(error, 429);
+        noteOutcome(this, hasStatus(error, 410) ? undefined : error);
+        // Our version is known to hold only after throttling. Behind a broken connection, etcd may have been restored.
+        mustList ||= !hasStatus(error, 429);
         if (hasStatus(error, 429)) await sleep((error.details?.retryAfterSeconds ?? 0) * 1000, signal);
         log[hasStatus(error, 410) ? 'debug' : 'warn'](
           { kind: this.resource.kind, error: messageOf(error) },
@@ -147,6 +153,16 @@ export class Informer<T extends KubeObject> {
       failures = Date.now() - watchedSince > SHORT_WATCH_MS ? 0 : failures + 1;
       if (failures > 0) await sleep(delayAfter(failures), signal);
     }
+    noteOutcome(this);
+  }
+
+  /** A restored etcd counts from an older version, and a watch from ours would wait for it in silence. */
+  private async serverWentBack({ namespace, ...selectors }: Selection, timeoutMs: number): Promise<boolean> {
+    const { metadata } = await this.client.request<KubeObject>('GET', pathOf(this.resource, undefined, { namespace }), {
+      query: { ...selectors, limit: 1 },
+      signal: AbortSignal.timeout(timeoutMs),
+    });
+    return Number(metadata.resourceVersion) < Number(this.resourceVersion);
   }
 
   private async relist(selection: Selection): Promise<void> {
@@ -164,7 +180,7 @@ export class Informer<T extends KubeObject> {
       const writtenSince = this.ahead.has(key) && writtenBefore?.get(key) !== cached;
       if (writtenSince && versionOf(cached) > Number(resourceVersion)) continue;
       this.ahead.delete(key);
-      if (versionOf(listed.get(key)) !== versionOf(cached)) this.store(key, listed.get(key));
+      if (!isDeepStrictEqual(listed.get(key), cached)) this.store(key, listed.get(key));
     }
   }
 

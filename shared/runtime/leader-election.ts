@@ -4,6 +4,7 @@ import { messageOf } from '../errors.js';
 import { sleep, timerDelay } from './backoff.js';
 import { hasStatus, type KubeClient, pathOf } from './client.js';
 import { Informer } from './informer.js';
+import { noteOutcome } from './liveness.js';
 import type { Logger } from './log.js';
 
 // Shares of the lease's duration. A leader gives up well before the others may count its lease as over.
@@ -97,6 +98,8 @@ class Candidate {
     const { holderIdentity, leaseDurationSeconds = this.options.leaseSeconds } = claim?.spec ?? {};
     this.freeAt = !holderIdentity || this.isOurs(claim) ? 0 : performance.now() + leaseDurationSeconds * 1000;
     if (!this.isOurs(now)) this.term?.end();
+    // Losing a race to another candidate is no failure.
+    noteOutcome(this);
     this.changed.abort();
   }
 
@@ -149,8 +152,10 @@ class Candidate {
     const signal = AbortSignal.timeout(Math.ceil(this.leaseMs * REQUEST_DEADLINE));
     try {
       this.leases.observe(await client.request<Lease>(lease ? 'PUT' : 'POST', path, { body, signal }));
+      noteOutcome(this);
       return true;
     } catch (error) {
+      noteOutcome(this, error);
       log[hasStatus(error, 409) ? 'debug' : 'warn']({ error: messageOf(error) }, 'could not write the lease');
       return false;
     }

@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Registry } from 'prom-client';
 import { messageOf, UserError } from '../errors.js';
+import { whyStuck } from './liveness.js';
 
 const CLIENT_TIMEOUT_MS = 10_000;
 
@@ -21,9 +22,10 @@ interface Answer {
 
 async function answer(path: string | undefined, { registry, isReady }: ProbeOptions): Promise<Answer> {
   switch (path) {
-    // It does not depend on the API server: a restart cannot mend an outage, and would interrupt an update.
-    case '/healthz':
-      return { status: 200, body: 'ok\n' };
+    case '/healthz': {
+      const problem = whyStuck();
+      return { status: problem ? 500 : 200, body: `${problem ?? 'ok'}\n` };
+    }
     case '/readyz':
       return isReady() ? { status: 200, body: 'ok\n' } : { status: 503, body: 'not ready\n' };
     case '/metrics':

@@ -7,7 +7,14 @@ import { CONDA_TOOLS, installFromConda } from './conda.js';
 import { type EnvtestArchive, envtestArchive, installEnvtest } from './envtest.js';
 import { scratchDirectory } from './processes.js';
 
-const CACHE_ENTRY = 'kubernetes-1.34';
+const DEFAULT_RELEASE = '1.34';
+
+function releaseIn({ MCFG_KUBERNETES: release }: NodeJS.ProcessEnv): string {
+  if (!release || /^1\.\d+$/.test(release)) return release || DEFAULT_RELEASE;
+  throw new UserError(`MCFG_KUBERNETES is "${release}"`, `Give a minor release, such as ${DEFAULT_RELEASE}.`);
+}
+
+const cacheEntry = (env: NodeJS.ProcessEnv): string => `kubernetes-${releaseIn(env)}`;
 
 export interface Binaries {
   etcd: string;
@@ -68,7 +75,7 @@ export function cacheDirectory(env: NodeJS.ProcessEnv): string {
   const usual = resolve(
     env.MCFG_CACHE_DIR || join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), '.cache'), 'mcfg'),
   );
-  if (binariesIn([join(usual, CACHE_ENTRY)])) return usual;
+  if (binariesIn([join(usual, cacheEntry(env))])) return usual;
   try {
     mkdirSync(usual, { recursive: true });
     accessSync(usual, constants.W_OK);
@@ -117,28 +124,29 @@ function installers(
   { env = process.env, signal, archive }: FindOptions,
 ): [string, Installer | string][] {
   const tool = CONDA_TOOLS.map((name) => which(name, path)).find(Boolean);
-  const official = archive ?? envtestArchive(env.MCFG_ENVTEST_MIRROR || undefined);
+  const release = releaseIn(env);
+  const official = release === DEFAULT_RELEASE && (archive ?? envtestArchive(env.MCFG_ENVTEST_MIRROR || undefined));
   const withHome = (staging: string): NodeJS.ProcessEnv =>
     permits(env.HOME ?? '', constants.W_OK) ? env : { ...env, HOME: staging };
   return [
     [
       'conda-forge',
       tool
-        ? (staging): Promise<string> => installFromConda({ tool, staging, env: withHome(staging), signal })
+        ? (staging): Promise<string> => installFromConda({ tool, release, staging, env: withHome(staging), signal })
         : `none of ${CONDA_TOOLS.join(', ')} is on PATH`,
     ],
     [
       'the envtest archive',
       official
         ? (staging): Promise<string> => installEnvtest(official, staging, signal)
-        : `there is none for ${process.platform} on ${process.arch}`,
+        : `there is none of ${release} for ${process.platform} on ${process.arch}`,
     ],
   ];
 }
 
 async function fromCache(path: string[], attempts: string[], options: FindOptions): Promise<Binaries> {
   const { env = process.env, signal, onProgress } = options;
-  const entry = join(cacheDirectory(env), CACHE_ENTRY);
+  const entry = join(cacheDirectory(env), cacheEntry(env));
   const cached = binariesIn([entry]);
   if (cached) return cached;
   attempts.push(`the cache: nothing in ${entry}`);
@@ -159,8 +167,10 @@ async function fromCache(path: string[], attempts: string[], options: FindOption
 
 /** Looks in KUBEBUILDER_ASSETS, on PATH and in the cache, then fills the cache from conda-forge or the envtest archive. */
 export async function findBinaries(options: FindOptions = {}): Promise<Binaries> {
-  const { KUBEBUILDER_ASSETS: assets, PATH = '' } = options.env ?? process.env;
+  const { KUBEBUILDER_ASSETS: assets, MCFG_KUBERNETES: release, PATH = '' } = options.env ?? process.env;
   const path = PATH.split(delimiter).filter(Boolean);
+  // Programs from anywhere but the cache may be of any release.
+  if (release) return fromCache(path, [], options);
   const attempts = [
     `KUBEBUILDER_ASSETS: ${assets ? `no etcd and kube-apiserver in ${assets}` : 'not set'}`,
     'PATH: no etcd and kube-apiserver',

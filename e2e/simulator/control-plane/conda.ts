@@ -2,21 +2,23 @@ import { join } from 'node:path';
 import { startProcess } from './processes.js';
 
 export const CONDA_TOOLS = ['micromamba', 'mamba', 'conda'];
-const PACKAGES = ['etcd', 'kubernetes-server=1.34', 'kubernetes-client=1.34'];
 
 export interface CondaInstall {
   tool: string;
+  /** Of Kubernetes, such as 1.34. */
+  release: string;
   staging: string;
   env: NodeJS.ProcessEnv;
   signal?: AbortSignal;
 }
 
 /** Installs conda-forge's builds in `staging`, and returns the directory that holds the programs. */
-export async function installFromConda({ tool, staging, env, signal }: CondaInstall): Promise<string> {
+export async function installFromConda({ tool, release, staging, env, signal }: CondaInstall): Promise<string> {
   const prefix = join(staging, 'environment');
+  const packages = ['etcd', `kubernetes-server=${release}`, `kubernetes-client=${release}`];
   const installer = startProcess(
     tool,
-    ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', ...PACKAGES],
+    ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', ...packages],
     {
       logFile: join(staging, 'conda.log'),
       // Nothing is left in the user's own environments or package cache, and two installs share no lock.

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join, resolve } from 'node:path';
 import type { Node } from '../../../shared/api/kubernetes.js';
@@ -136,6 +136,22 @@ export class ControlPlane {
     await sleep(downMs);
     this.launch('etcd', etcdFlags(this.directory, this.ports));
     await this.becomeReady();
+  }
+
+  /** Backs etcd up, and returns the way to restore it, which stops the API server meanwhile. */
+  backUpEtcd(): () => Promise<void> {
+    const [data, backup] = [join(this.directory, 'etcd'), join(this.directory, 'etcd-backup')];
+    const pid = Number(this.pids.etcd);
+    process.kill(pid, 'SIGSTOP');
+    cpSync(data, backup, { recursive: true });
+    process.kill(pid, 'SIGCONT');
+    return async () => {
+      await Promise.all([this.kill('apiServer'), this.kill('etcd')]);
+      rmSync(data, { recursive: true });
+      renameSync(backup, data);
+      this.launch('etcd', etcdFlags(this.directory, this.ports));
+      await this.startApiServer();
+    };
   }
 
   async stop(): Promise<void> {

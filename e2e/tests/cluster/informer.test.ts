@@ -4,6 +4,7 @@ import { afterEach, expect, it } from 'vitest';
 import { resource } from '../../../shared/api/resources.js';
 import { connect } from '../../../shared/runtime/connection.js';
 import { Informer } from '../../../shared/runtime/informer.js';
+import { whyStuck } from '../../../shared/runtime/liveness.js';
 import { createLogger } from '../../../shared/runtime/log.js';
 import { describeCluster, eventually, useControlPlane } from '../support/cluster.js';
 
@@ -75,7 +76,7 @@ describeCluster('a cache kept by list and watch', () => {
     await informer.synced;
     const create = (name) => plane.admin.create(ConfigMaps, { metadata: { name, namespace, labels: { test } } });
     const seen = (name) => informer.until(() => informer.get(name, namespace));
-    return { wire, informer, logged, create, seen, stop };
+    return { wire, client, informer, logged, create, seen, stop };
   }
 
   it('carries on after the server restarts, and waits between tries as it is told', async () => {
@@ -98,8 +99,8 @@ describeCluster('a cache kept by list and watch', () => {
     expect((await seen('unheard')).metadata.name).toBe('unheard');
   });
 
-  it('lists again after a 410, and delivers the deletion that it missed', async () => {
-    const { wire, informer, logged, create, seen } = await watching('expired');
+  it('lists again after a broken connection, and delivers the deletion that it missed', async () => {
+    const { wire, informer, create, seen } = await watching('expired');
     await create('doomed');
     await seen('doomed');
     const changes = [];
@@ -107,15 +108,53 @@ describeCluster('a cache kept by list and watch', () => {
     wire.cut();
     await plane.admin.delete(ConfigMaps, 'doomed', { namespace });
     await create('newcomer');
-    // A restarted server remembers no version from before its start.
-    await plane.restart();
     wire.mend();
     await seen('newcomer');
     expect(changes).toEqual([
       ['doomed', undefined],
       [undefined, 'newcomer'],
     ]);
-    expect(logged.join()).toContain('too old resource version');
+  });
+
+  it('goes back with a restored etcd, whether its connection broke or fell silent', async () => {
+    const restore = plane.backUpEtcd();
+    const [broken, silent] = [await watching('broken'), await watching('silent', { silenceMs: 500 })];
+    for (let index = 0; index < 100; index++) await broken.create(`lost-${index}`);
+    await silent.create('lost');
+    await Promise.all([broken.seen('lost-99'), silent.seen('lost')]);
+    // Every watch of this one ends as a silent one does, and it sends nothing until the restore is over.
+    let restored;
+    const restoring = new Promise((resolve) => {
+      restored = resolve;
+    });
+    const watch = silent.client.watch.bind(silent.client);
+    const isWaiting = new Promise((waiting) => {
+      silent.client.watch = async (...args) => {
+        waiting();
+        await restoring;
+        await watch(...args);
+      };
+    });
+    await isWaiting;
+    await restore();
+    restored();
+    for (const [name, { create, seen, informer }] of Object.entries({ broken, silent })) {
+      await create(`after-${name}`);
+      await seen(`after-${name}`);
+      expect(informer.list()).toHaveLength(1);
+    }
+  });
+
+  it('fails the liveness probe while the server keeps refusing it, and not during an outage', async () => {
+    const later = () => whyStuck(performance.now() + 121_000);
+    const client = connect({ kubeconfig: plane.kubeconfig, token: 'unknown' });
+    const stop = new AbortController();
+    cleanups.push(() => stop.abort());
+    new Informer(client, ConfigMaps, { signal: stop.signal, log: createLogger({ level: 'silent' }) });
+    await eventually(() => expect(later()).toContain('status 401'));
+    expect(whyStuck()).toBeUndefined();
+    client.close();
+    await eventually(() => expect(later()).toBeUndefined());
   });
 
   it('shows our own write before the watch does, and never goes back behind it', async () => {

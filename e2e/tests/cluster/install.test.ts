@@ -149,16 +149,22 @@ describeCluster('a fresh cluster', () => {
     const stuck = { nodeName: 'fresh', containers: [{ name: 'daemon', image: 'mcfg' }] };
     await plane.admin.create(Pods, { metadata: { name: 'stuck', namespace, labels: OURS }, spec: stuck });
     await plane.admin.create(Secrets, { metadata: { name: 'upstreams-tls', namespace } });
-    await plane.admin.patch(Pools, 'master', { spec: { paused: true } });
+    const configs = await names(MachineConfigs);
+    expect(configs).toContain(annotationOf(await plane.admin.get(Nodes, 'fresh'), 'currentConfig'));
+    await kubectl(plane, ['label', 'networkpolicy/mcfg-controller-metrics', '-n', namespace, 'team=a'], {
+      reject: true,
+    });
 
     const { exitCode, stdout } = await uninstall('--confirm', '--timeout=1s', '-o', 'json');
     expect(exitCode).toBe(0);
     expect(JSON.parse(stdout).warnings).toEqual([expect.stringContaining('a pod on fresh did not stop')]);
-    expect(JSON.parse(stdout).kept).toContainEqual(expect.stringContaining('Secret/upstreams-tls'));
+    expect(JSON.parse(stdout).kept).toContainEqual(expect.stringMatching(/^namespace .* holds .* and 1 more/));
+    expect(JSON.parse(stdout).kept).toContain('NetworkPolicy mcfg-controller-metrics, which kubectl-label has edited');
     // With no controller manager, a deleted namespace never finishes going.
     expect((await plane.admin.get(Namespaces, 'openshift-config')).metadata.deletionTimestamp).toBeDefined();
     expect((await installed()).filter((name) => !/^customresourcedefinition|openshift-config$/.test(name))).toEqual([
       `namespace/${namespace}`,
+      'networkpolicy.networking.k8s.io/mcfg-controller-metrics',
     ]);
     const left = await kubectl(plane, [
       'get',
@@ -168,7 +174,7 @@ describeCluster('a fresh cluster', () => {
       '-o',
       'name',
     ]);
-    expect(left.stdout.match(/[^/\n]+$/gm)).toEqual(['50-mine', 'master', 'upstreams-tls']);
+    expect(left.stdout.match(/[^/\n]+$/gm)).toEqual([...configs, 'master', 'worker', 'upstreams-tls']);
     expect(
       (await plane.admin.list(Events)).items.filter(({ source }) => source?.component?.startsWith('machine-config')),
     ).toEqual([]);
