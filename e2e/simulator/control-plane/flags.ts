@@ -40,6 +40,8 @@ export function apiServerFlags(
     `--service-account-signing-key-file=${secrets.signingKeyFile}`,
     // Its first address goes into the certificate, and is where real pods look for the API server.
     '--service-cluster-ip-range=198.51.100.0/24',
+    // The sandbox's daemons have no pod to bind a token to. Binding one to a Node is on by default from 1.31.
+    ...(process.env.MCFG_KUBERNETES === '1.30' ? ['--feature-gates=ServiceAccountTokenNodeBinding=true'] : []),
     '--allow-privileged=true',
     // Both rely on controllers that run only for real kubelets.
     ...(realKubelets ? [] : ['--disable-admission-plugins=ServiceAccount,TaintNodesByCondition']),

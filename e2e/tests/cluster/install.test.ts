@@ -83,6 +83,18 @@ describeCluster('a fresh cluster', () => {
     await admit(controller);
   });
 
+  it("names the node in the token of a daemon's pod, which the admission policy relies on", async () => {
+    await plane.admin.create(Nodes, { metadata: { name: 'host' } });
+    const spec = { ...readManifests('daemon.yaml')[0].spec.template.spec, nodeName: 'host' };
+    await plane.admin.create(Pods, { metadata: { name: 'daemon', namespace }, spec });
+    const bound = ['--bound-object-kind=Pod', '--bound-object-name=daemon', '-n', namespace];
+    const { stdout: token } = await kubectl(plane, ['create', 'token', 'machine-config-daemon', ...bound]);
+    const { stdout } = await kubectl(plane, ['auth', 'whoami', `--token=${token}`]);
+    expect(stdout).toMatch(/node-name +\[host\]/);
+    await plane.admin.delete(Pods, 'daemon', { namespace, gracePeriodSeconds: 0 });
+    await plane.admin.delete(Nodes, 'host');
+  });
+
   it('gets its default pools, and a node that was never managed joins with no file changed', async () => {
     mkdirSync(join(root(), 'etc'), { recursive: true });
     writeFileSync(join(root(), 'etc/os-release'), 'ID=scratch\nVERSION_ID="1"\n');
