@@ -1,6 +1,7 @@
 import { runService, type ServiceOptions } from '../shared/runtime/service.js';
 import { runDaemon } from './daemon.js';
 import { createNodeHost } from './host/node-host.js';
+import { kubeletServer } from './kubelet-server.js';
 import { DaemonMetrics, parseOsRelease, watchKubelet } from './metrics.js';
 
 export interface DaemonServiceOptions extends ServiceOptions {
@@ -18,9 +19,11 @@ export async function runDaemonService(options: DaemonServiceOptions): Promise<v
   const osRelease = host.files.read('/etc/os-release') ?? host.files.read('/usr/lib/os-release');
   metrics.os = osRelease && parseOsRelease(osRelease.toString());
 
+  const inPod = !options.kubeconfig && process.env.KUBERNETES_SERVICE_HOST;
+  const preferredServer = inPod ? kubeletServer((path) => host.files.read(path)) : undefined;
   const stopped = new AbortController();
   try {
-    await runService(options, metrics.list(), (service) => {
+    await runService({ ...options, preferredServer }, metrics.list(), (service) => {
       if (kubeletHealthz) {
         void watchKubelet(kubeletHealthz, { signal: stopped.signal }, (failures) => {
           metrics.kubeletFailures = failures;

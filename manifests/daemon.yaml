@@ -24,7 +24,7 @@ spec:
         - operator: Exists
       # systemctl talks to systemd only from the same PID namespace.
       hostPID: true
-      # A config that breaks the pod network can still be taken back.
+      # With this and the kubelet's address for the API server, a config that breaks the pod network can be taken back.
       hostNetwork: true
       # On SIGTERM the daemon finishes the write under way, which may be the pull of an OS image.
       terminationGracePeriodSeconds: 600

@@ -80,7 +80,6 @@ async function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
 
 /** The Kubernetes API as plain JSON, so that no field is dropped or turned into a Date. */
 export class KubeClient {
-  readonly server: string;
   /** Requests sent, by HTTP method, with WATCH apart. */
   readonly requestCounts: Record<string, number> = {};
   /** How long the server took over the last request that it granted. */
@@ -88,8 +87,11 @@ export class KubeClient {
   private readonly transport: Transport;
 
   constructor(endpoint: Endpoint) {
-    this.server = endpoint.server;
     this.transport = new Transport(endpoint);
+  }
+
+  get server(): string {
+    return this.transport.server;
   }
 
   get<T extends KubeObject>(resource: Resource<T>, name: string, location?: Location): Promise<T | undefined> {

@@ -4,9 +4,10 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 // The package's index would also load every generated API class.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import type { Cluster, User } from '@kubernetes/client-node/dist/config_types.js';
+import type { User } from '@kubernetes/client-node/dist/config_types.js';
 import yaml from 'js-yaml';
 import { errorCode, messageOf, UserError } from '../errors.js';
+import type { ExecPlugin } from './credential-plugin.js';
 
 const HINT = 'Give --kubeconfig or set KUBECONFIG, as for kubectl.';
 
@@ -24,13 +25,6 @@ export interface KubeconfigUser extends User {
   headers?: OutgoingHttpHeaders;
 }
 
-interface ExecPlugin {
-  apiVersion?: string;
-  command?: string;
-  env?: { name: string; value: string }[] | null;
-  provideClusterInfo?: boolean;
-}
-
 function impersonationHeaders(user: RawUser): OutgoingHttpHeaders {
   const extras = Object.entries(user['as-user-extra'] ?? {});
   return Object.fromEntries(
@@ -40,19 +34,6 @@ function impersonationHeaders(user: RawUser): OutgoingHttpHeaders {
       ...extras.map(([key, values]) => [`Impersonate-Extra-${encodeURIComponent(key)}`, values]),
     ].filter(([, value]) => value),
   );
-}
-
-/** Credential plugins read the protocol's version, and some the cluster, from this variable. */
-function giveExecInfo(plugin: ExecPlugin, { server, caData, caFile, skipTLSVerify, tlsServerName }: Cluster): void {
-  const cluster = plugin.provideClusterInfo && {
-    server,
-    'certificate-authority-data': caFile ? readFileSync(caFile, 'base64') : caData,
-    'insecure-skip-tls-verify': skipTLSVerify,
-    'tls-server-name': tlsServerName,
-  };
-  const spec = { interactive: false, cluster: cluster || undefined };
-  const value = JSON.stringify({ kind: 'ExecCredential', apiVersion: plugin.apiVersion, spec });
-  plugin.env = [...(plugin.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value }];
 }
 
 function readKubeconfig(file: string): KubeConfig {
@@ -111,9 +92,7 @@ export function loadKubeconfig(file: string | undefined, context: string | undef
     throw new UserError('no kubeconfig was found', HINT);
   }
   if (context) config.setCurrentContext(context);
-  const [cluster, plugin] = [config.getCurrentCluster(), config.getCurrentUser()?.exec];
-  if (cluster && plugin) giveExecInfo(plugin, cluster);
-  if (cluster) return config;
+  if (config.getCurrentCluster()) return config;
 
   const problem = config.currentContext
     ? `no cluster for the context "${config.currentContext}"`

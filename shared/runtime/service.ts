@@ -8,6 +8,7 @@ import { stopSignal } from './stop-signal.js';
 export interface ServiceOptions {
   kubeconfig?: string;
   context?: string;
+  preferredServer?: string;
   metricsPort?: number;
   metricsAddress?: string;
   logLevel: string;
@@ -31,12 +32,12 @@ function processMetrics(): Metric[] {
 
 /** What the controller and the daemon share: a client, a log, probes, metrics, and a signal to stop on. */
 export async function runService(
-  { kubeconfig, context, logLevel, metricsPort: port, metricsAddress: address }: ServiceOptions,
+  { kubeconfig, context, preferredServer, logLevel, metricsPort: port, metricsAddress: address }: ServiceOptions,
   metrics: (Metric | RecordedMetric)[],
   work: (service: Service) => Promise<void>,
 ): Promise<void> {
   const signal = stopSignal();
-  const client = connect({ kubeconfig, context });
+  const client = connect({ kubeconfig, context, preferredServer });
   const log = createLogger({ level: logLevel });
   let synced = false;
   const isReady = (): boolean => synced && !signal.aborted;

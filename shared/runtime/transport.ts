@@ -7,10 +7,12 @@ import { ApiError, type ApiStatus, ConnectionError } from './api-error.js';
 /** A server, and how to prove who we are to it. */
 export interface Endpoint {
   server: string;
+  /** Another address of the same server, to try first. Whenever one fails, the other takes its turn. */
+  preferredServer?: string;
   /** Headers and a keep-alive agent. */
   credentials(): Promise<RequestOptions>;
-  /** The server refused the credentials, so the next request should read them afresh. */
-  forgetCredentials(): void;
+  /** The server refused these credentials, so the next request should read them afresh. */
+  forgetCredentials(used: Promise<RequestOptions>): void;
   close(): void;
 }
 
@@ -29,26 +31,24 @@ export class FellSilent extends Error {}
 
 /** HTTP to one API server. It is plain `node:https`, which costs a tenth of the CPU of the generated client. */
 export class Transport {
+  /** The address in use. */
+  server: string;
   private readonly endpoint: Endpoint;
-  private readonly address: RequestOptions;
-  private readonly pathPrefix: string;
   private closed = false;
 
   constructor(endpoint: Endpoint) {
-    const url = new URL(endpoint.server);
-    const { protocol, hostname, port } = urlToHttpOptions(url);
     this.endpoint = endpoint;
-    this.address = { protocol, hostname, port };
-    this.pathPrefix = url.pathname.replace(/\/$/, '');
+    this.server = endpoint.preferredServer ?? endpoint.server;
   }
 
   /** Hands a successful response's body to `onText` as it arrives, and resolves at its end. */
   async exchange(outgoing: Outgoing, onText: (text: string) => void): Promise<void> {
-    const response = await this.send(outgoing, await this.endpoint.credentials());
+    const credentials = this.endpoint.credentials();
+    const response = await this.send(outgoing, await credentials);
     const code = response.statusCode ?? 500;
     if (code < 300) return this.read(response, onText);
 
-    if (code === 401) this.endpoint.forgetCredentials();
+    if (code === 401) this.endpoint.forgetCredentials(credentials);
     let body = '';
     await this.read(response, (text) => {
       body += text;
@@ -74,14 +74,20 @@ export class Transport {
     };
     return new Promise((resolve, reject) => {
       if (this.closed) return reject(this.unreachable(new Error('the client is closed')));
-      const options = { ...this.address, ...credentials, method, path: this.pathPrefix + path, headers, signal };
-      const request = (this.address.protocol === 'http:' ? plainRequest : tlsRequest)({
+      const { server } = this;
+      const url = new URL(server);
+      const { protocol, hostname, port } = urlToHttpOptions(url);
+      const address = { protocol, hostname, port, path: url.pathname.replace(/\/$/, '') + path };
+      const options = { ...address, ...credentials, method, headers, signal };
+      const request = (protocol === 'http:' ? plainRequest : tlsRequest)({
         ...options,
         timeout: silenceMs,
       });
       let answer: IncomingMessage | undefined;
       request.on('response', (response) => {
         answer = response;
+        // As from a proxy or a load balancer that cannot pass the request on.
+        if ([401, 502, 503].includes(response.statusCode ?? 0)) this.turnAwayFrom(server);
         resolve(response);
       });
       request.on('timeout', () => {
@@ -93,8 +99,9 @@ export class Transport {
       request.on('error', (error) => {
         // The server may close an idle connection just as we reuse it.
         const stale = !answer && request.reusedSocket && errorCode(error) === 'ECONNRESET';
-        if (stale) resolve(this.send(outgoing, credentials));
-        else reject(this.unreachable(error));
+        if (stale) return resolve(this.send(outgoing, credentials));
+        reject(this.unreachable(error));
+        if (!answer && !signal?.aborted) this.turnAwayFrom(server);
       });
       request.end(body);
     });
@@ -117,8 +124,13 @@ export class Transport {
     });
   }
 
+  private turnAwayFrom(failed: string): void {
+    const { server, preferredServer = server } = this.endpoint;
+    this.server = failed === server ? preferredServer : server;
+  }
+
   private unreachable(cause: Error): ConnectionError {
-    return new ConnectionError(this.endpoint.server, cause);
+    return new ConnectionError(this.server, cause);
   }
 }
 
