@@ -1,6 +1,7 @@
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import type { ObjectResult } from '../../shared/generators/generate.js';
+import { checkRender } from '../../shared/pool/check.js';
 import { renderOf } from '../../shared/pool/target.js';
 import { readInput } from '../input/load.js';
 import { choosePools, type PoolOptions, refuseRedacted, snapshotOfInput } from '../input/pools.js';
@@ -27,7 +28,7 @@ export async function render(options: PoolOptions & { output: string }): Promise
   refuseRedacted(input, sources);
   const diagnostics = [
     ...snapshot.generation.results.flatMap((result) => whyLeftOut(result, pools)),
-    ...results.flatMap((result) => result.diagnostics),
+    ...pools.flatMap((pool) => checkRender(snapshot, pool, renderOf(snapshot, pool))),
   ];
   if (!passes(input, diagnostics)) return;
   const rendered = results.flatMap((result) => result.rendered ?? []);

@@ -4,6 +4,8 @@ import { MachineConfigs } from '../../shared/api/resources.js';
 import { isEmptySelector } from '../../shared/api/selector.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { Exit } from '../../shared/exit.js';
+import type { OsFamily } from '../../shared/known-files/model.js';
+import { hostsOf } from '../../shared/pool/check.js';
 import { findNamed, type Snapshot } from '../../shared/pool/snapshot.js';
 import { renderOf, targetOf } from '../../shared/pool/target.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
@@ -23,6 +25,7 @@ import { count } from '../output/text.js';
 interface ValidateOptions extends InputOptions {
   strict?: boolean;
   operator?: Operator;
+  os?: OsFamily;
   output: string;
 }
 
@@ -90,7 +93,10 @@ export async function validate(options: ValidateOptions): Promise<void> {
     ...configs.flatMap((entry) => checkEntry(entry, input, options.operator)),
     // A repository lacks the cluster's base configs, which is no fault in it.
     ...snapshot.generation.diagnostics.filter(({ code }) => code !== 'no-base-config'),
-    ...checkConfigSet(snapshot.configs, snapshot.pools).map((each) => locateGenerated(each, snapshot, input)),
+    ...checkConfigSet(snapshot.configs, snapshot.pools, {
+      refusesHarm: true,
+      hostOf: hostsOf(snapshot.nodes, options.os),
+    }).map((each) => locateGenerated(each, snapshot, input)),
     ...input.pools.flatMap((pool) => checkTarget(snapshot, pool)),
     ...(options.operator === 'upstream' ? input.pools.flatMap((pool) => checkUpstreamTarget(snapshot, pool)) : []),
   ];

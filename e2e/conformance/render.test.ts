@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
@@ -142,4 +143,19 @@ describe.each(Object.entries(RUNNERS))('%s', (kind, run) => {
     }
     if (!['same', 'correct'].includes(rule) && !name.startsWith('random-')) PINNED[kind][name](result, expected);
   });
+});
+
+it('has the docs list each case that upstream accepts and that is refused as harmful', () => {
+  const configsOf = ({ spec, configs = [machineConfig('50-case', spec)] }) => configs;
+  const refused = ['validate', 'merge'].flatMap((kind) =>
+    casesOf(kind)
+      .filter(({ input }) => RUNNERS[kind](input).answer)
+      .flatMap(({ name, input }) => {
+        const roles = configsOf(input).flatMap(({ metadata }) => Object.values(metadata.labels));
+        const found = checkConfigSet(configsOf(input), [poolOf('all', roles)], { refusesHarm: true });
+        return [...new Set(codes(found, 'error'))].map((code) => `| \`${kind}\` | \`${name}\` | \`${code}\` |`);
+      }),
+  );
+  const page = readFileSync(new URL('../../docs/compatibility.md', import.meta.url), 'utf8');
+  expect(page.match(/^\| `(?:validate|merge)` \|.*/gm)).toEqual(refused);
 });

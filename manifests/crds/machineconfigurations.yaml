@@ -67,7 +67,8 @@ spec:
                                 - rule: has(self.restart) == (self.type == 'Restart')
                                   message: Restart needs restart.serviceName, and no other action takes it
                               properties:
-                                type: { type: string, enum: [Reboot, Drain, Reload, Restart, DaemonReload, None] }
+                                type:
+                                  { type: string, enum: [Reboot, Drain, Reload, Restart, DaemonReload, None, Apply] }
                                 reload: &service
                                   type: object
                                   required: [serviceName]

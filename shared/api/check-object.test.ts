@@ -93,9 +93,9 @@ it('checks the actions and the keys of a disruption policy', () => {
   const entry = (...actions) => ({ path: '/etc/a', actions });
   const codes = (...files) => check(KINDS.configurations, policy(...files)).map(({ code }) => code);
   expect(codes(entry({ type: 'Drain' }, { type: 'Restart', restart: { serviceName: 'a@b.service' } }))).toEqual([]);
-  expect(codes(entry({ type: 'Restart' }))).toEqual(['invalid-policy']);
-  expect(codes(entry({ type: 'Reload', reload: { serviceName: 'crio' } }))).toEqual(['invalid-policy']);
-  expect(codes(entry({ type: 'None' }, { type: 'Drain' }))).toEqual(['invalid-policy']);
+  expect(codes(entry({ type: 'Restart' }))).toEqual(['invalid-value']);
+  expect(codes(entry({ type: 'Reload', reload: { serviceName: 'crio' } }))).toEqual(['invalid-value']);
+  expect(codes(entry({ type: 'None' }, { type: 'Drain' }))).toEqual(['invalid-value']);
   expect(codes(entry({ type: 'None' }), entry({ type: 'Reboot' }))).toEqual(['duplicate-entry']);
 });
 

@@ -2,15 +2,18 @@
 import { Environment, type ParseResult } from '@marcbachmann/cel-js';
 import type { ErrorObject } from 'ajv';
 import type { Diagnostic } from '../diagnostic.js';
+import { simplifyPath } from '../disk/paths.js';
 import { Findings, formatPath, type Place, quote, type Step } from '../ignition/findings.js';
 import { isObject } from '../ignition/json.js';
 import { describeMistype } from '../ignition/read-shape.js';
 import type { JsonObject } from '../ignition/types.js';
 import { reportUnknownKey } from '../ignition/unknown-keys.js';
+import { canApplyWithin } from '../known-files/lookup.js';
 import { checkMetadata } from './check-metadata.js';
 import { type CompiledSchema, METADATA, SCHEMAS, type Schema } from './generated/schemas.js';
 import { KINDS, type Kind } from './kinds.js';
 import type { ObjectMeta } from './kubernetes.js';
+import type { MachineConfiguration } from './machine-configuration.js';
 
 export interface CheckOptions {
   /**
@@ -57,12 +60,25 @@ export function checkObject(kind: Kind, object: JsonObject, { stored = false }: 
     if (judged) checkRules(compiled.schema, { ...object, status: undefined }, [], root, faulty);
   }
   object.spec ??= {};
-  return findings.diagnostics(metadata?.name).map(withReleasedCode);
+  if (kind.kind === KINDS.configurations.kind && !stored && !findings.failed)
+    checkApply(object as unknown as MachineConfiguration, root);
+  return findings.diagnostics(metadata?.name);
 }
 
-function withReleasedCode(diagnostic: Diagnostic): Diagnostic {
-  const isPolicy = diagnostic.code === 'invalid-value' && diagnostic.path?.startsWith('spec.nodeDisruptionPolicy');
-  return isPolicy ? { ...diagnostic, code: 'invalid-policy' } : diagnostic;
+/** The CRD cannot know which paths the table of known files has. */
+function checkApply({ spec }: MachineConfiguration, root: Place): void {
+  const { files = [], units = [], sshkey } = spec?.nodeDisruptionPolicy ?? {};
+  const policy = root.at('spec').at('nodeDisruptionPolicy');
+  const refuse = (place: Place, actions: { type: string }[] = []): void => {
+    if (actions.some(({ type }) => type === 'Apply'))
+      place
+        .at('actions')
+        .error('invalid-policy', 'Apply is only for the known kinds of file that can take effect with no reboot');
+  };
+  for (const [index, { path, actions }] of files.entries())
+    if (!canApplyWithin(simplifyPath(path))) refuse(policy.at('files').at(index), actions);
+  for (const [index, { actions }] of units.entries()) refuse(policy.at('units').at(index), actions);
+  refuse(policy.at('sshkey'), sshkey?.actions);
 }
 
 function fieldOf({ properties = {}, additionalProperties }: Schema, key: string): Schema | undefined {

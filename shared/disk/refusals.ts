@@ -11,7 +11,7 @@ import { reservedReason } from './reserved.js';
 /** The part of a config that a problem is about, by Ignition's and the MachineConfig's field names. */
 export type Subject =
   | { path: string; fields: string[] }
-  | { user: string; fields: string[] }
+  | { user: string; fields: string[]; key?: string }
   | { setting: 'osImageURL' | 'baseOSExtensionsContainerImage' | 'fips' }
   | { setting: 'kernelArguments' | 'extensions'; item: string };
 
@@ -21,6 +21,10 @@ export interface DiskProblem {
   message: string;
   hint: string;
   subject: Subject;
+  /** What makes two harms the same one, where that is not their message. It is never shown. */
+  identity?: string;
+  /** Set if this is harm only where it replaces something that works. */
+  harmsOnlyAfter?: (running: Disk) => boolean;
 }
 
 export function problem(subject: Subject, code: Code, message: string, hint: string = HINTS[code]): DiskProblem {
@@ -34,7 +38,7 @@ export function problemAt(path: string, fields: string[], code: Code, message: s
 /** chown(2) takes the one above as "leave it as it is". */
 const MAX_ID = 2 ** 32 - 2;
 /** It would end a field or a line of /etc/passwd, /etc/group or /etc/shadow. */
-const ACCOUNT_SEPARATOR = /[:\p{Cc}]/u;
+export const ACCOUNT_SEPARATOR = /[:\p{Cc}]/u;
 
 function* ownerRefusals(entry: DiskEntry): Generator<DiskProblem> {
   for (const role of ['user', 'group'] as const) {

@@ -52,7 +52,7 @@ const TRIGGERS: Record<string, [keys: RegExp, example: string] | undefined> = {
   path: [/^Path\.(?:Path(?:Exists|ExistsGlob|Changed|Modified)|DirectoryNotEmpty)$/, 'PathChanged'],
 };
 /** Services of the OS that have one ExecStart, so that a drop-in for them can be judged without their own file. */
-const PACKAGED_DAEMONS = ['kubelet', 'crio', 'containerd', 'sshd', 'chronyd', 'NetworkManager'];
+const PACKAGED_DAEMONS = ['kubelet', 'crio', 'containerd', 'sshd', 'ssh', 'chronyd', 'NetworkManager'];
 /** A compressed file can hold megabytes. No real unit comes near this, so a larger one is not judged. */
 const MAX_UNIT_BYTES = 64 * 1024;
 const WORD = /(?:[^\s"'\\]|\\.?|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')+|["']/gs;
@@ -79,8 +79,21 @@ function commandsIn(line: string): string[][] {
   return commands.filter((words) => words.length > 0);
 }
 
+/** `flags` are the prefixes, such as `-` for a command that may fail. */
+function programOf([word = '']: string[]): { flags: string; program: string } {
+  const [, flags = '', program = ''] = /^([-@:+!|]*)(.*)$/s.exec(word.replace(/["']/g, '')) ?? [];
+  return { flags, program };
+}
+
+export function programsOf(settings: UnitSettings): string[] {
+  const lines = [...settings].flatMap(([key, values]) =>
+    /^Service\.Exec(?:Condition|Start|Reload|Stop)/.test(key) ? values : [],
+  );
+  return lines.flatMap(commandsIn).map((words) => programOf(words).program);
+}
+
 function commandFault(words: string[]): string | undefined {
-  const [, flags = '', program = ''] = /^([-@:+!|]*)(.*)$/s.exec((words[0] ?? '').replace(/["']/g, '')) ?? [];
+  const { flags, program } = programOf(words);
   if (flags.includes('-')) return undefined;
   if (words.some((word) => word === '"' || word === "'")) return 'has a quote that is never closed';
   return /^[^/%].*\//.test(program) ? 'names its program by a relative path' : undefined;
@@ -165,35 +178,53 @@ function unitFiles({ entries }: Disk): { files: Map<string, FileEntry>; dropins:
   return { files, dropins };
 }
 
-export function* unitWarnings(disk: Disk): Generator<DiskProblem> {
+export interface LoadedUnit {
+  name: string;
+  /** With its drop-ins. */
+  settings: UnitSettings;
+  /** Its own file, or else its last drop-in. */
+  path: string;
+  /** Why systemd would not load it. */
+  fault?: DiskProblem;
+}
+
+/** The units whose text is known, or of those only the ones that are `wanted`. */
+export function loadUnits(disk: Disk, wanted?: readonly string[]): LoadedUnit[] {
   const { files, dropins } = unitFiles(disk);
-  for (const name of new Set([...files.keys(), ...dropins.keys(), ...disk.units.keys()])) {
+  return [...new Set(wanted ?? [...files.keys(), ...dropins.keys(), ...disk.units.keys()])].flatMap((name) => {
     const [, stem = '', type = ''] = UNIT_FILE.exec(name) ?? [];
-    if (!type || disk.entries.get(`${SYSTEMD_DIRECTORY}/${name}`)?.kind === 'link') continue;
+    if (!type || disk.entries.get(`${SYSTEMD_DIRECTORY}/${name}`)?.kind === 'link') return [];
     const file = files.get(name) ?? files.get(name.replace(/@.*\./s, '@.'));
     const isPackaged = !file && type === 'service' && PACKAGED_DAEMONS.includes(stem);
     // With no section, a file is empty, which systemd takes for a mask, or stands for what a dump left out.
-    if (!file?.contents.includes('[') && !isPackaged) continue;
+    if (!file?.contents.includes('[') && !isPackaged) return [];
     const applicable = dropinOwners(stem, type).flatMap((owner) => dropins.get(owner) ?? []);
     const byName = new Map(applicable.map((entry) => [posix.basename(entry.path), entry]));
     const ordered = [...byName.keys()].sort().map((each) => byName.get(each) as FileEntry);
-    if (ordered.reduce((sum, { contents }) => sum + contents.length, file?.contents.length ?? 0) > MAX_UNIT_BYTES)
-      continue;
+    const bytes = ordered.reduce((sum, { contents }) => sum + contents.length, file?.contents.length ?? 0);
+    const path = (file ?? ordered.at(-1))?.path;
+    if (!path || bytes > MAX_UNIT_BYTES) return [];
     const base = file?.contents.toString() ?? '[Service]\nExecStart=/packaged';
     const settings = readUnitSettings([base, ...ordered.map(({ contents }) => contents.toString())]);
-
     const fault = loadFault(stem, type, settings);
+    if (!fault) return { name, settings, path };
     // A fault that the unit's file does not have alone is put down to its last drop-in.
-    const isOwn = file && fault === loadFault(stem, type, readUnitSettings([base]));
-    const blamed = isOwn ? file : ordered.at(-1);
-    if (fault && blamed) {
-      const message = `systemd would not load ${quote(name)}: ${fault}`;
-      yield problem({ path: blamed.path, fields: ['contents'] }, 'unit-not-loadable', message);
-    }
-    const enablingFault = file && disk.units.get(name)?.enabled && installFault(settings, disk);
-    if (enablingFault) {
-      const [code, message] = enablingFault;
-      yield problem({ path: file.path, fields: ['contents'] }, code, `${quote(name)}: ${message}`);
-    }
+    const isOwn = fault === loadFault(stem, type, readUnitSettings([base]));
+    const subject = { path: (!isOwn && ordered.at(-1)?.path) || path, fields: ['contents'] };
+    return {
+      name,
+      settings,
+      path,
+      fault: problem(subject, 'unit-not-loadable', `systemd would not load ${quote(name)}: ${fault}`),
+    };
+  });
+}
+
+export function* unitWarnings(disk: Disk, units = loadUnits(disk)): Generator<DiskProblem> {
+  for (const { name, settings, path, fault } of units) {
+    if (fault) yield fault;
+    const hasFile = posix.dirname(path) === SYSTEMD_DIRECTORY;
+    const [code, message] = (hasFile && disk.units.get(name)?.enabled && installFault(settings, disk)) || [];
+    if (code) yield problem({ path, fields: ['contents'] }, code, `${quote(name)}: ${message}`);
   }
 }

@@ -1,8 +1,10 @@
 /** Reads the fields of an object by a table of their types, so that the generators see only well-formed values. */
+
+import { formatDuration, parseNanoseconds } from '../api/duration.js';
 import { isObject } from '../ignition/json.js';
 import type { JsonObject } from '../ignition/types.js';
 import { closestName } from '../ignition/unknown-keys.js';
-import { formatDuration, parseNanoseconds, parseQuantity } from './go-values.js';
+import { parseQuantity } from './go-values.js';
 import type { Report } from './report.js';
 
 interface Scalar {
@@ -68,12 +70,19 @@ export interface Reading {
   report: Pick<Report, 'warn' | 'refuse'>;
   /** Go's decoder matches keys in any letter case. The API server, which prunes the other fields, does not. */
   ignoreCase?: boolean;
-  /** Keeps keys that the table lacks, as they are. */
-  keepUnknown?: boolean;
+  /**
+   * A key that the table lacks is dropped with a warning, unless this says to keep it in silence, or to pass on with a
+   * warning one that does not look misspelt, since it may be newer than the table.
+   */
+  unknown?: 'keep' | 'pass on';
 }
 
 // go-yaml writes any other key in a form that the kubelet's settings never need.
 const MAP_KEY = /^[!-~]{1,128}$/;
+
+const hasPlainKeys = (value: unknown): boolean =>
+  typeof value !== 'object' ||
+  Object.entries(value ?? {}).every(([key, inner]) => MAP_KEY.test(key) && hasPlainKeys(inner));
 
 function readObject(fields: ReadonlyMap<string, Field>, given: JsonObject, path: string, reading: Reading): JsonObject {
   const entries: [string, unknown][] = [];
@@ -83,10 +92,12 @@ function readObject(fields: ReadonlyMap<string, Field>, given: JsonObject, path:
     const [field, at] = [fields.get(name), `${path}.${key.slice(0, 64)}`];
     if (name !== key) reading.report.warn('key-case', at, `${key} is read as ${name}`, `write ${name}`);
     if (field) entries.push([name, readField(field, value, at, reading)]);
-    else if (reading.keepUnknown) entries.push([key, value]);
+    else if (reading.unknown === 'keep') entries.push([key, value]);
     else {
       const meant = closestName(key, [...fields.keys()]);
-      const message = `unknown key ${JSON.stringify(key.slice(0, 64))} is ignored`;
+      const isPassedOn = reading.unknown === 'pass on' && !meant && hasPlainKeys({ [key]: value });
+      if (isPassedOn) entries.push([key, value]);
+      const message = `unknown key ${JSON.stringify(key.slice(0, 64))} is ${isPassedOn ? 'passed on unchecked' : 'ignored'}`;
       reading.report.warn('unknown-key', at, message, meant && `did you mean ${meant}?`);
     }
   }

@@ -268,7 +268,7 @@ it("judges a repository's files as OpenShift would, and refuses nothing for kube
   const inferred = { metadata: { name: 'worker' }, spec: pool('worker').spec };
   const objects = [
     kubeletConfig('a', { cpuManagerPolicy: 'static', podPidsLimit: 0 }),
-    kubeletConfig('b', { evictionSoft: { 'memory.available': '1Gi' } }),
+    kubeletConfig('b', { imageGCLowThresholdPercent: 90 }),
     kubeletConfig('c', {}, { machineConfigPoolSelector: selecting('infra') }),
   ];
   const { results } = generateConfigs({ pools: [inferred], configs: [], objects });
@@ -305,10 +305,10 @@ describe('a value that stops the kubelet', () => {
     }
   });
 
-  it("is judged with the base, and only warned of where the node's own file may settle it", () => {
+  it('is judged with the base, or with the defaults of a kubeadm node', () => {
     const state = (cluster, settings) => cluster.apply(kubeletConfig('tune', settings)).result('tune').state;
     const [low, soft] = [{ imageGCLowThresholdPercent: 90 }, { evictionSoft: { 'memory.available': '1Gi' } }];
-    expect([state(openShift(), low), state(kubeadm(), low)]).toEqual(['Refused', 'Generated']);
+    expect([state(openShift(), low), state(kubeadm(), low)]).toEqual(['Refused', 'Refused']);
     expect([state(kubeadm(), soft), state(kubeadm(), { cpuManagerPolicy: 'static' })]).toEqual(['Refused', 'Refused']);
   });
 });

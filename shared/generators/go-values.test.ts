@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { formatDuration, goYaml, parseNanoseconds, parseQuantity } from './go-values.js';
+import { formatDuration, parseNanoseconds } from '../api/duration.js';
+import { goYaml, parseQuantity } from './go-values.js';
 
 it('spells durations as Go does', () => {
   const spelt = {

@@ -6,45 +6,6 @@ import { writeText } from '../render/go-yaml-text.js';
 const SECOND = 10n ** 9n;
 const MAX_INT64 = 2n ** 63n - 1n;
 const MAX_LENGTH = 100;
-const NANOSECONDS: Record<string, bigint> = {
-  ns: 1n,
-  us: 1000n,
-  '\u00b5s': 1000n,
-  '\u03bcs': 1000n,
-  ms: 10n ** 6n,
-  s: SECOND,
-  m: 60n * SECOND,
-  h: 3600n * SECOND,
-};
-const DURATION_TERM = /(?=\.?\d)(\d*)(?:\.(\d*))?(ns|[u\u00b5\u03bcm]s|s|m|h)/g;
-
-export function parseNanoseconds(text: string): bigint | undefined {
-  const terms = text.replace(/^[-+]/, '');
-  if (terms === '0') return 0n;
-  if (terms === '' || terms.length > MAX_LENGTH || terms.replace(DURATION_TERM, '') !== '') return undefined;
-  let sum = 0n;
-  for (const [, whole = '', fraction = '', unit = ''] of terms.matchAll(DURATION_TERM)) {
-    sum += (BigInt(whole + fraction) * (NANOSECONDS[unit] ?? 0n)) / 10n ** BigInt(fraction.length);
-  }
-  if (sum > MAX_INT64) return undefined;
-  return text.startsWith('-') ? -sum : sum;
-}
-
-function decimal(amount: bigint, unit: bigint): string {
-  const fraction = String(unit + (amount % unit)).slice(1);
-  return `${amount / unit}.${fraction}`.replace(/\.?0*$/, '');
-}
-
-export function formatDuration(nanoseconds: bigint): string {
-  if (nanoseconds < 0n) return `-${formatDuration(-nanoseconds)}`;
-  if (nanoseconds === 0n) return '0s';
-  if (nanoseconds < 1000n) return `${nanoseconds}ns`;
-  if (nanoseconds < 10n ** 6n) return `${decimal(nanoseconds, 1000n)}\u00b5s`;
-  if (nanoseconds < SECOND) return `${decimal(nanoseconds, 10n ** 6n)}ms`;
-  const minutes = nanoseconds / (60n * SECOND);
-  const larger = `${minutes >= 60n ? `${minutes / 60n}h` : ''}${minutes > 0n ? `${minutes % 60n}m` : ''}`;
-  return `${larger}${decimal(nanoseconds % (60n * SECOND), SECOND)}s`;
-}
 
 const BINARY = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
 const DECIMAL = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];

@@ -2,7 +2,6 @@
 import type { MachineConfig } from '../api/machine-config.js';
 import { ROLE_LABEL } from '../api/names.js';
 import { compareText } from '../order.js';
-import { selectSources } from '../render/sources.js';
 import { pathsOf, textOf } from './files.js';
 import { DROP_IN_FOLDER, KUBELET_CONF } from './kubelet/conf.js';
 import { madeFrom } from './record.js';
@@ -97,9 +96,10 @@ class PoolFiles {
   }
 }
 
-export function reportHidden({ pools, configs, reports }: Workspace): void {
+export function reportHidden(workspace: Workspace): void {
+  const { pools, reports } = workspace;
   for (const pool of pools) {
-    const files = new PoolFiles(pool.metadata.name, selectSources(pool, [...configs.values()]), reports);
+    const files = new PoolFiles(pool.metadata.name, workspace.sourcesOf(pool), reports);
     for (const report of reports) if (report.state === 'Generated') files.reportLosses(report);
     files.reportUnseenLosses();
   }

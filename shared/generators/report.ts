@@ -1,3 +1,4 @@
+import { allows, withWayToAllow } from '../api/allow.js';
 import { type Diagnostic, isError } from '../diagnostic.js';
 import { CONFIG_LIMITS } from '../limits.js';
 import { type GeneratorObject, labelOf } from './objects.js';
@@ -59,6 +60,12 @@ export class Report {
   refuse(code: string, path: string | undefined, message: string, hint?: string): undefined {
     const reason = this.add({ severity: 'error', code, path, message, hint });
     if (this.state !== 'Refused') Object.assign(this.result, { state: 'Refused', reason });
+  }
+
+  /** Refuses what is known to do harm, unless the nodes run it already or the object's annotation allows it. */
+  harm(isRunning: boolean, code: string, path: string | undefined, message: string, hint?: string): void {
+    if (isRunning || allows(this.object, code)) this.warn(code, path, message, hint);
+    else this.refuse(code, path, message, withWayToAllow(hint, code));
   }
 
   /** Says why nothing is generated from an object that has no error. The first reason stands. */

@@ -4,13 +4,15 @@ import type { MachineConfig } from '../api/machine-config.js';
 import { GROUP } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { isEmptySelector, poolSelects } from '../api/selector.js';
-import { digestOf, type Files, parseToml, pathsOf } from './files.js';
+import { isKubeletFile, type KubeletSum, sumKubeletFiles } from '../known-files/kubelet.js';
+import { runningConfigs } from '../render/harm.js';
+import { digestOf, type Files, parseToml, pathsOf, textOf } from './files.js';
 import { ONE_OBJECT } from './hidden.js';
 import { INHERITED_KEY, type KubeletBases, templateOf } from './kubelet/base.js';
 import { KUBELET_CONF } from './kubelet/conf.js';
 import { dropInFiles } from './kubelet/drop-in.js';
 import { kubeletFiles } from './kubelet/kubelet-config.js';
-import { readKubeletSpec } from './kubelet/spec.js';
+import { checkForPool, type KubeletPool, readKubeletSpec } from './kubelet/spec.js';
 import { BUILT_IN_LABEL, SUFFIX_ANNOTATION } from './objects.js';
 import {
   type GeneratedRecord,
@@ -26,6 +28,8 @@ import { baseRoleOf, type Difference, reportNoBase, type Workspace } from './wor
 
 const SELECTOR = 'spec.machineConfigPoolSelector';
 const MAX_SUFFIX = 9;
+/** An object whose pool is not in the input is checked for this one, which has no configs. */
+const NO_POOL: MachineConfigPool = { metadata: { name: 'unknown' }, spec: {} };
 
 /** One object, read. */
 interface Selecting {
@@ -37,6 +41,18 @@ interface Selecting {
 }
 
 type Reader = (report: Report) => { selector?: LabelSelector; filesFor: Selecting['filesFor'] };
+
+/** In merge order, so that a later config's file replaces an earlier one's. */
+function kubeletFilesIn(configs: MachineConfig[]): Files {
+  const entries = configs.flatMap((config) =>
+    pathsOf(config)
+      .filter(isKubeletFile)
+      .map((path) => [path, textOf(config, path) ?? '']),
+  );
+  return Object.fromEntries(entries);
+}
+
+const kubeletOf = (configs: MachineConfig[]): KubeletSum => sumKubeletFiles(Object.entries(kubeletFilesIn(configs)));
 
 function kubeletReader(workspace: Workspace, bases: KubeletBases): Reader {
   const lastIn = new Map<MachineConfigPool, Report>();
@@ -54,12 +70,20 @@ function kubeletReader(workspace: Workspace, bases: KubeletBases): Reader {
     const filesFor: Selecting['filesFor'] = (pool, suffix) => {
       const wroteWholeFile = pathsOf(workspace.configs.get(nameFor(pool, 'kubelet', suffix))).includes(KUBELET_CONF);
       const without = bases.hasBase(pool) || wroteWholeFile ? 'missing' : workspace.withoutBase(pool, templateOf(pool));
+      const place: KubeletPool = {
+        pool,
+        nodes: without === 'missing' ? 'openshift' : without,
+        files: () => kubeletFilesIn(workspace.sourcesOf(pool)),
+        running: () =>
+          runningConfigs(pool, workspace.pools, workspace.input.configs).map((config) => kubeletOf([config])),
+      };
+      checkForPool(spec, place, report);
       if (without === 'missing') {
         const base = bases.baseFor(pool, report);
-        return base && kubeletFiles(spec, base, pool, report);
+        return base && kubeletFiles(spec, base, place, report);
       }
-      if (without === 'unsure') warnUnsure(pool, report);
-      return dropInFiles(spec, { pool, suffix, isKubeadm: without === 'kubeadm' }, report);
+      if (without === 'unsure' && pool !== NO_POOL) warnUnsure(pool, report);
+      return dropInFiles(spec, place, suffix, report);
     };
     return { selector: spec.machineConfigPoolSelector, filesFor };
   };
@@ -74,6 +98,17 @@ function runtimeReader(workspace: Workspace, bases: KubeletBases): Reader {
       if (!hasBase && workspace.withoutBase(pool, base) === 'kubeadm') reportNoBase(pool, report);
       const storage = (): ReturnType<typeof parseToml> =>
         workspace.baseFile(pool, base, STORAGE_CONF, parseToml, [report]);
+      const { pidsLimit = 0 } = spec.containerRuntimeConfig ?? {};
+      const podLimit = pidsLimit > 0 ? Number(kubeletOf(workspace.sourcesOf(pool)).settings.get('podPidsLimit')) : 0;
+      if (podLimit > 0 && pidsLimit > podLimit) {
+        const message = `has no effect above ${podLimit}, the limit of a whole pod in the pool ${pool.metadata.name}`;
+        report.warn(
+          'hidden-setting',
+          'spec.containerRuntimeConfig.pidsLimit',
+          message,
+          'set podPidsLimit in a KubeletConfig',
+        );
+      }
       return runtimeFiles(spec.containerRuntimeConfig ?? {}, storage, report);
     };
     return { selector: spec.machineConfigPoolSelector, filesFor };
@@ -150,6 +185,7 @@ class Series {
         name: olderName(owned, pool.metadata.name, this.subject) ?? nameFor(pool, this.subject, suffix ?? ''),
         files: filesFor(pool, suffix ?? ''),
       }));
+      if (report.state === 'Unknown' && pools.length === 0) filesFor(NO_POOL, '');
       if (report.state !== 'Generated') continue;
       report.result.suffix = suffix;
       for (const { pool, name, files = {} } of drafts) {

@@ -1,8 +1,8 @@
 /** A generated file as keys and values, so that two versions of it are compared by what they mean. */
 import { isObject } from '../ignition/json.js';
 import type { JsonObject } from '../ignition/types.js';
+import { REGISTRIES_CONF, readRegistries } from '../known-files/runtime.js';
 import { compareText } from '../order.js';
-import { REGISTRIES_CONF } from '../update/registries.js';
 import { dig, digestOf, mapsIn, parseJson, parseToml } from './files.js';
 import {
   DROP_IN_FOLDER,
@@ -13,7 +13,7 @@ import {
   parseKubeletConf,
 } from './kubelet/conf.js';
 import { SIZING_FILE } from './kubelet/kubelet-config.js';
-import { readRegistries, SEARCH_CONF } from './registries/conf.js';
+import { SEARCH_CONF } from './registries/conf.js';
 import { NAMESPACE_POLICIES, POLICY_JSON } from './registries/policy.js';
 import { CRIO_DROP_IN, STORAGE_CONF } from './runtime.js';
 

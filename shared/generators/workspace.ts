@@ -1,10 +1,12 @@
 /** The cluster's configs while the generators work on them: where bases are found, and what is kept or replaced. */
 import { isDeepStrictEqual } from 'node:util';
+import { ALLOW_ANNOTATION } from '../api/allow.js';
 import type { OwnerReference } from '../api/kubernetes.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import { API_VERSION, ConfigAnnotation, ROLE_LABEL } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { compareText } from '../order.js';
+import { selectSources } from '../render/sources.js';
 import { dig, digestOf, type Files, filesOf, IGNITION_VERSION, mapsIn, specFor, textOf } from './files.js';
 import { type GeneratorObject, kindOfLabel } from './objects.js';
 import { type GeneratedRecord, RECORD_ANNOTATION, recordOf } from './record.js';
@@ -107,6 +109,10 @@ export class Workspace {
     return reports.find(({ object }) => object.metadata.name === name);
   }
 
+  sourcesOf(pool: MachineConfigPool): MachineConfig[] {
+    return selectSources(pool, [...this.configs.values()]);
+  }
+
   isListed(kind: string): boolean {
     return this.input.listed?.includes(kind) ?? false;
   }
@@ -180,12 +186,16 @@ export class Workspace {
       digest,
       kept: isKept && held !== digest ? held : undefined,
     };
+    // The pool's merge is judged too, and there the config stands for its objects.
+    const { [ALLOW_ANNOTATION]: _, ...annotations } = stored?.metadata.annotations ?? {};
+    const allowed = reports.flatMap(({ object }) => object.metadata.annotations?.[ALLOW_ANNOTATION] ?? []).join();
     const metadata = {
       ...stored?.metadata,
       name,
       labels: { ...stored?.metadata.labels, [ROLE_LABEL]: pool.metadata.name },
       annotations: {
-        ...stored?.metadata.annotations,
+        ...annotations,
+        ...(allowed && { [ALLOW_ANNOTATION]: allowed }),
         ...(!isKept && { [ConfigAnnotation.generatedBy]: 'mcfg-generator' }),
         [RECORD_ANNOTATION]: JSON.stringify(record),
       },

@@ -13,6 +13,7 @@ export const HINTS = {
   'spec2-key': 'remove it',
   'key-case': 'use the documented spelling',
   'implied-mode': 'set a mode, such as 0644',
+  'invalid-policy': 'use Restart, Reload or Reboot',
   'invalid-name': 'rename it',
   // Ignition's rules.
   'missing-field': 'set it',
@@ -54,7 +55,19 @@ export const HINTS = {
   'invalid-owner': 'give an id from 0 up, or a name',
   'invalid-link': 'correct the target',
   'invalid-password-hash': 'give the hash alone, as mkpasswd prints it',
+  'not-a-password-hash': 'give what mkpasswd or openssl passwd -6 prints',
+  'invalid-ssh-key': 'paste the line of the .pub file whole, with no line break, added space or curly quotes',
   'invalid-image': 'write registry/name:tag or registry/name@sha256:digest, with the name in lower case',
+  // Files and units that would not work.
+  'stops-kubelet': 'correct it',
+  'stops-runtime': 'correct it, or the container runtime can run no pods',
+  'stops-sshd': 'correct it, or sshd does not start; sshd -t -f FILE checks a file',
+  'bad-syntax': 'correct it, or the program that reads it skips or refuses it',
+  'never-read': 'rename it',
+  'pasted-text': 'type that part again, with plain quotes, spaces and dashes',
+  'cannot-run': 'correct the script',
+  'ordering-cycle':
+    'remove an After= or Before=; a service that must start before basic.target needs DefaultDependencies=no',
   // What depends on the host.
   'wiped-path': 'use a path under /etc or /var, or make it at each boot with a file in /etc/tmpfiles.d',
   'read-only-path': 'use a path under /etc, /var or /usr/local',

@@ -73,16 +73,8 @@ export class Findings {
     return this.counts.error > 0;
   }
 
-  /** With `written`, the object as it was given, paths keep the letter case that its author used. */
   diagnostics(config?: string, written?: unknown): Diagnostic[] {
-    return this.list.map(({ severity, code, message, hint, steps }) => ({
-      severity,
-      code,
-      message,
-      hint: hint ?? HINTS[code],
-      ...(config ? { config } : {}),
-      ...(steps.length > 0 ? { path: formatPath(spellAsWritten(steps, written)) } : {}),
-    }));
+    return this.list.map((finding) => diagnosticOf(finding, config, written));
   }
 
   private add(finding: Finding): void {
@@ -94,6 +86,22 @@ export class Findings {
       this.list.push({ severity, code: 'too-many-problems', message, steps: [] });
     }
   }
+}
+
+/** With `written`, the object as it was given, the path keeps the letter case that its author used. */
+export function diagnosticOf(
+  { severity, code, message, hint, steps }: Finding,
+  config?: string,
+  written?: unknown,
+): Diagnostic {
+  return {
+    severity,
+    code,
+    message,
+    hint: hint ?? HINTS[code],
+    ...(config ? { config } : {}),
+    ...(steps.length > 0 ? { path: formatPath(spellAsWritten(steps, written)) } : {}),
+  };
 }
 
 export function formatPath(steps: Step[]): string {

@@ -1,5 +1,5 @@
 import type { DisruptionAction } from '../api/machine-configuration.js';
-import type { KnownFile, OsFamily } from './model.js';
+import type { HostFacts, KnownFile, OsFamily } from './model.js';
 import { KNOWN_FILES } from './table.js';
 
 const directoryOf = (row: KnownFile, path: string): string | undefined =>
@@ -24,7 +24,7 @@ export function knownFile(path: string, os?: OsFamily): KnownFile | undefined {
 
 /** The kind whose directory holds this path under a name that is never read. */
 export function ignoredBy(path: string, os?: OsFamily): KnownFile | undefined {
-  return find(os, (row) => directoryOf(row, path) !== undefined && !reads(row, path));
+  return knownFile(path) ? undefined : find(os, (row) => directoryOf(row, path) !== undefined);
 }
 
 /** A file of no known kind may hold a secret. */
@@ -41,8 +41,25 @@ export function actionsThatApply(path: string, removes: boolean, os?: OsFamily):
   return !effect || effect.command || (removes && !effect.undoesRemoval) ? undefined : effect.actions;
 }
 
+/** Whether a policy for this path covers some file that has a known effect. */
+export function canApplyWithin(path: string): boolean {
+  const overlaps = (known: string): boolean => `${known}/`.startsWith(`${path}/`);
+  const rows = KNOWN_FILES.filter(({ effect }) => effect);
+  return rows.some((row) => reads(row, path) || [...(row.files ?? []), ...(row.directories ?? [])].some(overlaps));
+}
+
 /** The family of a Node's `status.nodeInfo.osImage`, such as `Ubuntu 24.04.1 LTS`. */
 export function osFamilyOf(osImage = ''): OsFamily | undefined {
   if (/\bCoreOS\b/.test(osImage)) return 'coreos';
   return /^(?:Debian|Ubuntu)\b/.test(osImage) ? 'debian' : undefined;
+}
+
+/** What these Nodes have in common. */
+export function hostFactsOf(nodes: readonly { status?: { nodeInfo?: object } }[]): HostFacts {
+  const infos = nodes.map(({ status }): { osImage?: string; kubeletVersion?: string } => status?.nodeInfo ?? {});
+  const shared = <T>(values: T[]): T | undefined => (new Set(values).size === 1 ? values[0] : undefined);
+  const built = infos.map(({ kubeletVersion }) =>
+    (['k3s', 'rke2'] as const).find((name) => kubeletVersion?.includes(`+${name}`)),
+  );
+  return { os: shared(infos.map(({ osImage }) => osFamilyOf(osImage))), distribution: shared(built) };
 }

@@ -4,6 +4,13 @@ import type { DisruptionAction } from '../api/machine-configuration.js';
 export const OS_FAMILIES = ['coreos', 'debian'] as const;
 export type OsFamily = (typeof OS_FAMILIES)[number];
 
+/** What all the nodes of a pool are known to run. */
+export interface HostFacts {
+  os?: OsFamily;
+  /** A distribution that runs the kubelet inside a service of its own. */
+  distribution?: 'k3s' | 'rke2';
+}
+
 /** In a checker's arguments, the path of the file to check. */
 export const FILE_ARGUMENT = '{file}';
 
@@ -30,7 +37,22 @@ export interface KnownFile {
   names?: { pattern: RegExp; rule: string };
   /** `never` and `always` are by the file's purpose. `maybe` means that its syntax has room for a credential. */
   secrets: 'never' | 'maybe' | 'always';
-  syntax?: 'sysctl' | 'modules' | 'pem' | 'toml' | 'json' | 'yaml' | 'sshd' | 'sudoers' | 'ini' | 'limits' | 'fstab';
+  syntax?:
+    | 'sysctl'
+    | 'modules'
+    | 'pem'
+    | 'toml'
+    | 'containerd'
+    | 'registries'
+    | 'json'
+    | 'yaml'
+    | 'sshd'
+    | 'sudoers'
+    | 'ini'
+    | 'limits'
+    | 'fstab';
+  /** What does not work if the syntax is wrong. The kubelet's own files are judged as a sum instead. */
+  stops?: 'kubelet' | 'runtime' | 'sshd';
   /** The host's own check of a file that is not yet in place. It changes nothing, and exits 0 if the file is sound. */
   checker?: string[];
   /** Unset if only a reboot is known to put the file in force. */

@@ -1,10 +1,19 @@
-/** Refuses a change of target that no running node could make. What is wrong with a config alone, rendering finds. */
+/** Refuses a change of target that no running node could make, or that is known to harm it. */
 import { isDeepStrictEqual } from 'node:util';
+import { ALLOW_ANNOTATION, allows } from '../api/allow.js';
 import { type MachineConfig, NO_CONFIG } from '../api/machine-config.js';
 import type { MachineConfigurationSpec } from '../api/machine-configuration.js';
-import type { SourceVersion } from '../api/pool.js';
+import type { MachineConfigPool, SourceVersion } from '../api/pool.js';
 import { type Diagnostic, isError } from '../diagnostic.js';
+import { unlessInvalid } from '../disk/harm.js';
+import { warnOfLosses } from '../disk/losses.js';
+import { readDisk } from '../disk/read.js';
+import { hostFactsOf } from '../known-files/lookup.js';
+import type { HostFacts, OsFamily } from '../known-files/model.js';
+import { asRefusal, refuseHarm, runningConfigs } from '../render/harm.js';
+import type { RenderResult } from '../render/render.js';
 import { checkReconcilable } from '../update/reconcilable.js';
+import type { Snapshot } from './snapshot.js';
 
 export interface TargetChange {
   from: MachineConfig;
@@ -52,4 +61,51 @@ export function checkTargetChange({ from, to, previousSources, sources, override
     if (blamed || changes.length === 0) return blamed ?? diagnostic;
     return { ...diagnostic, config: undefined, message: `${diagnostic.message}, after ${changes.join(' and ')}` };
   });
+}
+
+/** A config that the pool has had before is a way back, so a key that was only just added can always be taken away. */
+function checkLastKey(
+  pool: MachineConfigPool,
+  { rendered, sources }: RenderResult,
+  running: MachineConfig[],
+): Diagnostic[] {
+  const from = running.find(({ metadata }) => metadata.name === pool.status?.configuration?.name);
+  const had = [...running.map(({ metadata }) => metadata), ...(pool.status?.revisions ?? [])];
+  if (!from || !rendered || had.some(({ name }) => name === rendered.metadata.name)) return [];
+  const losses = unlessInvalid(() => warnOfLosses(pool.metadata.name, readDisk(from), readDisk(rendered))) ?? [];
+  return losses
+    .filter(({ code }) => code === 'last-ssh-key' && ![pool, ...sources].some((each) => allows(each, code)))
+    .map(asRefusal);
+}
+
+/**
+ * A render's diagnostics, with an error for each harm that would be new to the pool's nodes. `previous` is what they
+ * run, where the snapshot does not tell.
+ */
+export function checkRender(
+  { pools, configs, memo }: Snapshot,
+  pool: MachineConfigPool,
+  render: RenderResult,
+  previous?: MachineConfig,
+): Diagnostic[] {
+  // Its nodes have it already, even if the rendered config has since been deleted.
+  if (render.rendered && render.rendered.metadata.name === pool.spec.configuration?.name) return render.diagnostics;
+  const running = [...runningConfigs(pool, pools, configs), ...(previous ? [previous] : [])];
+  return memo.get(
+    pool.metadata.name,
+    'harm',
+    [render, pool.metadata.annotations?.[ALLOW_ANNOTATION], ...running],
+    () => [...refuseHarm(render, running), ...checkLastKey(pool, render, running)],
+  );
+}
+
+/** What each pool's nodes run. A pool with no nodes goes by the whole cluster's. `os` overrides what they report. */
+export function hostsOf(nodes: Snapshot['nodes'], os?: OsFamily): (pool: MachineConfigPool) => HostFacts {
+  return ({ metadata }) => {
+    const members = nodes.members(metadata.name).list();
+    const facts = hostFactsOf(
+      (members.length > 0 ? members : nodes.all()).flatMap(({ name }) => nodes.object(name) ?? []),
+    );
+    return { ...facts, os: os ?? facts.os };
+  };
 }

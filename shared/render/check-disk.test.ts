@@ -7,7 +7,7 @@ import { checkConfigSet } from './check-set.js';
 import { configWith, file, ignition, machineConfig, poolOf, render } from './testing/configs.js';
 
 const configOf = ({ spec, ...lists }, name = '50-x') => machineConfig(name, { ...spec, config: ignition(lists) });
-const check = (...configs) => checkConfigSet(configs, [poolOf('worker')]);
+const check = (...configs) => checkConfigSet(configs, [poolOf('worker')], { hostOf: () => ({ os: 'coreos' }) });
 const summary = (diagnostics) =>
   diagnostics.map(({ severity, code, path }) => `${severity} ${code} ${path?.replace('spec.config.', '')}`);
 const files = (...paths) => ({ files: paths.map((path) => file(path)) });
@@ -52,7 +52,7 @@ describe('what no node can do', () => {
 
   it.each([
     [owned({ user: { id: -1 } }), owned({ user: { id: 0 } })],
-    [{ users: [{ name: 'core', passwordHash: 'a:b' }] }, { users: [{ name: 'core', passwordHash: 'a' }] }],
+    [{ users: [{ name: 'core', passwordHash: 'a:b' }] }, { users: [{ name: 'core', passwordHash: '!' }] }],
     [{ links: [link('a\0')] }, { links: [link('a')] }],
     [{ spec: { osImageURL: 'a b' } }, { spec: { osImageURL: 'a' } }],
   ])('does no harm once a later config replaces it: %j', (bad, good) => {

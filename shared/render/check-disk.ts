@@ -1,40 +1,39 @@
 /** Judges the merge of a pool as its nodes would, and reports each problem in the source that caused it. */
 import { posix } from 'node:path';
+import { allows } from '../api/allow.js';
 import type { MachineConfigSpec } from '../api/machine-config.js';
+import type { MachineConfigPool } from '../api/pool.js';
 import { contentsReader, type ReadBytes } from '../disk/entries.js';
+import { harmsOf, unlessInvalid } from '../disk/harm.js';
 import { hostWarningsOf } from '../disk/host-warnings.js';
 import type { Disk } from '../disk/model.js';
 import { isWithin, SYSTEMD_DIRECTORY } from '../disk/paths.js';
 import { emptyDisk, readOs, splitKernelArguments } from '../disk/read.js';
 import { readSpec3 } from '../disk/read-spec3.js';
-import { refusalsOf, type Subject } from '../disk/refusals.js';
-import { UserError } from '../errors.js';
-import type { Place } from '../ignition/findings.js';
+import { type DiskProblem, refusalsOf, type Subject } from '../disk/refusals.js';
+import { diagnosticOf, quote, type Step } from '../ignition/findings.js';
 import type { MergeNode } from '../ignition/merge.js';
 import type { Spec3Config } from '../ignition/types.js';
+import { knownFile } from '../known-files/lookup.js';
+import type { HostFacts } from '../known-files/model.js';
 import type { Layer } from './layer.js';
 import { isGenerated, settersOf } from './merge-os.js';
 import type { Stack } from './stack.js';
 
-type MergedSpec = MachineConfigSpec & { config: Spec3Config };
+export type MergedSpec = MachineConfigSpec & { config: Spec3Config };
 
 const NO_BYTES = Buffer.alloc(0);
 
-/** The checks read no contents but those of units, so the rest are not decoded. */
-function outlineOf(spec: MergedSpec): Disk {
+/** Only the contents that some check reads are decoded. `all` is for the warnings, which read scripts too. */
+function outlineOf(spec: MergedSpec, all = false): Disk {
   const decode = contentsReader();
-  const unitBytes: ReadBytes = (path, resource) => {
-    try {
-      return isWithin(path, SYSTEMD_DIRECTORY) ? decode(path, resource) : NO_BYTES;
-    } catch (error) {
-      // The source has had its own diagnostic.
-      if (error instanceof UserError) return NO_BYTES;
-      throw error;
-    }
-  };
+  const isRead = (path: string): boolean =>
+    all || isWithin(path, SYSTEMD_DIRECTORY) || knownFile(path)?.syntax !== undefined;
+  const bytesOf: ReadBytes = (path, resource) =>
+    (isRead(path) && unlessInvalid(() => decode(path, resource))) || NO_BYTES;
   const disk = { ...emptyDisk(), os: readOs(spec) };
   const users = spec.config.passwd?.users?.filter(({ name }) => name);
-  readSpec3(disk, { ...spec.config, passwd: { users } }, unitBytes);
+  readSpec3(disk, { ...spec.config, passwd: { users } }, bytesOf);
   return disk;
 }
 
@@ -46,12 +45,13 @@ function nodeAt(path: string, disk: Disk, stack: Stack): MergeNode | undefined {
   return path === `${SYSTEMD_DIRECTORY}/${name}` ? unit : unit?.entries('dropins').get(posix.basename(path));
 }
 
-type Blame = { layer?: Layer; place: Place };
+/** The source that caused a problem, and the field in it. With no source, it is the pool's own. */
+type Blame = { layer?: Layer; steps: Step[] };
 
 function blameEntry(entry: MergeNode | undefined, fields: string[], stack: Stack): Blame {
   const field = fields.reduce((node, name) => node?.child(name), entry);
   const part = field?.parts.at(-1) ?? entry?.parts.at(-1);
-  return part ? { layer: stack.layerOf(part), place: stack.placeOfPart(part) } : { place: stack.placeOf() };
+  return part ? { layer: stack.layerOf(part), steps: stack.sourceSteps(part) } : { steps: [] };
 }
 
 function blamer(disk: Disk, stack: Stack): (subject: Subject) => Blame {
@@ -67,35 +67,61 @@ function blamer(disk: Disk, stack: Stack): (subject: Subject) => Blame {
   return (subject) => {
     if ('path' in subject) return blameEntry(nodeAt(subject.path, disk, stack), subject.fields, stack);
     if ('user' in subject) {
-      return blameEntry(stack.tree.child('passwd').entries('users').get(subject.user), subject.fields, stack);
+      const { user, fields, key } = subject;
+      const entry = stack.tree.child('passwd').entries('users').get(user);
+      const item = key && entry?.items('sshAuthorizedKeys').find((each) => String(each.value()).includes(key));
+      return item ? blameEntry(item, [], stack) : blameEntry(entry, fields, stack);
     }
-    const at = (layer?: Layer): Place => stack.placeOf(layer).at('spec').at(subject.setting);
     if (!('item' in subject)) {
       const layer = settersOf(subject.setting, stack.layers).at(-1);
-      return { layer, place: layer ? at(layer) : stack.placeOf() };
+      return { layer, steps: layer ? ['spec', subject.setting] : [] };
     }
     writers ??= writersOfArguments();
     const { layer, index = 0 } = writers.get(subject.item) ?? {};
-    return { layer, place: at(layer).at(index) };
+    return { layer, steps: ['spec', subject.setting, index] };
   };
 }
 
+/** Where one config gave the hash and a later one the contents, the later one is at fault. */
+function asStaleHash(
+  { code, subject }: DiskProblem,
+  stack: Stack,
+): (Blame & Pick<DiskProblem, 'code' | 'message'>) | undefined {
+  if (code !== 'hash-mismatch' || !('path' in subject)) return undefined;
+  const contents = stack.paths.get(subject.path)?.child('contents');
+  const [hash, source] = ['verification', 'source'].map((name) => contents?.child(name).parts.at(-1));
+  if (!hash || !source || source.layer <= hash.layer) return undefined;
+  const message = `${quote(subject.path)}: the new contents keep the verification hash that ${stack.layerOf(hash).name} gave the old`;
+  return { layer: stack.layerOf(source), steps: stack.sourceSteps(source), code: 'stale-hash', message };
+}
+
 /** Only the merge is judged, so a bad value that a later source replaces does no harm. */
-export function checkDisk(spec: MergedSpec, stack: Stack): void {
+export function checkDisk(spec: MergedSpec, stack: Stack, pool: MachineConfigPool): void {
   const disk = outlineOf(spec);
   stack.disk = disk;
   const blame = blamer(disk, stack);
-  for (const { subject, code, message, hint } of refusalsOf(disk)) blame(subject).place.error(code, message, hint);
+  for (const { subject, ...problem } of refusalsOf(disk)) {
+    const { layer, steps } = blame(subject);
+    stack.placeOf(layer).report({ ...problem, severity: 'error', steps });
+  }
+  for (const harm of harmsOf(disk, spec.config)) {
+    const { layer, ...finding } = asStaleHash(harm, stack) ?? { ...harm, ...blame(harm.subject) };
+    const diagnostic = diagnosticOf({ ...finding, severity: 'warning' }, layer?.name ?? stack.pool, layer?.source);
+    const isAllowed = [pool, layer?.source ?? pool].some((each) => allows(each, finding.code));
+    stack.harms.push({ ...harm, diagnostic, isAllowed });
+  }
 }
 
-/** For a stack that has been rendered. */
-export function warnOfHost(stack: Stack): void {
+/** `spec` is what the stack rendered to. */
+export function warnOfHost(spec: MergedSpec, stack: Stack, host?: HostFacts): void {
   if (stack.failed) return;
-  const blame = blamer(stack.disk, stack);
+  const disk = outlineOf(spec, true);
+  const blame = blamer(disk, stack);
   const groups = [...stack.tree.child('passwd').entries('groups').keys()];
-  for (const { subject, code, message, hint } of hostWarningsOf(stack.disk, groups)) {
-    const { layer, place } = blame(subject);
-    // Nobody can act on a warning about what the cluster generates.
-    if (layer && !isGenerated(layer)) place.warn(code, message, hint);
+  for (const { subject, ...problem } of hostWarningsOf(disk, host, groups)) {
+    const { layer, steps } = blame(subject);
+    // Nobody can act on a warning about a base config. That a KubeletConfig's file is not read, they can.
+    const isBase = layer && isGenerated(layer) && !(problem.code === 'never-read' && layer.name.startsWith('99-'));
+    if (layer && !isBase) stack.placeOf(layer).report({ ...problem, severity: 'warning', steps });
   }
 }

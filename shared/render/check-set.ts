@@ -1,13 +1,15 @@
 import type { MachineConfig } from '../api/machine-config.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import type { Diagnostic } from '../diagnostic.js';
+import { harmsOfConfig, unlessInvalid } from '../disk/harm.js';
 import { lostNodeUnits } from '../disk/losses.js';
 import { SYSTEMD_DIRECTORY } from '../disk/paths.js';
 import { emptyDisk, readDisk } from '../disk/read.js';
 import { refusalsOf } from '../disk/refusals.js';
-import { UserError } from '../errors.js';
 import { Findings, quote } from '../ignition/findings.js';
-import { warnOfHost } from './check-disk.js';
+import type { HostFacts } from '../known-files/model.js';
+import { type MergedSpec, warnOfHost } from './check-disk.js';
+import { refuseHarm, runningConfigs } from './harm.js';
 import { type Layer, readLayer } from './layer.js';
 import { isGenerated } from './merge-os.js';
 import { renderStack } from './render.js';
@@ -15,20 +17,38 @@ import { findShadowed } from './shadows.js';
 import { BUILT_IN_ROLES, inferPools, isRenderedConfig, roleOf, selectSources } from './sources.js';
 import { Stack } from './stack.js';
 
+export interface SetOptions {
+  /** Makes errors of the harms that a controller would refuse. Otherwise all are warnings. */
+  refusesHarm?: boolean;
+  /** What a pool's nodes run. Where that is not known, only what holds on every OS is reported. */
+  hostOf?: (pool: MachineConfigPool) => HostFacts;
+}
+
 /**
  * The problems that only show in a merge: what a node would refuse or not load, clashes, a config that others override,
  * and one that no pool selects. It leaves out what `checkMachineConfig` finds, and merges the valid configs so that one
  * bad config hides nothing else.
  */
-export function checkConfigSet(configs: readonly MachineConfig[], pools: readonly MachineConfigPool[]): Diagnostic[] {
+export function checkConfigSet(
+  configs: readonly MachineConfig[],
+  pools: readonly MachineConfigPool[],
+  { refusesHarm, hostOf }: SetOptions = {},
+): Diagnostic[] {
   const sources = configs.filter((config) => !isRenderedConfig(config));
   if (sources.length === 0) return configs.flatMap(checkRendered);
   const layers = new Map(sources.map((source) => [source, readLayer(source)]));
+  const merged: Diagnostic[] = [];
   const merge = (pool: MachineConfigPool, selection: MachineConfig[]): Stack => {
     const valid = selection.flatMap((source) => layers.get(source) ?? []).filter(({ findings }) => !findings.failed);
     const stack = new Stack(pool.metadata.name, valid);
-    renderStack(stack, { pool, defaults: { osImage: '', extensionsImage: '' } });
-    warnOfHost(stack);
+    const { spec } = renderStack(stack, { pool, defaults: { osImage: '', extensionsImage: '' } });
+    warnOfHost(spec as MergedSpec, stack, hostOf?.(pool));
+    const found = { diagnostics: stack.diagnostics(), harms: stack.harms };
+    merged.push(
+      ...(refusesHarm ? refuseHarm(found, runningConfigs(pool, pools, configs)) : found.diagnostics).flatMap(
+        allowForMissingConfigs,
+      ),
+    );
     return stack;
   };
 
@@ -36,11 +56,10 @@ export function checkConfigSet(configs: readonly MachineConfig[], pools: readonl
   const stacks = selections.map(([pool, selection]) => merge(pool, selection));
   const selected = new Set(selections.flatMap(([, selection]) => selection));
   const unselected = sources.filter((source) => !selected.has(source));
-  const alone = unselected.map((source) => merge({ metadata: source.metadata, spec: {} }, [source]));
+  for (const source of unselected) merge({ metadata: source.metadata, spec: {} }, [source]);
   // A pool with an invalid source may lack a unit for that reason alone.
   const whole = stacks.filter(({ layers }, index) => layers.length === selections[index]?.[1].length);
   const withNodeUnits = stacks.filter(({ disk }) => lostNodeUnits(disk, emptyDisk()).length > 0);
-  const merged = [...stacks, ...alone].flatMap((stack) => stack.diagnostics()).flatMap(allowForMissingConfigs);
   return [
     ...unselected.flatMap(reportUnselected),
     ...new Map(merged.map((diagnostic) => [JSON.stringify(diagnostic), diagnostic])).values(),
@@ -59,15 +78,13 @@ function withBuiltInPools(pools: readonly MachineConfigPool[], sources: MachineC
 
 /** Beside its sources, a rendered config would only repeat what is said of those. */
 function checkRendered(config: MachineConfig): Diagnostic[] {
-  try {
-    const findings = new Findings();
-    for (const { code, message, hint } of refusalsOf(readDisk(config)))
-      findings.root.at('spec').error(code, message, hint);
-    return findings.diagnostics(config.metadata.name);
-  } catch (error) {
-    if (error instanceof UserError) return [];
-    throw error;
-  }
+  const disk = unlessInvalid(() => readDisk(config));
+  if (!disk) return [];
+  const findings = new Findings();
+  const spec = findings.root.at('spec');
+  for (const { code, message, hint } of refusalsOf(disk)) spec.error(code, message, hint);
+  for (const { code, message, hint } of harmsOfConfig(config, disk)) spec.warn(code, message, hint);
+  return findings.diagnostics(config.metadata.name);
 }
 
 /** The set may be only part of a cluster's configs, and the contents of a file may come from the rest. */

@@ -17,18 +17,9 @@ describe('a mode written in decimal', () => {
     [644, 'error', '0644', 420],
     [755, 'error', '0755', 493],
     [4755, 'error', '04755', 2541],
-    [400, 'warning', '0400', 256],
-    [444, 'warning', '0444', 292],
-    [500, 'warning', '0500', 320],
   ])('%d is an %s that suggests %s', (mode, severity, octal, json) => {
     expect(check({ files: [file('/etc/x', 'x', { mode })] })).toMatchObject([
       { severity, code: 'decimal-mode', config: '50-x', hint: `write ${octal} in YAML, or ${json} in JSON` },
-    ]);
-  });
-
-  it('is a warning on a directory, where upstream accepts it', () => {
-    expect(summary(check({ directories: [{ path: '/d', mode: 755 }] }))).toEqual([
-      'warning decimal-mode storage.directories[0].mode',
     ]);
   });
 
@@ -37,7 +28,8 @@ describe('a mode written in decimal', () => {
       0, 0o400, 0o440, 0o444, 0o500, 0o550, 0o555, 0o600, 0o640, 0o644, 0o660, 0o664, 0o666, 0o700, 0o711, 0o744, 0o750,
       0o755, 0o770, 0o775, 0o777,
     ];
-    expect(check({ files: usual.map((mode) => file(`/m${mode}`, 'x', { mode })) })).toEqual([]);
+    const files = usual.map((mode) => file(`/m${mode}`, 'x', { mode }));
+    expect(render([configWith('50-x', { files })]).diagnostics).toEqual([]);
   });
 });
 
@@ -177,7 +169,9 @@ it('compares a verification hash with the decompressed contents', () => {
   const hashed = (text) => {
     const entry = gzipped('/a', 'hello');
     const hash = `sha256-${createHash('sha256').update(text).digest('hex')}`;
-    return check({ files: [{ ...entry, contents: { ...entry.contents, verification: { hash } } }] });
+    return render([
+      configWith('50-x', { files: [{ ...entry, contents: { ...entry.contents, verification: { hash } } }] }),
+    ]).diagnostics;
   };
   expect(hashed('hello')).toEqual([]);
   expect(hashed('other')).toMatchObject([{ code: 'hash-mismatch' }]);

@@ -1,4 +1,4 @@
-import { Place, quote } from '../ignition/findings.js';
+import { Place } from '../ignition/findings.js';
 import { compact } from '../ignition/json.js';
 import type { MergeNode } from '../ignition/merge.js';
 import { checkRules } from '../ignition/rules/config.js';
@@ -17,7 +17,6 @@ import type { Stack } from './stack.js';
 export function mergeIgnition(stack: Stack): Spec3Config {
   const config = withFileDefaults((stack.tree.value() as Spec3Config | undefined) ?? EMPTY_CONFIG, stack.layers);
   checkMerged(config, stack);
-  for (const file of stack.tree.child('storage').items('files')) warnOfStaleHash(file, stack);
   for (const layer of stack.layers) warnOfIgnoredOverrides(layer, stack);
   return config;
 }
@@ -63,18 +62,6 @@ function checkCompressed(config: Spec3Config, layers: readonly Layer[], root: Pl
     checkEach(append, place.at('append'), check);
   };
   checkEach(config.storage?.files, root.at('storage').at('files'), checkFile, pathOf);
-}
-
-function warnOfStaleHash(file: MergeNode, stack: Stack): void {
-  if (file.parts.length < 2) return;
-  const contents = file.child('contents');
-  const hash = contents.child('verification').parts.at(-1);
-  const sources = contents.child('source').parts;
-  const [hashed, source] = [sources.find(({ layer }) => layer === hash?.layer), sources.at(-1)];
-  if (!hash || !source || source.value === hashed?.value) return;
-  const path = quote(String(file.child('path').value()));
-  const message = `${path}: the new contents keep the verification hash that ${stack.layerOf(hash).name} gave the old`;
-  stack.placeOfPart(source).warn('stale-hash', message);
 }
 
 /** In spec 2 an empty or false value is no value, so it leaves what an earlier config set. */

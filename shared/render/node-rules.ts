@@ -77,17 +77,17 @@ function checkPathOnNode(path: string, place: Place): void {
   }
 }
 
+/** A mode that lacks its zero and has no special bit is harm, which is judged in the merge. */
 function checkMode(mode: number, isFile: boolean, place: Place): void {
-  if (mode < 0 || mode > ALL_MODE_BITS) return;
-  const special = mode > PERMISSION_BITS;
-  const severity = special && isFile ? 'error' : 'warn';
+  if (mode <= PERMISSION_BITS || mode > ALL_MODE_BITS) return;
   if (looksDecimal(mode)) {
     const { message, hint } = describeDecimalMode(mode);
-    place[severity]('decimal-mode', message, hint);
-  } else if (special) {
-    const effect = isFile ? 'which a file cannot be given' : 'which Ignition leaves unset on a new node';
-    place[severity]('special-mode', `mode ${mode} (${octal(mode)}) has a setuid, setgid or sticky bit, ${effect}`);
+    if (isFile) place.error('decimal-mode', message, hint);
+    return;
   }
+  const effect = isFile ? 'which a file cannot be given' : 'which Ignition leaves unset on a new node';
+  const message = `mode ${mode} (${octal(mode)}) has a setuid, setgid or sticky bit, ${effect}`;
+  place[isFile ? 'error' : 'warn']('special-mode', message);
 }
 
 function checkFile(file: Spec2File | Spec3File, place: Place, checker: ContentsChecker): void {

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { ALLOW_ANNOTATION } from '../api/allow.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import { API_VERSION, ConfigAnnotation } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
@@ -9,6 +10,7 @@ import type { MergeNode } from '../ignition/merge.js';
 import { CONFIG_LIMITS } from '../limits.js';
 import { checkDisk } from './check-disk.js';
 import { writeGoYaml } from './go-yaml.js';
+import type { Harm } from './harm.js';
 import { readLayer } from './layer.js';
 import { mergeIgnition } from './merge-ignition.js';
 import { mergeOsSettings, type ReleaseDefaults, settersOf } from './merge-os.js';
@@ -34,6 +36,8 @@ export interface RenderResult {
   sources: MachineConfig[];
   provenance: Provenance;
   diagnostics: Diagnostic[];
+  /** The warnings that foretell harm. The controller refuses those that would be new to the pool's nodes. */
+  harms: Harm[];
 }
 
 /** Merges the configs that a pool selects into its rendered config. */
@@ -49,6 +53,7 @@ export function renderPool({ configs, ...request }: RenderRequest): RenderResult
     sources,
     provenance: new Provenance(stack),
     diagnostics: withoutSuperseded(ofSources, stack.diagnostics()),
+    harms: stack.harms,
   };
 }
 
@@ -56,7 +61,7 @@ export function renderPool({ configs, ...request }: RenderRequest): RenderResult
 export function renderStack(stack: Stack, request: Omit<RenderRequest, 'configs'>): MachineConfig {
   const { pool, defaults, generatedBy, maxBytes = CONFIG_LIMITS.renderedBytes } = request;
   const spec = { ...mergeOsSettings(stack, defaults), config: mergeIgnition(stack) };
-  checkDisk(spec, stack);
+  checkDisk(spec, stack, pool);
   const overridden = spec.osImageURL !== defaults.osImage;
   if (overridden && pool.spec.osImageStream?.name) {
     const place = stack.placeOf(settersOf('osImageURL', stack.layers).at(-1)).at('spec').at('osImageURL');
@@ -70,7 +75,10 @@ export function renderStack(stack: Stack, request: Omit<RenderRequest, 'configs'
     controller: true,
     blockOwnerDeletion: true,
   };
+  const allowed = new Set(stack.harms.filter(({ isAllowed }) => isAllowed).map(({ code }) => code));
   const annotations = compact({
+    // For a node that is given this config with no controller in between.
+    [ALLOW_ANNOTATION]: [...allowed].sort().join() || undefined,
     [ConfigAnnotation.generatedBy]: generatedBy,
     [ConfigAnnotation.releaseVersion]: defaults.releaseVersion,
     [ConfigAnnotation.osImageOverridden]: overridden ? 'true' : undefined,

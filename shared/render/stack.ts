@@ -3,13 +3,15 @@ import { emptyDisk } from '../disk/read.js';
 import { type Finding, Findings, Place, type Step } from '../ignition/findings.js';
 import { MergeNode, type Part, stepsOf } from '../ignition/merge.js';
 import { stepsInSource } from '../ignition/source-path.js';
+import type { Harm } from './harm.js';
 import type { Layer } from './layer.js';
 
 /** The sources of one pool in merge order, with their merge, and the problems that only show once they are merged. */
 export class Stack {
   readonly tree: MergeNode;
-  /** What the merge puts on a node, once it has been rendered. Only units have their contents. */
+  /** What the merge puts on a node, once it has been rendered. Only units and known files have their contents. */
   disk = emptyDisk();
+  readonly harms: Harm[] = [];
   private readonly findings = new Map<Layer | undefined, Findings>();
 
   constructor(
@@ -59,9 +61,12 @@ export class Stack {
   readonly merged = Place.root((finding) => this.blame(finding));
 
   diagnostics(): Diagnostic[] {
-    return [...this.findings].flatMap(([layer, findings]) =>
-      findings.diagnostics(layer?.name ?? this.pool, layer?.source),
-    );
+    return [
+      ...[...this.findings].flatMap(([layer, findings]) =>
+        findings.diagnostics(layer?.name ?? this.pool, layer?.source),
+      ),
+      ...this.harms.map(({ diagnostic }) => diagnostic),
+    ];
   }
 
   private blame(finding: Finding): void {

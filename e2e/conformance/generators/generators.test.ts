@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { ALLOW_ANNOTATION } from '../../../shared/api/allow.js';
 import { labelOf } from '../../../shared/generators/objects.js';
 import { parseGeneratedName } from '../../../shared/generators/record.js';
 import { baseConfigs, Cluster } from '../../../shared/generators/testing/cluster.js';
@@ -58,6 +59,11 @@ describe.each(['kubelet', 'runtime', 'registries'])('%s', (file) => {
     .split('\n');
 
   it.each(lines.map((line) => JSON.parse(line)))('$name', ({ name, rule, input, expect: expected, error }) => {
+    if (name === 'soft-eviction-without-grace') {
+      const refused = new Cluster(input.pools, baseConfigs(input.base)).apply(...input.objects);
+      expect([refused.generation.results[0].reason.code, refused.generated()]).toEqual(['stops-kubelet', []]);
+      input.objects[0].metadata.annotations = { [ALLOW_ANNOTATION]: 'stops-kubelet' };
+    }
     const cluster = new Cluster(input.pools, baseConfigs(input.base));
     // Upstream made the registries config once, at the end.
     if (file === 'registries') cluster.apply(...input.objects);

@@ -7,7 +7,7 @@ import { parseGeneratedName } from '../record.js';
 import type { Report } from '../report.js';
 import { baseRoleOf, reportOtherRelease, type Workspace } from '../workspace.js';
 import { KUBELET_CONF, parseKubeletConf, writeKubeletConf } from './conf.js';
-import { KUBELET_FIELDS } from './fields.js';
+import { isKnownSetting } from './fields.js';
 
 const LATENCY_KEY = 'nodeStatusUpdateFrequency';
 const LATENCIES: Record<string, string> = {
@@ -129,7 +129,7 @@ export class KubeletBases {
   private fromTemplate(pool: MachineConfigPool, report: Report): JsonObject | undefined {
     const template = this.workspace.baseFile(pool, templateOf(pool), KUBELET_CONF, this.parse, [report]);
     if (!template) return undefined;
-    if (Object.keys(template).some((key) => KUBELET_FIELDS.type === 'object' && !KUBELET_FIELDS.fields.has(key))) {
+    if (!Object.keys(template).every(isKnownSetting)) {
       reportOtherRelease(templateOf(pool), report);
     }
     // A 97 config stands for a Node that is refused, or that the input lacks.

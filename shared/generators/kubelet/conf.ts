@@ -22,7 +22,7 @@ export function parseKubeletConf(text: string): JsonObject | undefined {
       isSound = false;
     },
   };
-  const settings = readFields(KUBELET_FIELDS, document, '', { report, ignoreCase: true, keepUnknown: true });
+  const settings = readFields(KUBELET_FIELDS, document, '', { report, ignoreCase: true, unknown: 'keep' });
   return isSound ? settings : undefined;
 }
 
@@ -76,8 +76,9 @@ export function mergeSettings(base: JsonObject, over: JsonObject, table: Field =
   const merged = { ...base };
   for (const [name, value] of Object.entries(over)) {
     const field = table.fields.get(name);
-    if (!field || name === 'infoBufferSize') continue;
-    if (isObject(value)) merged[name] = mergeSettings((base[name] ?? {}) as JsonObject, value, field);
+    if (name === 'infoBufferSize') continue;
+    if (!field) merged[name] = value;
+    else if (isObject(value)) merged[name] = mergeSettings((base[name] ?? {}) as JsonObject, value, field);
     else if (!isZero(field, value) || base[name] === undefined) merged[name] = value;
   }
   return merged;

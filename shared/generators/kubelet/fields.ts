@@ -171,3 +171,8 @@ export const KUBELET_FIELDS = object({
   volumePluginDir: TEXT,
   volumeStatsAggPeriod: always(DURATION),
 });
+
+/** `key` is a setting, or a part of one, such as `evictionHard.memory.available`. */
+export function isKnownSetting(key: string): boolean {
+  return KUBELET_FIELDS.type === 'object' && KUBELET_FIELDS.fields.has(key.split('.', 1).join());
+}

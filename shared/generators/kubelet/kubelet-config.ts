@@ -1,6 +1,5 @@
 /** The files that a KubeletConfig becomes where there is a base: a whole kubelet.conf, and two small ones. */
 import { isDeepStrictEqual } from 'node:util';
-import type { MachineConfigPool } from '../../api/pool.js';
 import type { JsonObject } from '../../ignition/types.js';
 import type { Files } from '../files.js';
 import type { Report } from '../report.js';
@@ -12,8 +11,8 @@ import {
   mergeSettings,
   writeKubeletConf,
 } from './conf.js';
-import { checkStaticPods, fieldsOf, type KubeletSpec, SETTINGS } from './spec.js';
-import { checkStartup } from './startup.js';
+import { isKnownSetting } from './fields.js';
+import { checkStartup, fieldsOf, type KubeletPool, type KubeletSpec, SETTINGS } from './spec.js';
 import { tlsSettings } from './tls.js';
 
 export const SIZING_FILE = '/etc/node-sizing-enabled.env';
@@ -24,6 +23,9 @@ const SIZES = [
   ['cpu', 'CPU', '500m'],
   ['ephemeral-storage', 'ES', '1Gi'],
 ] as const;
+
+/** There is a fifth, for the inodes of a separate image file system, which OpenShift's own examples leave out. */
+const DEFAULT_THRESHOLDS = ['memory.available', 'nodefs.available', 'nodefs.inodesFree', 'imagefs.available'];
 
 /** Fields in which the kubelet takes a zero to mean its default, which is not zero. */
 export const HAS_DEFAULT =
@@ -88,8 +90,17 @@ function reportIgnored(own: JsonObject, settings: ReadonlyMap<string, unknown>, 
   });
 }
 
-export function kubeletFiles(spec: KubeletSpec, base: JsonObject, pool: MachineConfigPool, report: Report): Files {
-  checkStaticPods(spec, pool, report);
+/** In its main file, the kubelet takes its default thresholds only if none is given. */
+function reportLostThresholds(settings: ReadonlyMap<string, unknown>, report: Report): void {
+  const lost = DEFAULT_THRESHOLDS.filter((signal) => !settings.has(`evictionHard.${signal}`));
+  if (lost.length === 0 || lost.length === DEFAULT_THRESHOLDS.length || settings.get('mergeDefaultEvictionSettings'))
+    return;
+  const message = `turns off the kubelet's default thresholds for ${lost.join(', ')}`;
+  const hint = 'set those too, or mergeDefaultEvictionSettings: true';
+  report.warn('eviction-turned-off', `${SETTINGS}.evictionHard`, message, hint);
+}
+
+export function kubeletFiles(spec: KubeletSpec, base: JsonObject, pool: KubeletPool, report: Report): Files {
   const reserved = Object.entries(spec.kubeletConfig.systemReserved ?? {});
   const inConf = reserved.filter(([key]) => !SIZES.some(([size]) => size === key));
   const own: JsonObject = { ...spec.kubeletConfig, systemReserved: Object.fromEntries(inConf) };
@@ -101,9 +112,11 @@ export function kubeletFiles(spec: KubeletSpec, base: JsonObject, pool: MachineC
   const settings = effectiveSettings(merged);
   const ignored = reportIgnored(own, settings, report);
   for (const [key, field] of fieldsOf({ ...spec, kubeletConfig: own })) {
-    if (!ignored.includes(key)) report.sets(KUBELET_CONF, key, field);
+    // Upstream drops a setting that the table lacks, and its config must still count as this object's at a takeover.
+    if (!ignored.includes(key) && isKnownSetting(key)) report.sets(KUBELET_CONF, key, field);
   }
   for (const [size, value] of reserved) if (value) settings.set(`systemReserved.${size}`, value);
-  checkStartup({ settings, fields: fieldsOf(spec), isWhole: true, isKubeadm: false }, report);
+  checkStartup({ settings, isWhole: true }, fieldsOf(spec), pool, report);
+  if (own.evictionHard) reportLostThresholds(settings, report);
   return { ...sizingFile(spec, report), ...logLevelFile(spec, report), [KUBELET_CONF]: writeKubeletConf(merged) };
 }

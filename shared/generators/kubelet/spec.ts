@@ -3,10 +3,13 @@ import type { LabelSelector } from '../../api/kubernetes.js';
 import type { MachineConfigPool } from '../../api/pool.js';
 import { isEmpty } from '../../ignition/json.js';
 import type { JsonObject } from '../../ignition/types.js';
+import type { KubeletSum } from '../../known-files/kubelet.js';
 import { BOOLEAN, INT32, list, object, oneOf, readFields, readSpec, SELECTOR, TEXT, UNUSED } from '../fields.js';
+import type { Files } from '../files.js';
 import type { Report } from '../report.js';
 import { effectiveSettings, KUBELET_TYPE, listSettings } from './conf.js';
 import { KUBELET_FIELDS } from './fields.js';
+import { describeFault, startupFaults } from './startup.js';
 import type { TlsProfile } from './tls.js';
 
 export const SETTINGS = 'spec.kubeletConfig';
@@ -33,21 +36,32 @@ export interface KubeletSpec {
   tlsSecurityProfile?: TlsProfile;
 }
 
-const CLUSTER_WIDE =
-  /^(?:cgroupDriver|clusterDNS|clusterDomain|failSwapOn|staticPodPath|memorySwap\..*|featureGates\..*)$/;
+const CLUSTER_WIDE = /^(?:cgroupDriver|clusterDNS|clusterDomain|staticPodPath)$/;
+/** OpenShift sets these through objects of its own. On kubeadm nodes, each kubelet has them for itself. */
+const SET_BY_OPENSHIFT = /^(?:failSwapOn|memorySwap\..*|featureGates\..*)$/;
 
-export function readKubeletSpec(report: Report): KubeletSpec {
-  const spec = readSpec<KubeletSpec>(SPEC, report);
-  const kubeletConfig = readFields(KUBELET_FIELDS, spec.kubeletConfig, SETTINGS, { report, ignoreCase: true });
-  for (const key of effectiveSettings(kubeletConfig).keys()) {
-    if (!CLUSTER_WIDE.test(key)) continue;
+function refuseSettings(settings: JsonObject, keys: RegExp, report: Report): void {
+  for (const key of effectiveSettings(settings).keys()) {
+    if (!keys.test(key)) continue;
+    const hint =
+      'remove it; on kubeadm nodes, a MachineConfig can write it to a file in /etc/kubernetes/kubelet.conf.d';
     report.refuse(
       'cluster-wide-setting',
       `${SETTINGS}.${key}`,
       'belongs to the cluster, and cannot be set for a pool',
-      'remove it',
+      hint,
     );
   }
+}
+
+export function readKubeletSpec(report: Report): KubeletSpec {
+  const spec = readSpec<KubeletSpec>(SPEC, report);
+  const kubeletConfig = readFields(KUBELET_FIELDS, spec.kubeletConfig, SETTINGS, {
+    report,
+    ignoreCase: true,
+    unknown: 'pass on',
+  });
+  refuseSettings(kubeletConfig, CLUSTER_WIDE, report);
   if (spec.logLevel !== undefined && (spec.logLevel < 0 || spec.logLevel > 10)) {
     report.refuse('out-of-range', 'spec.logLevel', 'must be from 0 to 10');
   }
@@ -79,7 +93,37 @@ function runsControlPlane({ metadata, spec }: MachineConfigPool): boolean {
   return ['master', 'arbiter'].includes(metadata.name) || labels.includes('node-role.kubernetes.io/master');
 }
 
-export function checkStaticPods({ kubeletConfig }: KubeletSpec, pool: MachineConfigPool, report: Report): void {
+/** A pool that a KubeletConfig selects. */
+export interface KubeletPool {
+  pool: MachineConfigPool;
+  /** `unsure`: the input shows no cluster, so it gets no error that only kubeadm or only a base would deserve. */
+  nodes: 'openshift' | 'kubeadm' | 'unsure';
+  /** The kubelet's files as the pool's sources have them, and as its nodes run them. */
+  files(): Files;
+  running(): KubeletSum[];
+}
+
+/** `settings` are what the kubelet would get. Only a fault in which one of the object's `fields` has a part is its own. */
+export function checkStartup(
+  { settings, isWhole }: Pick<KubeletSum, 'settings' | 'isWhole'>,
+  fields: ReadonlyMap<string, string>,
+  { nodes, running }: KubeletPool,
+  report: Report,
+): void {
+  for (const { keys, message, isCertain } of startupFaults(settings, isWhole)) {
+    const field = keys.map((key) => fields.get(key)).find(Boolean);
+    if (!field) continue;
+    const isRunning = running().some((sum) =>
+      startupFaults(sum.settings, sum.isWhole).some((each) => each.message === message),
+    );
+    const text = describeFault(message, isCertain);
+    if (isCertain || nodes === 'kubeadm') report.harm(isRunning, 'stops-kubelet', field, text);
+    else report.warn('stops-kubelet', field, text);
+  }
+}
+
+export function checkForPool({ kubeletConfig }: KubeletSpec, { pool, nodes }: KubeletPool, report: Report): void {
+  if (nodes !== 'kubeadm') refuseSettings(kubeletConfig, SET_BY_OPENSHIFT, report);
   if (kubeletConfig.staticPodPath === undefined || !runsControlPlane(pool)) return;
   const message = `cannot be set for the pool ${pool.metadata.name}, whose control plane runs as static pods`;
   report.refuse('cluster-wide-setting', `${SETTINGS}.staticPodPath`, message, 'remove it');

@@ -2,8 +2,9 @@
  * Values that stop the kubelet as it starts. The rules follow Kubernetes' pkg/kubelet/apis/config/validation, and what
  * its eviction, log, CPU and memory managers check.
  */
-import { parseNanoseconds, parseQuantity } from '../go-values.js';
-import type { Report } from '../report.js';
+import { parseNanoseconds } from '../../api/duration.js';
+import { parseQuantity } from '../go-values.js';
+import { KUBELET_CIPHERS } from './tls.js';
 
 type Settings = ReadonlyMap<string, unknown>;
 
@@ -22,6 +23,7 @@ const WORDS: Record<string, string[]> = {
   hairpinMode: ['promiscuous-bridge', 'hairpin-veth', 'none'],
   'logging.format': ['text', 'json'],
   memoryManagerPolicy: ['None', 'Static'],
+  'memorySwap.swapBehavior': ['LimitedSwap', 'NoSwap'],
   tlsMinVersion: ['VersionTLS10', 'VersionTLS11', 'VersionTLS12', 'VersionTLS13'],
   topologyManagerPolicy: ['none', 'best-effort', 'restricted', 'single-numa-node'],
   topologyManagerScope: ['container', 'pod'],
@@ -48,6 +50,24 @@ const RANGES: Record<string, [min: number, max?: number]> = {
   readOnlyPort: [0, 65535],
   registryBurst: [0],
   registryPullQPS: [0],
+};
+
+/** The feature gate that a setting needs. Each is off in 1.34, and later releases turn some on. */
+const GATES = {
+  cpuCFSQuotaPeriod: 'CustomCPUCFSQuotaPeriod',
+  'crashLoopBackOff.maxContainerRestartPeriod': 'KubeletCrashLoopBackOffMax',
+  enableSystemLogQuery: 'NodeLogQuery',
+  imagePullCredentialsVerificationPolicy: 'KubeletEnsureSecretPulledImages',
+};
+
+/** The sysctls that a kubelet sets as it starts. With protectKernelDefaults, it requires them instead. */
+export const KERNEL_DEFAULTS = {
+  'kernel.keys.root_maxbytes': '25000000',
+  'kernel.keys.root_maxkeys': '1000000',
+  'kernel.panic': '10',
+  'kernel.panic_on_oops': '1',
+  'vm.overcommit_memory': '1',
+  'vm.panic_on_oom': '0',
 };
 
 const RESOURCES = ['cpu', 'memory', 'ephemeral-storage', 'pid'];
@@ -82,99 +102,112 @@ function faultOf(key: string, value: unknown): string | undefined {
   if (key === 'reservedSystemCPUs')
     return unless(/^\d+(?:-\d+)?(?:,\d+(?:-\d+)?)*$/.test(text), 'must be a list of CPUs such as 0-1,8');
   if (key === 'tlsCipherSuites')
-    return unless(/^TLS_[A-Z\d_]+$/.test(text), 'must hold IANA names, which start with TLS_');
+    return unless(KUBELET_CIPHERS.has(text), 'may hold only the IANA names that kubelet --help lists');
+  if (key === 'containerLogMonitorInterval')
+    return unless((parseNanoseconds(text) ?? 0n) >= 3_000_000_000n, 'must be at least 3s');
   if (key === 'allowedUnsafeSysctls')
     return unless(/^(?:kernel|net|user|fs[./]mqueue)[./]/.test(text), 'may hold only namespaced sysctls');
   return undefined;
 }
 
-interface Conflict {
-  keys: [string, string];
+export interface StartupFault {
+  keys: string[];
   message: string;
+  /** False if it rests on a default that the node's main file, which is not among the settings, may change. */
+  isCertain: boolean;
 }
 
-/** Settings that contradict each other. One that is unset has the kubelet's default. */
-function conflictsIn(settings: Settings): Conflict[] {
+/** The memory that the Static policy must be told of on some NUMA node, less what it is told of. */
+function unplacedMemory(settings: Settings): bigint {
+  const hasThresholds = [...settings.keys()].some((key) => key.startsWith('evictionHard.'));
+  const keepsDefault = !hasThresholds || settings.get('mergeDefaultEvictionSettings');
+  const threshold = settings.get('evictionHard.memory.available') ?? (keepsDefault ? '100Mi' : '0');
+  const needed = [settings.get('systemReserved.memory'), settings.get('kubeReserved.memory') ?? '0', threshold];
+  const nodes = (settings.get('reservedMemory') ?? []) as { limits?: { memory?: string } }[];
+  const [wanted = [], placed = []] = [needed, nodes.map(({ limits }) => limits?.memory ?? '0')].map((amounts) =>
+    amounts.map((amount) => parseQuantity(String(amount))?.whole),
+  );
+  const sum = (amounts: typeof wanted): bigint => amounts.reduce<bigint>((total, each) => total + (each ?? 0n), 0n);
+  // A percentage, or a size that the node works out, is not known here.
+  return wanted.includes(undefined) || nodes.length === 0 ? 0n : sum(wanted) - sum(placed);
+}
+
+/** Each with whether it is broken, its two settings, and its words. A setting that is unset has its default. */
+function conflictsIn(settings: Settings): [isBroken: unknown, first: string, relation: string, second: string][] {
+  const has = (key: string): boolean => settings.has(key);
   const number = (key: string, unset: number): number => Number(settings.get(key) ?? unset);
-  const duration = (key: string): bigint => parseNanoseconds(String(settings.get(key) ?? '0')) ?? 0n;
+  const duration = (key: string, unset = '0'): bigint => parseNanoseconds(String(settings.get(key) ?? unset)) ?? 0n;
   const enforced = (settings.get('enforceNodeAllocatable') ?? []) as string[];
   const [low, high] = [number('imageGCLowThresholdPercent', 80), number('imageGCHighThresholdPercent', 85)];
-  const conflicts: Conflict[] = [];
-  const check = (isBroken: boolean, first: string, relation: string, second: string, after = ''): void => {
-    if (isBroken) conflicts.push({ keys: [first, second], message: `${first} ${relation} ${second}${after}` });
-  };
-  check(
-    low >= high,
-    'imageGCLowThresholdPercent',
-    `(${low}) must be below`,
-    'imageGCHighThresholdPercent',
-    ` (${high})`,
-  );
-  check(
-    duration('shutdownGracePeriodCriticalPods') > duration('shutdownGracePeriod'),
-    'shutdownGracePeriodCriticalPods',
-    'must not be above',
-    'shutdownGracePeriod',
-  );
-  check(
-    settings.has('shutdownGracePeriodByPodPriority') && settings.has('shutdownGracePeriod'),
-    'shutdownGracePeriodByPodPriority',
-    'cannot be set together with',
-    'shutdownGracePeriod',
-  );
-  check(
-    number('maxParallelImagePulls', 1) > 1 && settings.get('serializeImagePulls') === true,
-    'maxParallelImagePulls',
-    'above 1 needs',
-    'serializeImagePulls',
-    ': false',
-  );
-  check(
-    settings.get('memoryManagerPolicy') === 'Static' && !settings.has('reservedMemory'),
-    'memoryManagerPolicy',
-    'Static needs',
-    'reservedMemory',
-  );
-  for (const part of ['system', 'kube']) {
-    const isEnforced = enforced.some((item) => item.startsWith(`${part}-reserved`));
-    check(
-      isEnforced && !settings.has(`${part}ReservedCgroup`),
-      'enforceNodeAllocatable',
-      `with ${part}-reserved needs`,
-      `${part}ReservedCgroup`,
-    );
-  }
-  return conflicts;
+  const [grace, isStatic] = ['shutdownGracePeriod', settings.get('memoryManagerPolicy') === 'Static'];
+  const isSerial = settings.get('serializeImagePulls') ?? true;
+  return [
+    [low >= high, 'imageGCLowThresholdPercent', `(${low}) must be below the ${high} of`, 'imageGCHighThresholdPercent'],
+    [
+      has('imageMaximumGCAge') && duration('imageMaximumGCAge') <= duration('imageMinimumGCAge', '2m'),
+      'imageMaximumGCAge',
+      'must be above',
+      'imageMinimumGCAge',
+    ],
+    [duration(`${grace}CriticalPods`) > duration(grace), `${grace}CriticalPods`, 'must not be above', grace],
+    [has(`${grace}ByPodPriority`) && has(grace), `${grace}ByPodPriority`, 'cannot be set together with', grace],
+    [
+      number('maxParallelImagePulls', 1) > 1 && isSerial,
+      'maxParallelImagePulls',
+      'above 1 needs false in',
+      'serializeImagePulls',
+    ],
+    [isStatic && !has('reservedMemory'), 'memoryManagerPolicy', 'Static needs', 'reservedMemory'],
+    [
+      isStatic && unplacedMemory(settings),
+      'reservedMemory',
+      'must add up to the hard eviction threshold, kubeReserved.memory and',
+      'systemReserved.memory',
+    ],
+    ...['system', 'kube'].flatMap((part): ReturnType<typeof conflictsIn> => {
+      const [cgroup, isEnforced] = [
+        `${part}ReservedCgroup`,
+        enforced.some((item) => item.startsWith(`${part}-reserved`)),
+      ];
+      return [
+        [isEnforced && !has(cgroup), 'enforceNodeAllocatable', `with ${part}-reserved needs`, cgroup],
+        [has('reservedSystemCPUs') && has(cgroup), 'reservedSystemCPUs', 'cannot be set together with', cgroup],
+      ];
+    }),
+  ];
 }
 
-export interface Startup {
-  /** What the kubelet will be given, as far as it is known. */
-  settings: Settings;
-  /** The object's field for each key that it sets. Only those are judged. */
-  fields: ReadonlyMap<string, string>;
-  /** False for a drop-in: the node's own file may set what `settings` lacks. */
-  isWhole: boolean;
-  isKubeadm: boolean;
-}
-
-export function checkStartup({ settings, fields, isWhole, isKubeadm }: Startup, report: Report): void {
-  const say = (isCertain: boolean, field: string | undefined, fault: string): void => {
-    if (isCertain) report.refuse('stops-kubelet', field, `${fault}, or the kubelet does not start`);
-    else
-      report.warn('stops-kubelet', field, `${fault}: unless the node sets that elsewhere, the kubelet does not start`);
-  };
-  for (const [key, field] of fields) {
-    const fault = [settings.get(key) ?? []]
+/** `isWhole`: the settings include those of the main file, and not only of drop-ins. */
+export function startupFaults(settings: Settings, isWhole: boolean): StartupFault[] {
+  const faults: StartupFault[] = [];
+  for (const [key, value] of settings) {
+    const fault = [value]
       .flat()
-      .map((value) => faultOf(key, value))
+      .map((each) => faultOf(key, each))
       .find(Boolean);
-    if (fault) say(true, field, fault);
     const grace = key.replace(/^evictionSoft\./, 'evictionSoftGracePeriod.');
-    // On OpenShift it is only a warning, since the recorded cases have upstream accept it.
-    if (!fault && grace !== key && !settings.has(grace)) say(isKubeadm, field, `a soft threshold needs ${grace}`);
+    const message = fault ?? (settings.has(grace) ? undefined : `needs ${grace}`);
+    if (message) faults.push({ keys: [key], message: `${key} ${message}`, isCertain: true });
   }
-  for (const { keys, message } of conflictsIn(settings)) {
-    const field = fields.get(keys[0]) ?? fields.get(keys[1]);
-    if (field) say(isWhole || keys.every((key) => settings.has(key)), field, message);
+  for (const [key, name] of Object.entries(GATES)) {
+    const [value, gate] = [settings.get(key), `featureGates.${name}`];
+    // A main file that leaves the gate out may be for a release that has it on.
+    if (!value || value === '100ms' || (settings.get(gate) ?? isWhole)) continue;
+    faults.push({ keys: [key, gate], message: `${key} needs ${gate}: true`, isCertain: settings.has(gate) });
   }
+  for (const [isBroken, first, relation, second] of conflictsIn(settings)) {
+    // In a main file, the kubelet itself turns serializeImagePulls off where more pulls are asked for.
+    if (!isBroken || (isWhole && second === 'serializeImagePulls' && !settings.has(second))) continue;
+    const keys = [first, second];
+    faults.push({
+      keys,
+      message: `${first} ${relation} ${second}`,
+      isCertain: isWhole || keys.every((key) => settings.has(key)),
+    });
+  }
+  return faults;
+}
+
+export function describeFault(message: string, isCertain: boolean): string {
+  return `${message}${isCertain ? ', or' : ': unless the node sets that elsewhere,'} the kubelet does not start`;
 }

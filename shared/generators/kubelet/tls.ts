@@ -57,6 +57,13 @@ const IANA_NAMES = new Map([
   ['ECDHE-RSA-DES-CBC3-SHA', 'TLS_ECDHE_RSA_WITH_3DES_EDE_CBC_SHA'],
 ]);
 
+/** What `kubelet --help` lists for --tls-cipher-suites. */
+export const KUBELET_CIPHERS = new Set([
+  ...IANA_NAMES.values(),
+  ...['ECDHE_ECDSA', 'ECDHE_RSA'].map((exchange) => `TLS_${exchange}_WITH_CHACHA20_POLY1305`),
+  ...['ECDHE_ECDSA', 'ECDHE_RSA', 'RSA'].map((exchange) => `TLS_${exchange}_WITH_RC4_128_SHA`),
+]);
+
 const PATH = 'spec.tlsSecurityProfile';
 
 function renameCiphers(ciphers: string[], report: Report): string[] {

@@ -1,47 +1,18 @@
 /** registries.conf: its entries, how mirrors and lists of scopes change them, and its text. */
 import { isEmpty } from '../../ignition/json.js';
 import type { JsonObject } from '../../ignition/types.js';
-import { mapsIn } from '../files.js';
+import { type Registry as Entry, type Mirror, readRegistries } from '../../known-files/runtime.js';
 import { tomlTable } from '../go-values.js';
 import type { MirrorRule } from './mirrors.js';
 import { isInside, isWildcard, onMirror } from './scopes.js';
 
+export { readRegistries };
+
 export const SEARCH_CONF = '/etc/containers/registries.conf.d/01-image-searchRegistries.conf';
 
-export interface Mirror {
-  location: string;
-  insecure?: boolean;
-  pull?: string;
-}
-
-export interface Registry {
-  scope: string;
-  prefix: string;
-  location?: string;
-  insecure?: boolean;
-  blocked?: boolean;
-  digestOnly?: boolean;
-  mirrors: Mirror[];
-  /** The source whose mirrors it was given for want of its own. */
+export interface Registry extends Entry {
+  /** The source whose mirrors it was given, since it had none of its own. */
   inherits?: MirrorRule;
-}
-
-const textOf = (value: unknown): string | undefined => (typeof value === 'string' && value) || undefined;
-
-export function readRegistries(conf: JsonObject): Registry[] {
-  return mapsIn(conf.registry).map((entry) => ({
-    scope: textOf(entry.prefix) ?? textOf(entry.location) ?? '',
-    prefix: textOf(entry.prefix) ?? '',
-    location: textOf(entry.location),
-    insecure: entry.insecure === true,
-    blocked: entry.blocked === true,
-    digestOnly: entry['mirror-by-digest-only'] === true,
-    mirrors: mapsIn(entry.mirror).map((mirror) => ({
-      location: textOf(mirror.location) ?? '',
-      insecure: mirror.insecure === true,
-      pull: textOf(mirror['pull-from-mirror']),
-    })),
-  }));
 }
 
 /** The entry that a pull from this scope uses: the most specific one. */
@@ -62,7 +33,7 @@ export function editRegistries(
   blocked: string[],
   insecure: string[],
 ): Registry[] {
-  const registries = readRegistries(base);
+  const registries: Registry[] = readRegistries(base);
   const byScope = new Map(registries.toReversed().map((registry) => [registry.scope, registry]));
   const entryFor = (scope: string): Registry => {
     const known = byScope.get(scope);

@@ -1,13 +1,13 @@
 /** The files that the Image, the mirror sets and the image policies become together, and what is surprising in them. */
 import type { JsonObject } from '../../ignition/types.js';
-import { REGISTRIES_CONF } from '../../update/registries.js';
+import { isSearchRegistry, REGISTRIES_CONF } from '../../known-files/runtime.js';
 import { list, object, readSpec, TEXT, UNUSED } from '../fields.js';
 import type { Files } from '../files.js';
 import type { Report } from '../report.js';
 import { editRegistries, mirrorsFor, type Registry, SEARCH_CONF, writeRegistriesConf } from './conf.js';
 import { combineRules, type MirrorRule, readMirrorRules, SCOPE_FORM } from './mirrors.js';
 import { type Access, NAMESPACE_POLICIES, POLICY_JSON, policyFiles, readSignatureRules } from './policy.js';
-import { isInside, isScope, isWildcard, scopesAround } from './scopes.js';
+import { isInside, isScope, isWildcard, repositoryOf, scopesAround } from './scopes.js';
 
 const SOURCES = 'spec.registrySources';
 const LISTS = [
@@ -49,7 +49,11 @@ function readLists(image: Report): Lists {
       const field = `${SOURCES}.${name}[${index}]`;
       if (scope === '' || (scope.includes('*') && !isScope(scope)))
         image.refuse('bad-scope', field, `must be ${SCOPE_FORM}`);
-      else if (!isScope(scope)) image.warn('bad-scope', field, `may match nothing, since it is not ${SCOPE_FORM}`);
+      else if (name === 'containerRuntimeSearchRegistries' && !isSearchRegistry(scope))
+        image.refuse('bad-scope', field, 'must be host[:port], or the container runtime refuses the whole file');
+      // policy.json honours a tag or a digest, and registries.conf does not.
+      else if (!isScope(name === 'insecureRegistries' ? scope : repositoryOf(scope)))
+        image.warn('bad-scope', field, `may match nothing, since it is not ${SCOPE_FORM}`);
     });
   }
   return lists;
