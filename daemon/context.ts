@@ -1,12 +1,12 @@
 import type { ProxySettings } from './contract.js';
 import type { Files, Host, Run } from './host/host.js';
-import { findBootc } from './os/bootc.js';
-import { findGrub } from './os/grub.js';
-import { ImageStore } from './os/images.js';
-import type { OsTool } from './os/os-tool.js';
-import { findOstree } from './os/ostree.js';
-import { findRpmOstree } from './os/rpm-ostree.js';
 import { KnownConfigs } from './records/config.js';
+import { findBootc } from './resources/boot/bootc.js';
+import { findGrub } from './resources/boot/grub.js';
+import { ImageStore } from './resources/boot/images.js';
+import type { OsTool } from './resources/boot/os-tool.js';
+import { findOstree } from './resources/boot/ostree.js';
+import { findRpmOstree } from './resources/boot/rpm-ostree.js';
 
 /** A node, and what it was found to have. */
 export interface NodeContext extends Host {

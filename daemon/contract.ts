@@ -1,7 +1,8 @@
 /** What the daemon's reconciler, and `mcfg apply`, ask of one node. Nothing here knows about a cluster. */
+
 import type { MachineConfig } from '../shared/api/machine-config.js';
 import type { MachineConfigurationSpec } from '../shared/api/machine-configuration.js';
-import { UserError } from '../shared/errors.js';
+import { errorCode, messageOf, UserError } from '../shared/errors.js';
 import { redact } from '../shared/secrets.js';
 import type { UpdatePlan } from '../shared/update/model.js';
 
@@ -48,6 +49,12 @@ export class UpdateError extends UserError {
     this.reason = reason;
     this.retryable = options.retryable ?? true;
   }
+}
+
+export function asUpdateError(error: unknown): UpdateError {
+  if (error instanceof UpdateError) return error;
+  const isFull = errorCode(error) === 'ENOSPC' || errorCode(error) === 'EDQUOT';
+  return new UpdateError(isFull ? 'NoSpace' : 'WriteFailed', messageOf(error));
 }
 
 export interface PrepareOptions {

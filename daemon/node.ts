@@ -1,11 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { MachineConfig } from '../shared/api/machine-config.js';
-import { FORCE_FILE, isWithin } from '../shared/disk/paths.js';
-import { messageOf, UserError } from '../shared/errors.js';
-import { describeAction } from '../shared/update/actions.js';
+import { FORCE_FILE } from '../shared/disk/paths.js';
+import { UserError } from '../shared/errors.js';
+import { describeAction, reboots } from '../shared/update/actions.js';
 import type { UpdatePlan } from '../shared/update/model.js';
-import { asUpdateError, recover, undo } from './apply/undo.js';
-import { beginUpdate, canAbandon, describePending, keepBoot, resumeUpdate } from './apply/update.js';
 import { contextFor, type NodeContext, proxyEnvironment } from './context.js';
 import {
   type ManagedNode,
@@ -17,18 +15,31 @@ import {
   UpdateError,
   type Validation,
 } from './contract.js';
-import { disarmGuard } from './guard/guard.js';
+import { fileState, forwards, type Step } from './disk/path-state.js';
+import { writeOwn } from './disk/write.js';
 import type { Files, Host } from './host/host.js';
-import { failedServices, reboots } from './os/services.js';
-import { REBOOT_REQUIRED, UNDO_JOURNAL } from './paths.js';
-import { newUpdateId, prepare } from './plan/prepare.js';
-import { staleChanges } from './plan/repairs.js';
-import { readBootstrapAnnotations, readCurrent } from './records/config.js';
+import { relabel } from './os/systemd.js';
+import {
+  BOOTSTRAP_ANNOTATIONS,
+  CURRENT_CONFIG,
+  ENCAPSULATED_CONFIG,
+  REBOOT_REQUIRED,
+  UNDO_JOURNAL,
+  USED_BOOTSTRAP_ANNOTATIONS,
+} from './paths.js';
+import { type KnownConfig, readBootstrapAnnotations, readCurrent } from './records/config.js';
 import { readGuard } from './records/guard.js';
 import { readJournal } from './records/journal.js';
-import { readState } from './records/state.js';
-import { adopt } from './takeover.js';
-import { validateDisk, watchedPaths } from './validate/validate.js';
+import { readState, writeState } from './records/state.js';
+import { CLAIMS, EFFECTS } from './resources/index.js';
+import { failedServices } from './resources/services/health.js';
+import { disarmGuard } from './transaction/guard/guard.js';
+import { newUpdateId, prepare } from './transaction/prepare.js';
+import { staleChanges } from './transaction/repairs.js';
+import { writeSteps } from './transaction/steps.js';
+import { recover, undo } from './transaction/undo.js';
+import { beginUpdate, canAbandon, describePending, keepBoot, resumeUpdate } from './transaction/update.js';
+import { pathsOf, validateDisk } from './transaction/validate.js';
 
 const LOCK_TRIES = 4;
 
@@ -77,23 +88,6 @@ function covers(approved: UpdatePlan, needed: UpdatePlan): boolean {
   return hasActions && (approved.drain || !needed.drain);
 }
 
-/** They decide how a registry is reached or trusted, and the node's tools read them only from the disk. */
-const REGISTRY_SETTINGS = ['/etc/containers', '/etc/docker/certs.d', '/etc/pki', '/etc/ssl', '/etc/hosts', '/etc/mco'];
-
-async function fetchImages(node: NodeContext, { target, plan, images }: PreparedUpdate): Promise<void> {
-  const read = (path: string): Buffer | undefined => {
-    const entry = node.configs.of(target).disk.entries.get(path);
-    return entry?.kind === 'file' ? entry.contents : node.files.read(path);
-  };
-  try {
-    await node.images?.fetch(images, read);
-  } catch (error) {
-    const mayWorkLater = plan.changes.some(({ path }) => REGISTRY_SETTINGS.some((each) => isWithin(path, each)));
-    if (!mayWorkLater && node.files.stat('/usr/bin/podman')) throw asUpdateError(error);
-    node.log.warn({ error: messageOf(error) }, 'the images will be pulled when the update is staged');
-  }
-}
-
 async function apply(node: NodeContext, update: PreparedUpdate, options: RunOptions): Promise<RunResult> {
   await disarmGuard(node);
   await requireNothingPending(node);
@@ -113,6 +107,19 @@ async function abandon(node: NodeContext): Promise<boolean> {
   await disarmGuard(node);
   await undo(node, journal);
   return true;
+}
+
+/** For a node that upstream or Ignition wrote. It may be run again, so the files that ask for it are renamed last. */
+async function adopt(node: NodeContext, known: KnownConfig): Promise<void> {
+  const { files } = node;
+  const state = readState(files);
+  const write = (steps: Step[]): Promise<void> => writeSteps(node, forwards(steps));
+  for (const claim of CLAIMS) await claim.adopt?.(node, known.disk, state.ledger, write);
+  await writeState(files, state);
+  await writeOwn(files, [{ path: CURRENT_CONFIG, state: fileState(known.bytes, 0o600) }]);
+  await relabel(node, [CURRENT_CONFIG]);
+  if (files.stat(ENCAPSULATED_CONFIG)) files.rename(ENCAPSULATED_CONFIG, `${ENCAPSULATED_CONFIG}.bak`);
+  if (files.stat(BOOTSTRAP_ANNOTATIONS)) files.rename(BOOTSTRAP_ANNOTATIONS, USED_BOOTSTRAP_ANNOTATIONS);
 }
 
 /** Reads and nothing else, so it takes no lock. */
@@ -149,7 +156,9 @@ export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): P
       await requireNothingPending(node);
       return (await prepare(node, node.configs.of(target), { ...options, id: newUpdateId() })).update;
     },
-    fetch: (update) => fetchImages(node, update),
+    async fetch(update) {
+      for (const effect of EFFECTS) await effect.fetch?.(node, update);
+    },
     apply: (update, options = {}) => apply(node, update, options),
     async resume(options = {}) {
       const journal = await recover(node);
@@ -171,7 +180,8 @@ export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): P
     useProxy(proxy) {
       node.environment = proxyEnvironment(proxy);
     },
-    watch: (config, onChange) => files.watch(() => watchedPaths(files, node.configs.of(config).disk), onChange),
+    watch: (config, onChange) =>
+      files.watch(() => [FORCE_FILE, REBOOT_REQUIRED, ...pathsOf(files, node.configs.of(config).disk)], onChange),
     close: async () => release(),
   };
 }

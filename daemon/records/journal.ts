@@ -1,54 +1,71 @@
 /** The whole of one update, forwards and back, made durable before its first change. */
 
-import type { OsSettings } from '../../shared/disk/model.js';
-import type { UpdatePlan } from '../../shared/update/model.js';
+import type { DisruptionAction } from '../../shared/api/machine-configuration.js';
+import { ABSENT, type EXTENT, fileState, type PathState, STEP, type Step } from '../disk/path-state.js';
+import { writeOwn } from '../disk/write.js';
 import type { Files, Tree } from '../host/host.js';
 import { JOURNAL, STATE_DIRECTORY, UNDO_JOURNAL } from '../paths.js';
-import { damaged, digestOf, FORMAT_VERSION, parseRecord } from './format.js';
-import { ABSENT, fileState, type PathState, type Step } from './path-state.js';
-import type { Ledger } from './state.js';
-import { writeOwn } from './write.js';
+import {
+  anyOf,
+  damaged,
+  digestOf,
+  FLAG,
+  FORMAT_VERSION,
+  listOf,
+  object,
+  oneOf,
+  parseRecord,
+  type Schema,
+  TEXT,
+  type TypeOf,
+} from './format.js';
+import { CHANGES, LEDGER, OS } from './state.js';
 
-export interface PasswordChange {
-  user: string;
-  before: string;
-  after: string;
-}
+const SERVICE = object({ serviceName: TEXT });
+const ACTION: Schema<DisruptionAction> = anyOf(
+  object({ type: oneOf('Reload'), reload: SERVICE }),
+  object({ type: oneOf('Restart'), restart: SERVICE }),
+  object({ type: oneOf('None', 'Reboot', 'Drain', 'DaemonReload', 'Special', 'Apply') }),
+);
 
 /** An end state, so that staging can start again from whatever has booted. */
-export interface OsChange {
-  to: OsSettings;
-  /** The id of the deployment that the update began on. */
-  previous: string;
-  dropPackages: string[];
+const OS_CHANGE = object(
+  /** `previous` is the id of the deployment that the update began on. */
+  { to: OS, previous: TEXT, dropPackages: listOf(TEXT) },
   /** Absent when the arguments stay. Of those that either config names, the OS's own are `foreign`, and are kept. */
-  kernelArguments?: { named: string[]; foreign: string[] };
-}
+  { kernelArguments: object({ named: listOf(TEXT), foreign: listOf(TEXT) }) },
+);
+export type OsChange = TypeOf<typeof OS_CHANGE>;
 
-export interface Journal {
-  id: string;
-  /** The names of the two configs. */
-  from: string;
-  target: string;
-  /** The boot in which the update began. */
-  boot: string;
-  plan: UpdatePlan;
-  force: boolean;
-  steps: Step[];
-  passwords: PasswordChange[];
-  os?: OsChange;
+/** What the effects store. Only the effect that sets a field reads it. */
+const EFFECT_FIELDS = {
+  passwords: listOf(object({ user: TEXT, before: TEXT, after: TEXT })),
+  os: OS_CHANGE,
   /** The OS settings change to what has booted, so a deployment that waits for the next boot is unwanted. */
-  discardsPending?: boolean;
-  /** The node's copy of its config, which is written last. */
-  record: Step;
-  ledger: { before: Ledger; after: Ledger };
-}
+  discardsPending: FLAG,
+};
 
-/** Where a file's contents lie among the bytes that follow the first line. */
-interface Extent {
-  offset: number;
-  length: number;
-}
+const JOURNAL_SCHEMA = object(
+  {
+    id: TEXT,
+    /** The names of the two configs. */
+    from: TEXT,
+    target: TEXT,
+    /** The boot in which the update began. */
+    boot: TEXT,
+    plan: object({ changes: CHANGES, actions: listOf(ACTION), drain: FLAG, causes: listOf(TEXT) }),
+    force: FLAG,
+    steps: listOf(STEP),
+    /** The node's copy of its config, which is written last. */
+    record: STEP,
+    ledger: object({ before: LEDGER, after: LEDGER }),
+  },
+  { ...EFFECT_FIELDS, digest: TEXT },
+);
+export type Journal = TypeOf<typeof JOURNAL_SCHEMA>;
+export type EffectRecords = Pick<Journal, keyof typeof EFFECT_FIELDS>;
+
+type Extent = TypeOf<typeof EXTENT>;
 
 function mapContents<From, To>(journal: Journal, convert: (contents: From) => To): Journal {
   const state = (each: PathState): PathState =>
@@ -75,7 +92,7 @@ function encode(journal: Journal): Buffer {
 function decode(bytes: Buffer, path: string): Journal {
   const start = bytes.indexOf('\n') + 1;
   const [line, contents] = [bytes.toString('utf8', 0, start || undefined), bytes.subarray(start)];
-  const { digest, ...header } = parseRecord<Journal & { digest?: string }>('journal', line, path);
+  const { digest, ...header } = parseRecord(JOURNAL_SCHEMA, line, path);
   const lost = (): Error =>
     damaged(path, 'its files are not as they were written', 'Move it away, and repair the node.');
   if (digest !== undefined && digest !== digestOf(contents)) throw lost();

@@ -1,80 +1,118 @@
 /** What the daemon remembers about a node between updates. */
+
 import type { OsSettings } from '../../shared/disk/model.js';
-import type { Change } from '../../shared/update/model.js';
+import type { Change, ChangeKind } from '../../shared/update/model.js';
+import { fileState } from '../disk/path-state.js';
+import { writeOwn } from '../disk/write.js';
 import type { Files, Tree } from '../host/host.js';
 import { STATE } from '../paths.js';
-import { FORMAT_VERSION, parseRecord } from './format.js';
-import { fileState } from './path-state.js';
-import { writeOwn } from './write.js';
+import {
+  anyOf,
+  byPath,
+  COUNT,
+  FLAG,
+  FORMAT_VERSION,
+  listOf,
+  object,
+  oneOf,
+  PATH,
+  parseRecord,
+  type Schema,
+  TEXT,
+  type TypeOf,
+} from './format.js';
 
 /** How often one config may disrupt a node without coming into force. */
 export const MAX_TRIES = 3;
 
 export { TRIAL_FAILURE } from '../contract.js';
 
-export interface AccountRecord {
-  user: string;
-  /** Keys in the older authorized_keys that no config put there. */
-  ownKeys: string[];
-  wroteKeys?: boolean;
-  /** The file of the user's own that the keys were added to, because sshd reads that one, and whether it was made for them. */
-  sharedFile?: { path: string; created: boolean };
-  /** An update has changed this account. Until then, one other than core is the first boot's business. */
-  managed?: boolean;
-  /** The account's hash before a config gave it one. For core, only how it was locked. */
-  lockedAs?: string;
-}
+export const OS: Schema<OsSettings> = object({
+  image: TEXT,
+  extensionsImage: TEXT,
+  kernelArguments: listOf(TEXT),
+  extensions: listOf(TEXT),
+  kernelType: oneOf('default', 'realtime', '64k-pages'),
+  fips: FLAG,
+});
+
+export const CHANGES: Schema<Change[]> = listOf(
+  object(
+    { kind: TEXT as Schema<ChangeKind>, path: TEXT, change: oneOf('added', 'removed', 'modified') },
+    { fields: listOf(TEXT), unit: TEXT, user: TEXT },
+  ),
+);
+
+const ACCOUNT = object(
+  {
+    user: TEXT,
+    /** Keys in the older authorized_keys that no config put there. */
+    ownKeys: listOf(TEXT),
+  },
+  {
+    wroteKeys: FLAG,
+    /** The user's own file, which sshd reads and the keys were added to, and whether it was made for them. */
+    sharedFile: object({ path: PATH, created: FLAG }),
+    /** An update has changed this account. Until then, only core is checked. */
+    managed: FLAG,
+    /** The account's hash before a config gave it one. */
+    lockedAs: TEXT,
+  },
+);
+export type AccountRecord = TypeOf<typeof ACCOUNT>;
 
 /** What removal needs to know, beside the originals of files. */
-export interface Ledger {
-  /** The config of our last update. Any other current config was written by someone else. */
-  config?: string;
-  /** Directories made to hold something, which go once they are empty. */
-  created: string[];
-  /** The certificates that we added. Those that upstream left are never removed. */
-  certificates: string[];
-  /** Each link that was changed to enable, disable or unmask a unit, with its target before, or null. */
-  unitLinks: Record<string, string | null>;
-  accounts: AccountRecord[];
-  /** A digest of each saved original, by the path that it came from, so that its loss is noticed. */
-  originals?: Record<string, string>;
-  /** Paths that no config names, whose original waits for a directory there to be empty. */
-  waiting?: string[];
-  /** The saved originals and markers that no config explained at the last update. Upstream leaves some. */
-  strays?: string[];
-}
+export const LEDGER = object(
+  {
+    /** Directories made to hold something, which go once they are empty. */
+    created: listOf(PATH),
+    /** The certificates that we added. Those that upstream left are never removed. */
+    certificates: listOf(PATH),
+    /** Each link that was changed to enable, disable or unmask a unit, with its target before, or null. */
+    unitLinks: byPath(anyOf(TEXT, oneOf(null))),
+    accounts: listOf(ACCOUNT),
+  },
+  {
+    /** The config of our last update. Any other current config was written by someone else. */
+    config: TEXT,
+    /** A digest of each saved original, by the path that it came from, so that its loss is noticed. */
+    originals: byPath(TEXT),
+    /** Paths that no config names, whose original cannot come back yet, as when a directory there holds files. */
+    waiting: listOf(PATH),
+    /** The saved originals and markers that no config explained at the last update. Upstream leaves some. */
+    strays: listOf(PATH),
+  },
+);
+export type Ledger = TypeOf<typeof LEDGER>;
 
-/** Written just before the reboot or service actions of the journal with this id. */
-export interface Activation {
-  journal: string;
-  boot: string;
-  tries: number;
-}
-
-export interface State {
-  ledger: Ledger;
-  activation?: Activation;
-  /** The id of a journal that is complete, and is kept for the guard or the trial. */
-  completed?: string;
-  lastReboot?: { config: string; cause: string };
-  /** The id of a complete journal whose kernel arguments are still on trial. */
-  trial?: string;
-  reverted?: { config: string; attempt: string; bootFailed?: boolean };
-  /** Disruptive tries at one config that had to be undone. */
-  failures?: { config: string; count: number; reason: string; message: string };
-  /** The settings of an undone update that the booted OS still has. */
-  bootedOs?: OsSettings;
-  /** The changes that take back an undone update, whose files this boot had already read. */
-  undone?: { boot: string; changes: Change[] };
-  /** The units that the last update changed. */
-  changedUnits?: string[];
-  /** The last update was made on a root that was not running, so its OS settings were not applied. */
-  osOnlyReported?: boolean;
-}
+const STATE_SCHEMA = object(
+  { ledger: LEDGER },
+  {
+    /** Written just before the reboot or service actions of the journal with this id. */
+    activation: object({ journal: TEXT, boot: TEXT, tries: COUNT }),
+    /** The id of a journal that is complete, and is kept for the guard or the trial. */
+    completed: TEXT,
+    lastReboot: object({ config: TEXT, cause: TEXT }),
+    /** The id of a complete journal whose effects last for this boot only, until they are kept. */
+    trial: TEXT,
+    reverted: object({ config: TEXT, attempt: TEXT }, { bootFailed: FLAG }),
+    /** Disruptive tries at one config that had to be undone. */
+    failures: object({ config: TEXT, count: COUNT, reason: TEXT, message: TEXT }),
+    /** The settings of an undone update that the booted OS still has. */
+    bootedOs: OS,
+    /** The changes that take back an undone update, whose files this boot had already read. */
+    undone: object({ boot: TEXT, changes: CHANGES }),
+    /** The units that the last update changed. */
+    changedUnits: listOf(TEXT),
+    /** The last update was made on a root that was not running, so its OS settings were not applied. */
+    osOnlyReported: FLAG,
+  },
+);
+export type State = TypeOf<typeof STATE_SCHEMA>;
 
 export function readState(tree: Tree): State {
   const bytes = tree.read(STATE);
-  if (bytes) return parseRecord('state', bytes.toString(), STATE);
+  if (bytes) return parseRecord(STATE_SCHEMA, bytes.toString(), STATE);
   return { ledger: { created: [], certificates: [], unitLinks: {}, accounts: [] } };
 }
 
@@ -83,10 +121,10 @@ export function writeState(files: Files, state: State): Promise<void> {
   return writeOwn(files, [{ path: STATE, state: fileState(text, 0o600) }]);
 }
 
-export function activationOf({ activation }: State, journal: { id: string }): Activation | undefined {
+export function activationOf({ activation }: State, journal: { id: string }): State['activation'] {
   return activation?.journal === journal.id ? activation : undefined;
 }
 
 /** Any user but core was set up by Ignition at the first boot, and is left alone until an update changes the account. */
-export const isManaged = ({ user, managed }: Pick<AccountRecord, 'user' | 'managed'>): boolean =>
-  user === 'core' || !!managed;
+export const isManaged = ({ accounts }: Ledger, user: string): boolean =>
+  user === 'core' || accounts.some((record) => record.user === user && record.managed);

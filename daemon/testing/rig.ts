@@ -1,6 +1,6 @@
 /** A modelled machine, and the least that a daemon does to drive the engine on it. */
 import { onTestFinished } from 'vitest';
-import { createMachine } from '../../e2e/simulator/machine/machine.js';
+import { createMachine } from '../model/machine.js';
 import { openNode } from '../node.js';
 import { log, scratch } from './roots.js';
 

@@ -2,9 +2,9 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { saveEtc } from '../../e2e/simulator/machine/etc.js';
-import { place } from '../../e2e/simulator/machine/install.js';
 import { RootFiles } from '../host/root-files.js';
+import { saveEtc } from '../model/etc.js';
+import { place } from '../model/install.js';
 import { config, file, service } from './configs.js';
 import { bindMounted, Faults } from './faults.js';
 import { overriding, PowerLoss } from './power-loss.js';

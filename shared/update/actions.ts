@@ -1,4 +1,5 @@
 import type { DisruptionAction } from '../api/machine-configuration.js';
+import type { Disruption } from './model.js';
 
 /** Such as `Restart crio.service`. Two actions with the same description are the same action. */
 export function describeAction(action: DisruptionAction): string {
@@ -30,3 +31,8 @@ export function combineActions(lists: DisruptionAction[][]): DisruptionAction[] 
   }
   return ordered;
 }
+
+export const reboots = ({ actions }: Disruption): boolean => actions.some(({ type }) => type === 'Reboot');
+
+export const disrupts = ({ actions }: Disruption): boolean =>
+  actions.some(({ type }) => type !== 'None' && type !== 'Drain');

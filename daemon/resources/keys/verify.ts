@@ -1,0 +1,105 @@
+import type { Account, Disk } from '../../../shared/disk/model.js';
+import { sshKeysPath } from '../../../shared/disk/paths.js';
+import type { Finding } from '../../contract.js';
+import type { Files } from '../../host/host.js';
+import { parentsOf } from '../../host/resolve.js';
+import { Users } from '../../os/users.js';
+import { isManaged } from '../../records/state.js';
+import { type Inspection, mismatch, octal } from '../resource.js';
+import { isKey, keyFilesOf, keysIn, sshdKeyFile } from './key-files.js';
+
+export const KEY_FILE_MODE = 0o600;
+
+function checkKeyFile({ tree, users, findings }: Inspection, name: string, path: string): void {
+  const stat = tree.stat(path);
+  if (stat?.kind !== 'file') return;
+  if (stat.mode !== KEY_FILE_MODE) {
+    findings.push(mismatch('mode', 'file', path, `mode ${octal(stat.mode)}, not ${octal(KEY_FILE_MODE)}`));
+  }
+  if (!users.owns(users.findOrAssume(name), stat)) {
+    findings.push(mismatch('owner', 'file', path, `owner ${stat.uid}:${stat.gid}, not ${name}`));
+  }
+}
+
+/** sshd reads the file as the user. Returns the first path on the way to it that shuts the user out. */
+function obstacleTo({ tree, users }: Inspection, name: string, file: string): string | undefined {
+  const real = tree.resolve(file);
+  return [...parentsOf(real), real].find((path) => {
+    const stat = tree.stat(path);
+    return stat && !users.may(name, path === real ? 'read' : 'search', stat);
+  });
+}
+
+function leaveOut({ warnings, unusableKeys, notInForce }: Inspection, user: string, reason: string): void {
+  warnings.push(`the SSH keys of ${user} are left out: ${reason}`);
+  unusableKeys.push({ user, reason });
+  notInForce.push({ path: sshKeysPath(user), message: `the SSH keys of ${user} are not in place: ${reason}` });
+}
+
+function checkKeys(inspection: Inspection, name: string, wanted: string[]): void {
+  const { tree, users, state, findings } = inspection;
+  const record = state.ledger.accounts.find(({ user }) => user === name);
+  const { managed, older } = keyFilesOf(users.findOrAssume(name));
+  const [managedKeys, olderKeys] = [keysIn(tree, managed), keysIn(tree, older)];
+  // With no record of whose they are: upstream stopped minding the older file when it began to write the other.
+  const ownKeys = record?.ownKeys ?? (tree.stat(managed) ? olderKeys : []);
+
+  const read = sshdKeyFile(tree, name, users.findOrAssume(name));
+  const shared = record?.sharedFile?.path;
+  const inPlace = shared ? keysIn(tree, shared) : [...managedKeys, ...olderKeys];
+  const lacking = wanted.filter((key) => !inPlace.includes(key));
+  const unknown = (keys: string[]): string[] => keys.filter((key) => !wanted.includes(key));
+  const report = (path: string, count: number, what: string): void => {
+    const detail = `${count} ${count === 1 ? 'key' : 'keys'} of ${name} ${what}`;
+    if (count > 0) findings.push(mismatch('sshKeys', 'file', path, detail));
+  };
+  report(shared ?? managed, lacking.length, 'missing');
+  report(managed, unknown(managedKeys).length, 'not in the config');
+  // A user adds keys of their own to the file that sshd reads.
+  if (!shared) report(older, unknown(olderKeys).filter((key) => !ownKeys.includes(key)).length, 'not in the config');
+  if (record?.wroteKeys) checkKeyFile(inspection, name, managed);
+  if (findings.length > 0) return;
+  if (read !== managed && !wanted.every((key) => read && keysIn(tree, read).includes(key))) {
+    leaveOut(inspection, name, read ? `sshd reads ${read}, which lacks them` : 'sshd reads no file of that user');
+    return;
+  }
+  const file = read === managed && !wanted.every((key) => managedKeys.includes(key)) ? older : (read ?? managed);
+  const obstacle = obstacleTo(inspection, name, file);
+  if (obstacle) report(file, wanted.length, `unusable, as ${name} may not read ${obstacle}`);
+}
+
+/** Upstream writes no keys for a user that the OS lacks. A root that is not running may yet be given the user. */
+function leavesKeysOut({ node, tree, users, state }: Inspection, name: string): boolean {
+  if (node.run) return true;
+  const wroteKeys = state.ledger.accounts.some((record) => record.user === name && record.wroteKeys);
+  const hasFiles = Object.values(keyFilesOf(users.findOrAssume(name))).some((path) => tree.stat(path));
+  return users.find('root') !== undefined && !wroteKeys && !hasFiles;
+}
+
+function checkAccount(inspection: Inspection, name: string, { sshKeys }: Account): void {
+  if (sshKeys.length === 0) return;
+  const isUnknown = !inspection.users.find(name);
+  if (isUnknown && leavesKeysOut(inspection, name)) {
+    leaveOut(inspection, name, '/etc/passwd has no such user');
+    return;
+  }
+  if (isUnknown) inspection.warnings.push(`the SSH keys of ${name} belong to root: /etc/passwd has no such user`);
+  checkKeys(inspection, name, sshKeys.filter(isKey));
+}
+
+export function checkAccounts(inspection: Inspection, disk: Disk): void {
+  for (const [user, account] of disk.accounts) {
+    if (!isManaged(inspection.state.ledger, user)) continue;
+    const findings: Finding[] = [];
+    checkAccount({ ...inspection, findings }, user, account);
+    inspection.findings.push(...findings.map((finding) => ({ ...finding, user })));
+  }
+}
+
+export function keyPaths(files: Files, { accounts }: Disk): string[] {
+  const users = new Users(files);
+  return [...accounts].flatMap(([name, { sshKeys }]) => {
+    const user = users.findOrAssume(name);
+    return sshKeys.length > 0 ? [...Object.values(keyFilesOf(user)), sshdKeyFile(files, name, user) ?? []].flat() : [];
+  });
+}
