@@ -34,7 +34,7 @@ export class Draft implements Tree {
 
   resolve(path: string, followLast = false): string {
     const known = followLast ? undefined : this.resolved.get(path);
-    const real = known ?? resolveLinks(path, followLast, (resolved) => this.statOf(resolved)?.target);
+    const real = known ?? resolveLinks(path, followLast, (each) => this.statOf(each), this.files.unprivileged);
     if (!followLast) this.resolved.set(path, real);
     return real;
   }
@@ -47,7 +47,7 @@ export class Draft implements Tree {
     const real = this.resolve(path, true);
     const state = this.edits.get(real)?.after;
     if (state?.kind === 'hardLink') return this.read(state.target);
-    if (state) return state.kind === 'file' ? state.contents : undefined;
+    if (state && state.kind !== 'attributes') return state.kind === 'file' ? state.contents : undefined;
     return this.statOf(real) && this.files.read(real);
   }
 
@@ -68,7 +68,8 @@ export class Draft implements Tree {
 
   stateAt(path: string): PathState {
     const real = this.resolve(path);
-    return this.edits.get(real)?.after ?? (this.statOf(real) ? stateAt(this.files, real) : ABSENT);
+    if (this.edits.has(real)) return this.edit(real).after;
+    return this.statOf(real) ? stateAt(this.files, real) : ABSENT;
   }
 
   /** Makes the directories above it too. Throws if a file or others' files are in the way. */
@@ -81,8 +82,21 @@ export class Draft implements Tree {
       });
     }
     const step = this.edit(real);
-    if (state.kind === 'link' || step.after.kind === 'link') this.resolved.clear();
+    if (state.kind === 'link' || state.kind === 'directory' || step.after.kind === 'link') this.resolved.clear();
     step.after = 'uid' in state ? { ...state, ...this.files.unprivileged } : state;
+  }
+
+  /** Of a file or directory that exists. A file's contents are neither read nor written. */
+  setAttributes(path: string, attributes: Partial<Attributes>): void {
+    const real = this.resolve(path);
+    const [stat, step] = [this.statOf(real), this.edits.get(real)];
+    if (stat?.kind !== 'file' || (step && step.after.kind !== 'attributes')) {
+      this.set(real, { ...this.stateAt(real), ...attributes });
+      return;
+    }
+    const present: PathState = { kind: 'attributes', mode: stat.mode, uid: stat.uid, gid: stat.gid };
+    const after = { ...present, ...attributes, ...this.files.unprivileged };
+    this.edits.set(real, { path: real, before: step?.before ?? present, after });
   }
 
   makeParents(path: string, attributes = this.parentAttributes): void {
@@ -137,8 +151,12 @@ export class Draft implements Tree {
     const stat = this.statOf(real);
     if (stat?.kind === 'directory') return;
     if (stat) {
-      throw new UpdateError('PathConflict', `cannot write ${child}: ${real} is a file, not a directory`, {
-        hint: `Choose another path, or move ${real} away on the node.`,
+      const [what, remedy] =
+        stat.kind === 'link'
+          ? ['a link that a user could have made', 'Name its target']
+          : ['a file', 'Choose another path'];
+      throw new UpdateError('PathConflict', `cannot write ${child}: ${real} is ${what}, not a directory`, {
+        hint: `${remedy}, or move ${real} away on the node.`,
       });
     }
     this.edit(real).after = this.pruned.get(real) ?? { kind: 'directory', ...attributes };
@@ -153,6 +171,10 @@ export class Draft implements Tree {
       this.edits.set(real, step);
       const { dir, base } = posix.parse(real);
       this.editsWithin.set(dir, (this.editsWithin.get(dir) ?? new Set<string>()).add(base));
+    } else if (step.after.kind === 'attributes') {
+      const { kind: _, ...attributes } = step.after;
+      step.before = stateAt(this.files, real);
+      step.after = withAttributesOf(real, { ...step.before, ...attributes });
     }
     return step;
   }
@@ -176,6 +198,7 @@ export class Draft implements Tree {
       return this.stats.get(real);
     }
     if (state.kind === 'absent') return undefined;
+    if (state.kind === 'attributes') return { size: 0, ...this.files.stat(real), ...state, kind: 'file' };
     if (state.kind === 'hardLink') return this.statOf(state.target) ?? this.files.stat(real);
     return { mode: 0o777, ...state, size: state.kind === 'file' ? state.contents.length : 0 };
   }

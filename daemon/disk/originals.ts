@@ -4,6 +4,8 @@ import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
 import { isWithin } from '../../shared/disk/paths.js';
 import type { Tree } from '../host/host.js';
+import { parentsOf } from '../host/resolve.js';
+import { isShipped, setAside } from '../os/packaged.js';
 import { NO_ORIGINALS, ORIGINAL_SUFFIX, ORIGINALS } from '../paths.js';
 import { digestOf } from '../records/format.js';
 import type { Planning } from '../resources/resource.js';
@@ -69,6 +71,8 @@ export function saveOriginal({ draft, ledger, edited }: Originals, path: string)
   else {
     draft.set(copy, present, PRIVATE_DIRECTORY);
     ledger.originals[path] = digestOfState(present);
+    if (present.kind === 'file' && path.startsWith('/etc/') && isShipped(draft, path, present.contents))
+      ledger.stock.push(path);
   }
 }
 
@@ -83,24 +87,42 @@ function originalOf({ draft, ledger, edited, warnings }: Originals, path: string
   } else if (digest && digest !== digestOfState(saved)) {
     warnings.push(`${copy} is not as it was saved, and is taken as the original of ${path} all the same`);
   }
-  return saved.kind === 'absent' && path.startsWith('/etc/') ? originalAt(draft, `/usr${path}`) : saved;
+  if (saved.kind === 'absent') return path.startsWith('/etc/') ? originalAt(draft, `/usr${path}`) : saved;
+  if (saved.kind !== 'file') return saved;
+  for (const other of [...(ledger.stock.includes(path) ? [`/usr${path}`] : []), ...setAside(draft, path)]) {
+    const contents = draft.read(other);
+    if (!contents || contents.equals(saved.contents)) continue;
+    if (ledger.stock.includes(path) && isShipped(draft, path, contents)) return { ...saved, contents };
+    warnings.push(`${path} is put back as it was, and a package has left another version in ${other}`);
+  }
+  return saved;
 }
 
-/** Puts back what was there, and drops the record. False for a directory that must stay for the files in it. */
+function dropRecord({ draft, ledger }: Originals, path: string): void {
+  for (const record of Object.values(recordsOf(path))) draft.set(record, ABSENT);
+  ledger.stock = ledger.stock.filter((each) => each !== path);
+  delete ledger.originals[path];
+}
+
+/** For a file that someone else has written since. It stays, and the outdated original is kept among the edited files. */
+export function dropOriginal(planning: Originals, path: string): void {
+  planning.edited.add(recordsOf(path).copy);
+  dropRecord(planning, path);
+}
+
+/** Puts back what was there, and drops the record. False if a directory with files in it, or a link above, is in the way. */
 export function restoreOriginal(planning: Originals, path: string): boolean {
   const { draft, ledger } = planning;
-  const { copy, marker } = recordsOf(path);
   const original = originalOf(planning, path);
-  draft.set(marker, ABSENT);
+  const isCutOff = parentsOf(draft.resolve(path)).some((each) => draft.stat(each)?.kind === 'link');
   const mustStay = original.kind !== 'directory' && draft.holdsFiles(path);
-  if (mustStay && original.kind !== 'absent') {
+  if ((mustStay || isCutOff) && original.kind !== 'absent') {
     ledger.waiting.push(path);
     return false;
   }
   if (mustStay) draft.created.add(draft.resolve(path));
   else draft.set(path, original);
-  draft.set(copy, ABSENT);
-  delete ledger.originals[path];
+  dropRecord(planning, path);
   return !mustStay;
 }
 

@@ -16,10 +16,13 @@ const PATH_STATE = anyOf(
     ORIGINAL,
   ),
   object({ kind: oneOf('directory'), mode: COUNT, ...OWNER }, ORIGINAL),
-  object({ kind: oneOf('link'), target: TEXT, ...OWNER }),
+  object({ kind: oneOf('link'), target: TEXT, ...OWNER }, { rawTarget: TEXT }),
   object({ kind: oneOf('hardLink'), target: PATH }),
+  /** A file that is changed in place, and whose contents are someone else's. */
+  object({ kind: oneOf('attributes'), mode: COUNT, ...OWNER }),
 );
 export type PathState = TypeOf<typeof PATH_STATE>;
+export type FileState = Extract<PathState, { kind: 'file' }>;
 
 /** A path, named without links, and the state that it should end in. Putting it there twice does no harm. */
 export interface Write {
@@ -46,9 +49,9 @@ export function fileState(contents: Buffer | string, mode: number, owner = ROOT)
 export function stateAt(tree: Tree, path: string): PathState {
   const stat = tree.stat(path);
   if (!stat) return ABSENT;
-  const { kind, mode, uid, gid, size, target = '' } = stat;
+  const { kind, mode, uid, gid, size, target = '', rawTarget } = stat;
   if (kind === 'directory') return { kind, mode, uid, gid };
-  if (kind === 'link') return { kind, target, uid, gid };
+  if (kind === 'link') return { kind, target, uid, gid, ...(rawTarget && { rawTarget }) };
   if (kind === 'file' && size <= MAX_FILE_MIB * 2 ** 20) return fileState(tree.read(path, true) ?? '', mode, stat);
   const what = kind === 'file' ? `is larger than ${MAX_FILE_MIB} MiB` : 'is a device, a socket or a pipe';
   throw new UpdateError('PathConflict', `${path} ${what}, which could not be put back later`, {
@@ -61,6 +64,7 @@ export function sameState(a: PathState, b: PathState, anyOwner: boolean): boolea
   if (a.kind !== b.kind) return false;
   if ('uid' in a && 'uid' in b && !anyOwner && (a.uid !== b.uid || a.gid !== b.gid)) return false;
   if ('mode' in a && 'mode' in b && a.mode !== b.mode) return false;
+  if (a.kind === 'link' && b.kind === 'link' && a.rawTarget !== b.rawTarget) return false;
   if ('target' in a && 'target' in b) return a.target === b.target;
   return a.kind !== 'file' || b.kind !== 'file' || a.contents.equals(b.contents);
 }
@@ -85,3 +89,12 @@ export function withAttributesOf(path: string, state: PathState): PathState {
 
 export const attributesSource = (state: PathState): string | undefined =>
   'attributesOf' in state ? state.attributesOf : undefined;
+
+/** A file with other contents, and the mode, owner and extended attributes that it has. */
+export function rewritten(path: string, file: FileState, contents: Buffer): FileState {
+  return { ...file, contents, attributesOf: file.attributesOf ?? path };
+}
+
+/** Others' files are edited as latin1, one character a byte, so that any bytes survive. This is our own text in that form. */
+export const asBytes = (text: string): string => Buffer.from(text).toString('latin1');
+export const asText = (bytes: string): string => Buffer.from(bytes, 'latin1').toString();

@@ -12,7 +12,7 @@ const MARGIN_BYTES = 256 * 1024;
 
 const REFUSALS: Record<string, string> = {
   EROFS: 'is read-only',
-  EPERM: 'is immutable',
+  EPERM: 'is immutable or append-only',
   EACCES: 'may not be written by this user',
 };
 
@@ -54,7 +54,7 @@ export function checkWritable(files: Files, steps: Step[]): void {
   for (const { path, before, after } of steps.toSorted((a, b) => b.path.length - a.path.length)) {
     const device = reserve(path, sizeOf(after));
     // A file is replaced, not opened, so its own mode is no obstacle.
-    if (before.kind === 'file') refuseReadOnly(files, path, path, 'EACCES');
+    if (before.kind === 'file' || before.kind === 'attributes') refuseReadOnly(files, path, path, 'EACCES');
     if (after.kind === 'hardLink' && reserve(after.target, 0) !== device) {
       throw new UpdateError('PathConflict', `${path} cannot be a hard link to ${after.target}, on another filesystem`);
     }

@@ -16,18 +16,13 @@ import {
 
 /** A directory that holds others' files, or is mounted on, stays. */
 const DIRECTORY_IN_USE = new Set(['ENOTEMPTY', 'EEXIST', 'EBUSY']);
+const UNWRITABLE = new Set(['EPERM', 'EROFS']);
 
 const temporaryIn = (directory: string): string => posix.join(directory, TEMPORARY_NAME);
 
 /** Whether there is no link on the way to a path, or at its end. */
-export function isDirect(files: Tree, path: string): boolean {
-  try {
-    return files.resolve(path, true) === path;
-  } catch (error) {
-    if (errorCode(error) === 'ELOOP') return false;
-    throw error;
-  }
-}
+export const isDirect = (files: Tree, path: string): boolean =>
+  ![...parentsOf(path), path].some((each) => files.stat(each)?.kind === 'link');
 
 function holds(files: Files, { path, state }: Write): boolean {
   if (state.kind === 'hardLink') return files.sameFile(path, state.target);
@@ -40,6 +35,8 @@ function removeUnlessInUse(files: Files, path: string): void {
   try {
     files.remove(path);
   } catch (error) {
+    // In an append-only directory, a temporary file can be made, but neither renamed nor removed.
+    if (errorCode(error) === 'EPERM' && path.endsWith(`/${TEMPORARY_NAME}`)) return;
     if (files.stat(path)?.kind !== 'directory' || !DIRECTORY_IN_USE.has(errorCode(error) ?? '')) throw error;
   }
 }
@@ -60,7 +57,8 @@ function carryAttributes(files: Files, state: PathState, to: string): void {
 
 async function replace(files: Files, path: string, state: PathState): Promise<void> {
   const temporary = temporaryIn(posix.dirname(path));
-  if (state.kind === 'link') files.symlink(temporary, state.target, state);
+  if (state.kind === 'link')
+    files.symlink(temporary, state.rawTarget ? Buffer.from(state.rawTarget, 'base64') : state.target, state);
   if (state.kind === 'hardLink') files.hardLink(temporary, state.target);
   if (state.kind === 'file') {
     files.create(temporary, state.contents, state);
@@ -94,13 +92,21 @@ async function put(files: Files, write: Write, unsynced: Set<string>): Promise<v
   const { path, state } = write;
   // A link on the way means that this path does not exist, and what the link leads to is not ours to touch.
   if (!isDirect(files, posix.dirname(path))) {
-    if (state.kind === 'absent') return;
+    if (state.kind === 'absent' || state.kind === 'attributes') return;
     throw new Error(`a directory above ${path} has become a link`);
   }
   if (state.kind === 'absent') return removeUnlessInUse(files, path);
+  if (state.kind === 'attributes') {
+    const stat = files.stat(path);
+    if (stat?.kind !== 'file') return;
+    if (!sameState({ ...stat, kind: 'attributes' }, state, false)) files.setAttributes(path, state);
+    return syncIfAllowed(files, path);
+  }
   if (holds(files, write)) {
     // A config may have written the original's very bytes. Only a saved copy is sure to have its attributes still.
-    if (state.kind === 'file' && state.attributesOf?.endsWith(ORIGINAL_SUFFIX)) carryAttributes(files, state, path);
+    // A file that nobody can write was never replaced.
+    const isOriginal = attributesSource(state)?.endsWith(ORIGINAL_SUFFIX) && state.kind === 'file';
+    if (isOriginal && !UNWRITABLE.has(files.writeError(path) ?? '')) carryAttributes(files, state, path);
     // It may have been written in place by a daemon that died before its sync.
     if (state.kind === 'file') await syncIfAllowed(files, path);
     return;

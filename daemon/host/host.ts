@@ -14,11 +14,14 @@ export interface Stat extends Attributes {
   size: number;
   /** Set for a symbolic link. */
   target?: string;
+  /** The target's bytes, in base64, if they are not UTF-8. */
+  rawTarget?: string;
 }
 
 /**
  * Paths are absolute, as the node sees them. Symbolic links are resolved inside the root, so no path leads out of it.
- * A link in the last place is followed only where that is said.
+ * A link in the last place is followed only where that is said. One that a user could have made is never followed:
+ * nothing exists below it.
  */
 export interface Tree {
   /** The same place, named without links or dots. */
@@ -48,7 +51,7 @@ export interface Files extends Tree {
   /** In place, and so not atomic. */
   overwrite(path: string, contents: Buffer): void;
   makeDirectory(path: string, attributes: Attributes): void;
-  symlink(path: string, target: string, owner: Ownership): void;
+  symlink(path: string, target: string | Buffer, owner: Ownership): void;
   hardLink(path: string, target: string): void;
   setAttributes(path: string, attributes: Attributes): void;
   /** With ACLs and file capabilities, between two files or two empty directories. `to` keeps its mode and owner. */

@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from 'node:fs';
 import { UserError } from '../../shared/errors.js';
 import type { CommandResult, Host } from './host.js';
-import { RootFiles } from './root-files.js';
+import { confined, RootFiles } from './root-files.js';
 
 /** Long enough to pull an OS image over a slow link. */
 const COMMAND_TIMEOUT_MS = 60 * 60_000;
@@ -35,7 +35,7 @@ async function execute([command = '', ...args]: string[], stdin = '', environmen
 export function createNodeHost(root: string): Host {
   const files = openRoot(root, true);
   const real = realpathSync(root);
-  return { files, run: (argv, ...input) => execute(real === '/' ? argv : ['chroot', real, ...argv], ...input) };
+  return { files, run: (argv, ...input) => execute(confined(real, argv), ...input) };
 }
 
 /** What `--root` means: `/` is the running node, and any other root is only a directory. */

@@ -54,14 +54,17 @@ export class Grub {
   boot(): string[] {
     const next = /^next_entry=(.+)$/m.exec(this.text(ENVIRONMENT))?.[1];
     if (next) this.setVariable('next_entry', '');
-    const entries = (this.text(CONFIG) + this.text('/boot/grub/custom.cfg')).split(/^menuentry /m).slice(1);
-    const entry = entries.find((each) => next && each.includes(`--id ${next} `)) ?? entries[0];
+    const script = this.text(CONFIG) + this.text('/boot/grub/custom.cfg');
+    const id = next ?? /^if \[ -z "\$\{boot_once\}" \]; then set default=(\S+); fi$/m.exec(script)?.[1];
+    const entries = script.split(/^menuentry /m).slice(1);
+    const entry = entries.find((each) => id && each.includes(`--id ${id} `)) ?? entries[0];
     const [kernel, ...words] = wordsOf(/^\s*linux\s+(.*)$/m.exec(entry ?? '')?.[1] ?? '');
     return [`BOOT_IMAGE=${kernel}`, ...words];
   }
 
   readonly commands: Record<string, Command> = {
-    'grub-mkconfig': (args) => parse(args, {}) && this.generate(),
+    'grub-mkconfig': (args) =>
+      placeText(this.files, parse(args, { output: TEXT }).values.output ?? '', this.generate()) ?? '',
     'update-grub': (args) => parse(args, {}) && (this.update() ?? ''),
     'grub-probe': (args) => (parse(args, { target: TEXT }, 1).values.target === 'fs' ? 'ext2\n' : ''),
     'grub-script-check': (args, { stdin = '' }) => {
@@ -95,9 +98,19 @@ export class Grub {
   }
 
   private generate(): string {
-    const entries = (this.deployed?.() ?? [this.defaults()]).map(
-      (options, index) =>
-        `menuentry 'Linux' $menuentry_id_option 'linux-${index}' {\n\tlinux\t${KERNEL} ${options}\n}\n`,
+    const upgrades = this.files.list('/boot').filter((name) => name.startsWith('vmlinuz-'));
+    const kernels = [
+      ...upgrades
+        .sort()
+        .reverse()
+        .map((name) => `/boot/${name}`),
+      KERNEL,
+    ];
+    const lines =
+      this.deployed?.().map((options) => `${KERNEL} ${options}`) ??
+      kernels.map((kernel) => `${kernel} ${this.defaults()}`);
+    const entries = lines.map(
+      (line, index) => `menuentry 'Linux' $menuentry_id_option 'linux-${index}' {\n\tlinux\t${line}\n}\n`,
     );
     return `if [ "\${next_entry}" ] ; then
    set default="\${next_entry}"

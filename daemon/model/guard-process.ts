@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import type { CommandResult } from '../host/host.js';
 
-const FILE_TOOLS = ['chmod', 'chown', 'cp', 'ln', 'mkdir', 'mv', 'rm', 'rmdir', 'sync'];
+const FILE_TOOLS = ['chmod', 'chown', 'cp', 'ln', 'mkdir', 'mv', 'readlink', 'rm', 'rmdir', 'sync'];
 /**
  * Not rpm-ostree: it first starts rpm-ostreed and waits, which a boot that hangs before sysinit.target never ends.
  * Evidence: client_start_daemon in rpm-ostree's rust/src/client.rs.

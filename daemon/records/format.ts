@@ -65,4 +65,7 @@ export function parseRecord<T>(schema: Schema<T>, text: string, path: string): T
 }
 
 /** Enough to notice damage. */
-export const digestOf = (data: Buffer | string): string => createHash('sha256').update(data).digest('hex').slice(0, 16);
+export function digestOf(data: Buffer | string | Buffer[]): string {
+  const hash = [data].flat().reduce((sum, part) => sum.update(part), createHash('sha256'));
+  return hash.digest('hex').slice(0, 16);
+}

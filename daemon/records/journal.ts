@@ -84,9 +84,8 @@ function encode(journal: Journal): Buffer {
     }
     return extents.get(contents);
   });
-  const contents = Buffer.concat([...extents.keys()]);
-  const line = `${JSON.stringify({ version: FORMAT_VERSION, ...header, digest: digestOf(contents) })}\n`;
-  return Buffer.concat([Buffer.from(line), contents]);
+  const line = `${JSON.stringify({ version: FORMAT_VERSION, ...header, digest: digestOf([...extents.keys()]) })}\n`;
+  return Buffer.concat([Buffer.from(line), ...extents.keys()]);
 }
 
 function decode(bytes: Buffer, path: string): Journal {

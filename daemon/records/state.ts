@@ -77,6 +77,10 @@ export const LEDGER = object(
     config: TEXT,
     /** A digest of each saved original, by the path that it came from, so that its loss is noticed. */
     originals: byPath(TEXT),
+    /** The saved originals that were just as the OS ships them, so that a newer version may take their place. */
+    stock: listOf(PATH),
+    /** For each path that was there before and is changed in place, the earlier values of what the config sets. */
+    inPlace: byPath(object({}, { mode: COUNT, uid: COUNT, gid: COUNT })),
     /** Paths that no config names, whose original cannot come back yet, as when a directory there holds files. */
     waiting: listOf(PATH),
     /** The saved originals and markers that no config explained at the last update. Upstream leaves some. */

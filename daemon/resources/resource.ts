@@ -80,7 +80,7 @@ export interface Planning {
   inherited: boolean;
   draft: Draft;
   /** Edited in place, to become the ledger after the update. */
-  ledger: Ledger & Required<Pick<Ledger, 'originals' | 'waiting'>>;
+  ledger: Ledger & Required<Pick<Ledger, 'originals' | 'waiting' | 'stock' | 'inPlace'>>;
   /** Paths that may hold somebody's edit. If one is overwritten, a copy is kept. */
   edited: Set<string>;
   warnings: string[];

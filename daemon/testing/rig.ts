@@ -54,7 +54,13 @@ export async function createRig({ root = scratch(), wrap = (host) => host, ...op
     if (!options.guard) await (await start()).keepBoot();
   }
 
-  return Object.assign(rig, { machine, start, reboot, step, converge });
+  /** Runs the guard now, as its timer would. */
+  async function fireGuard() {
+    await machine.connect().host.run(['systemctl', 'start', '--', 'mcfg-guard.service']);
+    await machine.idle();
+  }
+
+  return Object.assign(rig, { fireGuard, machine, start, reboot, step, converge });
 }
 
 /** For `wrap`: the commands that match get this answer instead of the model's. */

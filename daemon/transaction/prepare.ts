@@ -77,7 +77,7 @@ function startPlanning(
   const { files } = node;
   const [from, to, state, users] = [current.disk, target.disk, readState(files), new Users(files)];
   const waiting = state.ledger.waiting ? [] : findWaiting(files);
-  const ledger = { originals: {}, waiting, ...structuredClone(state.ledger) };
+  const ledger = { originals: {}, stock: [], inPlace: {}, waiting, ...structuredClone(state.ledger) };
   const drift = inspectFiles(node, from, { users, state }).findings;
   return {
     ...{ node, users, from, to, drift, ledger, state, target, options },

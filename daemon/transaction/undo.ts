@@ -3,7 +3,6 @@ import { disrupts } from '../../shared/update/actions.js';
 import { isOsChange } from '../../shared/update/plan.js';
 import type { NodeContext } from '../context.js';
 import { asUpdateError, UpdateError } from '../contract.js';
-import { backwards } from '../disk/path-state.js';
 import { bootOf } from '../os/boot.js';
 import { GUARD_FIRED_THIS_BOOT, STATE_DIRECTORY, TEMPORARY_NAME, UNDO_JOURNAL } from '../paths.js';
 import { readGuard } from '../records/guard.js';
@@ -11,7 +10,7 @@ import { type Journal, markForUndo, readJournal, removeJournal } from '../record
 import { activationOf, readState, type State, writeState } from '../records/state.js';
 import { EFFECTS } from '../resources/index.js';
 import { disarmGuard, finishFiring, guardRunning, removeGuard } from './guard/guard.js';
-import { keepLaterEdits, writeSteps } from './steps.js';
+import { keepLaterEdits, writeBackwards } from './steps.js';
 
 const REVERSED = { added: 'removed', removed: 'added', modified: 'modified' } as const;
 
@@ -29,7 +28,7 @@ export async function undo(node: NodeContext, journal: Journal, notes: Partial<S
   const { files } = node;
   await markForUndo(files);
   await keepLaterEdits(node, journal);
-  await writeSteps(node, backwards([...journal.steps, journal.record]));
+  await writeBackwards(node, journal);
   // The guard puts the files back before its reboot.
   const news = { ...notes, ...(!notes.reverted && readByBoot(node, journal)) };
   for (const effect of EFFECTS) Object.assign(news, await effect.undo?.(node, journal));

@@ -46,9 +46,21 @@ export function fileEntry(file: StorageNode & { mode?: number }, contents: Buffe
   return { kind: 'file', ...placeOf(file), mode: file.mode ?? FILE_MODE, contents };
 }
 
+function unsaidOf({ mode, user, group }: StorageNode & { mode?: number }): NonNullable<DiskEntry['unsaid']> {
+  const isEmpty = (owner?: Owner): boolean => owner?.id === undefined && !owner?.name;
+  const isUnsaid = { mode: mode === undefined, user: isEmpty(user), group: isEmpty(group) };
+  return (['mode', 'user', 'group'] as const).filter((field) => isUnsaid[field]);
+}
+
+/** A file with no source is only made to exist, with whichever of a mode and an owner it names. */
+export function sourcelessEntry(file: StorageNode & { mode?: number }): FileEntry {
+  return { ...fileEntry(file, Buffer.alloc(0)), unsaid: ['contents', ...unsaidOf(file)] };
+}
+
 export function putDirectories(disk: Disk, directories: Spec3Directory[] = []): void {
   for (const directory of directories) {
-    put(disk, { kind: 'directory', ...placeOf(directory), mode: directory.mode ?? DIRECTORY_MODE });
+    const [mode, unsaid] = [directory.mode ?? DIRECTORY_MODE, unsaidOf(directory)];
+    put(disk, { kind: 'directory', ...placeOf(directory), mode, ...(unsaid.length > 0 && { unsaid }) });
   }
 }
 

@@ -12,6 +12,8 @@ interface EntryBase {
   group: Owner;
   /** The unit that this path belongs to, as its file, a drop-in or its mask (a link to /dev/null). */
   unit?: string;
+  /** What the config leaves as the node has it. The entry's own values for these apply only if the path is new. */
+  unsaid?: ('contents' | 'mode' | 'user' | 'group')[];
 }
 
 export interface FileEntry extends EntryBase {
@@ -34,6 +36,9 @@ export interface LinkEntry extends EntryBase {
 }
 
 export type DiskEntry = FileEntry | DirectoryEntry | LinkEntry;
+
+export const isSaid = ({ unsaid }: DiskEntry, field: NonNullable<DiskEntry['unsaid']>[number]): boolean =>
+  !unsaid?.includes(field);
 
 /** Unset means that the config does not say. */
 export interface UnitState {

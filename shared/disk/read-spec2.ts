@@ -11,6 +11,7 @@ import {
   putLinks,
   putUsers,
   type ReadBytes,
+  sourcelessEntry,
   textEntry,
   unitPath,
 } from './entries.js';
@@ -22,8 +23,8 @@ function putFile(disk: Disk, file: Spec2File, bytesOf: ReadBytes): void {
   const bytes = bytesOf(file.path, file.contents);
   const earlier = disk.entries.get(nodePath(file.path));
   if (!file.append) {
-    put(disk, fileEntry(file, bytes));
-  } else if (earlier?.kind === 'file') {
+    put(disk, file.contents?.source ? fileEntry(file, bytes) : sourcelessEntry(file));
+  } else if (earlier?.kind === 'file' && !earlier.unsaid) {
     put(disk, { ...earlier, mode: file.mode ?? earlier.mode, contents: Buffer.concat([earlier.contents, bytes]) });
   }
 }

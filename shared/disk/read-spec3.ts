@@ -9,6 +9,7 @@ import {
   putLinks,
   putUsers,
   type ReadBytes,
+  sourcelessEntry,
   textEntry,
   unitPath,
 } from './entries.js';
@@ -18,7 +19,8 @@ function putFile(disk: Disk, file: Spec3File, bytesOf: ReadBytes): void {
   const { path, contents, append = [] } = file;
   // Appended to a file of the OS, the result is unknown, so that path is not managed.
   if (append.length > 0 && !contents?.source) return;
-  put(disk, fileEntry(file, Buffer.concat([contents, ...append].map((part) => bytesOf(path, part)))));
+  const parts = [contents, ...append].map((part) => bytesOf(path, part));
+  put(disk, contents?.source ? fileEntry(file, Buffer.concat(parts)) : sourcelessEntry(file));
 }
 
 function putUnit(disk: Disk, { name, contents, dropins = [], enabled, mask }: Unit): void {

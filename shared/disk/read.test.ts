@@ -76,7 +76,14 @@ describe.each([
       directories: [{ path: '/d', user: { id: 7 } }],
       links: [{ path: '/l', target: '../t' }],
     });
-    expect(entries.get('/d')).toEqual({ kind: 'directory', path: '/d', mode: 0o755, user: { id: 7 }, group: {} });
+    expect(entries.get('/d')).toEqual({
+      unsaid: ['mode', 'group'],
+      kind: 'directory',
+      path: '/d',
+      mode: 0o755,
+      user: { id: 7 },
+      group: {},
+    });
     expect(entries.get('/l')).toMatchObject({ kind: 'link', target: '../t', hard: false });
   });
 

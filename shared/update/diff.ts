@@ -1,4 +1,4 @@
-import type { Disk, DiskEntry, OsSettings, Owner } from '../disk/model.js';
+import { type Disk, type DiskEntry, isSaid, type OsSettings, type Owner } from '../disk/model.js';
 import { SHADOW_FILE, SYSTEMD_DIRECTORY, sshKeysPath } from '../disk/paths.js';
 import type { Change, ChangeKind } from './model.js';
 
@@ -25,6 +25,10 @@ function differingFields(before: DiskEntry, after: DiskEntry): string[] {
     mode: before.kind !== 'link' && after.kind !== 'link' && before.mode !== after.mode,
     owner: ownerName(before.user) !== ownerName(after.user) || ownerName(before.group) !== ownerName(after.group),
   };
+  for (const field of ['contents', 'mode', 'user', 'group'] as const) {
+    if (isSaid(before, field) !== isSaid(after, field))
+      differs[field === 'user' || field === 'group' ? 'owner' : field] = true;
+  }
   return Object.entries(differs).flatMap(([field, isDifferent]) => (isDifferent ? [field] : []));
 }
 

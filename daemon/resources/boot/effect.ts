@@ -48,7 +48,8 @@ async function failure(node: NodeContext, journal: Journal): Promise<Partial<Sta
   const wasDue = state.trial === journal.id || (activationOf(state, journal)?.boot ?? bootOf(files)) !== bootOf(files);
   if (!wasDue || (await isInForce(node, journal.os))) return undefined;
   const { target: config, from } = journal;
-  const message = `the node did not stay up on the kernel arguments of ${config}, and has booted its earlier entry`;
+  const news = [`the kernel arguments of ${config}`, osTool.trial.otherNews?.() ?? []].flat().join(' with ');
+  const message = `the node did not stay up on ${news}, and has booted its earlier entry`;
   return {
     reverted: { config, attempt: readGuard(files)?.attempt ?? state.reverted?.attempt ?? '', bootFailed: true },
     failures: { config, count: MAX_TRIES, reason: TRIAL_FAILURE, message },

@@ -1,7 +1,7 @@
 /** GRUB's menu, and a trial entry in it: GRUB boots that once, and the default again after a panic or a power cycle. */
 
 import { UpdateError } from '../../contract.js';
-import { ABSENT, fileState } from '../../disk/path-state.js';
+import { ABSENT, asText, fileState, withAttributesOf } from '../../disk/path-state.js';
 import { writeOwn } from '../../disk/write.js';
 import type { Files, Run } from '../../host/host.js';
 import { commandFailure, mustRun } from '../../os/command.js';
@@ -12,6 +12,7 @@ export const GRUB_CONFIG = '/boot/grub/grub.cfg';
 const CUSTOM_CONFIG = '/boot/grub/custom.cfg';
 const ENVIRONMENT_BLOCK = '/boot/grub/grubenv';
 const TRIAL_ID = 'mcfg-trial';
+const PREVIOUS_ID = 'mcfg-previous';
 const TRIAL_BLOCK = /^### BEGIN mcfg trial: (.*)\n[\s\S]*?^### END mcfg trial\n/m;
 const KERNEL_LINE = /^([ \t]*linux(?:16|efi)?[ \t]+\S+)(.*)$/gm;
 /** GRUB cannot write to these, so it would never forget the trial. */
@@ -33,6 +34,33 @@ export interface MenuEntry {
   options: string;
 }
 
+/** The entries that boot Linux, in order, from submenus too. */
+export function entriesIn(menu: string): MenuEntry[] {
+  return [...menu.matchAll(/^(\t*)menuentry .*\{\n([\s\S]*?)^\1\}$/gm)].flatMap(([, , body = '']) => {
+    const [[, command, options = ''] = []] = body.matchAll(KERNEL_LINE);
+    return command ? [{ body, kernel: command.split(/\s+/).at(-1) ?? '', options: options.trim() }] : [];
+  });
+}
+
+/** Of each line that loads a kernel. Ubuntu's cloud images have two such lines in an entry. */
+export const optionsIn = (script: string): string[] =>
+  [...script.matchAll(KERNEL_LINE)].map(([, , options = '']) => options.trim());
+
+export function editOptions(script: string, edit: (options: string) => string): string {
+  return script.replace(KERNEL_LINE, (line, command: string, options: string) => {
+    const edited = edit(options.trim());
+    return edited === options.trim() ? line : `${command} ${edited}`;
+  });
+}
+
+/**
+ * Ubuntu's cloud images boot with no initrd, and use it only in the boot after a panic. A trial has one boot, so it takes
+ * the branch with the initrd, and does not ask for a second.
+ */
+const withInitrd = (body: string): string =>
+  body.replace(/\[ "\$\{initrdfail\}" = 1 \]/, 'true').replace(/^\s*initrdfail\n/m, '');
+
+/** All text here is latin1, one character a byte, so that others' lines keep their bytes. */
 export class GrubMenu {
   private readonly files: Files;
   private readonly run: Run;
@@ -40,14 +68,6 @@ export class GrubMenu {
   constructor(files: Files, run: Run) {
     this.files = files;
     this.run = run;
-  }
-
-  /** Those that boot Linux, in order, from submenus too. */
-  entries(): MenuEntry[] {
-    return [...this.text().matchAll(/^(\t*)menuentry .*\{\n([\s\S]*?)^\1\}$/gm)].flatMap(([, , body = '']) => {
-      const [[, command, options = ''] = []] = body.matchAll(KERNEL_LINE);
-      return command ? [{ body, kernel: command.split(/\s+/).at(-1) ?? '', options: options.trim() }] : [];
-    });
   }
 
   bootsFirstEntry(): boolean {
@@ -58,7 +78,10 @@ export class GrubMenu {
     const refuse = (why: string, hint: string): never => {
       throw new UpdateError('UnsupportedChange', `cannot try kernelArguments for one boot: ${why}`, { hint });
     };
-    if (!['next_entry', 'custom.cfg'].every((word) => this.text().includes(word)) || this.entries().length === 0) {
+    if (
+      !['next_entry', 'custom.cfg'].every((word) => this.text().includes(word)) ||
+      entriesIn(this.text()).length === 0
+    ) {
       refuse(
         `${GRUB_CONFIG} was not made by grub-mkconfig`,
         'Run update-grub on the node, with 00_header and 41_custom.',
@@ -82,12 +105,21 @@ export class GrubMenu {
     return note && decodeURIComponent(note);
   }
 
-  /** Has the next boot use a copy of `entry`, whose options `edit` makes. */
-  async tryOnce({ body }: MenuEntry, edit: (options: string) => string, note: string): Promise<void> {
+  /** The trial's entry, and the entry of the way back if it has one. */
+  trialEntries(): MenuEntry[] {
+    return entriesIn(TRIAL_BLOCK.exec(this.text(CUSTOM_CONFIG))?.[0] ?? '');
+  }
+
+  /** Has the next boot use an entry with this body. Later boots use `previous`, if it is given, until the trial ends. */
+  async tryOnce(body: string, note: string, previous?: MenuEntry): Promise<void> {
+    const wayBack = `menuentry 'mcfg: the kernel that ran before the trial' --id ${PREVIOUS_ID} --unrestricted {
+${previous?.body}}
+if [ -z "\${boot_once}" ]; then set default=${PREVIOUS_ID}; fi
+`;
     const block = `### BEGIN mcfg trial: ${encodeURIComponent(note)}
 menuentry 'mcfg: trial of new kernel arguments' --id ${TRIAL_ID} --unrestricted {
-${body.replace(KERNEL_LINE, (_, command: string, options: string) => `${command} ${edit(options.trim())}`)}}
-### END mcfg trial
+${withInitrd(body)}}
+${previous ? wayBack : ''}### END mcfg trial
 `;
     // It comes first, since an administrator's own text may lack its last line break.
     await this.write(CUSTOM_CONFIG, block + this.text(CUSTOM_CONFIG).replace(TRIAL_BLOCK, ''));
@@ -116,16 +148,17 @@ ${body.replace(KERNEL_LINE, (_, command: string, options: string) => `${command}
     const real = files.resolve(path, true);
     const present = files.stat(real);
     if (text && path.startsWith('/boot/')) {
-      const result = await run(['grub-script-check'], text);
+      const result = await run(['grub-script-check'], asText(text));
       if (result.exitCode !== 0)
         throw commandFailure(OS_FAILURE, ['grub-script-check', path], { ...result, stderr: '', stdout: '' });
     }
-    await writeOwn(files, [{ path: real, state: text ? fileState(text, present?.mode ?? 0o600, present) : ABSENT }]);
+    const state = withAttributesOf(real, fileState(Buffer.from(text, 'latin1'), present?.mode ?? 0o600, present));
+    await writeOwn(files, [{ path: real, state: text ? state : ABSENT }]);
     if (text) await relabel({ files, run }, [real]);
   }
 
   text(path = GRUB_CONFIG): string {
-    return this.files.read(path)?.toString() ?? '';
+    return this.files.read(path)?.toString('latin1') ?? '';
   }
 
   private async editEnvironment(...args: string[]): Promise<void> {

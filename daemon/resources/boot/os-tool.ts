@@ -37,6 +37,10 @@ export interface OsTool {
   trial?: {
     /** Throws UpdateError if the node would not find its way back. */
     check(): Promise<void>;
+    /** Whether this boot is the trial of that change, whatever else is on its command line. */
+    hasBooted(change: OsChange): boolean | Promise<boolean>;
+    /** What else the trial was the first to use, and may have failed on. */
+    otherNews?(): string | undefined;
     /** Makes what has booted the default. It may be run again. */
     keep(settings: OsSettings): Promise<void>;
   };

@@ -2,10 +2,11 @@
 
 import { splitKernelArguments } from '../../../shared/disk/read.js';
 import { UpdateError } from '../../contract.js';
+import { asText } from '../../disk/path-state.js';
 import type { Files, Run } from '../../host/host.js';
 import { mustRun, quoted } from '../../os/command.js';
 import type { OsChange } from '../../records/journal.js';
-import { GRUB_CONFIG, GrubMenu, grubWords, type MenuEntry } from './grub-menu.js';
+import { editOptions, entriesIn, GRUB_CONFIG, GrubMenu, grubWords, type MenuEntry } from './grub-menu.js';
 import { TRIAL_ARGUMENTS, withoutOurs } from './kernel-arguments.js';
 import { bootedDeployment, OS_FAILURE, type OsTool } from './os-tool.js';
 
@@ -78,7 +79,7 @@ export function findOstree(files: Files, run: Run): OsTool | undefined {
 
   /** The menu has an entry for each deployment, in ostree's order. */
   function entryAt(index: number): MenuEntry {
-    const entry = menu.entries().filter(({ options }) => /(^| )ostree=/.test(options))[index];
+    const entry = entriesIn(menu.text()).filter(({ options }) => /(^| )ostree=/.test(options))[index];
     if (!entry) throw new UpdateError(OS_FAILURE, `${GRUB_CONFIG} has no entry for deployment ${index}`);
     return entry;
   }
@@ -101,14 +102,22 @@ export function findOstree(files: Files, run: Run): OsTool | undefined {
     const deployments = await list();
     const index = deployments.findIndex(({ isBooted }) => isBooted);
     const { stateroot, id = '' } = deployments[index] ?? {};
-    const stored = splitKernelArguments([entryAt(index).options]).filter((each) => !each.startsWith('ostree='));
+    const stored = splitKernelArguments([asText(entryAt(index).options)]).filter((each) => !each.startsWith('ostree='));
     const own = kernelArguments ? withoutOurs(stored, kernelArguments) : stored;
     const flags = [...own, ...grubWords(to.kernelArguments)].map((each) => `--karg-append=${each}`);
     const origin = `--origin-file=/ostree/deploy/${stateroot}/deploy/${id}.origin`;
     await admin('deploy', '--not-as-default', '--retain-pending', origin, '--karg-none', ...flags, id.slice(0, 64));
     // ostree puts it just after the booted one.
     const trial = (await list())[index + 1]?.id ?? '';
-    await menu.tryOnce(entryAt(index + 1), (options) => `${TRIAL_ARGUMENTS.join(' ')} ${options}`, trial);
+    await menu.tryOnce(
+      editOptions(entryAt(index + 1).body, (options) => `${TRIAL_ARGUMENTS.join(' ')} ${options}`),
+      trial,
+    );
+  }
+
+  async function hasBooted({ previous }: OsChange): Promise<boolean> {
+    const { id } = await booted();
+    return id !== previous && id === menu.trialNote();
   }
 
   async function keep(): Promise<void> {
@@ -123,7 +132,7 @@ export function findOstree(files: Files, run: Run): OsTool | undefined {
     hasDeployments: true,
     imagesFor: async () => [],
     undoScript: (change) => menu.cancelScript + rollBackScript(change),
-    trial: { check: () => menu.check(), keep },
+    trial: { check: () => menu.check(), keep, hasBooted },
     ...{ booted, stage, discard },
   };
 }

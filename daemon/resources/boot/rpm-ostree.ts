@@ -50,6 +50,8 @@ const flags = (name: string, values: string[]): string[] => values.map((value) =
 /** The extensions images of OpenShift 4 lack it. */
 const NEWER_PACKAGES = ['openvswitch3.5-ipsec'];
 
+const KVM = 'kernel-rt-kvm';
+
 /** What takes the booted deployment to the wanted image and packages. */
 interface Work {
   removals: string[][];
@@ -114,6 +116,14 @@ export function findRpmOstree(files: Files, run: Run, images: ImageStore): OsToo
     const offered = needsRepository(change, work) && (await images.openRepository(change.to.extensionsImage));
     const isOffered = (name: string): boolean => !offered || offered.some((file) => file.startsWith(`${name}-`));
     const install = work.install.filter((name) => !NEWER_PACKAGES.includes(name) || isOffered(name));
+    // Upstream installed this with the realtime kernel for as long as the extensions image had it.
+    if (
+      change.to.kernelType === 'realtime' &&
+      work.kernel.length > 0 &&
+      (await booted()).packages.includes(KVM) &&
+      isOffered(KVM)
+    )
+      work.kernel = [...work.kernel, KVM];
     for (const args of work.removals) await command(...args);
     if (work.rebases) await rebase(change);
     if (work.kernel.length > 0) await command('override', 'remove', ...STOCK_KERNEL, ...flags('install', work.kernel));

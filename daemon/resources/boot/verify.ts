@@ -86,6 +86,7 @@ export function deploymentWork(
 
 export async function isInForce({ files, osTool }: NodeContext, change: OsChange): Promise<boolean> {
   if (!osTool) return false;
+  if (await osTool.trial?.hasBooted(change)) return true;
   const { to, dropPackages, kernelArguments } = change;
   if (knowsImage(osTool) && deploymentWork(to, to, dropPackages, await osTool.booted()).length > 0) return false;
   if (!kernelArguments) return true;

@@ -1,12 +1,13 @@
 /** Files, directories and links, among them unit files, drop-ins and masks. */
 
-import type { DiskEntry } from '../../../shared/disk/model.js';
+import { type DiskEntry, type FileEntry, isSaid } from '../../../shared/disk/model.js';
 import { reservedReason } from '../../../shared/disk/reserved.js';
 import { diffDisks, ownerName } from '../../../shared/update/diff.js';
 import { UpdateError } from '../../contract.js';
-import { restoreOriginal, restoreWaiting, saveOriginal } from '../../disk/originals.js';
+import { dropOriginal, recordsOf, restoreOriginal, restoreWaiting, saveOriginal } from '../../disk/originals.js';
 import { fileState, type PathState } from '../../disk/path-state.js';
-import type { Ownership } from '../../host/host.js';
+import type { Attributes, Ownership } from '../../host/host.js';
+import { isShipped } from '../../os/packaged.js';
 import { CLOUD_CA, KUBELET_CA } from '../../paths.js';
 import { type Claim, type Planning, refusal } from '../resource.js';
 import { checkEntries, hardLinkTarget, isExempt } from './verify.js';
@@ -45,6 +46,48 @@ function settledPaths({ from, to, drift, node }: Planning): Set<string> {
   return new Set([...to.entries.values()].filter(isSettled).map(({ path }) => path));
 }
 
+/**
+ * Whether what a managed file holds now is someone else's, and newer than its original. A package's file always is. A file
+ * that the config gives up is too, unless it has a line that only the config gave it: then it is an edit of the config's.
+ */
+function isSuperseded({ draft, to, drift }: Planning, entry: FileEntry): boolean {
+  const { path } = entry;
+  const { kind, size } = draft.stat(path) ?? {};
+  if (kind !== 'file' || size === 0) return false;
+  if (!isSaid(entry, 'contents')) return true;
+  const state = drift.some((each) => each.path === path && each.kind === 'content') ? draft.stateAt(path) : undefined;
+  if (state?.kind !== 'file') return false;
+  if (isShipped(draft, path, state.contents)) return true;
+  const { copy } = recordsOf(path);
+  if (to.entries.has(path) || draft.stat(copy)?.kind !== 'file') return false;
+  const linesOf = (bytes?: Buffer): Set<string> => new Set(bytes?.toString('latin1').match(/\S.*/g));
+  const [present, original] = [linesOf(state.contents), linesOf(draft.read(copy))];
+  return ![...linesOf(entry.contents)].some((line) => present.has(line) && !original.has(line));
+}
+
+/** Returns why the path is not as it was before any config, if it is not. */
+function giveBack(planning: Planning, entry: DiskEntry): string | undefined {
+  const { draft, ledger } = planning;
+  const { path } = entry;
+  const earlier = ledger.inPlace[path];
+  if (earlier) {
+    if (draft.stat(path)?.kind === entry.kind) draft.setAttributes(path, earlier);
+    delete ledger.inPlace[path];
+    return undefined;
+  }
+  if (entry.kind === 'file' && isSuperseded(planning, entry)) {
+    const { kind, mode, uid, gid } = draft.stat(recordsOf(path).copy) ?? {};
+    // A file that was written in place still has the config's mode, which may be wider than the original's.
+    if (kind === 'file' && draft.stat(path)?.mode === entry.mode) draft.setAttributes(path, { mode, uid, gid });
+    dropOriginal(planning, path);
+    return 'stays, as something else has written it';
+  }
+  if (restoreOriginal(planning, path)) return undefined;
+  return draft.holdsFiles(path)
+    ? 'stays, as it holds other files'
+    : 'is behind a link that a user could have made, so its original waits';
+}
+
 function release(planning: Planning): Set<string> {
   const settled = settledPaths(planning);
   const { from, to, draft, ledger, warnings } = planning;
@@ -55,7 +98,8 @@ function release(planning: Planning): Set<string> {
   for (const entry of leaving) {
     if (entry.kind === 'link' && entry.hard) draft.noteHardLink(entry.path, hardLinkTarget(entry));
   }
-  for (const { path, kind } of leaving.reverse()) {
+  for (const entry of leaving.reverse()) {
+    const { path, kind } = entry;
     const leaves = !to.entries.has(path);
     if (isInheritedCertificate({ from, ledger }, path)) {
       if (leaves) warnings.push(`${path} stays: the node may depend on it, and mcfg did not add it`);
@@ -63,7 +107,8 @@ function release(planning: Planning): Set<string> {
     }
     ledger.certificates = ledger.certificates.filter((other) => other !== path);
     if (kind === 'directory') draft.prune(keep, draft.resolve(path));
-    if (!restoreOriginal(planning, path) && leaves) warnings.push(`${path} stays, as it holds other files`);
+    const remark = giveBack(planning, entry);
+    if (remark && leaves) warnings.push(`${path} ${remark}`);
   }
   draft.prune(keep);
   restoreWaiting(planning, waiting);
@@ -102,6 +147,49 @@ function refuseLinkedDirectory({ draft }: Planning, { path, kind }: DiskEntry): 
   });
 }
 
+/** The entry's mode and owner, less what it leaves unsaid. The values are those of `attributes`. */
+function saidPart(entry: DiskEntry, { mode, uid, gid }: Attributes): Partial<Attributes> {
+  return {
+    ...(isSaid(entry, 'mode') && { mode }),
+    ...(isSaid(entry, 'user') && { uid }),
+    ...(isSaid(entry, 'group') && { gid }),
+  };
+}
+
+/** An entry that leaves something unsaid changes what exists in place. False if there is nothing of its kind to change. */
+function claimInPlace(planning: Planning, entry: DiskEntry): boolean {
+  const { draft, ledger } = planning;
+  const { path, kind, unsaid } = entry;
+  const present = draft.stat(path);
+  if (!unsaid || !present || kind === 'link' || (kind === 'directory' && present.kind !== kind)) return false;
+  if (present.kind !== kind) {
+    throw new UpdateError(
+      'PathConflict',
+      `${path} is not a plain file, and the config gives no contents to replace it`,
+      {
+        hint: present.target
+          ? `Name ${draft.resolve(path, true)} instead, or give contents.`
+          : 'Give contents, or another path.',
+      },
+    );
+  }
+  ledger.inPlace[path] = saidPart(entry, present);
+  draft.setAttributes(path, saidPart(entry, { mode: entry.mode, ...ownerOf(planning, entry) }));
+  return true;
+}
+
+/** A path that an earlier config made was released a moment ago. What both leave unsaid is as the node has it by now. */
+function keepUnsaid({ node, from, draft, drift }: Planning, entry: DiskEntry): void {
+  const before = from.entries.get(entry.path);
+  if (!entry.unsaid || !before?.unsaid || before.kind !== entry.kind) return;
+  const present = drift.some(({ path, kind }) => path === entry.path && kind === 'missing')
+    ? undefined
+    : node.files.stat(entry.path);
+  if (present?.kind !== entry.kind) return;
+  const said = (['mode', 'user', 'group'] as const).filter((field) => isSaid(entry, field) || isSaid(before, field));
+  draft.setAttributes(entry.path, saidPart({ ...entry, unsaid: said }, present));
+}
+
 function claim(planning: Planning, settled: Set<string>): void {
   const { to, draft, ledger } = planning;
   const claims = new Map<string, string>();
@@ -116,11 +204,13 @@ function claim(planning: Planning, settled: Set<string>): void {
     const reserved = reservedReason(path, entry.kind, (each) => draft.resolve(each));
     if (reserved) throw refusal('ReservedPath', reserved);
     refuseLinkedDirectory(planning, entry);
+    if (claimInPlace(planning, entry)) continue;
     if (!isInheritedCertificate(planning, path)) {
       saveOriginal(planning, path);
       if (isCertificate(path)) ledger.certificates.push(path);
     }
     draft.set(path, stateOf(planning, entry));
+    keepUnsaid(planning, entry);
   }
 }
 

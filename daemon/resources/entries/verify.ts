@@ -1,10 +1,18 @@
 import { posix } from 'node:path';
-import type { Disk, DiskEntry, FileEntry, LinkEntry, Owner } from '../../../shared/disk/model.js';
+import {
+  type Disk,
+  type DiskEntry,
+  type FileEntry,
+  isSaid,
+  type LinkEntry,
+  type Owner,
+} from '../../../shared/disk/model.js';
 import { isWithin, MASK_TARGET } from '../../../shared/disk/paths.js';
 import { errorCode } from '../../../shared/errors.js';
 import { ownerName } from '../../../shared/update/diff.js';
 import type { Finding } from '../../contract.js';
 import type { Stat } from '../../host/host.js';
+import { parentsOf } from '../../host/resolve.js';
 import { CLOUD_CA, KUBELET_CA, REGISTRY_PULL_SECRET } from '../../paths.js';
 import { type Inspection, mismatch, octal, quote } from '../resource.js';
 
@@ -33,7 +41,8 @@ function isTakenByService({ tree }: Inspection, { path, user, group }: DiskEntry
 
 function checkOwner(inspection: Inspection, entry: DiskEntry, stat: Stat): Finding[] {
   const { users, warnings } = inspection;
-  const [uid, gid] = [users.idOf('user', entry.user), users.idOf('group', entry.group)];
+  const uid = isSaid(entry, 'user') ? users.idOf('user', entry.user) : stat.uid;
+  const gid = isSaid(entry, 'group') ? users.idOf('group', entry.group) : stat.gid;
   const wanted = `${ownerName(entry.user)}:${ownerName(entry.group)}`;
   if (uid !== undefined && gid !== undefined && users.owns({ uid, gid }, stat)) {
     const isStandIn = wanted !== 'root:root' && (uid !== stat.uid || gid !== stat.gid);
@@ -82,14 +91,19 @@ function checkEntry(inspection: Inspection, entry: DiskEntry): Finding[] {
       ? []
       : [mismatch('mask', 'unit', path, `not masked (a link to ${MASK_TARGET})`)];
   }
-  if (!stat) return kind === 'file' && entry.mayBeAbsent ? [] : [missing(entry)];
+  if (!stat) {
+    if (kind === 'file' && entry.mayBeAbsent) return [];
+    const link = parentsOf(inspection.tree.resolve(path)).find((each) => inspection.tree.stat(each)?.kind === 'link');
+    return [link ? missing(entry, `${link} is a link that a user could have made`, 'behind a link') : missing(entry)];
+  }
   const wanted = kind === 'link' && entry.hard ? 'file' : kind;
   if (stat.kind !== wanted) return [mismatch('type', kind, path, `${NOUNS[stat.kind]}, not ${NOUNS[wanted]}`)];
   if (kind === 'link') return checkLink(inspection, entry, stat);
 
   const found: Finding[] = [];
-  if (kind === 'file' && !hasContents(inspection, entry, stat)) found.push(mismatch('content', kind, path, 'content'));
-  if (stat.mode !== entry.mode) {
+  if (kind === 'file' && isSaid(entry, 'contents') && !hasContents(inspection, entry, stat))
+    found.push(mismatch('content', kind, path, 'content'));
+  if (isSaid(entry, 'mode') && stat.mode !== entry.mode) {
     found.push(mismatch('mode', kind, path, `mode ${octal(stat.mode)}, not ${octal(entry.mode)}`));
   }
   return [...found, ...checkOwner(inspection, entry, stat)];

@@ -3,13 +3,13 @@ import type { Disk } from '../../../shared/disk/model.js';
 import { isWithin } from '../../../shared/disk/paths.js';
 import { UpdateError } from '../../contract.js';
 import { restoreOriginal, saveOriginal } from '../../disk/originals.js';
-import { ABSENT, fileState } from '../../disk/path-state.js';
+import { ABSENT, asBytes, asText, type FileState, fileState, rewritten } from '../../disk/path-state.js';
 import type { Tree } from '../../host/host.js';
 import { parentsOf } from '../../host/resolve.js';
 import { Users } from '../../os/users.js';
 import type { AccountRecord, Ledger } from '../../records/state.js';
 import type { Claim, Planning } from '../resource.js';
-import { isKey, keyFilesOf, keysIn, sshdKeyFile } from './key-files.js';
+import { isKey, isOversized, keyFilesOf, keysIn, sshdKeyFile, tooLarge } from './key-files.js';
 import { checkAccounts, KEY_FILE_MODE, keyPaths } from './verify.js';
 
 const keysOf = (disk: Disk, user: string): string[] => disk.accounts.get(user)?.sshKeys ?? [];
@@ -42,6 +42,17 @@ function refuseLinks({ draft, to, users }: Planning, user: string, keyFile: stri
   if (link) throw new UpdateError('PathConflict', `${link} is a link`, { hint: 'Make it a directory on the node.' });
 }
 
+function editKeys(path: string, file: FileState, isUnwanted: (line: string) => boolean, added: string[]): FileState {
+  const lines = file.contents.toString('latin1').split(/(?<=\n)/);
+  const kept = lines.filter((line) => !isUnwanted(asText(line).trim())).join('');
+  const lineBreak = added.length > 0 && /[^\n]$/.test(kept) ? '\n' : '';
+  return rewritten(
+    path,
+    file,
+    Buffer.from(kept + lineBreak + added.map((key) => `${asBytes(key)}\n`).join(''), 'latin1'),
+  );
+}
+
 /** A revoked key must not live on in the older file, and an sshd that reads only that file must get the new keys. */
 function updateOlderFile({ draft, from, to }: Planning, { user, ownKeys }: AccountRecord, path: string): void {
   const state = draft.stat(path)?.kind === 'file' ? draft.stateAt(path) : undefined;
@@ -51,9 +62,7 @@ function updateOlderFile({ draft, from, to }: Planning, { user, ownKeys }: Accou
   const inUse = present.some((key) => keysOf(from, user).includes(key) && !ownKeys.includes(key));
   const added = inUse ? wanted.filter((key) => isKey(key) && !present.includes(key)) : [];
   if (added.length === 0 && !present.some(isStale)) return;
-  const lines = state.contents.toString().trimEnd().split('\n');
-  const kept = [...lines.filter((line) => !isStale(line.trim())), ...added];
-  draft.set(path, fileState(kept.map((line) => `${line}\n`).join(''), state.mode, state));
+  draft.set(path, editKeys(draft.resolve(path), state, isStale, added));
 }
 
 /** In a file that is the user's own, only the lines that a config added ever go. */
@@ -63,12 +72,8 @@ function leaveSharedFile({ draft, from }: Planning, record: AccountRecord): void
   const state = sharedFile && draft.stateAt(sharedFile.path);
   if (!sharedFile || state?.kind !== 'file') return;
   const isOurs = (line: string): boolean => keysOf(from, user).includes(line) && !ownKeys.includes(line);
-  const kept = state.contents
-    .toString('latin1')
-    .split(/(?<=\n)/)
-    .filter((line) => !isOurs(Buffer.from(line, 'latin1').toString().trim()));
-  const text = Buffer.from(kept.join(''), 'latin1');
-  draft.set(sharedFile.path, text.length === 0 && sharedFile.created ? ABSENT : fileState(text, state.mode, state));
+  const left = editKeys(draft.resolve(sharedFile.path), state, isOurs, []);
+  draft.set(sharedFile.path, left.contents.length === 0 && sharedFile.created ? ABSENT : left);
   record.ownKeys = keysIn(draft, sharedFile.path);
 }
 
@@ -83,11 +88,11 @@ function joinSharedFile(planning: Planning, record: AccountRecord, path: string)
     });
   }
   if (to.entries.has(path)) return;
-  const present = state.kind === 'file' ? state : { ...user, mode: KEY_FILE_MODE, contents: Buffer.alloc(0) };
+  if (isOversized(draft, path))
+    throw new UpdateError('PathConflict', tooLarge(path), { hint: 'Shorten it on the node.' });
   const added = keysOf(to, record.user).filter((key) => isKey(key) && !keysIn(draft, path).includes(key));
-  const lineBreak = added.length > 0 && ![undefined, 0x0a].includes(present.contents.at(-1)) ? '\n' : '';
-  const text = Buffer.concat([present.contents, Buffer.from(lineBreak + added.map((key) => `${key}\n`).join(''))]);
-  draft.set(path, fileState(text, present.mode, present));
+  const fresh = fileState(added.map((key) => `${key}\n`).join(''), KEY_FILE_MODE, user);
+  draft.set(path, state.kind === 'file' ? editKeys(draft.resolve(path), state, () => false, added) : fresh);
   record.sharedFile = { path, created: state.kind === 'absent' };
 }
 

@@ -1,6 +1,7 @@
 /** Where a user's keys are kept, and where sshd looks for them. */
 
 import { posix } from 'node:path';
+import { MIB } from '../../../shared/limits.js';
 import type { Tree } from '../../host/host.js';
 import { globMatches } from '../../os/unit-links.js';
 import type { User } from '../../os/users.js';
@@ -51,9 +52,14 @@ export function sshdKeyFile(tree: Tree, name: string, user: User): string | unde
 
 export const isKey = (line: string): boolean => line !== '' && !line.startsWith('#');
 
+/** A user can make their own file any size, and it is read at every check for drift. */
+const MAX_KEY_FILE_MIB = 4;
+export const isOversized = (tree: Tree, path: string): boolean => (tree.stat(path)?.size ?? 0) > MAX_KEY_FILE_MIB * MIB;
+export const tooLarge = (path: string): string => `${path} is larger than ${MAX_KEY_FILE_MIB} MiB, so it is not read`;
+
 /** A link is not followed: the user may make one, to a file that is not theirs. */
 export function keysIn(tree: Tree, path: string): string[] {
-  if (tree.stat(path)?.kind !== 'file') return [];
+  if (tree.stat(path)?.kind !== 'file' || isOversized(tree, path)) return [];
   const lines = tree.read(path)?.toString().split('\n') ?? [];
   return lines.map((line) => line.trim()).filter(isKey);
 }

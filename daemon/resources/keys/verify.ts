@@ -6,7 +6,7 @@ import { parentsOf } from '../../host/resolve.js';
 import { Users } from '../../os/users.js';
 import { isManaged } from '../../records/state.js';
 import { type Inspection, mismatch, octal } from '../resource.js';
-import { isKey, keyFilesOf, keysIn, sshdKeyFile } from './key-files.js';
+import { isKey, isOversized, keyFilesOf, keysIn, sshdKeyFile, tooLarge } from './key-files.js';
 
 export const KEY_FILE_MODE = 0o600;
 
@@ -53,6 +53,9 @@ function checkKeys(inspection: Inspection, name: string, wanted: string[]): void
     const detail = `${count} ${count === 1 ? 'key' : 'keys'} of ${name} ${what}`;
     if (count > 0) findings.push(mismatch('sshKeys', 'file', path, detail));
   };
+  for (const path of [managed, shared ?? older].filter((each) => isOversized(tree, each))) {
+    findings.push(mismatch('sshKeys', 'file', path, tooLarge(path)));
+  }
   report(shared ?? managed, lacking.length, 'missing');
   report(managed, unknown(managedKeys).length, 'not in the config');
   // A user adds keys of their own to the file that sshd reads.

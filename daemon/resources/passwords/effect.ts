@@ -3,7 +3,7 @@
 import { SHADOW_FILE } from '../../../shared/disk/paths.js';
 import { errorCode } from '../../../shared/errors.js';
 import type { Draft } from '../../disk/draft.js';
-import { fileState } from '../../disk/path-state.js';
+import { asBytes, rewritten } from '../../disk/path-state.js';
 import type { Host, Tree } from '../../host/host.js';
 import { commandFailure } from '../../os/command.js';
 import type { Journal } from '../../records/journal.js';
@@ -33,8 +33,9 @@ function editShadow(draft: Draft, { user, after }: PasswordChange): void {
   const state = draft.stateAt(path);
   if (state.kind !== 'file') return;
   const edit = (line: string): string =>
-    line.startsWith(`${user}:`) ? line.split(':').with(1, after).join(':') : line;
-  draft.set(path, fileState(state.contents.toString().split('\n').map(edit).join('\n'), state.mode, state));
+    line.startsWith(`${asBytes(user)}:`) ? line.split(':').with(1, asBytes(after)).join(':') : line;
+  const lines = state.contents.toString('latin1').split('\n');
+  draft.set(path, rewritten(path, state, Buffer.from(lines.map(edit).join('\n'), 'latin1')));
 }
 
 function changeFor({ from, to, draft, ledger, warnings }: Planning, record: AccountRecord): PasswordChange[] {
@@ -46,7 +47,7 @@ function changeFor({ from, to, draft, ledger, warnings }: Planning, record: Acco
     if (wanted) warnings.push(leftOut(user));
     return [];
   }
-  if (!had) record.lockedAs = /^[*!]+$/.test(before) || user !== 'core' ? before : undefined;
+  if (!had) record.lockedAs = before;
   const after = wanted ?? record.lockedAs ?? LOCKED;
   return before === after ? [] : [{ user, before, after }];
 }

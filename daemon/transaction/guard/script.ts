@@ -5,6 +5,7 @@ import {
   backwards,
   inWritingOrder,
   type PathState,
+  sameState,
   type Write,
   withAttributesOf,
 } from '../../disk/path-state.js';
@@ -13,63 +14,80 @@ import { GUARD_FIRED_THIS_BOOT, TEMPORARY_NAME } from '../../paths.js';
 import type { Journal } from '../../records/journal.js';
 import type { UndoScript } from '../../resources/resource.js';
 
+// Only the simulator runs the script on another system, whose tools lack these flags.
+const GNU = process.platform === 'linux';
+
 // Nothing stops at an error: as much as can be put back, is.
 const FUNCTIONS = `
-# A link above a path would lead somewhere else.
-direct() {
-  above=\${1%/*}
-  while [ -n "$above" ]; do
-    if [ -L "$root$above" ]; then return 1; fi
-    above=\${above%/*}
+# Each path is worked on from inside its directory, which is entered a step at a time and checked after each. So no link
+# is followed, not even one that a user swaps in meanwhile. With a second argument, missing directories are made.
+descend() { [ ! -L "./$1" ] && here=\${PWD%/} && cd -P "./$1" 2>/dev/null && [ "$PWD" = "$here/$1" ]; }
+enter() {
+  cd -P "$root/" || return
+  name=\${1#/}
+  while [ "$name" != "\${name#*/}" ]; do
+    if [ -n "$2" ] && [ ! -e "./\${name%%/*}" ]; then mkdir "./\${name%%/*}"; fi
+    descend "\${name%%/*}" || return
+    name=\${name#*/}
   done
 }
-is_directory() { [ -d "$1" ] && [ ! -L "$1" ]; }
-put_absent() {
-  direct "$1" || return
-  if is_directory "$root$1"; then rmdir "$root$1"; else rm -f "$root$1"; fi
-}
-begin() {
-  path=$root$1
-  temporary=\${path%/*}/${TEMPORARY_NAME}
-  direct "$1" && mkdir -p "\${path%/*}/" && rm -f "$temporary"
-}
+is_directory() { [ -d "./$name" ] && [ ! -L "./$name" ]; }
+remove() { if is_directory; then rmdir "./$name"; else rm -f "./$name"; fi; }
+put_absent() { enter "$1" && remove; }
+begin() { enter "$1" make && rm -f ${TEMPORARY_NAME}; }
 swap() {
-  if [ -d "$path" ]; then put_absent "$1" || return; fi
-  mv -f "$temporary" "$path"
+  if [ -d "./$name" ]; then remove || return; fi
+  mv -f${GNU ? 'T' : ''} ${TEMPORARY_NAME} "./$name"
 }
-label() { if [ -e "$root/sys/fs/selinux/enforce" ]; then restorecon "$path"; fi; }
+label() { if [ -e "$root/sys/fs/selinux/enforce" ]; then restorecon "$root$1"; fi; }
+# Runs a command on the file itself, through a descriptor.
+in_place() {
+  [ -f "./$name" ] && [ ! -L "./$name" ] &&
+    { [ "$(readlink /proc/self/fd/4)" = "\${PWD%/}/$name" ] && "$@" /proc/self/fd/4; } 4<"./$name"
+}
 put_file() {
   begin "$1" || return
-  cp -p $3 "$guard/files/$2" "$temporary" && sync "$temporary" && swap "$1" ||
+  cp -p${GNU ? 'T --remove-destination' : ''} $3 "$guard/files/$2" ${TEMPORARY_NAME} && sync ${TEMPORARY_NAME} && swap ||
     # A bind mount cannot be replaced, and a full disk has no room for a second copy.
-    { rm -f "$temporary"; [ -f "$path" ] && [ ! -L "$path" ] && cp -p $3 "$guard/files/$2" "$path"; }
-  label
+    { rm -f ${TEMPORARY_NAME}; in_place cp -p $3 "$guard/files/$2"; }
+  label "$1"
 }
-put_link() { begin "$1" && ln -s -- "$2" "$temporary" && { chown -h "$3" "$temporary"; swap "$1" || rm -f "$temporary"; }; }
-put_hard_link() { direct "$2" && begin "$1" && put_absent "$1" && ln "$root$2" "$path"; }
+put_attributes() { enter "$1" && { [ -z "$3" ] || in_place chown "$3"; } && in_place chmod "$2"; }
+put_link() {
+  begin "$1" && ln -sn -- "$2" ${TEMPORARY_NAME} && { chown -h "$3" ${TEMPORARY_NAME}; swap || rm -f ${TEMPORARY_NAME}; }
+}
+put_hard_link() { enter "$2" && begin "$1" && remove && ln -n "$root$2" "./$name"; }
 put_directory() {
   begin "$1" || return
-  is_directory "$path" || { rm -f "$path" && mkdir "$path"; } || return
-  chown "$3" "$path"
-  chmod "$2" "$path"
-  label
+  is_directory || { rm -f "./$name" && mkdir "./$name"; } || return
+  descend "$name" && chown "$3" . && chmod "$2" . && label "$1"
 }
 `;
 
-function commandFor({ path, state }: Write, index: number): string {
+/** As one word of shell, byte for byte. */
+function targetOf({ target, rawTarget }: PathState & { kind: 'link' }): string {
+  if (!rawTarget) return quoted(target);
+  return `"$(printf '${[...Buffer.from(rawTarget, 'base64')].map((byte) => `\\${byte.toString(8)}`).join('')}')"`;
+}
+
+function commandFor({ path, state }: Write, index: number, present: PathState | undefined): string {
+  // With fewer than five digits, chmod keeps a directory's setgid bit.
+  const mode = 'mode' in state ? state.mode.toString(8).padStart(5, '0') : '';
   const owner = 'uid' in state ? `${state.uid}:${state.gid}` : '';
   switch (state.kind) {
     case 'absent':
       return `put_absent ${quoted(path)}`;
     case 'file':
-      return `put_file ${quoted(path)} ${index}${state.attributesOf && process.platform === 'linux' ? ' --preserve=xattr' : ''}`;
+      return `put_file ${quoted(path)} ${index}${state.attributesOf && GNU ? ' --preserve=xattr' : ''}`;
     case 'link':
-      return `put_link ${quoted(path)} ${quoted(state.target)} ${owner}`;
+      return `put_link ${quoted(path)} ${targetOf(state)} ${owner}`;
     case 'hardLink':
       return `put_hard_link ${quoted(path)} ${quoted(state.target)}`;
     case 'directory':
-      // With fewer than five digits, chmod keeps a directory's setgid bit.
-      return `put_directory ${quoted(path)} ${state.mode.toString(8).padStart(5, '0')} ${owner}`;
+      return `put_directory ${quoted(path)} ${mode} ${owner}`;
+    case 'attributes':
+      // chown clears file capabilities, even if the owner stays.
+      return `put_attributes ${quoted(path)} ${mode} ${present && sameState({ ...present, mode: state.mode } as PathState, state, false) ? '' : owner}`;
   }
 }
 
@@ -86,15 +104,18 @@ export function undoScript(
   const copies = new Map(
     writes.flatMap((write, index) => (write.state.kind === 'file' ? [[index, copyOf(write)]] : [])),
   );
+  const written = new Map(journal.steps.map(({ path, after }) => [path, after]));
   const script = `#!/bin/sh
 # Written by mcfg. Puts a node back as it was before an update that was not confirmed healthy.
 if [ ! -d "$1" ]; then echo 'usage: undo.sh ROOT [after-rollback]' >&2; exit 2; fi
-root=\${1%/}
+cd -P "$1" || exit
+root=\${PWD%/}
 guard=$root${quoted(directory)}
 umask 022
 ${FUNCTIONS}
 restore() {
-${writes.map((write, index) => `  ${commandFor(write, index)}`).join('\n')}
+${writes.map((write, index) => `  ${commandFor(write, index, written.get(write.path))}`).join('\n')}
+  cd /
 }
 
 # The deployment that was rolled back to has an /etc of its own, and the update was written there too.
