@@ -21,6 +21,8 @@ export class Draft implements Tree {
   private readonly edits = new Map<string, Step>();
   private readonly editsWithin = new Map<string, Set<string>>();
   private readonly stats = new Map<string, Stat | undefined>();
+  /** So that a large file is in memory once. */
+  private readonly states = new Map<string, PathState>();
   /** Holds until a link changes. */
   private readonly resolved = new Map<string, string>();
   /** Directories that went for being empty. Needed again, they come back as they were. */
@@ -69,7 +71,9 @@ export class Draft implements Tree {
   stateAt(path: string): PathState {
     const real = this.resolve(path);
     if (this.edits.has(real)) return this.edit(real).after;
-    return this.statOf(real) ? stateAt(this.files, real) : ABSENT;
+    const state = this.statOf(real) ? (this.states.get(real) ?? stateAt(this.files, real)) : ABSENT;
+    if (state !== ABSENT) this.states.set(real, state);
+    return state;
   }
 
   /** Makes the directories above it too. Throws if a file or others' files are in the way. */

@@ -28,6 +28,8 @@ export type FileState = Extract<PathState, { kind: 'file' }>;
 export interface Write {
   path: string;
   state: PathState;
+  /** Written after a file's contents, where joining them would take too much memory. */
+  tail?: Buffer[];
 }
 
 export const STEP = object({ path: PATH, before: PATH_STATE, after: PATH_STATE });

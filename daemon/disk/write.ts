@@ -55,13 +55,13 @@ function carryAttributes(files: Files, state: PathState, to: string): void {
   if (files.list(from).length === 0) files.copyExtendedAttributes(from, to);
 }
 
-async function replace(files: Files, path: string, state: PathState): Promise<void> {
+async function replace(files: Files, { path, state, tail }: Write): Promise<void> {
   const temporary = temporaryIn(posix.dirname(path));
   if (state.kind === 'link')
     files.symlink(temporary, state.rawTarget ? Buffer.from(state.rawTarget, 'base64') : state.target, state);
   if (state.kind === 'hardLink') files.hardLink(temporary, state.target);
   if (state.kind === 'file') {
-    files.create(temporary, state.contents, state);
+    files.create(temporary, state.contents, state, tail);
     carryAttributes(files, state, temporary);
     // Before the rename, or a power cut could leave the node an empty file to boot with.
     if (state.contents.length > 0) await syncIfAllowed(files, temporary);
@@ -102,7 +102,7 @@ async function put(files: Files, write: Write, unsynced: Set<string>): Promise<v
     if (!sameState({ ...stat, kind: 'attributes' }, state, false)) files.setAttributes(path, state);
     return syncIfAllowed(files, path);
   }
-  if (holds(files, write)) {
+  if (!write.tail && holds(files, write)) {
     // A config may have written the original's very bytes. Only a saved copy is sure to have its attributes still.
     // A file that nobody can write was never replaced.
     const isOriginal = attributesSource(state)?.endsWith(ORIGINAL_SUFFIX) && state.kind === 'file';
@@ -112,7 +112,7 @@ async function put(files: Files, write: Write, unsynced: Set<string>): Promise<v
     return;
   }
   makeParents(files, path, unsynced);
-  if (state.kind !== 'directory') return replace(files, path, state);
+  if (state.kind !== 'directory') return replace(files, write);
   if (files.stat(path)?.kind === 'directory') return files.setAttributes(path, state);
   files.remove(path);
   files.makeDirectory(path, state);
@@ -137,6 +137,6 @@ export async function writeAll(files: Files, writes: Write[]): Promise<void> {
 
 /** For the daemon's own files, whose directories may lie behind links. */
 export function writeOwn(files: Files, writes: Write[]): Promise<void> {
-  const direct = writes.map(({ path, state }) => ({ path: files.resolve(path), state }));
+  const direct = writes.map((write) => ({ ...write, path: files.resolve(write.path) }));
   return writeAll(files, direct);
 }

@@ -47,7 +47,7 @@ export interface Files extends Tree {
   /** Who this process is, unless it is root. Whatever such a process makes is its own, whichever owner it asks for. */
   readonly unprivileged: Ownership | undefined;
   /** Fails if the path exists. */
-  create(path: string, contents: Buffer, attributes: Attributes): void;
+  create(path: string, contents: Buffer, attributes: Attributes, tail?: Buffer[]): void;
   /** In place, and so not atomic. */
   overwrite(path: string, contents: Buffer): void;
   makeDirectory(path: string, attributes: Attributes): void;

@@ -123,9 +123,9 @@ export class RootFiles implements Files {
     return a?.ino === b?.ino && a?.dev === b?.dev;
   }
 
-  create(path: string, contents: Buffer, attributes: Attributes): void {
+  create(path: string, contents: Buffer, attributes: Attributes, tail: Buffer[] = []): void {
     this.withOpen(path, O_WRONLY | O_CREAT | O_EXCL, (descriptor) => {
-      fs.writeFileSync(descriptor, contents);
+      for (const part of [contents, ...tail]) fs.writeFileSync(descriptor, part);
       this.applyAttributes(path, descriptor, attributes);
     });
   }

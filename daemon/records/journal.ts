@@ -74,7 +74,7 @@ function mapContents<From, To>(journal: Journal, convert: (contents: From) => To
   return { ...journal, steps: journal.steps.map(step), record: step(journal.record) };
 }
 
-function encode(journal: Journal): Buffer {
+export function writeJournal(files: Files, journal: Journal): Promise<void> {
   const extents = new Map<Buffer, Extent>();
   let size = 0;
   const header = mapContents(journal, (contents: Buffer): Extent | undefined => {
@@ -84,8 +84,9 @@ function encode(journal: Journal): Buffer {
     }
     return extents.get(contents);
   });
-  const line = `${JSON.stringify({ version: FORMAT_VERSION, ...header, digest: digestOf([...extents.keys()]) })}\n`;
-  return Buffer.concat([Buffer.from(line), ...extents.keys()]);
+  const tail = [...extents.keys()];
+  const line = `${JSON.stringify({ version: FORMAT_VERSION, ...header, digest: digestOf(tail) })}\n`;
+  return writeOwn(files, [{ path: JOURNAL, state: fileState(line, 0o600), tail }]);
 }
 
 function decode(bytes: Buffer, path: string): Journal {
@@ -104,10 +105,6 @@ function decode(bytes: Buffer, path: string): Journal {
 export function readJournal(tree: Tree, path = JOURNAL): Journal | undefined {
   const bytes = tree.read(path);
   return bytes && decode(bytes, path);
-}
-
-export function writeJournal(files: Files, journal: Journal): Promise<void> {
-  return writeOwn(files, [{ path: JOURNAL, state: fileState(encode(journal), 0o600) }]);
 }
 
 /** By a rename, which works on a full disk. */
