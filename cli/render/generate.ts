@@ -16,7 +16,7 @@ import { asWritten, listOf, printObject } from './print.js';
 /** These may be in the input only for what other objects take from them. */
 const SETTINGS = ['FeatureGate', 'Node'];
 
-/** A List that silently lacked an object's configs would pass for the whole answer. */
+/** An object that could not be evaluated is an error here, or the printed List would look complete without its configs. */
 function findingsOf({ object, state, reason, diagnostics }: ObjectResult): Diagnostic[] {
   const isMissing = (state === 'Unknown' || state === 'Held') && !SETTINGS.includes(object.kind ?? '');
   return diagnostics.map((each) => (isMissing && each === reason ? { ...each, severity: 'error' } : each));

@@ -8,7 +8,7 @@ import { choosePools, type PoolOptions, refuseRedacted, snapshotOfInput } from '
 import { passes } from '../input/report.js';
 import { listOf, printObject } from './print.js';
 
-/** Why these pools render without what an object asks for. One that a cluster has refused is part of how things stand. */
+/** Why these pools render without what an object asks for. An object that is already in a cluster gets only warnings. */
 function whyLeftOut(
   { object, state, diagnostics, pools: reached }: ObjectResult,
   pools: MachineConfigPool[],

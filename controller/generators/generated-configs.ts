@@ -1,4 +1,4 @@
-/** Keeps the cluster's generated MachineConfigs as the generators would have them. */
+/** Keeps the cluster's generated MachineConfigs equal to what the generators give. */
 import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
 import { KINDS } from '../../shared/api/kinds.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
@@ -6,32 +6,33 @@ import type { MachineConfig } from '../../shared/api/machine-config.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
 import { messageOf } from '../../shared/errors.js';
-import { type Generation, generateConfigs } from '../../shared/generators/generate.js';
+import type { Generation } from '../../shared/generators/generate.js';
 import { GENERATOR_KEYS } from '../../shared/generators/objects.js';
 import { parseGeneratedName } from '../../shared/generators/record.js';
+import { generateSources } from '../../shared/pool/sources.js';
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import type { Caches } from '../cache/caches.js';
 import { isSameJson } from '../requests.js';
 
-/** What the generators read of a pool. Its status changes with every node. */
+/** The parts of a pool that generators read. The rest of its status changes with every node, and is left out. */
 const readOfPool = (pool: MachineConfigPool | undefined): unknown => [
   pool?.metadata.uid,
   pool?.metadata.labels,
   pool?.spec,
+  pool?.status?.configuration?.name,
 ];
 
 export class GeneratedConfigs {
   /** Why the API server refused each config that it did, by name. */
   readonly refusals = new Map<string, string>();
-  private readonly client: KubeClient;
-  private readonly caches: Caches;
   private readonly listeners: (() => void)[] = [];
   private generation: Generation | undefined;
   private stored: Generation | undefined;
 
-  constructor(client: KubeClient, caches: Caches) {
-    this.client = client;
-    this.caches = caches;
+  constructor(
+    private readonly client: KubeClient,
+    private readonly caches: Caches,
+  ) {
     const outdate = (): void => {
       const wasInUse = (this.generation?.results.length ?? 0) > 0;
       this.generation = undefined;
@@ -52,12 +53,12 @@ export class GeneratedConfigs {
   /** Pools render from this, and not from the cache, so a change that is half stored is never rolled out. */
   current(): Generation {
     const { caches } = this;
-    this.generation ??= generateConfigs({
+    this.generation ??= generateSources({
       pools: caches.pools.list(),
       configs: caches.configs.list(),
-      objects: GENERATOR_KEYS.flatMap((key): KubeObject[] => caches[key].list()),
+      others: GENERATOR_KEYS.flatMap((key): KubeObject[] => caches[key].list()),
       listed: GENERATOR_KEYS.filter((key) => caches[key].isListed).map((key) => KINDS[key].kind),
-      releaseImage: caches.controllerConfigs.get(CONTROLLER_CONFIG_NAME)?.spec?.releaseImage,
+      controllerConfig: caches.controllerConfigs.get(CONTROLLER_CONFIG_NAME),
     });
     return this.generation;
   }

@@ -31,15 +31,12 @@ interface Parts {
 }
 
 export class ObjectStatusWriter {
-  private readonly parts: Parts;
-  /** By uid. The schema of a mirror set prunes all of its status, so the object cannot tell that it was written. */
+  /** The last status written, by uid. The API server drops a mirror set's status, so it cannot be read back. */
   private readonly written = new Map<string | undefined, string>();
 
-  constructor(parts: Parts) {
-    this.parts = parts;
-  }
+  constructor(private readonly parts: Parts) {}
 
-  /** Stores the configs first, since a status speaks of stored ones. Returns when to try again, if need be. */
+  /** Stores the configs first, since a status names only stored ones. Returns when to try again, if need be. */
   async sync(): Promise<number | undefined> {
     const { caches, generated } = this.parts;
     await generated.store(true);
@@ -54,7 +51,7 @@ export class ObjectStatusWriter {
 
   private async syncObject(result: ObjectResult, pending: string[]): Promise<void> {
     const refused = pending.find((name) => this.parts.generated.refusals.has(name));
-    // Storing them brings this round again.
+    // This runs again once those configs are stored.
     if (pending.length > 0 && !refused) return;
     if (result.state === 'Deleted') return refused ? undefined : this.release(result.object);
     const object = await this.recordSuffix(result);

@@ -1,6 +1,8 @@
 /** Butane's short forms for storage: `with_mount_unit` and `boot_device`. Each gives entries for the config's lists. */
+
 import type { Step } from '../ignition/findings.js';
 import { compact } from '../ignition/json.js';
+import { escapePath } from '../ignition/paths.js';
 import type { Translation } from './translation.js';
 
 export interface Filesystem {
@@ -22,14 +24,6 @@ export interface BootDevice {
   layout?: string;
   luks?: { tang?: object[]; threshold?: number; tpm2?: boolean; discard?: boolean; device?: string; cex?: Luks['cex'] };
   mirror?: { devices?: string[] };
-}
-
-/** As `systemd-escape --path`. */
-function escapePath(path: string): string {
-  const bytes = Buffer.from(path.split('/').filter(Boolean).join('/') || '/').toString('latin1');
-  return bytes.replace(/^\.|[^\w:.]/g, (byte) =>
-    byte === '/' ? '-' : `\\x${byte.charCodeAt(0).toString(16).padStart(2, '0')}`,
-  );
 }
 
 /** The unit's text is Butane's to the byte, since another text would be a change on every node that has it. */

@@ -5,6 +5,7 @@
 import { posix } from 'node:path';
 import type { Code } from '../ignition/codes.js';
 import { quote } from '../ignition/findings.js';
+import { escapePath } from '../ignition/paths.js';
 import type { Disk, FileEntry } from './model.js';
 import { SYSTEMD_DIRECTORY } from './paths.js';
 import { type DiskProblem, problem } from './refusals.js';
@@ -56,18 +57,6 @@ const PACKAGED_DAEMONS = ['kubelet', 'crio', 'containerd', 'sshd', 'ssh', 'chron
 /** A compressed file can hold megabytes. No real unit comes near this, so a larger one is not judged. */
 const MAX_UNIT_BYTES = 64 * 1024;
 const WORD = /(?:[^\s"'\\]|\\.?|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')+|["']/gs;
-
-/** As `systemd-escape --path`. */
-function escapePath(path: string): string {
-  const hex = (text: string): string => Buffer.from(text).toString('hex').replace(/../g, '\\x$&');
-  const names = path.split('/').filter((name) => name && name !== '.');
-  return (
-    names
-      .join('/')
-      .replace(/^\.|[^\w:./]/gu, hex)
-      .replaceAll('/', '-') || '-'
-  );
-}
 
 /** One line may hold several commands, with a lone semicolon between them. */
 function commandsIn(line: string): string[][] {

@@ -74,7 +74,7 @@ export function explainSettings(
     const theirs = settingsOf(path, textOf(config, path) ?? '');
     return ({ key }) => key !== undefined && theirs?.get(key) === settings.get(key);
   };
-  // The 97 and 98 configs are what a KubeletConfig's file starts from, so what they set lives on in it.
+  // A KubeletConfig's file starts from the 97 or 98 config, so their settings are in it too.
   const isBase = ({ metadata }: MachineConfig): boolean => !metadata.name.startsWith('99-');
   const origins = [
     ...originsIn(winner),

@@ -22,7 +22,7 @@ export function mapsIn(value: unknown): JsonObject[] {
 }
 
 /** Undefined if `read` throws. */
-function attempt<T>(read: () => T): T | undefined {
+export function attempt<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch {

@@ -3,12 +3,14 @@ import type { MachineConfig } from '../api/machine-config.js';
 import { ROLE_LABEL } from '../api/names.js';
 import { poolSelects } from '../api/selector.js';
 import type { Diagnostic } from '../diagnostic.js';
-import { dig } from './files.js';
 import { reportHidden } from './hidden.js';
 import { KubeletBases } from './kubelet/base.js';
+import { kubeletReader } from './kubelet/generate.js';
 import { madeFrom, parseGeneratedName, RECORD_ANNOTATION } from './record.js';
-import { generateRegistries } from './registries/generate.js';
-import type { ObjectResult } from './report.js';
+import { generateRegistries, POLICY_KINDS } from './registries/generate.js';
+import { MIRROR_KINDS } from './registries/mirrors.js';
+import type { ObjectResult, Report } from './report.js';
+import { runtimeReader } from './runtime.js';
 import { generateSelected } from './selected.js';
 import { type GeneratorInput, Workspace } from './workspace.js';
 
@@ -23,6 +25,20 @@ export interface Generation {
   diagnostics: Diagnostic[];
 }
 
+/** `reports` are the objects of the generator's kinds, in order of creation. It is not called if there are none. */
+type Generate = (reports: Report[], workspace: Workspace, bases: KubeletBases) => void;
+
+/** In order, since a generator may start from the configs of those before it. Each kind is also a row of `KINDS`. */
+const GENERATORS: { kinds: string[]; generate: Generate }[] = [
+  { kinds: ['Node', 'FeatureGate'], generate: (_, __, bases) => bases.generate() },
+  { kinds: ['KubeletConfig'], generate: (...args) => generateSelected('kubelet', kubeletReader, ...args) },
+  {
+    kinds: ['ContainerRuntimeConfig'],
+    generate: (...args) => generateSelected('containerruntime', runtimeReader, ...args),
+  },
+  { kinds: ['Image', ...Object.keys(MIRROR_KINDS), ...POLICY_KINDS], generate: generateRegistries },
+];
+
 function removeOrphans(workspace: Workspace): void {
   for (const [name, config] of workspace.configs) {
     const objects = madeFrom(config);
@@ -30,21 +46,17 @@ function removeOrphans(workspace: Workspace): void {
   }
 }
 
-/** Fills in each result's configs, and adds the pools that take them from the pool that they were made for. */
+/** Fills in each result's configs, and adds the pools that inherit them, as a custom pool does the worker pool's. */
 function completeResults({ reports, configs, pools, input }: Workspace): void {
-  const generated = (all: Iterable<MachineConfig>): [string, string[]][] =>
-    [...all].flatMap((config): [string, string[]][] =>
-      parseGeneratedName(config.metadata.name) ? [[config.metadata.name, madeFrom(config)]] : [],
-    );
-  const [before, after] = [generated(input.configs), generated(configs.values())];
+  const own = (label: string, all: Iterable<MachineConfig>): string[] =>
+    [...all].flatMap((config) => (madeFrom(config).includes(label) ? config.metadata.name : []));
+  const [before = [], after = []] = [input.configs, [...configs.values()]].map((all) =>
+    all.filter(({ metadata }) => parseGeneratedName(metadata.name)),
+  );
   for (const { label, result } of reports) {
-    const own = (entries: typeof before): string[] =>
-      entries.flatMap(([name, objects]) => (objects.includes(label) ? name : []));
-    result.configs = own(after).sort();
-    const roles = new Set([
-      ...result.pools,
-      ...[...own(before), ...result.configs].map((name) => parseGeneratedName(name)?.pool ?? ''),
-    ]);
+    result.configs = own(label, after).sort();
+    const madeFor = own(label, [...before, ...after]).map((name) => parseGeneratedName(name)?.pool ?? '');
+    const roles = new Set([...result.pools, ...madeFor]);
     result.pools = pools
       .filter(
         ({ metadata, spec }) =>
@@ -61,11 +73,11 @@ export function generateConfigs(input: GeneratorInput): Generation {
   }
   const workspace = new Workspace(input);
   removeOrphans(workspace);
-  const clusterVersion = workspace.singleton('ClusterVersion', 'version');
-  const bases = new KubeletBases(workspace, dig(clusterVersion?.object.status, 'desired', 'version'));
-  bases.generate();
-  generateSelected(workspace, bases);
-  generateRegistries(workspace, bases, clusterVersion);
+  const bases = new KubeletBases(workspace);
+  for (const { kinds, generate } of GENERATORS) {
+    const reports = workspace.live(...kinds);
+    if (reports.length > 0) generate(reports, workspace, bases);
+  }
   completeResults(workspace);
   reportHidden(workspace);
 

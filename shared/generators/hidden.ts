@@ -16,14 +16,12 @@ const describe = (config: MachineConfig): string => listSome(madeFrom(config)) |
 
 /** One config's version of a file. It is read only if something asks. */
 class Version {
-  readonly config: MachineConfig;
-  readonly path: string;
   private read: { text: string; settings?: Map<string, string> } | undefined;
 
-  constructor(config: MachineConfig, path: string) {
-    this.config = config;
-    this.path = path;
-  }
+  constructor(
+    readonly config: MachineConfig,
+    readonly path: string,
+  ) {}
 
   /** Without a key, or in a file that is not made of settings, the whole text. */
   valueFor(key: string | undefined): string | undefined {
@@ -36,19 +34,21 @@ class Version {
 }
 
 class PoolFiles {
-  private readonly pool: string;
-  private readonly reports: Report[];
   /** By path, in merge order. */
   private readonly versions = new Map<string, Version[]>();
   /** Those that the nodes get, in the order in which the kubelet reads them. */
   private readonly dropIns: Version[];
 
-  constructor(pool: string, sources: MachineConfig[], reports: Report[]) {
-    this.pool = pool;
-    this.reports = reports;
+  constructor(
+    private readonly pool: string,
+    sources: MachineConfig[],
+    private readonly reports: Report[],
+  ) {
     for (const config of sources) {
-      for (const path of pathsOf(config))
-        this.versions.set(path, [...(this.versions.get(path) ?? []), new Version(config, path)]);
+      for (const path of pathsOf(config)) {
+        const version = new Version(config, path);
+        if (!this.versions.get(path)?.push(version)) this.versions.set(path, [version]);
+      }
     }
     const paths = [...this.versions.keys()].filter(isDropIn).sort(compareText);
     this.dropIns = paths.flatMap((path) => this.versions.get(path)?.at(-1) ?? []);
@@ -81,7 +81,7 @@ class PoolFiles {
     }
   }
 
-  /** An object that the input lacks has no origins to compare, but its whole file is replaced all the same. */
+  /** Warns an object whose kubelet.conf replaces one made from an object that the input lacks. */
   reportUnseenLosses(): void {
     const writers = (this.versions.get(KUBELET_CONF) ?? []).map(({ config }) => config);
     const [winner, ...earlier] = writers.filter(({ metadata }) => metadata.name.startsWith('99-')).reverse();

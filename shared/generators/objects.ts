@@ -3,6 +3,7 @@
 import { KIND_KEYS, KINDS, type Kind, type KindKey, kindOf } from '../api/kinds.js';
 import type { Condition, KubeObject } from '../api/kubernetes.js';
 import { GROUP } from '../api/names.js';
+import type { MachineConfigPool } from '../api/pool.js';
 
 /** The spec is unchecked until a generator reads it. */
 export interface GeneratorObject extends KubeObject {
@@ -31,3 +32,7 @@ export function labelOf({ kind, metadata: { namespace, name } }: KubeObject): st
 export function kindOfLabel(label: string): string {
   return label.split(/[./]/, 1).join('');
 }
+
+/** The role whose base configs a pool gets. */
+export const baseRoleOf = ({ metadata: { name } }: MachineConfigPool): string =>
+  name === 'master' || name === 'arbiter' ? name : 'worker';

@@ -1,4 +1,4 @@
-/** What a generated MachineConfig says about where it came from. */
+/** The annotation that records which objects a generated MachineConfig was made from. */
 import type { MachineConfig } from '../api/machine-config.js';
 import { GROUP } from '../api/names.js';
 import { parseJson } from './files.js';
@@ -11,8 +11,8 @@ export interface GeneratedRecord {
   /** The labels of its objects. */
   objects: string[];
   /**
-   * Its pool's uid, if the objects were in a cluster. In a copy of that cluster, or one restored from a backup, an
-   * object that is missing may only be yet to come.
+   * Its pool's uid, if the objects were in a cluster. A missing object counts as deleted only where the pool has this
+   * uid: a restore from a backup may bring the configs before their objects.
    */
   pool?: string;
   /** Of what the objects generated. While they generate the same, the config stays as it is. */

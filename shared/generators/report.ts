@@ -1,4 +1,5 @@
 import { allows, withWayToAllow } from '../api/allow.js';
+import type { MachineConfigPool } from '../api/pool.js';
 import { type Diagnostic, isError } from '../diagnostic.js';
 import { CONFIG_LIMITS } from '../limits.js';
 import { type GeneratorObject, labelOf } from './objects.js';
@@ -94,4 +95,15 @@ export class Report {
 /** The first few of a list, for a message. */
 export function listSome(items: readonly string[]): string {
   return items.length > 4 ? `${items.slice(0, 3).join(', ')} and ${items.length - 3} more` : items.join(', ');
+}
+
+export function reportNoBase({ metadata }: MachineConfigPool, report: Report): void {
+  const message = `has no effect: the pool ${metadata.name} has none of OpenShift's base configs, which it would change`;
+  report.stop('NotApplicable', 'not-applicable', message, 'on kubeadm nodes, write the files with a MachineConfig');
+}
+
+export function reportOtherRelease(base: string, report: Report): void {
+  const message = `${base} is from a release that writes other bytes than mcfg does, which are OpenShift 5.0's`;
+  const hint = "the settings are the same, but that release's operator would give another rendered name";
+  report.warn('other-release', undefined, message, hint);
 }

@@ -2,10 +2,13 @@
 import type { LabelSelector } from '../api/kubernetes.js';
 import { isEmpty } from '../ignition/json.js';
 import type { JsonObject } from '../ignition/types.js';
+import { kubeletOf } from '../known-files/kubelet.js';
 import { INT64, list, object, oneOf, QUANTITY, readSpec, SELECTOR, TEXT } from './fields.js';
-import { dig, type Files } from './files.js';
+import { dig, type Files, parseToml, pathsOf } from './files.js';
 import { parseQuantity, tomlTable } from './go-values.js';
-import type { Report } from './report.js';
+import { baseRoleOf } from './objects.js';
+import { type Report, reportNoBase } from './report.js';
+import type { Reader } from './selected.js';
 
 export const STORAGE_CONF = '/etc/containers/storage.conf';
 export const CRIO_DROP_IN = '/etc/crio/crio.conf.d/01-ctrcfg-';
@@ -25,7 +28,7 @@ const SPEC = object({
   }),
 });
 
-export interface RuntimeSettings extends Partial<Record<(typeof STORE_LISTS)[number], { path?: string }[]>> {
+interface RuntimeSettings extends Partial<Record<(typeof STORE_LISTS)[number], { path?: string }[]>> {
   logLevel?: string;
   pidsLimit?: number;
   logSizeMax?: string;
@@ -33,7 +36,7 @@ export interface RuntimeSettings extends Partial<Record<(typeof STORE_LISTS)[num
   defaultRuntime?: string;
 }
 
-export interface RuntimeSpec {
+interface RuntimeSpec {
   machineConfigPoolSelector?: LabelSelector;
   containerRuntimeConfig?: RuntimeSettings;
 }
@@ -42,7 +45,7 @@ const bytesOf = (quantity: string | undefined): number => Number(parseQuantity(q
 const pathsIn = (stores: { path?: string }[] = []): string[] => stores.map(({ path = '' }) => path);
 
 /** `hasStores` says whether the feature gate for additional stores is on, and is asked only if that matters. */
-export function readRuntimeSpec(report: Report, hasStores: () => boolean): RuntimeSpec {
+function readRuntimeSpec(report: Report, hasStores: () => boolean): RuntimeSpec {
   const spec = readSpec<RuntimeSpec>(SPEC, report);
   const settings = spec.containerRuntimeConfig;
   if (!settings) report.refuse('required', SETTINGS, 'is required');
@@ -101,11 +104,7 @@ function storageConf(base: JsonObject, changes: JsonObject): string {
 }
 
 /** `storageBase` is asked only if storage.conf changes. */
-export function runtimeFiles(
-  settings: RuntimeSettings,
-  storageBase: () => JsonObject | undefined,
-  report: Report,
-): Files {
+function runtimeFiles(settings: RuntimeSettings, storageBase: () => JsonObject | undefined, report: Report): Files {
   const files: Files = {};
   const isSet = ([, , value]: [string, string, unknown]): boolean => !isEmpty(value);
   const storage: [field: string, key: string, value: unknown][] = [
@@ -135,3 +134,21 @@ export function runtimeFiles(
   }
   return files;
 }
+
+export const runtimeReader: Reader = (report, workspace, bases) => {
+  const spec = readRuntimeSpec(report, () => bases.hasGate('AdditionalStorageConfig', report));
+  const { pidsLimit = 0 } = spec.containerRuntimeConfig ?? {};
+  const filesFor: ReturnType<Reader>['filesFor'] = (pool) => {
+    const base = `00-${baseRoleOf(pool)}`;
+    const hasBase = pathsOf(workspace.configs.get(base)).includes(STORAGE_CONF);
+    if (!hasBase && workspace.platformOf(pool, base) === 'kubeadm') reportNoBase(pool, report);
+    const podLimit = pidsLimit > 0 ? Number(kubeletOf(workspace.sourcesOf(pool)).settings.get('podPidsLimit')) : 0;
+    if (podLimit > 0 && pidsLimit > podLimit) {
+      const message = `has no effect above ${podLimit}, the limit of a whole pod in the pool ${pool.metadata.name}`;
+      report.warn('hidden-setting', `${SETTINGS}.pidsLimit`, message, 'set podPidsLimit in a KubeletConfig');
+    }
+    const storage = (): JsonObject | undefined => workspace.baseFile(pool, base, STORAGE_CONF, parseToml, [report]);
+    return runtimeFiles(spec.containerRuntimeConfig ?? {}, storage, report);
+  };
+  return { selector: spec.machineConfigPoolSelector, filesFor };
+};

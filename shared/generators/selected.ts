@@ -4,16 +4,9 @@ import type { MachineConfig } from '../api/machine-config.js';
 import { GROUP } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { isEmptySelector, poolSelects } from '../api/selector.js';
-import { isKubeletFile, type KubeletSum, sumKubeletFiles } from '../known-files/kubelet.js';
-import { runningConfigs } from '../render/harm.js';
-import { digestOf, type Files, parseToml, pathsOf, textOf } from './files.js';
-import { ONE_OBJECT } from './hidden.js';
-import { INHERITED_KEY, type KubeletBases, templateOf } from './kubelet/base.js';
-import { KUBELET_CONF } from './kubelet/conf.js';
-import { dropInFiles } from './kubelet/drop-in.js';
-import { kubeletFiles } from './kubelet/kubelet-config.js';
-import { checkForPool, type KubeletPool, readKubeletSpec } from './kubelet/spec.js';
-import { BUILT_IN_LABEL, SUFFIX_ANNOTATION } from './objects.js';
+import { digestOf, type Files } from './files.js';
+import { INHERITED_KEY, type KubeletBases } from './kubelet/base.js';
+import { BUILT_IN_LABEL, baseRoleOf, SUFFIX_ANNOTATION } from './objects.js';
 import {
   type GeneratedRecord,
   madeFrom,
@@ -23,13 +16,12 @@ import {
   recordOf,
 } from './record.js';
 import type { Report } from './report.js';
-import { readRuntimeSpec, runtimeFiles, STORAGE_CONF } from './runtime.js';
-import { baseRoleOf, type Difference, reportNoBase, type Workspace } from './workspace.js';
+import type { Difference, Workspace } from './workspace.js';
 
-const SELECTOR = 'spec.machineConfigPoolSelector';
+export const SELECTOR = 'spec.machineConfigPoolSelector';
 const MAX_SUFFIX = 9;
 /** An object whose pool is not in the input is checked for this one, which has no configs. */
-const NO_POOL: MachineConfigPool = { metadata: { name: 'unknown' }, spec: {} };
+export const NO_POOL: MachineConfigPool = { metadata: { name: 'unknown' }, spec: {} };
 
 /** One object, read. */
 interface Selecting {
@@ -40,82 +32,14 @@ interface Selecting {
   filesFor(pool: MachineConfigPool, suffix: string): Files | undefined;
 }
 
-type Reader = (report: Report) => { selector?: LabelSelector; filesFor: Selecting['filesFor'] };
+/** Reads one object. `filesFor` gives its files in one pool. */
+export type Reader = (
+  report: Report,
+  workspace: Workspace,
+  bases: KubeletBases,
+) => { selector?: LabelSelector; filesFor: Selecting['filesFor'] };
 
-/** In merge order, so that a later config's file replaces an earlier one's. */
-function kubeletFilesIn(configs: MachineConfig[]): Files {
-  const entries = configs.flatMap((config) =>
-    pathsOf(config)
-      .filter(isKubeletFile)
-      .map((path) => [path, textOf(config, path) ?? '']),
-  );
-  return Object.fromEntries(entries);
-}
-
-const kubeletOf = (configs: MachineConfig[]): KubeletSum => sumKubeletFiles(Object.entries(kubeletFilesIn(configs)));
-
-function kubeletReader(workspace: Workspace, bases: KubeletBases): Reader {
-  const lastIn = new Map<MachineConfigPool, Report>();
-  const warnUnsure = (pool: MachineConfigPool, report: Report): void => {
-    const message = `the input has no ${templateOf(pool)}, so this becomes a drop-in, as on kubeadm nodes`;
-    report.warn('no-base-config', undefined, message, "for OpenShift, add the cluster's MachineConfigs");
-    const other = lastIn.get(pool)?.label;
-    lastIn.set(pool, report);
-    if (!other) return;
-    const clash = `selects the pool ${pool.metadata.name}, as ${other} does, and on OpenShift only the one created last counts`;
-    report.warn('hides-setting', SELECTOR, clash, ONE_OBJECT);
-  };
-  return (report) => {
-    const spec = readKubeletSpec(report);
-    const filesFor: Selecting['filesFor'] = (pool, suffix) => {
-      const wroteWholeFile = pathsOf(workspace.configs.get(nameFor(pool, 'kubelet', suffix))).includes(KUBELET_CONF);
-      const without = bases.hasBase(pool) || wroteWholeFile ? 'missing' : workspace.withoutBase(pool, templateOf(pool));
-      const place: KubeletPool = {
-        pool,
-        nodes: without === 'missing' ? 'openshift' : without,
-        files: () => kubeletFilesIn(workspace.sourcesOf(pool)),
-        running: () =>
-          runningConfigs(pool, workspace.pools, workspace.input.configs).map((config) => kubeletOf([config])),
-      };
-      checkForPool(spec, place, report);
-      if (without === 'missing') {
-        const base = bases.baseFor(pool, report);
-        return base && kubeletFiles(spec, base, place, report);
-      }
-      if (without === 'unsure' && pool !== NO_POOL) warnUnsure(pool, report);
-      return dropInFiles(spec, place, suffix, report);
-    };
-    return { selector: spec.machineConfigPoolSelector, filesFor };
-  };
-}
-
-function runtimeReader(workspace: Workspace, bases: KubeletBases): Reader {
-  return (report) => {
-    const spec = readRuntimeSpec(report, () => bases.hasGate('AdditionalStorageConfig', report));
-    const filesFor: Selecting['filesFor'] = (pool) => {
-      const base = `00-${baseRoleOf(pool)}`;
-      const hasBase = pathsOf(workspace.configs.get(base)).includes(STORAGE_CONF);
-      if (!hasBase && workspace.withoutBase(pool, base) === 'kubeadm') reportNoBase(pool, report);
-      const storage = (): ReturnType<typeof parseToml> =>
-        workspace.baseFile(pool, base, STORAGE_CONF, parseToml, [report]);
-      const { pidsLimit = 0 } = spec.containerRuntimeConfig ?? {};
-      const podLimit = pidsLimit > 0 ? Number(kubeletOf(workspace.sourcesOf(pool)).settings.get('podPidsLimit')) : 0;
-      if (podLimit > 0 && pidsLimit > podLimit) {
-        const message = `has no effect above ${podLimit}, the limit of a whole pod in the pool ${pool.metadata.name}`;
-        report.warn(
-          'hidden-setting',
-          'spec.containerRuntimeConfig.pidsLimit',
-          message,
-          'set podPidsLimit in a KubeletConfig',
-        );
-      }
-      return runtimeFiles(spec.containerRuntimeConfig ?? {}, storage, report);
-    };
-    return { selector: spec.machineConfigPoolSelector, filesFor };
-  };
-}
-
-function nameFor({ metadata }: MachineConfigPool, subject: string, suffix: string): string {
+export function nameFor({ metadata }: MachineConfigPool, subject: string, suffix: string): string {
   return `99-${metadata.name}-generated-${subject}${suffix && `-${suffix}`}`;
 }
 
@@ -129,7 +53,7 @@ function labelsOf(pool: MachineConfigPool): Record<string, string> | undefined {
 function selectPools(workspace: Workspace, selector: LabelSelector | undefined, report: Report): MachineConfigPool[] {
   const { pools } = workspace;
   const selected = pools.filter((pool) => poolSelects(selector, labelsOf(pool)));
-  // A repository holds its custom pools at most.
+  // A repository may hold custom pools, but rarely the built-in ones.
   const hasEveryPool =
     workspace.isListed('KubeletConfig') ||
     pools.some(({ metadata }) => metadata.name === 'worker' && (metadata.labels ?? metadata.uid));
@@ -143,7 +67,7 @@ function selectPools(workspace: Workspace, selector: LabelSelector | undefined, 
       'it selects none of the pools in the input',
       "add the cluster's MachineConfigPools",
     );
-  // More often a typing mistake than a wish to reboot every node that it matched.
+  // Most likely a typing mistake. To take it as meant would remove the config, and reboot every node that had it.
   else if (selected.length === 0) report.refuse('no-pool', SELECTOR, 'matches no pool', hint);
   report.result.pools = (report.state === 'Unknown' ? pools : selected).map(({ metadata }) => metadata.name);
   return selected;
@@ -158,15 +82,16 @@ function wasAccepted({ object: { metadata, status } }: Report): boolean | undefi
 
 /** The objects of one kind, whose configs share a series of suffixes. */
 class Series {
-  private readonly workspace: Workspace;
-  private readonly subject: string;
   private readonly objects: Selecting[];
 
-  constructor(workspace: Workspace, kind: string, subject: string, read: Reader) {
-    this.workspace = workspace;
-    this.subject = subject;
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly subject: string,
+    reports: Report[],
+    read: (report: Report) => ReturnType<Reader>,
+  ) {
     const configs = this.configs();
-    this.objects = workspace.live(kind).map((report) => {
+    this.objects = reports.map((report) => {
       const { selector, filesFor } = read(report);
       const owned = configs.filter((config) => madeFrom(config).includes(report.label));
       const { annotations, finalizers } = report.object.metadata;
@@ -219,7 +144,7 @@ class Series {
         );
       return String(given);
     }
-    // Upstream looks at the first pool alone, and overwrites what the name clashes with in the others.
+    // Upstream chooses the suffix by the first pool alone. mcfg does too, unless that would overwrite a config in another.
     const first = this.nextSuffix(object, pools.slice(0, 1));
     const suffix = this.clash(object, first) ? this.nextSuffix(object, pools) : first;
     if (Number(suffix) <= MAX_SUFFIX) return suffix;
@@ -247,7 +172,7 @@ class Series {
     return taken.length === 0 ? '' : String(Math.max(...taken.map((suffix) => Number(suffix) || 0)) + 1);
   }
 
-  /** A name with this suffix that the object may not take. A config with no owner goes to an object that names it. */
+  /** The name of another object's config with this suffix. One with no owner is free only for an object whose annotation has that suffix. */
   private clash({ report, pools }: Selecting, suffix: string): string | undefined {
     return pools
       .map((pool) => nameFor(pool, this.subject, suffix))
@@ -258,7 +183,7 @@ class Series {
       });
   }
 
-  /** Upstream's config may be stale. It stands if its object has not changed, and it holds what that object sets. */
+  /** Whether to keep a stale config of upstream's: its object has not changed since, and all that the object sets is in it. */
   private isUnchanged(report: Report, differences: Difference[]): boolean {
     const isOwn = ({ file, key }: Difference): boolean =>
       !key || report.result.origins.some((each) => each.file === file && each.key === key);
@@ -289,7 +214,13 @@ class Series {
   }
 }
 
-export function generateSelected(workspace: Workspace, bases: KubeletBases): void {
-  new Series(workspace, 'KubeletConfig', 'kubelet', kubeletReader(workspace, bases)).generate();
-  new Series(workspace, 'ContainerRuntimeConfig', 'containerruntime', runtimeReader(workspace, bases)).generate();
+/** `subject` is the last word of the configs' names. */
+export function generateSelected(
+  subject: string,
+  read: Reader,
+  reports: Report[],
+  workspace: Workspace,
+  bases: KubeletBases,
+): void {
+  new Series(workspace, subject, reports, (report) => read(report, workspace, bases)).generate();
 }

@@ -1,4 +1,4 @@
-/** What an object's result says to people: in its conditions, and in `mcfg status` and `mcfg wait`. */
+/** The words for an object's result: in its conditions, and in `mcfg status` and `mcfg wait`. */
 import type { Condition } from '../api/kubernetes.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import { type Diagnostic, describeDiagnostic, isError } from '../diagnostic.js';

@@ -8,9 +8,9 @@ import type { MachineConfigPool } from '../api/pool.js';
 import { compareText } from '../order.js';
 import { selectSources } from '../render/sources.js';
 import { dig, digestOf, type Files, filesOf, IGNITION_VERSION, mapsIn, specFor, textOf } from './files.js';
-import { type GeneratorObject, kindOfLabel } from './objects.js';
+import { baseRoleOf, type GeneratorObject, kindOfLabel } from './objects.js';
 import { type GeneratedRecord, RECORD_ANNOTATION, recordOf } from './record.js';
-import { listSome, Report } from './report.js';
+import { listSome, Report, reportNoBase, reportOtherRelease } from './report.js';
 import { changedSettings } from './settings.js';
 
 export interface GeneratorInput {
@@ -25,7 +25,7 @@ export interface GeneratorInput {
   releaseImage?: string;
 }
 
-/** A config as its objects would have it today. */
+/** A config as its objects would generate it now. */
 export interface Draft {
   name: string;
   pool: MachineConfigPool;
@@ -33,9 +33,16 @@ export interface Draft {
   kernelArguments?: string[];
   reports: Report[];
   owner?: GeneratorObject;
-  /** Whether a config that upstream made, and that differs in these settings, still stands for the same objects. */
+  /** Whether to keep a config that upstream made, though it differs from the draft in these settings. */
   tolerates?: (differences: Difference[]) => boolean;
 }
+
+const ONLY_NAMES: Record<string, string> = {
+  Image: 'cluster',
+  Node: 'cluster',
+  FeatureGate: 'cluster',
+  ClusterVersion: 'version',
+};
 
 /** Without a key, the whole file differs. */
 export interface Difference {
@@ -74,39 +81,41 @@ function referencesTo(
   return [{ apiVersion, kind, name, uid, ...(kind !== 'Image' && { controller: true }) }];
 }
 
-export const baseRoleOf = ({ metadata: { name } }: MachineConfigPool): string =>
-  name === 'master' || name === 'arbiter' ? name : 'worker';
-
 export class Workspace {
   readonly configs: Map<string, MachineConfig>;
   /** In order of name. */
   readonly pools: MachineConfigPool[];
   /** In order of creation. */
   readonly reports: Report[];
-  readonly input: GeneratorInput;
+  private readonly counted: Report[];
 
-  constructor(input: GeneratorInput) {
+  constructor(readonly input: GeneratorInput) {
     const created = ({ metadata }: GeneratorObject): string => metadata.creationTimestamp ?? '~';
-    this.input = input;
     this.configs = new Map(input.configs.map((config) => [config.metadata.name, config]));
     this.pools = input.pools.toSorted((a, b) => compareText(a.metadata.name, b.metadata.name));
     this.reports = input.objects
       .toSorted((a, b) => compareText(created(a), created(b)))
       .map((object) => new Report(object));
-  }
-
-  /** The objects of these kinds that are not being deleted. */
-  live(...kinds: string[]): Report[] {
-    return this.reports.filter(({ object, state }) => kinds.includes(object.kind ?? '') && state !== 'Deleted');
-  }
-
-  /** The one object of its kind that counts. */
-  singleton(kind: string, name = 'cluster'): Report | undefined {
-    const reports = this.live(kind);
-    for (const report of reports.filter(({ object }) => object.metadata.name !== name)) {
-      report.stop('NotApplicable', 'not-applicable', `is ignored, since only the ${kind} named ${name} counts`);
+    for (const report of this.reports) {
+      const { kind = '', metadata } = report.object;
+      if ((ONLY_NAMES[kind] ?? metadata.name) === metadata.name) continue;
+      report.stop(
+        'NotApplicable',
+        'not-applicable',
+        `is ignored, since only the ${kind} named ${ONLY_NAMES[kind]} counts`,
+      );
     }
-    return reports.find(({ object }) => object.metadata.name === name);
+    this.counted = this.reports.filter(({ state }) => state === 'Generated');
+  }
+
+  /** The objects of these kinds that count: not those being deleted, nor an Image, say, with another name than cluster. */
+  live(...kinds: string[]): Report[] {
+    return this.counted.filter(({ object }) => kinds.includes(object.kind ?? ''));
+  }
+
+  /** A field of the release that the ClusterVersion asks for. */
+  release(field: 'version' | 'image'): unknown {
+    return dig(this.live('ClusterVersion')[0]?.object.status, 'desired', field);
   }
 
   sourcesOf(pool: MachineConfigPool): MachineConfig[] {
@@ -126,17 +135,14 @@ export class Workspace {
     return this.isListed(kindOfLabel(label)) && uid !== undefined && uid === (pool?.metadata.uid ?? uid);
   }
 
-  /**
-   * What a pool without this base config is. `kubeadm`: it is in a cluster, which has none. `missing`: its cluster has
-   * one, which the input lacks. `unsure`: the input says nothing of a cluster.
-   */
-  withoutBase(pool: MachineConfigPool, base: string): 'kubeadm' | 'missing' | 'unsure' {
+  /** What a pool runs whose base config the input lacks. `unsure`: the input shows no cluster. */
+  platformOf(pool: MachineConfigPool, base: string): 'openshift' | 'kubeadm' | 'unsure' {
     const { name, source = [] } = pool.spec.configuration ?? {};
     const siblings = ['kubelet', 'container-runtime'].map((part) => `01-${baseRoleOf(pool)}-${part}`);
     const isNamed = source.some(
       (each) => siblings.includes(each.name) || (each.name === base && !this.configs.has(base)),
     );
-    if (isNamed || siblings.some((each) => this.configs.has(each))) return 'missing';
+    if (isNamed || siblings.some((each) => this.configs.has(each))) return 'openshift';
     return name || this.isListed('KubeletConfig') ? 'kubeadm' : 'unsure';
   }
 
@@ -150,19 +156,17 @@ export class Workspace {
   ): T | undefined {
     const text = textOf(this.configs.get(name), path);
     const parsed = text === undefined ? undefined : parse(text);
+    const [lack, hint] = [
+      `it is made from ${path} in ${name}, which the input lacks`,
+      "add the cluster's MachineConfigs",
+    ];
     for (const report of reports) {
       if (parsed !== undefined) {
         if (this.isFromOlderRelease(name)) reportOtherRelease(name, report);
-      } else if (text !== undefined)
+      } else if (text !== undefined) {
         report.stop('Unknown', 'bad-base-config', `its base, ${path} in ${name}, is not well-formed`);
-      else if (this.withoutBase(pool, name) === 'kubeadm') reportNoBase(pool, report);
-      else
-        report.stop(
-          'Unknown',
-          'no-base-config',
-          `it is made from ${path} in ${name}, which the input lacks`,
-          "add the cluster's MachineConfigs",
-        );
+      } else if (this.platformOf(pool, name) === 'kubeadm') reportNoBase(pool, report);
+      else report.stop('Unknown', 'no-base-config', lack, hint);
     }
     return parsed;
   }
@@ -173,12 +177,12 @@ export class Workspace {
     return typeof version === 'string' && version < IGNITION_VERSION;
   }
 
-  /** Stores the draft, unless the config that is there means the same, or was kept for the same objects. */
+  /** Stores the draft. A stored config keeps its bytes if it means the same, or if its objects have not changed since a takeover. */
   put(draft: Draft): void {
     const { name, pool, files, kernelArguments, reports, owner } = draft;
     const [stored, spec] = [this.configs.get(name), specFor(files, kernelArguments)];
     const [digest, held] = [digestOfSpec(spec), stored && digestOfSpec(stored.spec)];
-    const isKept = stored !== undefined && (digest === held || this.stillStands(stored, draft, digest));
+    const isKept = stored !== undefined && (digest === held || this.mayKeep(stored, draft, digest));
     const record: GeneratedRecord = {
       version: 1,
       objects: reports.map(({ label }) => label).sort(),
@@ -186,7 +190,7 @@ export class Workspace {
       digest,
       kept: isKept && held !== digest ? held : undefined,
     };
-    // The pool's merge is judged too, and there the config stands for its objects.
+    // The check of the pool's merge reads this annotation from the config, so it is copied from the objects.
     const { [ALLOW_ANNOTATION]: _, ...annotations } = stored?.metadata.annotations ?? {};
     const allowed = reports.flatMap(({ object }) => object.metadata.annotations?.[ALLOW_ANNOTATION] ?? []).join();
     const metadata = {
@@ -202,7 +206,7 @@ export class Workspace {
       ...(owner && { ownerReferences: referencesTo(owner, stored) }),
     };
     if (isKept && isDeepStrictEqual(metadata, stored.metadata)) return;
-    // Without a generation, the spec is known to be one that the API server has yet to see.
+    // A missing generation tells the pool's history that the API server has not stored this spec yet.
     if (!isKept) delete metadata.generation;
     this.configs.set(name, {
       apiVersion: API_VERSION,
@@ -212,7 +216,7 @@ export class Workspace {
     });
   }
 
-  private stillStands(stored: MachineConfig, { name, files, reports, tolerates }: Draft, digest: string): boolean {
+  private mayKeep(stored: MachineConfig, { name, files, reports, tolerates }: Draft, digest: string): boolean {
     const record = recordOf(stored);
     const isIntact = !record || digestOfSpec(stored.spec) === (record.kept ?? record.digest);
     if (!isIntact) return false;
@@ -226,19 +230,4 @@ export class Workspace {
     }
     return true;
   }
-}
-
-export function reportNoBase({ metadata }: MachineConfigPool, report: Report): void {
-  const message = `has no effect: the pool ${metadata.name} has none of OpenShift's base configs, which it would change`;
-  report.stop('NotApplicable', 'not-applicable', message, 'on kubeadm nodes, write the files with a MachineConfig');
-}
-
-export function reportOtherRelease(base: string, report: Report): void {
-  const message = `${base} is from a release that writes other bytes than mcfg does, which are OpenShift 5.0's`;
-  report.warn(
-    'other-release',
-    undefined,
-    message,
-    "the settings are the same, but that release's operator would give another rendered name",
-  );
 }

@@ -12,6 +12,14 @@ export function unitPath(unit: string, dropin?: string): string {
   return dropin === undefined ? `${SYSTEMD_DIRECTORY}/${unit}` : `${SYSTEMD_DIRECTORY}/${unit}.d/${dropin}`;
 }
 
+/** As `systemd-escape --path`. */
+export function escapePath(path: string): string {
+  const names = path.split('/').filter((name) => name && name !== '.');
+  const hex = (text: string): string => Buffer.from(text).toString('hex').replace(/../g, '\\x$&');
+  const escaped = names.join('/').replace(/^\.|[^\w:./]/gu, hex);
+  return escaped.replaceAll('/', '-') || '-';
+}
+
 export class PathSet {
   private readonly paths: Set<string>;
   /** Looking up every ancestor of a deep path is quadratic, so only those of a member's length are tried. */

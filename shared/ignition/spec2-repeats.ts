@@ -69,7 +69,7 @@ function lastDropins(dropins: Dropin[], list: Place, refuseRepeats: boolean): It
   return byName.values();
 }
 
-/** One `core` entry: the last, with the keys of all and the last password. An earlier, empty one is none. */
+/** One `core` entry: the last, with the keys of all and the last password. An empty password in an earlier entry counts as unset. */
 export function foldUsers(users: User[], list: Place, emptyHashIsUnset: boolean): User[] {
   const last = users.at(-1);
   if (!last) return [];

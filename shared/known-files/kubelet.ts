@@ -1,4 +1,6 @@
 /** The kubelet's files of one node, added up as the kubelet does: its main file, and then each drop-in by name. */
+import type { MachineConfig } from '../api/machine-config.js';
+import { type Files, pathsOf, textOf } from '../generators/files.js';
 import { effectiveSettings, KUBELET_CONF, KUBELET_TYPE, parseKubeletConf } from '../generators/kubelet/conf.js';
 import { isObject } from '../ignition/json.js';
 import { compareText } from '../order.js';
@@ -17,6 +19,14 @@ export interface KubeletSum {
 
 export const isKubeletFile = (path: string): boolean => knownFile(path)?.readBack === 'kubelet';
 const isMain = (path: string): boolean => knownFile(path)?.files?.includes(path) ?? false;
+
+/** `configs` are in merge order, and `more` replaces their files. */
+export function kubeletOf(configs: MachineConfig[], more: Files = {}): KubeletSum {
+  const texts = configs.flatMap((config) =>
+    pathsOf(config).flatMap((path) => (isKubeletFile(path) ? [[path, textOf(config, path) ?? '']] : [])),
+  );
+  return sumKubeletFiles(Object.entries({ ...Object.fromEntries(texts), ...more }));
+}
 
 /** `files` are texts by path, and may include others than the kubelet's. */
 export function sumKubeletFiles(files: [path: string, text: string][]): KubeletSum {

@@ -1,5 +1,6 @@
 /** The container runtime's TOML: the entries of registries.conf, and what CRI-O and containerd refuse. */
-import { isEmpty, isObject } from '../ignition/json.js';
+import { mapsIn } from '../generators/files.js';
+import { isEmpty } from '../ignition/json.js';
 import type { JsonObject } from '../ignition/types.js';
 
 export const REGISTRIES_CONF = '/etc/containers/registries.conf';
@@ -23,17 +24,16 @@ export interface Registry {
 }
 
 const textOf = (value: unknown): string | undefined => (typeof value === 'string' && value) || undefined;
-const tablesOf = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.filter(isObject) : []);
 
 export function readRegistries(conf: JsonObject): Registry[] {
-  return tablesOf(conf.registry).map((entry) => ({
+  return mapsIn(conf.registry).map((entry) => ({
     scope: textOf(entry.prefix) ?? textOf(entry.location) ?? '',
     prefix: textOf(entry.prefix) ?? '',
     location: textOf(entry.location),
     insecure: entry.insecure === true,
     blocked: entry.blocked === true,
     digestOnly: entry['mirror-by-digest-only'] === true,
-    mirrors: tablesOf(entry.mirror).map((mirror) => ({
+    mirrors: mapsIn(entry.mirror).map((mirror) => ({
       location: textOf(mirror.location) ?? '',
       insecure: mirror.insecure === true,
       pull: textOf(mirror['pull-from-mirror']),
@@ -48,7 +48,7 @@ export const isSearchRegistry = (name: unknown): boolean =>
 export function registriesFault(conf: JsonObject): string | undefined {
   const { [SEARCH_KEY]: search = [], registry = [] } = conf;
   if (!Array.isArray(search) || !search.every(isSearchRegistry)) return `${SEARCH_KEY} is not a list of host[:port]`;
-  const tables = tablesOf(registry).flatMap((each) => [each, ...tablesOf(each.mirror)]);
+  const tables = mapsIn(registry).flatMap((each) => [each, ...mapsIn(each.mirror)]);
   if (!Array.isArray(registry) || tables.some(({ mirror = [] }) => !Array.isArray(mirror))) {
     return '[[registry]] and [[registry.mirror]] need double brackets';
   }

@@ -2,6 +2,7 @@
 import { X509Certificate } from 'node:crypto';
 import { parse, TomlError } from 'smol-toml';
 import { isError } from '../diagnostic.js';
+import { attempt } from '../generators/files.js';
 import type { JsonObject } from '../ignition/types.js';
 import { readYaml } from '../yaml/parse.js';
 import type { KnownFile } from './model.js';
@@ -45,14 +46,6 @@ const toml =
     }
   };
 
-function jsonFault(text: string): string | undefined {
-  try {
-    return void JSON.parse(text);
-  } catch {
-    return 'it is not JSON';
-  }
-}
-
 function yamlFault(text: string): string | undefined {
   const error = readYaml(text).diagnostics.find(isError);
   return error && `line ${error.line ?? 1} is not YAML`;
@@ -65,13 +58,7 @@ function pemFault(text: string): string | undefined {
   // A DER file starts with the tag of a sequence, which is the character 0.
   if (blocks.length === 0)
     return /^(?:0|\s*$)/.test(text.replace(/^#.*/gm, '')) ? undefined : 'it holds no certificate';
-  const broken = blocks.findIndex((block) => {
-    try {
-      return !new X509Certificate(block);
-    } catch {
-      return true;
-    }
-  });
+  const broken = blocks.findIndex((block) => !attempt(() => new X509Certificate(block)));
   return broken < 0 ? undefined : `certificate ${broken + 1} cannot be read`;
 }
 
@@ -105,7 +92,7 @@ export const SYNTAXES: Record<NonNullable<KnownFile['syntax']>, Check> = {
   toml: toml(),
   containerd: toml(containerdFault),
   registries: toml(registriesFault),
-  json: jsonFault,
+  json: (text) => (attempt(() => JSON.parse(text)) === undefined ? 'it is not JSON' : undefined),
   yaml: yamlFault,
   pem: pemFault,
   sshd: (text) => byLine(/^#/, sshdFault())(text),

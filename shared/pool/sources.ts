@@ -1,4 +1,4 @@
-/** The MachineConfigs that a pool is made of. Generators plug in here, and nowhere else. */
+/** The MachineConfigs that a pool is made of. The controller and the CLI both reach the generators through this file. */
 import type { MachineConfig } from '../api/machine-config.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { type Generation, generateConfigs } from '../generators/generate.js';

@@ -118,7 +118,7 @@ function findMissingUnits(stack: Stack, stacks: Stack[]): Diagnostic[] {
   const findings = new Findings();
   for (const [unit, giver] of givers) {
     const role = roleOf(giver.source);
-    // A custom pool is meant to select the workers' configs. Otherwise a unit that users wrote may be for one pool alone.
+    // A custom pool should select the worker configs. Any other unit that a user wrote may be meant for one pool alone.
     const isForgotten = role === 'worker' && !BUILT_IN_ROLES.includes(stack.pool);
     if (!isForgotten && !isGenerated(giver)) continue;
     const message = `pool ${stack.pool} has no ${unit}, which other pools get from ${giver.name}`;

@@ -93,7 +93,7 @@ export function renderStack(stack: Stack, request: Omit<RenderRequest, 'configs'
   return rendered;
 }
 
-/** A warning about a source gives way to the error that it became in the merge. */
+/** Drops a source's warning where the merge has an error for the same field. */
 function withoutSuperseded(ofSources: Diagnostic[], ofMerge: Diagnostic[]): Diagnostic[] {
   const identify = ({ config, path, code }: Diagnostic): string => `${config} ${path} ${code}`;
   const merged = new Set(ofMerge.map(identify));
@@ -105,7 +105,7 @@ const SALT =
   '107ccee48b38afaf4fe586769d9ad36e195d2ffdac6a2507ae0da0b96e115734db830cceda8d7487' +
   'bcb5c097e93e7ea54053b3770fa8d0c5926b3ae385bcee1a211aebca20ad1fea2990944f06ce1716';
 
-/** Few enough calls into the hash, and pieces small enough to die young. */
+/** Few enough calls into the hash, and pieces small enough for the minor garbage collector. */
 const CHUNK_LENGTH = 32 * 1024;
 
 function renderedName(pool: string, spec: object): string {

@@ -3,9 +3,10 @@ import type { MachineConfigPool } from '../../api/pool.js';
 import type { JsonObject } from '../../ignition/types.js';
 import { object, oneOf, readSpec, TEXT, UNUSED } from '../fields.js';
 import { dig, mapsIn, textOf } from '../files.js';
+import { baseRoleOf } from '../objects.js';
 import { parseGeneratedName } from '../record.js';
-import type { Report } from '../report.js';
-import { baseRoleOf, reportOtherRelease, type Workspace } from '../workspace.js';
+import { type Report, reportOtherRelease } from '../report.js';
+import type { Workspace } from '../workspace.js';
 import { KUBELET_CONF, parseKubeletConf, writeKubeletConf } from './conf.js';
 import { isKnownSetting } from './fields.js';
 
@@ -48,20 +49,19 @@ function readGates(report: Report, release: unknown): Gates | undefined {
 export class KubeletBases {
   /** Undefined if nothing in the input says which gates are on. */
   readonly gates: Gates | undefined;
-  private readonly workspace: Workspace;
   private readonly featureGate: Report | undefined;
   private readonly node: Report | undefined;
   private readonly latency: string | undefined;
   private readonly parsed = new Map<string, JsonObject | undefined>();
 
-  constructor(workspace: Workspace, releaseVersion: unknown) {
-    this.workspace = workspace;
-    this.featureGate = workspace.singleton('FeatureGate');
-    this.node = workspace.singleton('Node');
+  constructor(private readonly workspace: Workspace) {
+    [this.featureGate] = workspace.live('FeatureGate');
+    [this.node] = workspace.live('Node');
     const held = (): JsonObject | undefined =>
       workspace.pools.map((pool) => this.generatedFor(pool)).find(Boolean)?.settings;
     this.gates =
-      (this.featureGate && readGates(this.featureGate, releaseVersion)) ?? (held()?.featureGates as Gates | undefined);
+      (this.featureGate && readGates(this.featureGate, workspace.release('version'))) ??
+      (held()?.featureGates as Gates | undefined);
     const spec = this.node && readSpec<{ workerLatencyProfile?: string; cgroupMode?: string }>(NODE_SPEC, this.node);
     if (spec?.cgroupMode && spec.cgroupMode !== 'v2')
       this.node?.refuse('out-of-range', 'spec.cgroupMode', 'must be v2');
@@ -71,12 +71,8 @@ export class KubeletBases {
   /** Whether the feature that this object asks for is on. */
   hasGate(name: string, report: Report): boolean {
     if (!this.gates && !this.workspace.isListed('FeatureGate')) {
-      report.stop(
-        'Unknown',
-        'missing-object',
-        `it depends on the feature gate ${name}`,
-        'add the FeatureGate named cluster to the input',
-      );
+      const hint = 'add the FeatureGate named cluster to the input';
+      report.stop('Unknown', 'missing-object', `it depends on the feature gate ${name}`, hint);
     }
     return this.gates?.[name] === true;
   }
@@ -132,7 +128,7 @@ export class KubeletBases {
     if (!Object.keys(template).every(isKnownSetting)) {
       reportOtherRelease(templateOf(pool), report);
     }
-    // A 97 config stands for a Node that is refused, or that the input lacks.
+    // If the Node object is refused, or the input lacks it, its latency is read from the 97 config that it made.
     const isStandIn = this.node?.state !== 'Generated' && this.workspace.configs.has(nameOf(97, pool));
     const latency = isStandIn ? this.generatedFor(pool)?.settings[LATENCY_KEY] : this.latency;
     return {
@@ -147,7 +143,7 @@ export class KubeletBases {
     const [isNode, stored] = [report === this.node, workspace.configs.get(name)];
     const isOfItsRank = (other: string): boolean =>
       other.startsWith(name.slice(0, 3)) && parseGeneratedName(other) !== undefined;
-    // To make one where the cluster's own release made none would reboot it at the takeover.
+    // Older releases make no 97 or 98 config by default. Adding one would reboot every node at a takeover.
     if (workspace.isFromOlderRelease(templateOf(pool)) && ![...workspace.configs.keys()].some(isOfItsRank)) {
       const isDefault = !dig(report.object.spec, isNode ? 'workerLatencyProfile' : 'featureSet');
       report.stop(

@@ -1,7 +1,7 @@
 /** The files that a KubeletConfig becomes where there is no base, as on kubeadm nodes. */
 
 import type { JsonObject } from '../../ignition/types.js';
-import { sumKubeletFiles } from '../../known-files/kubelet.js';
+import { kubeletOf } from '../../known-files/kubelet.js';
 import type { Files } from '../files.js';
 import { goYaml } from '../go-values.js';
 import type { Report } from '../report.js';
@@ -28,7 +28,7 @@ const SYSCTL_FILE = {
     .join(''),
 };
 
-/** OpenShift 5.0's base sets these, so that a zero cannot. */
+/** OpenShift 5.0's base config sets these, and a zero or false in an object does not override them. */
 const SET_IN_BASE =
   /^(?:enableSystemLogQuery|rotateCertificates|serverTLSBootstrap|podPidsLimit|kubeAPIQPS|staticPodPath)$/;
 
@@ -75,6 +75,6 @@ export function dropInFiles(spec: KubeletSpec, pool: KubeletPool, suffix: string
   if (Number(own.maxParallelImagePulls) > 1) dropIn.serializeImagePulls ??= false;
   for (const [key, field] of fields) report.sets(path, key, field);
   const files = { [path]: goYaml({ ...dropIn, ...KUBELET_TYPE }), [CONFIG_DIR_FILE]: CONFIG_DIR_UNIT };
-  checkStartup(sumKubeletFiles(Object.entries({ ...pool.files(), ...files })), fields, pool, report);
+  checkStartup(kubeletOf(pool.sources(), files), fields, pool, report);
   return own.protectKernelDefaults ? { ...files, ...SYSCTL_FILE } : files;
 }

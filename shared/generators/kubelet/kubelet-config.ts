@@ -58,7 +58,7 @@ function logLevelFile({ logLevel }: KubeletSpec, report: Report): Files {
   return { [LOG_LEVEL_FILE]: `[Service]\nEnvironment="KUBELET_LOG_LEVEL=${logLevel}"\n` };
 }
 
-/** The base enforces a reservation on the system's cgroup, which some settings rule out. */
+/** The base config enforces systemReserved on a cgroup. That is taken out where the object's settings conflict with it. */
 function settleCgroups(merged: JsonObject, own: JsonObject, report: Report): void {
   const isOther = (item: string): boolean => item !== 'system-reserved' && item !== 'system-reserved-compressible';
   const enforced = (own.enforceNodeAllocatable ?? []) as string[];

@@ -1,11 +1,11 @@
 /** A KubeletConfig's spec, and what upstream refuses in it on any node. */
 import type { LabelSelector } from '../../api/kubernetes.js';
+import type { MachineConfig } from '../../api/machine-config.js';
 import type { MachineConfigPool } from '../../api/pool.js';
 import { isEmpty } from '../../ignition/json.js';
 import type { JsonObject } from '../../ignition/types.js';
 import type { KubeletSum } from '../../known-files/kubelet.js';
 import { BOOLEAN, INT32, list, object, oneOf, readFields, readSpec, SELECTOR, TEXT, UNUSED } from '../fields.js';
-import type { Files } from '../files.js';
 import type { Report } from '../report.js';
 import { effectiveSettings, KUBELET_TYPE, listSettings } from './conf.js';
 import { KUBELET_FIELDS } from './fields.js';
@@ -98,8 +98,8 @@ export interface KubeletPool {
   pool: MachineConfigPool;
   /** `unsure`: the input shows no cluster, so it gets no error that only kubeadm or only a base would deserve. */
   nodes: 'openshift' | 'kubeadm' | 'unsure';
-  /** The kubelet's files as the pool's sources have them, and as its nodes run them. */
-  files(): Files;
+  sources(): MachineConfig[];
+  /** The kubelet's settings in each config that the pool's nodes run. */
   running(): KubeletSum[];
 }
 

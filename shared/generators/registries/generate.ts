@@ -1,13 +1,13 @@
 /** The one registries config of each built-in pool, which several objects share. */
 import type { MachineConfig } from '../../api/machine-config.js';
 import type { MachineConfigPool } from '../../api/pool.js';
-import { dig, type Files, filesOf, parseJson, parseToml } from '../files.js';
+import { type Files, filesOf, parseJson, parseToml } from '../files.js';
 import type { KubeletBases } from '../kubelet/base.js';
-import { BUILT_IN_LABEL } from '../objects.js';
+import { BUILT_IN_LABEL, baseRoleOf } from '../objects.js';
 import { madeFrom, olderName, recordOf } from '../record.js';
-import { listSome, type Report } from '../report.js';
+import { listSome, type Report, reportNoBase } from '../report.js';
 import { changedSettings } from '../settings.js';
-import { baseRoleOf, reportNoBase, type Workspace } from '../workspace.js';
+import type { Workspace } from '../workspace.js';
 import { MIRROR_KINDS } from './mirrors.js';
 import { POLICY_JSON } from './policy.js';
 import { readRegistryRules, registryFiles } from './registries.js';
@@ -17,38 +17,34 @@ const isBuiltIn = (pool: MachineConfigPool): boolean =>
   pool.metadata.labels?.[BUILT_IN_LABEL] === '' || pool.metadata.name === baseRoleOf(pool);
 
 /** What the stored config would lose because an object that it was made from is not in the input. */
-function lostForWantOfObjects(workspace: Workspace, stored: MachineConfig, files: Files): string[] {
+function lostSettings(workspace: Workspace, stored: MachineConfig, files: Files): string[] {
   const isAccountedFor = (label: string): boolean =>
     workspace.reports.some((each) => each.label === label) || workspace.isGone(label, stored);
   if (recordOf(stored) && madeFrom(stored).every(isAccountedFor)) return [];
   return Object.entries(filesOf(stored)).flatMap(([path, text]) => {
     const changes = changedSettings(path, text, files[path]);
     if (!changes) return path in files ? [] : path;
-    // A longer order has lost nothing, and each mirror has a key of its own.
+    // A change in the order of mirrors is no loss. A mirror that goes is found by its own key.
     const isLost = ({ key, from, to = '' }: (typeof changes)[number]): boolean =>
       from !== undefined && !key.endsWith(' order') && from.split(', ').some((part) => !to.includes(part));
     return changes.filter(isLost).map(({ key }) => key);
   });
 }
 
-export function generateRegistries(
-  workspace: Workspace,
-  bases: KubeletBases,
-  clusterVersion: Report | undefined,
-): void {
-  const image = workspace.singleton('Image');
-  const mirrorSets = workspace.live(...Object.keys(MIRROR_KINDS));
-  const signing = workspace.live('ClusterImagePolicy', 'ImagePolicy');
-  const policies = signing.filter((report) => {
+export const POLICY_KINDS = ['ClusterImagePolicy', 'ImagePolicy'];
+
+export function generateRegistries(all: Report[], workspace: Workspace, bases: KubeletBases): void {
+  const [[image], mirrorSets] = [workspace.live('Image'), workspace.live(...Object.keys(MIRROR_KINDS))];
+  const policies = workspace.live(...POLICY_KINDS).filter((report) => {
     if (bases.hasGate('SigstoreImageVerification', report)) return true;
     return report.stop('NotApplicable', 'gate-off', 'has no effect without the SigstoreImageVerification feature gate');
   });
   const reports = [...(image ? [image] : []), ...mirrorSets, ...policies];
   const pools = workspace.pools.filter(isBuiltIn);
-  for (const { result } of [...reports, ...signing]) result.pools = pools.map(({ metadata }) => metadata.name);
+  for (const { result } of all) result.pools = pools.map(({ metadata }) => metadata.name);
   if (reports.length === 0) return;
 
-  const releaseImage = dig(clusterVersion?.object.status, 'desired', 'image') ?? workspace.input.releaseImage;
+  const releaseImage = workspace.release('image') ?? workspace.input.releaseImage;
   const release = typeof releaseImage === 'string' ? repositoryOf(releaseImage) : undefined;
   const rules = readRegistryRules({ image, mirrorSets, policies, release });
   const stop = (...reason: Parameters<Report['stop']>): void => {
@@ -67,20 +63,17 @@ export function generateRegistries(
       olderName(workspace.configs.values(), pool.metadata.name, 'registries') ??
       `99-${pool.metadata.name}-generated-registries`;
     const base = `01-${baseRoleOf(pool)}-container-runtime`;
-    if (workspace.withoutBase(pool, base) === 'kubeadm') for (const report of reports) reportNoBase(pool, report);
+    if (workspace.platformOf(pool, base) === 'kubeadm') for (const report of reports) reportNoBase(pool, report);
     const files = registryFiles(rules, (path) =>
       workspace.baseFile(pool, base, path, path === POLICY_JSON ? parseJson : parseToml, reports),
     );
     const stored = workspace.configs.get(name);
-    const lost = stored && files ? lostForWantOfObjects(workspace, stored, files) : [];
+    const lost = stored && files ? lostSettings(workspace, stored, files) : [];
     if (lost.length > 0) {
       const message = `${name} stays as it is, since no object accounts for ${listSome(lost)}`;
-      stop(
-        'Unknown',
-        'missing-object',
-        message,
-        'add the Image, mirror sets and image policies that it was made from, or delete that config to drop them',
-      );
+      const hint =
+        'add the Image, mirror sets and image policies that it was made from, or delete that config to drop them';
+      stop('Unknown', 'missing-object', message, hint);
     }
     return { name, pool, files: files ?? {}, reports, owner: image?.object };
   });

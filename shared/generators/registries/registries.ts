@@ -59,7 +59,7 @@ function readLists(image: Report): Lists {
   return lists;
 }
 
-/** The Image's lists, less what would keep nodes from the release. `blocked` is for policy.json. */
+/** The Image's lists, without the blocks that would stop nodes from pulling the release. `blocked` is for policy.json. */
 function spareRelease(
   image: Report,
   lists: Lists,

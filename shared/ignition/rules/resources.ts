@@ -61,7 +61,7 @@ export function checkResource(resource: Resource | undefined, place: Place, cont
   });
 }
 
-/** A referenced config or certificate authority, which is nothing without its source. */
+/** A referenced config or certificate authority, which must have a source. */
 export function checkReference(reference: Resource, place: Place, context: RuleContext): void {
   if (!reference.source && context.version.major === 3)
     place.at('source').error('missing-field', 'a source is required');
