@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../shared/api/duration.js';
 import { OS_FAMILIES } from '../shared/known-files/model.js';
 import { OPERATORS } from '../shared/upstream/operator.js';
+import { isBefore, minorOf, OLDEST_RELEASE } from '../shared/upstream/releases.js';
 
 export interface ConnectionOptions {
   kubeconfig?: string;
@@ -86,6 +87,15 @@ export const os = (): Option =>
 
 export const operator = (): Option =>
   new Option('--operator <name>', "whose operator to predict (default: mcfg's)").choices(OPERATORS);
+
+export const release = (): Option =>
+  new Option('--release <X.Y>', "the OpenShift release to judge by (default: the cluster's, or else the newest)")
+    .argParser((text) => {
+      const minor = minorOf(text);
+      if (minor && !isBefore(minor, OLDEST_RELEASE)) return minor;
+      throw new InvalidArgumentError(`Give an OpenShift release from ${OLDEST_RELEASE} on, such as 4.18.`);
+    })
+    .implies({ operator: 'upstream' });
 
 export const showSecrets = (): Option => new Option('--show-secrets', 'show what looks like a password, key or token');
 

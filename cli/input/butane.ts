@@ -12,11 +12,11 @@ import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
 import { quote } from '../../shared/ignition/findings.js';
 import { CONFIG_LIMITS, MIB } from '../../shared/limits.js';
-import type { Decoded } from '../../shared/text.js';
+import { type Decoded, decodeText } from '../../shared/text.js';
 import { diffDisks } from '../../shared/update/diff.js';
 import { firstBootDifferences } from '../../shared/update/first-boot.js';
 import { someOf } from '../output/text.js';
-import { cannotRead, isInside } from './files.js';
+import { cannotRead, digestOf, filesIn, isInside, readReferredFile, subdirectories } from './files.js';
 import type { Entry } from './input.js';
 import { locateAt, type Origin } from './origin.js';
 
@@ -95,12 +95,18 @@ export interface ButaneFile {
   /** Unset if there is an error. */
   config?: MachineConfig;
   diagnostics: Diagnostic[];
+  /** Of what it says, with its local files. */
+  digest: string;
 }
+
+/** YAML that was stale already is stale anew when its source is edited again. */
+export type StaleWarning = Diagnostic & { sourceDigest?: string };
 
 export function readButane(file: string, decoded: Decoded, filesDirectory: string | undefined): ButaneFile {
   const { config, name, diagnostics, lineOf } = translateButane(decoded, new FilesDirectory(filesDirectory));
   const origin = { file, lineOf };
-  return { origin, name, config, diagnostics: diagnostics.map((each) => locateAt(origin, each)) };
+  const digest = digestOf(config ? JSON.stringify(config) : decoded.text);
+  return { origin, name, config, digest, diagnostics: diagnostics.map((each) => locateAt(origin, each)) };
 }
 
 /**
@@ -137,8 +143,13 @@ function differences(yaml: MachineConfig, butane: MachineConfig): string[] {
 }
 
 /** The YAML is what gets applied, so nothing in the Butane file is an error. */
-export function checkStale({ origin, config, diagnostics }: ButaneFile, yaml: Entry): Diagnostic[] {
-  const warning = { severity: 'warning', code: 'stale-yaml', config: yaml.object.metadata.name } as const;
+export function checkStale({ origin, config, digest, diagnostics }: ButaneFile, yaml: Entry): Diagnostic[] {
+  const warning = {
+    severity: 'warning',
+    code: 'stale-yaml',
+    config: yaml.object.metadata.name,
+    sourceDigest: digest,
+  } as const;
   const error = diagnostics.find(isError);
   if (error || !config) {
     const message = `${yaml.origin?.file} is used, and may be stale: ${error && describeDiagnostic({ ...error, config: '', hint: '' })}`;
@@ -151,4 +162,22 @@ export function checkStale({ origin, config, diagnostics }: ButaneFile, yaml: En
     ...diagnostics,
     locateAt(yaml.origin, { ...warning, message, hint: `write it again: mcfg generate -f ${origin.file}` }),
   ];
+}
+
+/** A kustomization names only the generated YAML, so an edit to its Butane source alone would go unseen. */
+export function staleBeside(configs: Entry[], filesDirectory: string | undefined): Diagnostic[] {
+  const homes = new Set(configs.map(({ origin }) => dirname(origin?.file ?? '')));
+  const near = new Set([...homes].flatMap((home) => [home, join(home, '..'), ...subdirectories(home)]));
+  const sources = [...near]
+    .flatMap((each) => filesIn(each, { recursive: false, isLenient: true }))
+    .filter((path) => path.endsWith('.bu'));
+  return sources.flatMap((path) => {
+    const butane = readButane(
+      path,
+      decodeText(readReferredFile(path) ?? Buffer.alloc(0)),
+      filesDirectory ?? dirname(path),
+    );
+    const yaml = generatedFrom(butane, configs);
+    return yaml ? checkStale(butane, yaml).filter(({ code }) => code === 'stale-yaml') : [];
+  });
 }

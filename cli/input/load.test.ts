@@ -97,7 +97,7 @@ describe('a problem has its code, file and line:', () => {
     ['another version', CLEAN.replace('/v1', '/v2'), 'error', 'unknown-kind', 1],
     ['no kind', CLEAN.replace('kind: MachineConfig\n', ''), 'error', 'not-an-object', 1],
     ['plain text', 'hello', 'error', 'not-an-object', 1],
-    ['a restart with no service', policy([{ type: 'Restart' }]), 'error', 'invalid-policy', 9],
+    ['a restart with no service', policy([{ type: 'Restart' }]), 'error', 'invalid-value', 9],
     ['a legacy encoding', Buffer.from(CLEAN, 'latin1'), 'error', 'bad-encoding', 13],
     ['a legacy encoding in a comment', latin1(`# café\n${ASCII}`), 'warning', 'bad-encoding', 1],
     [

@@ -1,5 +1,5 @@
 /** What the flags name, as an Input: files, directories and kustomizations, a base, or a saved cluster. */
-import { basename, join, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { UserError } from '../../shared/errors.js';
 import { printMessages } from '../output/print.js';
 import { count, printable, someOf } from '../output/text.js';
@@ -15,8 +15,13 @@ interface ReadOptions extends Partial<Omit<ReaderOptions, 'filesDir'>> {
   mayBeEmpty?: boolean;
 }
 
-function sourcesAt(path: string, { recursive = false, exclude }: InputOptions, mayBeEmpty: boolean): Source[] {
-  if (!isDirectory(path)) return [{ path, relativePath: basename(path), wasFound: false }];
+function sourcesAt(
+  path: string,
+  index: number,
+  { recursive = false, exclude }: InputOptions,
+  mayBeEmpty: boolean,
+): Source[] {
+  if (!isDirectory(path)) return [{ path, relativePath: basename(path), place: `${index}`, wasFound: false }];
   const gathered = mustGatherFiles(path);
   const files = gathered ?? manifestsIn(path, { recursive, exclude });
   // Files that only -R would have found are more likely a forgotten flag than an emptied directory.
@@ -25,7 +30,12 @@ function sourcesAt(path: string, { recursive = false, exclude }: InputOptions, m
     const hint = hasDeeper ? 'add -R to read the directories inside it' : undefined;
     throw new UserError(`${path} holds no .yaml, .yml, .json or .bu file to read`, hint);
   }
-  const found = (file: string): Source => ({ path: file, relativePath: relative(path, file), wasFound: true });
+  const found = (file: string): Source => ({
+    path: file,
+    relativePath: relative(path, file),
+    place: `${index}/${relative(path, dirname(file))}`,
+    wasFound: true,
+  });
   const leftOut = gathered ? [] : leftOutOf(path, { recursive, exclude });
   return [...files.map(found), ...leftOut.map((file) => ({ ...found(file), isLeftOut: true }))];
 }
@@ -38,7 +48,7 @@ async function read(options: InputOptions, rules: ReadOptions): Promise<Reader> 
   const { isDump = false, mayBeRedacted = isDump, anyName = mayBeRedacted, preferButane = false } = rules;
   const reader = new Reader({ isDump, mayBeRedacted, anyName, preferButane, filesDir: options.filesDir });
   const sources = (options.filename ?? [])
-    .flatMap((path) => sourcesAt(path, options, rules.mayBeEmpty ?? false))
+    .flatMap((path, index) => sourcesAt(path, index, options, rules.mayBeEmpty ?? false))
     // Nothing in a dump is a template, or there by chance.
     .map((source) => (isDump ? { ...source, wasFound: false } : source));
   const kustomizations = [...new Set(options.kustomize)].map((path) => {

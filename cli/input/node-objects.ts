@@ -12,17 +12,59 @@ const CLUSTER_SETTING = 'OpenShift builds its own MachineConfigs from it';
 const OS_IMAGE = 'it changes the images that nodes have';
 const GENERATOR = 'a kustomize plugin makes policies from it, which may configure nodes';
 
+interface Reach {
+  /** The fields of the spec that reach a node, which reboot it or do something unknown. With neither, all are unknown. */
+  reboots?: string[];
+  unknown?: string[];
+}
+
+const CONFIG = 'config.openshift.io';
+const WHOLE_SPEC = '';
+
 /**
- * What changes nodes in a way that mcfg does not work out, by API group. The cluster settings are those that upstream's
- * operator and template controller read, at commit 7ff337a. mcfg's generators read two of them, but they change more
- * than the generated configs.
+ * What changes nodes through a MachineConfig that mcfg cannot make. The fields of the cluster's settings are those that
+ * upstream's operator and templates read at commit 7ff337a, with what the network operator derives them from.
  */
-const UNEVALUATED: [group: string, kinds: string, why: string][] = [
-  ['config.openshift.io', 'APIServer ClusterVersion CRIOCredentialProviderConfig DNS FeatureGate', CLUSTER_SETTING],
-  ['config.openshift.io', 'Infrastructure Network Proxy', CLUSTER_SETTING],
-  ['operator.openshift.io', 'Network', CLUSTER_SETTING],
-  [GROUP, 'InternalReleaseImage MachineOSConfig OSImageStream PinnedImageSet', OS_IMAGE],
-  ['performance.openshift.io', 'PerformanceProfile', OTHER_OPERATOR],
+const UNEVALUATED: [group: string, kinds: string, why: string, reach?: Reach][] = [
+  [CONFIG, 'APIServer', 'the kubelet and CRI-O take its TLS profile', { reboots: ['tlsSecurityProfile'] }],
+  [
+    CONFIG,
+    'ClusterVersion',
+    'a new release brings a new OS image',
+    { reboots: ['desiredUpdate.version', 'desiredUpdate.image', 'desiredUpdate.architecture'] },
+  ],
+  [
+    CONFIG,
+    'FeatureGate',
+    "the kubelet's configuration lists its gates",
+    { reboots: ['featureSet', 'customNoUpgrade'] },
+  ],
+  [CONFIG, 'Proxy', CLUSTER_SETTING, { reboots: ['httpProxy', 'httpsProxy', 'noProxy'], unknown: ['trustedCA'] }],
+  [CONFIG, 'DNS', CLUSTER_SETTING, { unknown: ['baseDomain'] }],
+  [CONFIG, 'Network', CLUSTER_SETTING, { unknown: ['networkType', 'serviceNetwork', 'clusterNetwork'] }],
+  [CONFIG, 'CRIOCredentialProviderConfig Infrastructure', CLUSTER_SETTING],
+  [
+    'operator.openshift.io',
+    'Network',
+    CLUSTER_SETTING,
+    {
+      reboots: ['migration.mtu', 'migration.networkType'],
+      unknown: [
+        'serviceNetwork',
+        'clusterNetwork',
+        'defaultNetwork.type',
+        'defaultNetwork.ovnKubernetesConfig.ipsecConfig',
+      ],
+    },
+  ],
+  [GROUP, 'MachineOSConfig', OS_IMAGE, { reboots: [WHOLE_SPEC] }],
+  [GROUP, 'InternalReleaseImage OSImageStream PinnedImageSet', OS_IMAGE],
+  [
+    'performance.openshift.io',
+    'PerformanceProfile',
+    'it becomes kernel arguments and kubelet settings',
+    { reboots: [WHOLE_SPEC] },
+  ],
   ['tuned.openshift.io', 'Tuned', OTHER_OPERATOR],
   ['sriovnetwork.openshift.io', 'SriovNetworkNodePolicy SriovNetworkPoolConfig', OTHER_OPERATOR],
   ['nodetopology.openshift.io', 'NUMAResourcesOperator', OTHER_OPERATOR],
@@ -47,8 +89,8 @@ function isOfKind(object: JsonObject, { group, kind }: { group: string; kind: st
   return object.kind === kind && groupOf(object.apiVersion) === group;
 }
 
-const UNEVALUATED_KINDS = UNEVALUATED.flatMap(([group, kinds, why]) =>
-  kinds.split(' ').map((kind) => ({ group, kind, why })),
+const UNEVALUATED_KINDS = UNEVALUATED.flatMap(([group, kinds, why, reach]) =>
+  kinds.split(' ').map((kind) => ({ group, kind, why, reach })),
 );
 const NODE_KINDS = [
   ...UNEVALUATED_KINDS,
@@ -68,13 +110,20 @@ export function listAt(value: unknown, ...path: string[]): unknown[] {
   return Array.isArray(list) ? list : [];
 }
 
-function isCopiedToNodes(object: JsonObject): boolean {
-  if (!/(?:Secret|^ConfigMap)$/.test(String(object.kind))) return false;
-  const namespace = fieldAt(object, 'metadata', 'namespace');
+/** The namespace and name of a Secret or ConfigMap, or of the Secret that an ExternalSecret or the like makes. */
+function copiedAs(object: JsonObject): string {
+  if (!/(?:Secret|^ConfigMap)$/.test(String(object.kind))) return '';
   const name = fieldAt(object, 'spec', 'target', 'name') ?? fieldAt(object, 'metadata', 'name');
+  return `${fieldAt(object, 'metadata', 'namespace')}/${name}`;
+}
+
+function isCopiedToNodes(object: JsonObject): boolean {
+  const name = copiedAs(object);
   // The cluster's Proxy may name any ConfigMap here as its trusted CA bundle.
-  if (namespace === 'openshift-config' && fieldAt(object, 'data', 'ca-bundle.crt')) return true;
-  return COPIED_TO_NODES.has(`${namespace}/${name}`);
+  return (
+    COPIED_TO_NODES.has(name) ||
+    (name.startsWith('openshift-config/') && Boolean(fieldAt(object, 'data', 'ca-bundle.crt')))
+  );
 }
 
 /** Why an object changes nodes in a way that mcfg does not work out. Undefined if it does not. */
@@ -83,6 +132,47 @@ export function whyUnevaluated(object: JsonObject): string | undefined {
   const listed = UNEVALUATED_KINDS.find((row) => isOfKind(object, row));
   if (listed || kindOf(object) || !isNodeObject(object)) return listed?.why;
   return 'mcfg reads only another version of its API';
+}
+
+/** Operators read annotations of their own, such as `kubeletconfig.experimental`. Those of GitOps tools mean nothing to them. */
+const OPERATOR_ANNOTATION =
+  /^(?:kubeletconfig\.experimental|(?:[\w.-]+\.)?(?:performance|machineconfiguration)\.openshift\.io\/)/;
+
+/** The fields that are set and that reach a node, by their paths. Undefined for a kind of which that is not known. */
+export function nodeFieldsOf(object: JsonObject): Record<keyof Reach, JsonObject> | undefined {
+  const { reach } = UNEVALUATED_KINDS.find((row) => isOfKind(object, row)) ?? {};
+  if (!reach) return undefined;
+  const pick = (paths: string[] = []): JsonObject =>
+    Object.fromEntries(
+      paths
+        .map((path) => [path, fieldAt(object, 'spec', ...path.split('.').filter(Boolean))])
+        .filter(([path, value]) => path === WHOLE_SPEC || !isUnset(value)),
+    );
+  const annotations = Object.entries(fieldAt(object, 'metadata', 'annotations') ?? {}).filter(
+    ([key]) => reach.reboots?.includes(WHOLE_SPEC) && OPERATOR_ANNOTATION.test(key),
+  );
+  return { reboots: { ...pick(reach.reboots), ...Object.fromEntries(annotations) }, unknown: pick(reach.unknown) };
+}
+
+/** API servers add and drop empty values. A bare `{}` is not one: it often switches a feature on. */
+export function isUnset(value: unknown): boolean {
+  if (isObject(value)) return Object.keys(value).length > 0 && Object.values(value).every(isUnset);
+  return Array.isArray(value) ? value.length === 0 : (value ?? '') === '';
+}
+
+/** The file on a node that an object's data is copied to, where that is all that it changes. */
+export function fileMadeFrom(object: JsonObject): string | undefined {
+  return copiedAs(object) === 'openshift-config/pull-secret' ? '/var/lib/kubelet/config.json' : undefined;
+}
+
+/** The roles that an object's selector names. A cluster that has the object is likely to have a pool for each. */
+export function rolesNamedBy({ kind, spec }: { kind?: unknown; spec?: unknown }): string[] {
+  if (!['KubeletConfig', 'ContainerRuntimeConfig', 'PerformanceProfile'].includes(String(kind))) return [];
+  const selectors = JSON.stringify([fieldAt(spec, 'machineConfigPoolSelector'), fieldAt(spec, 'nodeSelector')]);
+  const labels = selectors.matchAll(
+    /"(?:node-role\.kubernetes|pools\.operator\.machineconfiguration\.openshift)\.io\/([\w-]+)"/g,
+  );
+  return [...labels].map(([, role = '']) => (role === 'control-plane' ? 'master' : role));
 }
 
 export function isNodeObject(value: JsonObject): boolean {

@@ -3,11 +3,13 @@ import type { Diagnostic } from '../../shared/diagnostic.js';
 /** Where an object was written. */
 export interface Origin {
   file: string;
+  /** Its directory, from the one that was given, so that it is the same in a base. */
+  place?: string;
   lineOf(path: string[]): number | undefined;
 }
 
-export function within({ file, lineOf }: Origin, ...steps: string[]): Origin {
-  return { file, lineOf: (path) => lineOf([...steps, ...path]) };
+export function within({ lineOf, ...origin }: Origin, ...steps: string[]): Origin {
+  return { ...origin, lineOf: (path) => lineOf([...steps, ...path]) };
 }
 
 /** `a.b[0]["c.d"]` as its steps. */

@@ -1,12 +1,15 @@
 /** From an Input to the pool pipeline: which pools there are, and the snapshot that they render in. */
+import { ControllerConfigAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { UserError } from '../../shared/errors.js';
-import { type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
+import { findNamed, type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
 import { renderOf } from '../../shared/pool/target.js';
 import type { RenderResult } from '../../shared/render/render.js';
 import { inferPools } from '../../shared/render/sources.js';
+import { minorOf } from '../../shared/upstream/releases.js';
 import { someOf } from '../output/text.js';
 import type { Input } from './input.js';
+import { fieldAt } from './node-objects.js';
 import type { InputOptions } from './options.js';
 
 export interface PoolOptions extends InputOptions {
@@ -66,4 +69,17 @@ export function refuseRedacted(input: Input, configs: Input['configs']): void {
     `the result is unknown: the input has redacted parts of ${someOf(redacted)}`,
     'use a dump that is not redacted',
   );
+}
+
+/** The OpenShift release of a cluster, as `4.18`, if its objects say. */
+export function releaseOf({ controllerConfig, clusterVersions, pools, configs }: Input): string | undefined {
+  const targets = pools.map(({ spec }) => findNamed(configs, spec.configuration?.name));
+  return [
+    ...[controllerConfig, ...targets].map(
+      (each) => each?.metadata.annotations?.[ControllerConfigAnnotation.releaseVersion],
+    ),
+    fieldAt(clusterVersions[0], 'status', 'desired', 'version'),
+  ]
+    .map(minorOf)
+    .find(Boolean);
 }

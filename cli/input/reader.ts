@@ -1,13 +1,15 @@
 /** Reads files one by one, and decides what each is: manifests, Butane, a kustomization, a template or none of ours. */
 import { dirname, join, relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { kindOf } from '../../shared/api/kinds.js';
+import { KINDS, kindOf } from '../../shared/api/kinds.js';
+import type { KubeObject } from '../../shared/api/kubernetes.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
+import { isObject } from '../../shared/ignition/json.js';
 import { decodeIgnitionPayload } from '../../shared/ignition/payload.js';
 import { MIB } from '../../shared/limits.js';
 import { type Decoded, decodeText } from '../../shared/text.js';
 import { readYamlFile, type YamlText } from '../../shared/yaml/parse.js';
-import { type ButaneFile, checkStale, generatedFrom, readButane } from './butane.js';
+import { type ButaneFile, checkStale, generatedFrom, readButane, staleBeside } from './butane.js';
 import { findEmbedded } from './embedded.js';
 import { digestOf, MAX_FILE_BYTES, readBytes, readReferredFile, STDIN, TEMPLATE_NAME } from './files.js';
 import { collectInput, type Entry, type Input, identityOf } from './input.js';
@@ -26,6 +28,8 @@ export interface Source {
   path: string;
   /** From the directory that it was found in. Of a file that was named, its last part. */
   relativePath: string;
+  /** Tells the copies of an object apart. See `Origin`. */
+  place: string;
   wasFound: boolean;
   /** kubectl would not read it either. It is only reported, and only if it names node configuration. */
   isLeftOut?: boolean;
@@ -103,7 +107,7 @@ export class Reader {
   async read(sources: Source[], kustomizations: string[]): Promise<void> {
     const given = new Map(sources.flatMap((source) => (source.isLeftOut ? [] : [[source.path, source] as const])));
     await this.readFiles([...given.values()]);
-    for (const file of kustomizations) this.readKustomization(file);
+    for (const [index, file] of kustomizations.entries()) this.readKustomization(file, `-k ${index}`);
     const built = kustomizations.flatMap((file) => this.kustomizations.filesOf(file));
     const known = new Set([...given.keys(), ...built].map((path) => resolve(path)));
     for (const { path, relativePath } of sources.filter(({ path }) => !known.has(resolve(path)))) {
@@ -133,7 +137,7 @@ export class Reader {
   }
 
   /** Reads what a kustomization builds. An object that no patch has changed keeps the file and lines of its source. */
-  private readKustomization(file: string): void {
+  private readKustomization(file: string, place: string): void {
     const { documents, diagnostics } = readYamlFile(decodeText(buildKustomization(file)));
     const written = this.kustomizations
       .filesOf(file)
@@ -151,9 +155,15 @@ export class Reader {
       const source = written.find(
         ({ document }) => agrees(document, 'metadata', 'name') && agrees(document, 'kind') && agrees(document, 'spec'),
       );
-      readDocument(built, source?.origin ?? { file, lineOf: () => undefined }, reading);
+      readDocument(built, { file, lineOf: () => undefined, ...source?.origin, place }, reading);
     }
     this.keep(reading);
+    const configs = written.flatMap(({ document, origin }) =>
+      isObject(document) && isObject(document.metadata) && kindOf(document) === KINDS.configs
+        ? { object: document as unknown as KubeObject, origin }
+        : [],
+    );
+    for (const stale of staleBeside(configs, this.options.filesDir)) this.diagnostics.push(stale);
   }
 
   finish(): Input {
@@ -204,7 +214,8 @@ export class Reader {
     } else {
       const ignition = packed || (isBareIgnition(yaml.documents[0]) && asIgnition(Buffer.from(text)));
       const documents = ignition ? [ignition] : yaml.documents;
-      for (const [index, document] of documents.entries()) readDocument(document, originIn(file, yaml, index), reading);
+      for (const [index, document] of documents.entries())
+        readDocument(document, { ...originIn(file, yaml, index), place: source.place }, reading);
       // How an unrelated file is written is not for mcfg to warn of.
       const isUnrelated = (each: Diagnostic): boolean => source.wasFound && !isError(each) && !nodeKindInText(text);
       for (const each of yaml.diagnostics) if (!isUnrelated(each)) this.diagnostics.push({ ...each, file });
@@ -228,9 +239,9 @@ export class Reader {
     this.unevaluated.push({ form: 'kustomization', file: path, relativePath, digest: index.digestOf(path) });
   }
 
-  private readButaneFile({ path }: Source, file: string, decoded: Decoded, reading: Reading): void {
+  private readButaneFile({ path, place }: Source, file: string, decoded: Decoded, reading: Reading): void {
     const butane = readButane(file, decoded, this.options.filesDir ?? (path === STDIN ? undefined : dirname(path)));
-    readDocument(butane.config ?? null, butane.origin, reading);
+    readDocument(butane.config ?? null, { ...butane.origin, place }, reading);
     if (reading.isTemplate) return;
     this.butane.push({ ...butane, diagnostics: [...butane.diagnostics, ...reading.diagnostics] });
     for (const entry of reading.entries) this.entries.push({ ...entry, isButane: true });

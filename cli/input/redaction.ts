@@ -9,10 +9,10 @@ import { MachineConfigs } from '../../shared/api/resources.js';
 import type { DiskEntry } from '../../shared/disk/model.js';
 import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
+import { REDACTED_CONTENTS as PLACEHOLDER } from '../../shared/known-files/check.js';
 import { poolOfRenderedName } from '../../shared/rollout/membership.js';
 import type { Entry } from './input.js';
 
-const PLACEHOLDER = '# redacted in the dump\n';
 const PLACEHOLDER_CONTENTS = { source: `data:,${encodeURIComponent(PLACEHOLDER)}` };
 const REDACTED_TEXT = /^(?:data:[^,]{0,80},)?(?:[<[(*_ ]{0,5}redacted\b.{0,40}|UkVEQUNURUQ[=K]|\*{3,40})\n?$/i;
 

@@ -9,7 +9,9 @@ import { NOT_READ } from './unevaluated.js';
 export function locateAll(input: Input, diagnostics: Diagnostic[]): Diagnostic[] {
   const identity = ({ code, config, path, message, file, line }: Diagnostic): string =>
     JSON.stringify([code, config, path, message, file, line]);
-  const unique = new Map(diagnostics.map((each) => input.locate(each)).map((each) => [identity(each), each]));
+  // Of a warning and an error that say the same, the error comes last and is kept.
+  const located = diagnostics.map((each) => input.locate(each)).sort((a, b) => Number(isError(a)) - Number(isError(b)));
+  const unique = new Map(located.map((each) => [identity(each), each]));
   const fileOrder = ({ file: a = '' }: Diagnostic, { file: b = '' }: Diagnostic): number =>
     a < b ? -1 : Number(a > b);
   return [...unique.values()].sort((a, b) => fileOrder(a, b) || (a.line ?? 0) - (b.line ?? 0));

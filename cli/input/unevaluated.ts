@@ -9,7 +9,7 @@ import { compact } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { someOf } from '../output/text.js';
 import { completeObjectsIn, findEmbedded } from './embedded.js';
-import { fieldAt, poolsReached, whyUnevaluated } from './node-objects.js';
+import { fieldAt, nodeFieldsOf, poolsReached, whyUnevaluated } from './node-objects.js';
 import type { Origin } from './origin.js';
 
 export const NOT_READ = 'not-read';
@@ -26,6 +26,12 @@ export interface Unevaluated {
   object?: KubeObject;
   /** Plain JSON, which is equal in two inputs only if they say the same. It may be secret. */
   content: unknown;
+  /** The part of `content` whose change is known to reboot nodes, although the bytes that they get are not. */
+  rebootsFor?: unknown;
+  /** None of the fields that reach a node is set, so it is the same as no object at all. */
+  isBlank?: boolean;
+  /** The directory that it was found in, from the one that was given. */
+  place?: string;
   /** `all` is every pool, since a pool also gets what reaches one that it inherits from. */
   reaches(pool: MachineConfigPool, all: readonly MachineConfigPool[]): boolean;
 }
@@ -110,6 +116,7 @@ function contentOf(object: KubeObject): object {
 export function describeObject(id: string, object: KubeObject, origin: Origin | undefined): Unevaluated | undefined {
   const found = find(object as KubeObject & JsonObject);
   if (!found) return undefined;
+  const fields = nodeFieldsOf(object as KubeObject & JsonObject);
   return {
     id,
     label: `${quote(String(object.kind))} ${quote(object.metadata.name)}`,
@@ -120,28 +127,40 @@ export function describeObject(id: string, object: KubeObject, origin: Origin | 
       return origin?.lineOf(found.steps ?? []);
     },
     object: found.object,
-    content: contentOf(found.object),
+    content: fields ?? contentOf(found.object),
+    rebootsFor: fields?.reboots,
+    isBlank: fields && Object.keys({ ...fields.reboots, ...fields.unknown }).length === 0,
+    place: origin?.place,
     reaches: found.reaches,
   };
 }
 
-/** One for each id. Where overlays repeat an object, a change to any copy counts. */
+/** One for each id. Where overlays repeat an object, it changes when any copy changes, comes or goes. */
 export function joinRepeats(all: Unevaluated[]): Unevaluated[] {
-  const byId = new Map<string, Unevaluated[]>();
-  for (const each of all) byId.set(each.id, [...(byId.get(each.id) ?? []), each]);
-  return [...byId.values()].flatMap((copies) => {
-    const last = copies.at(-1);
-    if (!last || copies.length === 1) return copies;
-    const content = [...new Set(copies.map((copy) => JSON.stringify(copy.content)))].sort();
-    const reaches: Unevaluated['reaches'] = (pool, pools) => copies.some((copy) => copy.reaches(pool, pools));
-    return content.length === 1 ? last : { ...last, content, reaches };
+  return [...groupBy(all, ({ id }) => id).values()].flatMap((copies) => {
+    const set = copies.filter(({ isBlank }) => !isBlank);
+    const last = set.at(-1);
+    if (!last || copies.length === 1) return copies.slice(-1);
+    const ofEach = (pick: (copy: Unevaluated) => unknown): string[] =>
+      [...new Set(set.map((copy) => JSON.stringify([copy.place, pick(copy)])))].sort();
+    const reaches: Unevaluated['reaches'] = (pool, pools) => set.some((copy) => copy.reaches(pool, pools));
+    const rebootsFor = last.rebootsFor && ofEach((copy) => copy.rebootsFor);
+    return { ...last, content: ofEach(({ content }) => content), rebootsFor, reaches };
   });
+}
+
+export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
+  return groups;
 }
 
 export function warnOfUnevaluated(all: Unevaluated[], files: UnevaluatedFile[]): Diagnostic[] {
   const warning = { severity: 'warning', code: 'not-evaluated' } as const;
-  const ofObjects = all.flatMap(({ object, label, why, file, line }): Diagnostic[] =>
-    object ? [{ ...warning, message: `${label} may change nodes, but is not evaluated: ${why}`, file, line }] : [],
+  const ofObjects = all.flatMap(({ object, isBlank, label, why, file, line }): Diagnostic[] =>
+    object && !isBlank
+      ? [{ ...warning, message: `${label} may change nodes, but is not evaluated: ${why}`, file, line }]
+      : [],
   );
   const ofFiles = Object.entries(FILE_FORMS).flatMap(([form, { why, hint }]): Diagnostic[] => {
     const [file, ...others] = new Set(files.filter((each) => each.form === form).map((each) => each.file));

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { withInput } from '../input/options.js';
-import { operator, osImage, showSecrets, withExamples, withOutput } from '../options.js';
+import { operator, osImage, release, showSecrets, withExamples, withOutput } from '../options.js';
 
 const DUMP = 'a saved cluster or a must-gather directory, to which any -f is applied';
 
@@ -51,6 +51,7 @@ export function defineDiff(program: Command): void {
     .option('--from <dump>', DUMP)
     .option('--pool <name>', 'compare what each side renders for this pool')
     .addOption(operator())
+    .addOption(release())
     .addOption(osImage())
     .addOption(showSecrets())
     .action(async (from, to, options) => (await import('./diff.js')).diff(from, to, options));

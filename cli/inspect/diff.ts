@@ -9,6 +9,7 @@ import { upstreamIrreconcilable, upstreamRefusals } from '../../shared/upstream/
 import { STDIN } from '../input/files.js';
 import type { Input } from '../input/input.js';
 import { hasInput } from '../input/options.js';
+import { releaseOf } from '../input/pools.js';
 import { isPlaceholder } from '../input/redaction.js';
 import { locateAll } from '../input/report.js';
 import { changeLines, upstreamText, verdictText } from '../output/changes.js';
@@ -27,6 +28,7 @@ import {
 
 interface DiffOptions extends SubjectOptions {
   operator?: Operator;
+  release?: string;
   showSecrets?: boolean;
   output: string;
 }
@@ -58,11 +60,16 @@ async function readEnds(sides: string[], options: DiffOptions): Promise<(End | u
   });
 }
 
-function compare(from: End, to: End, { operator, showSecrets }: DiffOptions): Difference {
+function compare(
+  from: End,
+  to: End,
+  { operator, showSecrets, release = releaseOf(to.input) }: DiffOptions,
+): Difference {
   const { nodeDisruptionPolicy: policy, irreconcilableValidationOverrides } = to.input.configuration?.spec ?? {};
   const { changes, ...verdict } = compareConfigs(from, to, {
     policy,
     operator: operator ?? (renderedByUpstream(to.config) ? 'either' : 'mcfg'),
+    release,
     showSecrets,
     isPlaceholder,
     everyDifference: true,
@@ -83,7 +90,7 @@ function compare(from: End, to: End, { operator, showSecrets }: DiffOptions): Di
     operator === 'upstream'
       ? [
           ...upstreamIrreconcilable(from.config, to.config, irreconcilableValidationOverrides),
-          ...to.sources.flatMap(upstreamRefusals).filter(isError),
+          ...to.sources.flatMap((source) => upstreamRefusals(source, release)).filter(isError),
         ]
       : [];
   const names = { from: from.config.metadata.name, to: to.config.metadata.name };

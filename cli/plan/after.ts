@@ -47,8 +47,18 @@ function withStandInNodes(pools: MachineConfigPool[], before: Before): Pick<Inpu
   };
 }
 
-export function snapshotAfter(applied: Input, before: Before, osImage: string | undefined): Snapshot {
-  const { pools } = applied;
+/** Upstream has no canary, soak or window, and its CRD drops those fields. */
+const AT_ONCE = { steps: [], soak: '0s', healthTimeout: '0s' };
+
+export function snapshotAfter(
+  applied: Input,
+  before: Before,
+  osImage: string | undefined,
+  isUpstream: boolean,
+): Snapshot {
+  const pools = applied.pools.map((pool) =>
+    isUpstream ? { ...pool, spec: { ...pool.spec, rollout: AT_ONCE } } : pool,
+  );
   const nodes = applied.nodes.map((node) => settledOn(node, before.assumedConfig(node)));
   const members = nodes.length > 0 ? { pools, nodes } : withStandInNodes(pools, before);
   // Upstream records no accepted release, and a dump may be older than the record.
@@ -66,6 +76,8 @@ export interface Evaluated {
   /** The objects of `after`, with where each was written. */
   applied: Input;
   operator: CompareOptions['operator'];
+  /** Upstream's, as `4.18`. Unset, the newest. */
+  release?: string;
   /** The base stands in for the cluster, so the configs are only part of what nodes have. */
   isBaseOnly: boolean;
   now: Date;
@@ -77,15 +89,15 @@ function refusalsOfUpstream(
   from: MachineConfig | undefined,
   evaluated: Evaluated,
 ): Diagnostic[] {
-  const { before, after, operator, isBaseOnly } = evaluated;
+  const { before, after, operator, release, isBaseOnly } = evaluated;
   const { rendered, sources } = renderOf(after, pool);
   if (operator === 'mcfg' || !rendered || rendered.metadata.name === from?.metadata.name) return [];
   const current = findNamed(before.snapshot.configs, pool.spec.configuration?.name);
   const overrides = after.configuration?.spec?.irreconcilableValidationOverrides;
   const hasOthers = isBaseOnly && sources.length === 0;
-  const ofSources = hasOthers ? [] : upstreamRenderRefusals(pool.metadata.name, sources, current);
+  const ofSources = hasOthers ? [] : upstreamRenderRefusals(pool.metadata.name, sources, current, release);
   const found = ofSources.length > 0 || !from ? ofSources : upstreamIrreconcilable(from, rendered, overrides);
-  const all = found.length > 0 ? [...found, ...sources.flatMap(upstreamRefusals)] : [];
+  const all = found.length > 0 ? [...found, ...sources.flatMap((source) => upstreamRefusals(source, release))] : [];
   return operator === 'upstream' ? all : all.map((each) => ({ ...each, severity: 'warning' }));
 }
 

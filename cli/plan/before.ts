@@ -1,10 +1,11 @@
 /** The cluster before the change, from a dump that may be redacted or may lack rendered configs. */
 import type { Node } from '../../shared/api/kubernetes.js';
 import { type MachineConfig, NO_CONFIG } from '../../shared/api/machine-config.js';
-import { ROLE_LABEL } from '../../shared/api/names.js';
+import { GROUP, ROLE_LABEL } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
+import { BUILT_IN_LABEL, isGeneratorObject } from '../../shared/generators/objects.js';
 import { findNamed, type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
 import { renderOf } from '../../shared/pool/target.js';
 import type { RenderResult } from '../../shared/render/render.js';
@@ -14,7 +15,9 @@ import { REDACTED, type Side, sideOf } from '../../shared/update/compare.js';
 import { planUpdate } from '../../shared/update/plan.js';
 import { renderedByUpstream } from '../../shared/upstream/operator.js';
 import { collectInput, type Input } from '../input/input.js';
+import { rolesNamedBy } from '../input/node-objects.js';
 import { applyChange } from '../input/overlay.js';
+import { emptyBase, standInBase } from './stand-ins.js';
 import type { Inputs } from './unknown.js';
 
 /** By name, since a generator may have made a copy of the config. */
@@ -32,23 +35,46 @@ function whyUnreadable(config: MachineConfig): string | undefined {
   }
 }
 
+/** With the labels that OpenShift gives its pools, by which KubeletConfigs select them. */
+function withUsualLabels(pool: MachineConfigPool): MachineConfigPool {
+  const { name } = pool.metadata;
+  const labels = {
+    [`pools.operator.${GROUP}/${name}`]: '',
+    ...(BUILT_IN_ROLES.includes(name) && { [BUILT_IN_LABEL]: '' }),
+  };
+  return { ...pool, metadata: { name, labels } };
+}
+
 /**
  * The cluster, or else the base in its place. Where that leaves out pools, each role has one on both sides of the change,
  * so that the first config of a role, and the deletion of its last, are changes to a pool like any other.
  */
-export function startingPoint({ cluster, change, base = collectInput([]) }: Inputs): Input {
-  if (cluster?.pools.length) return cluster;
-  const builtIn = (cluster ? [] : ['master', 'worker']).map((name) => ({
+export function startingPoint({ cluster, change, base = collectInput([]) }: Inputs, isOpenShift: boolean): Input {
+  const objects = [...(cluster ?? base).others, ...change.others];
+  const configs = [...(cluster ?? base).configs, ...change.configs];
+  const roles = (cluster ? [] : ['master', 'worker', ...objects.flatMap(rolesNamedBy)]).map((name) => ({
     metadata: { name, labels: { [ROLE_LABEL]: name } },
   }));
   const isNew = ({ metadata: { name } }: MachineConfigPool): boolean =>
     !BUILT_IN_ROLES.includes(name) && findNamed(change.pools, name) !== undefined;
-  const inferred = inferPools([...builtIn, ...(cluster ?? base).configs, ...change.configs])
-    .filter((pool) => !isNew(pool))
-    .map((object) => ({ object }));
-  if (cluster)
-    return { ...collectInput([...inferred, ...cluster.entries], cluster.diagnostics), listed: cluster.listed };
-  return { ...applyChange(collectInput(inferred), base), nodes: [] };
+  const pools = (cluster?.pools.length ? [] : inferPools([...roles, ...configs])).filter((pool) => !isNew(pool));
+  const builtIn = BUILT_IN_ROLES.filter((name) => findNamed(pools, name));
+  const standIns = isOpenShift && objects.some(isGeneratorObject) ? (cluster ? emptyBase() : standInBase(builtIn)) : [];
+  const added = [
+    ...pools.map(withUsualLabels),
+    ...standIns.filter(({ metadata }) => !findNamed(configs, metadata.name)),
+  ].map((object) => ({ object }));
+  if (!cluster) return { ...applyChange(collectInput(added), base), nodes: [] };
+  if (added.length === 0) return cluster;
+  return { ...collectInput([...added, ...cluster.entries], cluster.diagnostics), listed: cluster.listed };
+}
+
+/** mcfg's controller records revisions, so a cluster that it took over does not count. */
+export function isRunByUpstream({ pools, configs }: Input): boolean {
+  return pools.some(({ spec, status }) => {
+    const target = findNamed(configs, spec.configuration?.name || status?.configuration?.name);
+    return target && renderedByUpstream(target) && !status?.revisions;
+  });
 }
 
 export class Before {
@@ -58,15 +84,6 @@ export class Before {
   constructor(cluster: Input, osImage: string | undefined) {
     this.snapshot = snapshotOf(cluster, { osImage });
     this.cluster = cluster;
-  }
-
-  /** mcfg's controller records revisions, so a cluster that it took over does not count. */
-  get isRunByUpstream(): boolean {
-    const { pools, configs } = this.snapshot;
-    return pools.some(({ spec, status }) => {
-      const target = findNamed(configs, spec.configuration?.name || status?.configuration?.name);
-      return target && renderedByUpstream(target) && !status?.revisions;
-    });
   }
 
   render(poolName: string): RenderResult | undefined {

@@ -6,6 +6,7 @@ import {
   operator,
   os,
   osImage,
+  release,
   show,
   showSecrets,
   withConnection,
@@ -46,8 +47,10 @@ export function definePlan(program: Command): void {
       `exit 1 if a pool needs more than this: ${DISRUPTION_LEVELS.join(', ')}`,
       disruptionLevel,
     )
+    .option('--accept <digest>', "pass --max-disruption if this is the plan's digest; repeats", collect)
     .option('--strict', 'exit 1 for warnings too')
     .addOption(operator())
+    .addOption(release())
     .addOption(os())
     .addOption(osImage())
     .addOption(show())

@@ -12,6 +12,7 @@ const pool = (name, fields = {}) => ({
   changes: [],
   moves: [],
   blockedDrains: [],
+  pace: [],
   notes: [],
   ...fields,
 });

@@ -72,7 +72,10 @@ export function planMarkdown(plan: Plan): string[] {
     ...(plan.unknown.length > 0 ? [`**${unknownHeading(plan)}**`, ''] : []),
     ...section(plan.unknown.map(unknownText).map(bullet), 'change'),
     ...(plan.pools.length > 0 ? [...row(['Pool', 'Nodes', 'Action', 'Why']), '|---|---:|---|---|'] : []),
-    ...section(plan.pools.map(rowOf).map(row), 'pool'),
+    ...section(
+      plan.pools.map((pool) => row(rowOf(pool, plan))),
+      'pool',
+    ),
     escaped(totalOf(plan)),
     '',
     ...section(remarksOf(plan).map(bullet), 'note'),

@@ -33,6 +33,8 @@ export interface PoolPlan extends Move {
   waitsFor?: PoolWait;
   moves: Omit<Move, 'changes'>[];
   blockedDrains: BlockedDrain[];
+  /** Changes to how fast it rolls out, such as unpausing it. */
+  pace: string[];
   notes: string[];
 }
 
@@ -59,6 +61,10 @@ export interface UnknownInput {
 }
 
 export interface Plan {
+  /** Of what the plan does to nodes, for `--accept`. */
+  digest: string;
+  /** False where no cluster or dump gave the nodes. Every count of nodes, reboots and waves is then 0, and means nothing. */
+  countsNodes: boolean;
   unknown: UnknownInput[];
   pools: PoolPlan[];
   reboots: number;
@@ -67,6 +73,8 @@ export interface Plan {
   heldUpgrade?: { from: string; to: string; reason: string };
   /** The pools that `--max-disruption` does not allow. */
   overLimit?: { limit: string; pools: string[] };
+  /** Set if `--accept` was given and the plan is past the limit: whether it names this plan's digest. */
+  accepted?: boolean;
   suggestedPolicy?: PolicyAdvice;
   notes: string[];
   diagnostics: Diagnostic[];

@@ -1,32 +1,39 @@
 /** Evaluates the cluster before and after a change, with the controller's own pipeline. */
+
+import { isDeepStrictEqual } from 'node:util';
 import { ControllerConfigAnnotation } from '../../shared/api/names.js';
-import { type Diagnostic, isError } from '../../shared/diagnostic.js';
+import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { UserError } from '../../shared/errors.js';
 import type { OsFamily } from '../../shared/known-files/model.js';
 import { compareText } from '../../shared/order.js';
+import { hostsOf } from '../../shared/pool/check.js';
 import { forecast } from '../../shared/pool/forecast.js';
+import { Memo } from '../../shared/pool/memo.js';
 import type { Snapshot } from '../../shared/pool/snapshot.js';
-import { checkMachineConfig } from '../../shared/render/check.js';
-import { checkConfigSet } from '../../shared/render/check-set.js';
-import { isRenderedConfig, roleOf } from '../../shared/render/sources.js';
+import type { Target } from '../../shared/pool/target.js';
+import { BUILT_IN_ROLES, roleOf } from '../../shared/render/sources.js';
 import { degradedPools, releaseToRender } from '../../shared/rollout/upgrade-gate.js';
 import { disruptionOf } from '../../shared/update/compare.js';
 import { DISRUPTION_LEVELS } from '../../shared/update/model.js';
 import type { Operator } from '../../shared/upstream/operator.js';
+import { hasPolicies, policyRefusals } from '../../shared/upstream/releases.js';
 import { suggestFor } from '../cluster/suggest.js';
 import type { Input } from '../input/input.js';
 import { applyChange } from '../input/overlay.js';
+import { releaseOf } from '../input/pools.js';
 import { locateAll } from '../input/report.js';
-import { NOT_READ } from '../input/unevaluated.js';
 import type { ConnectionOptions } from '../options.js';
 import { someOf } from '../output/text.js';
 import { advisePolicy } from './advice.js';
 import { type Evaluated, finishDrainedUpdates, type PoolTarget, snapshotAfter, targetAfter } from './after.js';
-import { Before, startingPoint } from './before.js';
+import { Before, isRunByUpstream, startingPoint } from './before.js';
+import { planDigest } from './digest.js';
 import { generatorDiagnostics } from './generated.js';
-import type { Plan, PoolPlan, UnknownInput } from './model.js';
+import type { Plan, PoolPlan } from './model.js';
 import { PoolPlanner } from './pool-plan.js';
-import { findUnknown, type Inputs } from './unknown.js';
+import { checkInput, introduced, warnOfUnknown } from './problems.js';
+import { rebootingConfig } from './stand-ins.js';
+import { findUnseen, type Inputs, type Unseen } from './unknown.js';
 
 export interface PlanOptions extends ConnectionOptions {
   from?: string;
@@ -38,6 +45,8 @@ export interface PlanOptions extends ConnectionOptions {
   show?: string[];
   output: string;
   maxDisruption?: string;
+  accept?: string[];
+  release?: string;
 }
 
 const BASE_ONLY =
@@ -52,49 +61,31 @@ function heldUpgrade({ controllerConfig, pools }: Snapshot): Plan['heldUpgrade']
   return { from: release.version, to: held.version, reason };
 }
 
-/** What is wrong with the change itself. Warnings about what the cluster already has are for `validate`. */
-function checkChange({ change, base }: Inputs, applied: Input): Diagnostic[] {
-  const sources = change.configs.filter((config) => !isRenderedConfig(config));
-  const names = new Set<string | undefined>([...sources, ...change.pools].map(({ metadata }) => metadata.name));
-  const ofBase = base?.diagnostics.filter(isError) ?? [];
-  const hint = 'what could not be read of the base is not planned as deleted';
-  return [
-    ...change.diagnostics,
-    ...ofBase.map((found): Diagnostic => ({ ...found, severity: 'warning', hint })),
-    ...sources.flatMap((config) => checkMachineConfig(config).map((found) => change.locate(found, config))),
-    ...checkConfigSet(applied.configs, applied.pools).filter(
-      ({ config, code }) => names.has(config) && code !== 'missing-source',
-    ),
-  ];
-}
-
-/** Of the input that is not evaluated, only what changes is worth a warning. */
-function withUnknown(diagnostics: Diagnostic[], unknown: UnknownInput[]): Diagnostic[] {
-  const code = 'not-evaluated';
-  return [
-    ...diagnostics.filter((found) => ![code, NOT_READ].includes(found.code) || found.file === undefined),
-    ...unknown.map(({ what, file, line }): Diagnostic => {
-      return { severity: 'warning', code, message: `${what} may change nodes, but is not evaluated`, file, line };
-    }),
-  ];
-}
-
 /** A custom pool that does just what worker does, and only for worker's configs. */
-function withInheritance(pool: PoolPlan, worker: PoolPlan | undefined, configs: Input['configs']): PoolPlan {
+function withInheritance(pool: PoolPlan, worker: PoolPlan | undefined, ofWorker: Set<string>): PoolPlan {
   const owners = [...new Set(pool.changes.flatMap(({ setBy = [] }) => setBy))];
-  const isWorkers = (name: string): boolean =>
-    configs.some((config) => config.metadata.name === name && roleOf(config) === 'worker');
   const isAlike =
-    pool !== worker && !pool.actions.includes('Unknown') && String(pool.causes) === String(worker?.causes);
-  return isAlike && owners.length > 0 && owners.every(isWorkers) ? { ...pool, inherits: owners } : pool;
+    !BUILT_IN_ROLES.includes(pool.name) &&
+    !pool.actions.includes('Unknown') &&
+    String(pool.causes) === String(worker?.causes);
+  return isAlike && owners.length > 0 && owners.every((name) => ofWorker.has(name))
+    ? { ...pool, inherits: owners }
+    : pool;
 }
 
-function overLimit(pools: PoolPlan[], limit: string | undefined, knowsNodes: boolean): Plan['overLimit'] {
-  if (!limit) return undefined;
+function verdictOn(
+  pools: PoolPlan[],
+  digest: string,
+  options: PlanOptions,
+  knowsNodes: boolean,
+): Pick<Plan, 'overLimit' | 'accepted'> {
+  const { maxDisruption: limit, accept } = options;
   const over = pools.filter(
-    (pool) => (pool.nodes > 0 || !knowsNodes) && disruptionOf(pool) > DISRUPTION_LEVELS.indexOf(limit),
+    (pool) => limit && (pool.nodes > 0 || !knowsNodes) && disruptionOf(pool) > DISRUPTION_LEVELS.indexOf(limit),
   );
-  return over.length > 0 ? { limit, pools: over.map(({ name }) => name) } : undefined;
+  if (!limit || over.length === 0) return {};
+  const accepted = accept?.includes(digest);
+  return accepted ? { accepted } : { accepted, overLimit: { limit, pools: over.map(({ name }) => name) } };
 }
 
 function nodeNotes({ nodes }: Snapshot, underWay: string[]): string[] {
@@ -107,61 +98,111 @@ function nodeNotes({ nodes }: Snapshot, underWay: string[]): string[] {
   ];
 }
 
-/** What applying a change would do. It reads nothing and writes nothing. */
-export function planChange(inputs: Inputs, options: PlanOptions, now = new Date()): Plan {
+/** The cluster before and after the change, and what the flags and the cluster say to judge them by. */
+function evaluateChange(inputs: Inputs, options: PlanOptions, now: Date): Evaluated & { cluster: Input } {
   const { change, base } = inputs;
   const isBaseOnly = !inputs.cluster;
-  const cluster = startingPoint(inputs);
+  const operator = options.operator ?? (inputs.cluster && isRunByUpstream(inputs.cluster) ? 'either' : 'mcfg');
+  // With no cluster, OpenShift is the worse case: a KubeletConfig reboots its nodes, and only restarts kubeadm's kubelet.
+  const cluster = startingPoint(inputs, operator !== 'mcfg' || (isBaseOnly && options.os !== 'debian'));
   // Without any default, a config that stops overriding the OS image would seem to change nothing.
   const osImage = options.osImage ?? (isBaseOnly ? 'the-release/os-image' : undefined);
   const before = new Before(cluster, osImage);
-  const knowsNodes = cluster.nodes.length > 0;
   const applied = applyChange(cluster, change, { deletions: options.delete, base });
-  const after = snapshotAfter(knowsNodes ? applied : { ...applied, nodes: [] }, before, osImage);
+  const objects = cluster.nodes.length > 0 ? applied : { ...applied, nodes: [] };
+  const after = snapshotAfter(objects, before, osImage, operator === 'upstream');
   if (after.pools.length === 0) throw new UserError('there is no pool, and no config with a role, to plan for');
+  return { cluster, before, after, applied, operator, release: options.release ?? releaseOf(cluster), isBaseOnly, now };
+}
 
-  const operator = options.operator ?? (before.isRunByUpstream ? 'either' : 'mcfg');
-  const evaluated: Evaluated = { before, after, applied, operator, isBaseOnly, now };
-  const targets = new Map(after.pools.map((pool) => [pool, targetAfter(pool, evaluated)]));
-  const underWay = [...targets].flatMap(([pool, { target }]) =>
-    finishDrainedUpdates(after, pool.metadata.name, target),
+/** The targets that the scheduler is stepped towards. A pool that some object will reboot gets one that reboots it. */
+function rehearsedTargets(
+  targets: Map<MachineConfigPool, PoolTarget>,
+  unseen: Unseen[],
+  evaluated: Evaluated,
+): Map<MachineConfigPool, Target> {
+  const rebooting = new Set(unseen.flatMap(({ effect, pools }) => (effect === 'Reboot' ? pools : [])));
+  const { after } = evaluated;
+  return new Map(
+    [...targets].map(([pool, { target }]) => {
+      const { name } = pool.metadata;
+      if (!rebooting.has(name)) return [pool, target];
+      const configs = [...after.configs, rebootingConfig(name)];
+      return [pool, targetAfter(pool, { ...evaluated, after: { ...after, configs, memo: new Memo() } }).target];
+    }),
   );
-  const rollout = forecast(after, now, (pool) => (targets.get(pool) as PoolTarget).target);
-  // Upstream runs only where there are base configs.
-  const hasBase = cluster.configs.some(({ metadata }) => /^01-.+-kubelet$/.test(metadata.name));
-  const mayLackBase = isBaseOnly || (operator !== 'mcfg' && !hasBase);
-  const generations = { before: before.snapshot.generation, after: after.generation, mayLackBase };
-  const unknown = findUnknown(inputs, { before: cluster.pools, after: applied.pools }, generations);
+}
+
+/** What applying a change would do. It reads nothing and writes nothing. */
+export function planChange(inputs: Inputs, options: PlanOptions, now = new Date()): Plan {
+  const { change, base } = inputs;
+  const evaluated = evaluateChange(inputs, options, now);
+  const { cluster, before, after, applied, operator, release, isBaseOnly } = evaluated;
+  const knowsNodes = cluster.nodes.length > 0;
+  const generations = { before: before.snapshot.generation, after: after.generation, isBaseOnly };
+  const unseen = findUnseen(inputs, { before: cluster.pools, after: applied.pools }, generations);
+  const unknown = unseen.flatMap(({ content, effect, ...shown }) => (effect ? [] : shown));
+
+  const targets = new Map(after.pools.map((pool) => [pool, targetAfter(pool, evaluated)]));
+  const rehearsed = rehearsedTargets(targets, unseen, evaluated);
+  const underWay = [...rehearsed].flatMap(([pool, target]) => finishDrainedUpdates(after, pool.metadata.name, target));
+  const rollout = forecast(after, now, (pool) => rehearsed.get(pool) as Target);
 
   const { showSecrets, show, output } = options;
-  const os = options.os ?? (operator === 'mcfg' ? undefined : 'coreos');
+  const hostOf = hostsOf(after.nodes, options.os ?? (operator === 'mcfg' ? undefined : 'coreos'));
   const describe = { showSecrets, posted: output === 'markdown' ? { show } : undefined };
-  const situation = { ...evaluated, rollout, unknown, knowsNodes, describe, os, suggest: suggestFor(options) };
-  const planners = [...targets].map(([pool, target]) => new PoolPlanner(pool, target, situation));
+  const situation = { ...evaluated, rollout, unseen, knowsNodes, describe, hostOf, suggest: suggestFor(options) };
+  const planners = [...targets].map(
+    ([pool, { side }]) => new PoolPlanner(pool, { target: rehearsed.get(pool) as Target, side }, situation),
+  );
   const planned = planners.map((planner) => planner.plan());
   const worker = planned.find(({ name }) => name === 'worker');
+  const ofWorker = new Set(
+    [...cluster.configs, ...applied.configs].flatMap((config) =>
+      roleOf(config) === 'worker' ? config.metadata.name : [],
+    ),
+  );
   const pools = planned
-    .map((pool) => withInheritance(pool, worker, [...cluster.configs, ...applied.configs]))
+    .map((pool) => withInheritance(pool, worker, ofWorker))
     .sort((a, b) => b.nodes - a.nodes || compareText(a.name, b.name));
-  const diagnostics = [
-    ...cluster.diagnostics,
-    ...checkChange(inputs, applied),
+  const digest = planDigest([
+    ...planners.flatMap((planner) => planner.facts()),
+    ...unseen.map(({ content }) => content),
+  ]);
+
+  const ofPolicy = operator === 'mcfg' ? [] : policyRefusals(change.configuration, release);
+  const found = locateAll(applied, [
+    ...checkInput(change, applied, hostOf),
     ...generatorDiagnostics(generations, change, applied),
+    ...ofPolicy.map((each) =>
+      change.locate({ ...each, severity: operator === 'upstream' ? 'error' : 'warning' }, change.configuration),
+    ),
     ...[...targets.values()].flatMap((target) => target.diagnostics),
     ...planners.flatMap((planner) => planner.losses()),
-  ];
+  ]);
+  const old = base ? locateAll(cluster, [...checkInput(base, cluster, hostOf), ...generations.before.diagnostics]) : [];
+  const reboots =
+    operator === 'mcfg' || hasPolicies(release) ? planners.flatMap((planner) => planner.avoidableReboots()) : [];
+  const [oldPolicy, newPolicy] = [cluster, applied].map(
+    ({ configuration }) => configuration?.spec?.nodeDisruptionPolicy,
+  );
   return {
+    digest,
     unknown,
     pools,
+    countsNodes: knowsNodes || cluster.pools.some(({ status }) => status?.machineCount !== undefined),
     reboots: pools.reduce((sum, pool) => sum + pool.reboots, 0),
     waves: rollout.waves.filter((wave) => wave.some((update) => planners.some((each) => each.reboots(update)))).length,
     heldUpgrade: heldUpgrade(after),
-    overLimit: overLimit(pools, options.maxDisruption, knowsNodes),
-    suggestedPolicy: advisePolicy(
-      planners.flatMap((planner) => planner.avoidableReboots()),
-      after.configuration,
-    ),
-    notes: [...(isBaseOnly ? [BASE_ONLY] : []), ...nodeNotes(after, underWay)],
-    diagnostics: locateAll(applied, withUnknown(diagnostics, unknown)),
+    ...verdictOn(pools, digest, options, knowsNodes),
+    suggestedPolicy: advisePolicy(reboots, after.configuration),
+    notes: [
+      ...(isDeepStrictEqual(oldPolicy, newPolicy)
+        ? []
+        : ['The disruption policy changes, which decides what later changes do too']),
+      ...(isBaseOnly ? [BASE_ONLY] : []),
+      ...nodeNotes(after, underWay),
+    ],
+    diagnostics: locateAll(applied, [...cluster.diagnostics, ...introduced(found, old), ...unknown.map(warnOfUnknown)]),
   };
 }

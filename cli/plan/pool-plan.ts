@@ -1,38 +1,50 @@
 /** One pool's part of a plan: what its nodes would do, how many get that far, and what holds the others. */
 
 import { isDeepStrictEqual } from 'node:util';
+import type { NodeDisruptionPolicy } from '../../shared/api/machine-configuration.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { warnOfLosses } from '../../shared/disk/losses.js';
 import { readDisk } from '../../shared/disk/read.js';
-import { osFamilyOf } from '../../shared/known-files/lookup.js';
-import type { OsFamily } from '../../shared/known-files/model.js';
+import { parseGeneratedName } from '../../shared/generators/record.js';
+import type { hostsOf } from '../../shared/pool/check.js';
 import { evaluate } from '../../shared/pool/evaluate.js';
 import type { Forecast, PoolForecast, Update } from '../../shared/pool/forecast.js';
 import { hasFailed, type NodeView } from '../../shared/pool/node.js';
 import { findNamed } from '../../shared/pool/snapshot.js';
 import { haltOf, pinOf } from '../../shared/pool/state.js';
 import { unavailableLimit } from '../../shared/rollout/budget.js';
-import { type Comparison, compareConfigs, disruptionOf, type Side, underDoubt } from '../../shared/update/compare.js';
+import {
+  type Comparison,
+  compareConfigs,
+  disruptionOf,
+  type Side,
+  underDoubt,
+  verdictOf,
+} from '../../shared/update/compare.js';
 import type { DescribeOptions } from '../../shared/update/describe.js';
+import { planChanges } from '../../shared/update/plan.js';
 import { REGISTRIES_CONF } from '../../shared/update/registries.js';
 import { findBlockedDrains } from '../cluster/blocked-drains.js';
 import type { Suggest } from '../cluster/suggest.js';
-import { fieldAt } from '../input/node-objects.js';
 import { isPlaceholder } from '../input/redaction.js';
 import { upstreamText } from '../output/changes.js';
 import { count, someOf } from '../output/text.js';
 import type { AvoidableReboot } from './advice.js';
 import type { Evaluated, PoolTarget } from './after.js';
-import type { Move, PoolPlan, UnknownInput } from './model.js';
+import { factsOfMove } from './digest.js';
+import type { Move, PoolPlan } from './model.js';
+import { paceChanges } from './pace.js';
+import { BASE_CONFIG_NAME } from './stand-ins.js';
+import type { Unseen } from './unknown.js';
 
 export interface Situation extends Evaluated {
   rollout: Forecast;
-  unknown: UnknownInput[];
+  unseen: Unseen[];
   knowsNodes: boolean;
   describe: DescribeOptions;
   suggest: Suggest;
-  os?: OsFamily;
+  hostOf: ReturnType<typeof hostsOf>;
 }
 
 const STAYS = { actions: [], steps: [], drain: false, causes: ['see the errors; it stays on its config'], changes: [] };
@@ -44,6 +56,34 @@ function conditionOf({ drifted, degraded, check, cordoned, kubeletProblem }: Nod
   return cordoned ? 'cordoned' : 'not Done';
 }
 
+/** Whether a config of the user's own gives the side its registries.conf. */
+function overridesRegistries({ provenance }: Side): boolean {
+  const owner = provenance?.ownerOf(REGISTRIES_CONF);
+  return owner !== undefined && !BASE_CONFIG_NAME.test(owner) && !parseGeneratedName(owner);
+}
+
+/** Adds the change of an object whose effect is known. */
+function withForeseen(
+  comparison: Comparison,
+  { what, change, why, effect }: Unseen,
+  policy?: NodeDisruptionPolicy,
+): Comparison {
+  const files = typeof effect === 'object' ? [{ kind: 'file', change: 'modified', ...effect } as const] : [];
+  const reboot =
+    effect === 'Reboot' ? `${what} ${change === 'selects other pools' ? change : `is ${change}`}` : undefined;
+  const own = verdictOf(planChanges(files, () => undefined, { policy, reboot }));
+  const details = [files[0] ? `it becomes ${files[0].path}` : why];
+  const direction = change === 'removed' ? change : change === 'applied' ? 'added' : 'modified';
+  const isWorse = disruptionOf(own) > disruptionOf({ ...comparison, upstream: undefined });
+  return {
+    ...comparison,
+    ...(isWorse && own),
+    ...(own.drain && { rebootIsAvoidable: undefined }),
+    causes: isWorse ? [...own.causes, ...comparison.causes] : [...comparison.causes, ...own.causes],
+    changes: [...comparison.changes, { kind: 'object', path: what, change: direction, details, steps: own.steps }],
+  };
+}
+
 export class PoolPlanner {
   private readonly pool: MachineConfigPool;
   private readonly name: string;
@@ -52,32 +92,35 @@ export class PoolPlanner {
   private readonly situation: Situation;
   /** Why its target may not be what was rendered here. */
   private readonly doubts: string[];
+  /** The objects whose effect on it is known, although the bytes are not. */
+  private readonly foreseen: Unseen[];
   private readonly comparisons = new Map<string, Comparison>();
 
-  constructor(pool: MachineConfigPool, { target, side }: PoolTarget, situation: Situation) {
+  constructor(pool: MachineConfigPool, { target, side }: Omit<PoolTarget, 'diagnostics'>, situation: Situation) {
     this.pool = pool;
     this.name = pool.metadata.name;
     this.target = target;
     this.to = side;
     this.situation = situation;
-    this.doubts = situation.unknown.flatMap(({ what, pools }) =>
-      pools.includes(this.name) ? `${what} is not evaluated` : [],
-    );
+    const unseen = situation.unseen.filter(({ pools }) => pools.includes(this.name));
+    this.doubts = unseen.flatMap(({ what, effect }) => (effect ? [] : `${what} is not evaluated`));
+    this.foreseen = pinOf(pool) ? [] : unseen.filter(({ effect }) => effect);
   }
 
   /** What a node does between two configs. One that is finishing an earlier update has another `to` than the target. */
-  compare(from: string | undefined, to = this.to?.config.metadata.name): Comparison {
-    const { before, after, operator, describe, isBaseOnly } = this.situation;
+  compare(from: string | undefined, to = this.to && this.target.configuration.name): Comparison {
+    const { before, after, operator, release, describe, isBaseOnly } = this.situation;
     const known = this.comparisons.get(`${from} ${to}`);
     if (known || !to) return known ?? STAYS;
-    const target = this.to?.config.metadata.name === to ? this.to : before.side(to, this.name);
+    const isTarget = this.to && to === this.target.configuration.name;
+    const [origin, target] = [before.side(from, this.name), (isTarget && this.to) || before.side(to, this.name)];
     const policy = after.configuration?.spec?.nodeDisruptionPolicy;
-    const options = { ...describe, policy, operator, isPlaceholder };
-    const comparison = compareConfigs(before.side(from, this.name), target, options);
-    const replacesRegistries = comparison.changes.some(
-      ({ path, change }) => path === REGISTRIES_CONF && change !== 'modified',
+    const comparison = (isTarget ? this.foreseen : []).reduce(
+      (sofar, each) => withForeseen(sofar, each, policy),
+      compareConfigs(origin, target, { ...describe, policy, operator, release, isPlaceholder }),
     );
-    if (isBaseOnly && replacesRegistries && comparison.actions.includes('Special') && !comparison.drain) {
+    const replacesRegistries = isBaseOnly && overridesRegistries(origin) !== overridesRegistries(target);
+    if (replacesRegistries && comparison.actions.includes('Special') && !comparison.drain) {
       comparison.drain = true;
       comparison.causes.unshift(`${REGISTRIES_CONF} takes the place of the cluster's own, which may need a drain`);
     }
@@ -108,7 +151,10 @@ export class PoolPlanner {
     const plan: PoolPlan = {
       name,
       from: isBaseOnly ? null : from,
-      to: to && !isBaseOnly && (pinned || (!to.doubt && this.doubts.length === 0)) ? to.config.metadata.name : null,
+      to:
+        to && !isBaseOnly && (pinned || (!to.doubt && this.doubts.length + this.foreseen.length === 0))
+          ? to.config.metadata.name
+          : null,
       nodes: members.length,
       ...worst,
       held: this.hold(waiting),
@@ -128,6 +174,7 @@ export class PoolPlanner {
         // Upstream evicts a pod that nothing will make again.
         operator === 'mcfg' ? pool : undefined,
       ),
+      pace: paceChanges(findNamed(this.situation.before.snapshot.pools, name), findNamed(applied.pools, name)),
       notes: [],
     };
     return { ...plan, notes: [...this.holdNotes(plan, progress), ...this.otherNotes(plan, from)] };
@@ -136,20 +183,28 @@ export class PoolPlanner {
   /** Its moves that reboot, if a disruption policy could spare every one of them. */
   avoidableReboots(): AvoidableReboot[] {
     const { name: pool, to } = this;
-    const { before, after, os } = this.situation;
+    const { before, hostOf } = this.situation;
     const rebooting = this.moves().filter(({ actions }) => actions.includes('Reboot'));
     if (!to || this.doubts.length > 0 || !rebooting.every(({ rebootIsAvoidable }) => rebootIsAvoidable)) return [];
-    const nodes = rebooting.length > 0 ? after.nodes.members(pool).list() : [];
-    const families = new Set(
-      nodes.map(({ name }) => osFamilyOf(String(fieldAt(after.nodes.object(name), 'status', 'nodeInfo', 'osImage')))),
-    );
     return rebooting.map(({ from, changes }) => ({
       pool,
       changes,
       from: readDisk(before.side(from ?? undefined, pool).config),
       to: readDisk(to.config),
-      os: os ?? (families.size === 1 ? [...families][0] : undefined),
+      os: hostOf(this.pool).os,
     }));
+  }
+
+  /** For the plan's digest. */
+  facts(): unknown[] {
+    const { to, name } = this;
+    return this.moves().flatMap((move) => {
+      const from = this.situation.before.side(move.from ?? undefined, name);
+      if (!to) return [];
+      const facts = factsOfMove(move, readDisk(from.config), readDisk(to.config));
+      // Where a dump hides what differs, only the rendered name covers it all.
+      return [...facts, ...(from.doubt || to.doubt ? [to.config.metadata.name] : [])].map((fact) => [name, fact]);
+    });
   }
 
   /** What its nodes would lose that nobody is likely to have meant. */

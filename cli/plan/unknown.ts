@@ -1,13 +1,15 @@
-/** The parts of a change that may reach nodes and cannot be evaluated. A plan never says "no change" about them. */
+/** The parts of a change that may reach nodes and cannot be evaluated. A plan never says "no change" of them. */
 import { isDeepStrictEqual } from 'node:util';
-import { kindOf } from '../../shared/api/kinds.js';
+import { isA, kindOf } from '../../shared/api/kinds.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { Nodes } from '../../shared/api/resources.js';
 import { isObject } from '../../shared/ignition/json.js';
-import { findNamed } from '../../shared/pool/snapshot.js';
+import type { JsonObject } from '../../shared/ignition/types.js';
 import { type Entry, type Input, identityOf } from '../input/input.js';
+import { fieldAt, fileMadeFrom, isUnset, nodeFieldsOf } from '../input/node-objects.js';
 import { lastApplied } from '../input/overlay.js';
-import type { Unevaluated } from '../input/unevaluated.js';
+import { groupBy, type Unevaluated } from '../input/unevaluated.js';
 import { type Generations, unevaluatedAfter } from './generated.js';
 import type { UnknownInput } from './model.js';
 
@@ -16,6 +18,16 @@ export interface Inputs {
   cluster?: Input;
   change: Input;
   base?: Input;
+  /** What is wrong with the base as a whole. */
+  baseFault?: { what: string; why: string };
+}
+
+/** A change to an object that mcfg cannot turn into files. */
+export interface Unseen extends UnknownInput {
+  /** What the object now says, for the plan's digest. It may be secret. */
+  content: unknown;
+  /** What it does to nodes, where that is known: it reboots them, or it changes this one file. */
+  effect?: 'Reboot' | { path: string };
 }
 
 interface Pools {
@@ -23,14 +35,8 @@ interface Pools {
   after: MachineConfigPool[];
 }
 
-/** API servers add and drop empty values. A bare `{}` is not one: it often switches a feature on. */
-function isEmpty(value: unknown): boolean {
-  if (isObject(value)) return Object.keys(value).length > 0 && Object.values(value).every(isEmpty);
-  return Array.isArray(value) ? value.length === 0 : (value ?? '') === '';
-}
-
 function covers(stored: unknown, given: unknown): boolean {
-  if (stored === undefined) return isEmpty(given);
+  if (stored === undefined) return isUnset(given);
   if (Array.isArray(given)) {
     return (
       Array.isArray(stored) && stored.length === given.length && given.every((item, at) => covers(stored[at], item))
@@ -41,7 +47,9 @@ function covers(stored: unknown, given: unknown): boolean {
 }
 
 /** What a manifest declares. A Secret's `stringData` is stored as `data`. */
-function declared(object: KubeObject): { labels: unknown; annotations: unknown; body: object } {
+function declared(object: KubeObject): { labels?: unknown; annotations?: unknown; body: object } {
+  const fields = nodeFieldsOf(object as KubeObject & JsonObject);
+  if (fields) return { body: { ...fields.reboots, ...fields.unknown } };
   const { apiVersion, kind, metadata, status, stringData, ...body } = object as KubeObject & Record<string, unknown>;
   const encoded = Object.entries(stringData ?? {}).map(([key, text]) => [
     key,
@@ -76,26 +84,50 @@ function reselected(input: Unevaluated, pools: Pools): string[] {
   return names(pools.after).filter((name) => before.includes(name) !== after.includes(name));
 }
 
-function unevaluatedChanges({ cluster, change, base }: Inputs, pools: Pools, generations: Generations): UnknownInput[] {
+/** One object in the change, in the base and in the cluster. */
+type Copies = Partial<Record<'now' | 'before' | 'live', Unevaluated>>;
+
+function isSame({ now, before, live }: Copies): boolean {
+  if ([now, before, live].every((copy) => !copy || copy.isBlank)) return true;
+  // A cluster stays on its release when nothing asks for another.
+  if ((now ?? before)?.object?.kind === 'ClusterVersion') {
+    const wanted = fieldAt(now?.object, 'spec', 'desiredUpdate', 'version');
+    if (!now || now.isBlank || (wanted && wanted === fieldAt(live?.object, 'status', 'desired', 'version')))
+      return true;
+  }
+  if (before && isDeepStrictEqual(before.content, now?.content)) return true;
+  return Boolean(now?.object && live?.object && !Array.isArray(now.content) && isApplied(now.object, live.object));
+}
+
+function effectOf({ now, before, live }: Copies, { cluster, base }: Inputs): Unseen['effect'] {
+  const path = fileMadeFrom({ ...(now ?? before)?.object });
+  if (path) return { path };
+  const [was, is] = [before, now].map((copy) => copy?.rebootsFor ?? {});
+  if (base && (before || !live)) return isDeepStrictEqual(was, is) ? undefined : 'Reboot';
+  // A dump that lacks the object may only have left out its kind.
+  return (live || cluster?.listed) && !covers(live?.rebootsFor ?? {}, is) ? 'Reboot' : undefined;
+}
+
+function unevaluatedChanges(inputs: Inputs, pools: Pools, generations: Generations): Unseen[] {
   const listIn = unevaluatedAfter(generations);
   const byId = (input?: Input): Map<string, Unevaluated> => new Map(listIn(input).map((each) => [each.id, each]));
-  const [given, previous, stored] = [byId(change), byId(base), byId(cluster)];
-  const deleted = generations.after.results.flatMap(({ object, state }) =>
-    state === 'Deleted' ? identityOf(object) : [],
+  const [given, previous, stored] = [byId(inputs.change), byId(inputs.base), byId(inputs.cluster)];
+  const deleted = new Set(
+    generations.after.results.flatMap(({ object, state }) => (state === 'Deleted' ? identityOf(object) : [])),
   );
   const deletedByFlag = [...stored].filter(
-    ([id, { object }]) => deleted.includes(id) && !object?.metadata.deletionTimestamp,
+    ([id, { object }]) => deleted.has(id) && !object?.metadata.deletionTimestamp,
   );
-  return [...new Map([...deletedByFlag, ...previous, ...given])].flatMap(([id, input]): UnknownInput[] => {
+  return [...new Map([...deletedByFlag, ...previous, ...given])].flatMap(([id, input]): Unseen[] => {
     const [now, before, live] = [given.get(id), previous.get(id), stored.get(id)];
-    const isSame =
-      (before && isDeepStrictEqual(before.content, now?.content)) ||
-      (now?.object && live?.object && !Array.isArray(now.content) && isApplied(now.object, live.object));
-    const affected = isSame ? reselected(input, pools) : reached([now, before, live], pools.after);
+    const stays = isSame({ now, before, live });
+    const affected = stays ? reselected(input, pools) : reached([now, before, live], pools.after);
+    if (affected.length === 0) return [];
     const { label: what, why, file, line } = input;
     const edit = before || live ? 'changed' : 'applied';
-    const how = isSame ? 'selects other pools' : now ? edit : 'removed';
-    return affected.length > 0 ? [{ what, change: how, why, pools: affected, file, line }] : [];
+    const change = stays ? 'selects other pools' : now ? edit : 'removed';
+    const effect = effectOf(stays ? { now } : { now, before, live }, inputs);
+    return [{ what, change, why, pools: affected, file, line, content: [id, now?.content], effect }];
   });
 }
 
@@ -104,56 +136,72 @@ function enforcementOf({ embeddedIn }: Entry): string {
   return String(JSON.stringify(embeddedIn ?? {}).match(/"(?:remediationAction|disabled)":[^,}]+/g) ?? '');
 }
 
-/** Each named object's copies that a later one replaces, as when the overlays of several clusters are read together. */
-function replacedCopies(input: Input | undefined): Map<string, { entry: Entry; copies: Set<string> }> {
-  const [last, replaced] = [new Map<string, Entry>(), new Map<string, { entry: Entry; copies: Set<string> }>()];
-  for (const entry of input?.entries.toReversed() ?? []) {
-    const id = identityOf(entry.object);
-    const winner = last.get(id) ?? entry;
-    last.set(id, winner);
-    if (kindOf(entry.object)?.role !== 'declared' || isDeepStrictEqual(winner.object, entry.object)) continue;
-    replaced.set(id, {
-      entry,
-      copies: (replaced.get(id)?.copies ?? new Set<string>()).add(JSON.stringify(entry.object)),
-    });
-  }
-  return replaced;
+/** Each object of a kind that is evaluated, with its copies, as when the overlays of several clusters are read together. */
+function copiesIn(input: Input | undefined): Map<string, Entry[]> {
+  const isEvaluated = ({ object }: Entry): boolean =>
+    kindOf(object)?.role === 'declared' && !nodeFieldsOf(object as KubeObject & JsonObject);
+  return groupBy(input?.entries.filter(isEvaluated) ?? [], ({ object }) => identityOf(object));
+}
+
+/** All about an object's copies that planning the last one does not show. */
+function unplanned(copies: Entry[] = []): string[] {
+  const last = copies.at(-1);
+  const each = copies.map((copy) =>
+    JSON.stringify([copy.origin?.place, isDeepStrictEqual(copy.object, last?.object) || copy.object]),
+  );
+  return new Set(each).size > 1 ? [...new Set(each)].sort() : [];
 }
 
 /** Objects of kinds that are evaluated, where these inputs do not tell what their change does. */
-function undecidedChanges({ cluster, change, base }: Inputs, pools: Pools): UnknownInput[] {
-  const unknown = ({ object, origin }: Entry, how: string, why: string): UnknownInput => {
+function undecidedChanges({ cluster, change, base }: Inputs, pools: Pools): Unseen[] {
+  const unknown = ({ object, origin }: Entry, how: string, why: string, more?: unknown): Unseen => {
     const what = `${object.kind} ${object.metadata.name}`;
-    return { what, change: how, why, pools: names(pools.after), file: origin?.file, line: origin?.lineOf([]) };
+    const content = [how, object, more];
+    return { what, change: how, why, pools: names(pools.after), file: origin?.file, line: origin?.lineOf([]), content };
   };
-  const [replacedBefore, replacedNow] = [replacedCopies(base), replacedCopies(base && change)];
-  const ambiguous = [...new Map([...replacedBefore, ...replacedNow])].flatMap(([id, { entry }]) =>
-    isDeepStrictEqual(replacedBefore.get(id)?.copies, replacedNow.get(id)?.copies) ? [] : entry,
-  );
-  const previous = new Map(base?.entries.map((entry) => [identityOf(entry.object), entry]));
-  const nodeEntries = ({ entries, nodes }: Input): Entry[] =>
-    entries.filter(({ object }) => object.kind === 'Node' && nodes.includes(object));
-  const labelsOf = (entry: Entry | undefined): unknown => entry?.object.metadata.labels;
-  const relabelled = (cluster?.nodes.length ? [] : nodeEntries(change)).filter(
-    (entry) => !isDeepStrictEqual(labelsOf(entry), labelsOf(previous.get(identityOf(entry.object)))),
-  );
-  const dropped = (base ? nodeEntries(base) : []).filter(
-    ({ object }) => !findNamed(change.nodes, object.metadata.name),
-  );
-  const enforced = (cluster ? [] : change.entries).filter((entry) => {
-    const before = previous.get(identityOf(entry.object));
-    return before && enforcementOf(before) !== enforcementOf(entry);
+  const [before, now] = [copiesIn(base), copiesIn(base && change)];
+  const ofCopies = [...new Map([...before, ...now])].flatMap(([id, [entry]]) => {
+    const [was, is] = [before.get(id), now.get(id)];
+    if (!entry) return [];
+    if (!isDeepStrictEqual(unplanned(was), unplanned(is)))
+      return unknown(
+        entry,
+        'changed',
+        'it is one of several of that name, and only the last is planned',
+        unplanned(is),
+      );
+    const [enforced, enforces] = [was, is].map((copies) => copies?.map(enforcementOf).sort().join());
+    if (cluster || !was || !is || enforced === enforces) return [];
+    return unknown(entry, 'changed', 'its Policy may start or stop applying it', enforces);
   });
+  const nodesOf = (input: Input | undefined): Map<string, Entry> =>
+    new Map(input?.entries.flatMap((entry) => (isA(Nodes, entry.object) ? [[entry.object.metadata.name, entry]] : [])));
+  const [oldNodes, newNodes] = [nodesOf(base), nodesOf(change)];
+  const relabelled = [...(cluster?.nodes.length ? [] : newNodes)].filter(
+    ([name, { object }]) => !isDeepStrictEqual(object.metadata.labels, oldNodes.get(name)?.object.metadata.labels),
+  );
+  const dropped = [...oldNodes].filter(([name]) => !newNodes.has(name));
   return [
-    ...ambiguous.map((entry) =>
-      unknown(entry, 'changed', 'it is one of several of that name, and only the last is planned'),
-    ),
-    ...relabelled.map((entry) => unknown(entry, 'changed', 'its labels may move it to another pool')),
-    ...dropped.map((entry) => unknown(entry, 'removed', 'without those labels it may move to another pool')),
-    ...enforced.map((entry) => unknown(entry, 'changed', 'its Policy may start or stop applying it')),
+    ...ofCopies,
+    ...relabelled.map(([, entry]) => unknown(entry, 'changed', 'its labels may move it to another pool')),
+    ...dropped.map(([, entry]) => unknown(entry, 'removed', 'without those labels it may move to another pool')),
   ];
 }
 
-export function findUnknown(inputs: Inputs, pools: Pools, generations: Generations): UnknownInput[] {
-  return [...unevaluatedChanges(inputs, pools, generations), ...undecidedChanges(inputs, pools)];
+export function findUnseen(inputs: Inputs, pools: Pools, generations: Generations): Unseen[] {
+  const { baseFault, change } = inputs;
+  const ofBase = (fault: NonNullable<Inputs['baseFault']>): Unseen => ({
+    ...fault,
+    change: 'not compared',
+    pools: names(pools.after),
+    content: [
+      [...copiesIn(change).values()].flat().map(({ object }) => object),
+      change.unevaluated.map(({ content }) => content),
+    ],
+  });
+  return [
+    ...(baseFault ? [ofBase(baseFault)] : []),
+    ...unevaluatedChanges(inputs, pools, generations),
+    ...undecidedChanges(inputs, pools),
+  ];
 }

@@ -21,11 +21,12 @@ export function unknownText(input: UnknownInput): string {
 }
 
 /** Its name, size, action and reason. */
-export function rowOf(pool: PoolPlan): string[] {
-  const { name, nodes, held, inherits, pinned, changes } = pool;
+export function rowOf(pool: PoolPlan, { countsNodes }: Plan): string[] {
+  const { name, held, inherits, pinned, changes } = pool;
+  const nodes = countsNodes ? String(pool.nodes) : '-';
   const action = held === 'invalid' ? 'Invalid' : stepsText(pool) + (held ? ` (${held})` : '');
-  if (pinned && changes.length === 0) return [name, String(nodes), action, `pinned to ${pinned}`];
-  return [name, String(nodes), action, inherits ? `inherits ${someOf(inherits)} from worker` : causeText(pool)];
+  if (pinned && changes.length === 0) return [name, nodes, action, `pinned to ${pinned}`];
+  return [name, nodes, action, inherits ? `inherits ${someOf(inherits)} from worker` : causeText(pool)];
 }
 
 /** Each change once. `scope` names its pools, unless it is in every pool that changes. */
@@ -72,31 +73,42 @@ function rebootSentence({ pools, reboots, waves, diagnostics }: Plan): string {
   if (pools.some(({ held }) => held === 'invalid')) return 'No reboots: an invalid pool stays on the config it has.';
   if (pools.some(({ held, changes }) => held && changes.length > 0)) return 'No reboots for now.';
   if (pools.some(({ changes }) => changes.length > 0)) return 'No reboots.';
-  return diagnostics.some(isError) ? 'No reboots: what has errors is not applied.' : 'No changes to any node.';
+  if (diagnostics.some(isError)) return 'No reboots: what has errors is not applied.';
+  return pools.some(({ pace }) => pace.length > 0)
+    ? 'No config changes, but the pace of rollouts does.'
+    : 'No changes to any node.';
 }
 
 export function totalOf(plan: Plan): string {
-  const unknown = plan.pools.filter(({ actions, reboots }) => actions.includes('Unknown') && reboots === 0);
+  const unknown = plan.pools.filter(({ actions }) => actions.includes('Unknown'));
   const doubt = unknown.length > 0 ? `Whether ${someOf(unknown.map(({ name }) => name))} would reboot is unknown.` : '';
   return [rebootSentence(plan), adviceSentence(plan), doubt].filter(Boolean).join(' ');
 }
 
 /** What will hold the rollout up, or is otherwise worth knowing. */
-export function remarksOf({ pools, heldUpgrade, notes, overLimit }: Plan): string[] {
-  const ofPool = ({ name, blockedDrains, notes }: PoolPlan): string[] => [
+export function remarksOf({ pools, heldUpgrade, notes, overLimit, accepted, digest, unknown }: Plan): string[] {
+  const ofPool = ({ name, blockedDrains, pace, notes }: PoolPlan): string[] => [
     ...blockedDrains.map((each) => `${name}: ${describeBlockedDrain(each)}.`),
     // A full stop would be pasted with a command.
-    ...notes.map((note) => `${name}: ${note}${note.includes(': mcfg ') ? '' : '.'}`),
+    ...[...pace, ...notes].map((note) => `${name}: ${note}${note.includes(': mcfg ') ? '' : '.'}`),
   ];
+  const changesNodes = unknown.length > 0 || pools.some(({ changes, upstream }) => changes.length > 0 || upstream);
   return [
     ...(overLimit
       ? [`More disruption than --max-disruption=${overLimit.limit} allows, in ${someOf(overLimit.pools, 10)}.`]
       : []),
+    ...(overLimit
+      ? [
+          `${accepted === false ? 'This is not the plan that was accepted. ' : ''}If it is meant, pass it with --accept ${digest}`,
+        ]
+      : []),
+    ...(accepted ? [`The disruption is accepted by its digest, ${digest}.`] : []),
     ...(heldUpgrade
       ? [`The upgrade from ${heldUpgrade.from} to ${heldUpgrade.to} is held: ${heldUpgrade.reason}`]
       : []),
     ...pools.flatMap(ofPool),
     ...notes.map((note) => `${note}.`),
+    ...(!overLimit && !accepted && changesNodes ? [`Digest: ${digest}`] : []),
   ];
 }
 
@@ -106,7 +118,7 @@ export function planLines(plan: Plan, colours: Colours): string[] {
     ...(unknown.length > 0
       ? [colours.bold(unknownHeading(plan)), ...unknown.map((line) => colours.yellow(printable(line))), '']
       : []),
-    ...table([['POOL', 'NODES', 'ACTION', 'WHY'], ...plan.pools.map((pool) => rowOf(pool).map(printable))]),
+    ...table([['POOL', 'NODES', 'ACTION', 'WHY'], ...plan.pools.map((pool) => rowOf(pool, plan).map(printable))]),
     '',
     ...distinctChanges(plan).flatMap(({ change, scope }) => changeLines(change, colours, scope)),
     colours.bold(printable(totalOf(plan))),

@@ -11,6 +11,7 @@ import { parseGeneratedName } from '../generators/record.js';
 import { changedSettings, type SettingChange } from '../generators/settings.js';
 import type { Provenance } from '../render/provenance.js';
 import type { Operator } from '../upstream/operator.js';
+import { policyIn } from '../upstream/releases.js';
 import { planUpstreamUpdate, REWRITTEN } from '../upstream/update.js';
 import { describeAction } from './actions.js';
 import { type DescribedChange, type DescribeOptions, describeChanges } from './describe.js';
@@ -34,6 +35,8 @@ export interface CompareOptions extends DescribeOptions {
   policy?: NodeDisruptionPolicy;
   /** Whose daemon to predict. `either` predicts mcfg's, and adds upstream's where that does more. */
   operator?: Operator | 'either';
+  /** Of upstream, as `4.18`. By default, the newest. */
+  release?: string;
   /** Whether an entry stands in for contents that were redacted. */
   isPlaceholder(entry: DiskEntry | undefined): boolean;
   /** Also lists what a node would not act on, and each path whose contents cannot be compared. */
@@ -89,11 +92,13 @@ export function sideOf(config: MachineConfig, redacted: MachineConfig[]): Side {
   return { config, doubt: REDACTED, blind: redacted.some(({ spec }) => !spec?.config) };
 }
 
-function verdictOf({ actions, drain, causes }: Disruption): Verdict {
+export function verdictOf({ actions, drain, causes }: Disruption): Verdict {
   return { actions: actions.map(({ type }) => type), steps: actions.map(describeAction), drain, causes };
 }
 
+/** A reboot that is certain stays certain. Anything milder could be hiding one. */
 export function underDoubt(certain: Verdict, doubts: string[]): Verdict {
+  if (certain.actions.includes('Reboot')) return certain;
   const causes = [...doubts.map((doubt) => `unknown: ${doubt}`), ...certain.causes];
   return { actions: ['Unknown'], steps: ['Unknown'], drain: certain.drain || null, causes };
 }
@@ -169,10 +174,11 @@ function unknownChange({ kind, path }: Pick<Change, 'kind' | 'path'>, why: strin
 }
 
 function compareFor(from: ReadSide, to: ReadSide, options: CompareOptions): Comparison {
-  const { policy, operator, isPlaceholder, everyDifference } = options;
+  const { operator, release, isPlaceholder, everyDifference } = options;
+  const policy = operator === 'upstream' ? policyIn(options.policy, release) : options.policy;
   const update =
     operator === 'upstream'
-      ? planUpstreamUpdate(from.config, to.config, { policy })
+      ? planUpstreamUpdate(from.config, to.config, options)
       : planUpdate(from.disk, to.disk, { policy });
   const doubt = from.doubt ?? to.doubt;
   const hasPlaceholder = (path: string): boolean =>
@@ -207,9 +213,7 @@ function compareFor(from: ReadSide, to: ReadSide, options: CompareOptions): Comp
       .filter((entry) => isPlaceholder(entry) && !paths.has(entry.path))
       .map((entry) => unknownChange(entry, 'its contents are redacted'));
     const certain = verdictOn(update.changes.filter((change) => !whyUncertain(change)));
-    // A reboot that is certain stays certain. Anything milder could be hiding one.
-    const verdict = certain.actions.includes('Reboot') ? certain : underDoubt(certain, [doubt]);
-    return { ...verdict, changes: [...changes, ...incomparable] };
+    return { ...underDoubt(certain, [doubt]), changes: [...changes, ...incomparable] };
   }
   const verdict = verdictOf(update);
   const withPolicy = verdictOn(update.changes.filter((_, index) => !changes[index]?.lacksPolicy));

@@ -14,8 +14,8 @@ import { overlayUnit } from '../ignition/spec2-repeats.js';
 import { toSpec3 } from '../ignition/translate.js';
 import type { JsonObject, ParsedIgnition, Spec2Config, Spec3Config, Unit } from '../ignition/types.js';
 import { upstreamStampOf } from './operator.js';
+import { newestSpec, releaseRefusals } from './releases.js';
 
-const NEWEST = { 2: '2.2.0', 3: '3.5.0' };
 /** Upstream names a config by passing its JSON through a YAML parser, which takes none of these. */
 const UNHASHABLE = /[\x7f-\x84\x86-\x9f\ufffe\uffff]/;
 
@@ -42,10 +42,14 @@ function refuseUntranslatable(config: Spec2Config, root: Place): void {
   });
 }
 
-function refuseUnreadable(parsed: ParsedIgnition, root: Place): void {
-  const newest = NEWEST[parsed.major];
+function refuseUnreadable(parsed: ParsedIgnition, root: Place, release?: string): void {
+  const newest = parsed.major === 2 ? '2.2.0' : newestSpec(release);
   if (parsed.version > newest) {
-    refuse(root.at('ignition').at('version'), `spec ${parsed.version}`, `set ignition.version to ${newest}`);
+    refuse(
+      root.at('ignition').at('version'),
+      `spec ${parsed.version}${release ? ` in release ${release}` : ''}`,
+      `set ignition.version to ${newest}`,
+    );
   } else if (parsed.major === 2) refuseUntranslatable(parsed.config, root);
 }
 
@@ -64,12 +68,19 @@ function warnOfRepeatedUnits({ systemd }: Spec2Config, list: Place): void {
 }
 
 /** Errors for what upstream cannot render in a source, and warnings for what it cannot bring to a running node. */
-export function upstreamRefusals(source: MachineConfig): Diagnostic[] {
+export function upstreamRefusals(source: MachineConfig, release?: string): Diagnostic[] {
   const findings = new Findings();
+  for (const field of ['host', 'nodeSelector'].filter((each) => each in (source.spec ?? {}))) {
+    refuse(findings.root.at('spec').at(field), `${field}, which is mcfg's own`);
+  }
   const parsed = parseIgnition(source.spec?.config).config;
-  if (!parsed) return [];
+  if (parsed) checkIgnition(source, parsed, findings, release);
+  return [...releaseRefusals(source, release), ...findings.diagnostics(source.metadata.name, source)];
+}
+
+function checkIgnition(source: MachineConfig, parsed: ParsedIgnition, findings: Findings, release?: string): void {
   const root = findings.ignition;
-  refuseUnreadable(parsed, root);
+  refuseUnreadable(parsed, root, release);
   if (UNHASHABLE.test(JSON.stringify({ ...source.spec, config: parsed.config }))) {
     refuse(findings.root.at('spec'), 'text that holds DEL or a C1 control character', 'remove the character');
   }
@@ -84,11 +95,15 @@ export function upstreamRefusals(source: MachineConfig): Diagnostic[] {
     const message = `upstream refuses a change to passwd.users once a pool has rendered, unless core is the only user`;
     place.warn('upstream-refuses', message, `give the keys of ${quote(name)} to core`);
   });
-  return findings.diagnostics(source.metadata.name, source);
 }
 
 /** Why upstream would not render a pool from all of its sources. `current` is what it rendered last. */
-export function upstreamRenderRefusals(pool: string, sources: MachineConfig[], current?: MachineConfig): Diagnostic[] {
+export function upstreamRenderRefusals(
+  pool: string,
+  sources: MachineConfig[],
+  current?: MachineConfig,
+  release?: string,
+): Diagnostic[] {
   const ofPool = new Findings();
   if (sources.length === 0) refuse(ofPool.root.at('spec').at('machineConfigSelector'), 'a pool that selects no config');
   const build = current && upstreamStampOf(current);
@@ -100,7 +115,7 @@ export function upstreamRenderRefusals(pool: string, sources: MachineConfig[], c
       const hint = 'remove the annotation generated-by-controller-version';
       refuse(metadata.at('annotations'), 'a config that another build of it generated', hint);
     }
-    const own = upstreamRefusals(source).filter(({ severity }) => severity === 'error');
+    const own = upstreamRefusals(source, release).filter(({ severity }) => severity === 'error');
     return [...findings.diagnostics(source.metadata.name), ...own];
   };
   return [...ofPool.diagnostics(pool), ...sources.flatMap(ofSource)];

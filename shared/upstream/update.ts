@@ -13,6 +13,7 @@ import type { Change, UpdatePlan } from '../update/model.js';
 import { planChanges } from '../update/plan.js';
 import { registriesRisk } from '../update/registries.js';
 import { readAsUpstream } from './refusals.js';
+import { policyIn } from './releases.js';
 
 /** In `Change.fields`: the entry is written in another way, and means the same. */
 export const REWRITTEN = 'encoding';
@@ -67,11 +68,11 @@ function changesOf(from: MachineConfig, to: MachineConfig, real: Change[]): Chan
 export function planUpstreamUpdate(
   from: MachineConfig,
   to: MachineConfig,
-  { policy }: { policy?: NodeDisruptionPolicy } = {},
+  { policy, release }: { policy?: NodeDisruptionPolicy; release?: string } = {},
 ): UpdatePlan {
   const [before, after] = [readDisk(from), readDisk(to)];
   const changes = changesOf(from, to, diffDisks(before, after));
-  const plan = planChanges(changes, () => registriesRisk(before, after), { policy });
+  const plan = planChanges(changes, () => registriesRisk(before, after), { policy: policyIn(policy, release) });
   const rewritten = changes.filter(({ fields }) => fields?.includes(REWRITTEN));
   const notes = rewritten.map(
     ({ path }) => `${path} is only written in another way, which upstream takes for a change`,

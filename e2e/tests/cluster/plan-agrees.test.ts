@@ -60,9 +60,9 @@ describeCluster('plan and simulate', () => {
   });
 });
 
-describeCluster('the pull request check in docs/debugging.md', () => {
+describeCluster('the pull request check in docs/pull-requests.md', () => {
   it('passes a harmless branch, and fails one that deletes a config or that cannot be evaluated', async () => {
-    const [, script] = /```sh\n(.*?)```/s.exec(readFileSync(packagePath('docs/debugging.md'), 'utf8'));
+    const [, script] = /```sh\n(.*?)```/s.exec(readFileSync(packagePath('docs/pull-requests.md'), 'utf8'));
     const kustomization = (...resources) => ({ 'clusters/prod/kustomization.yaml': JSON.stringify({ resources }) });
     const cwd = scratchFiles({
       ...kustomization('ntp.yaml', 'app.yaml'),
@@ -72,6 +72,7 @@ describeCluster('the pull request check in docs/debugging.md', () => {
         apiVersion: 'config.openshift.io/v1',
         kind: 'Proxy',
         metadata: { name: 'cluster' },
+        spec: { trustedCA: { name: 'ca' } },
       },
     });
     const bin = scratchFiles({ mcfg: `#!/bin/sh\nexec "${process.execPath}" "${mcfgBin}" "$@"\n` });

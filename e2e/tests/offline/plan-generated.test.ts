@@ -91,23 +91,6 @@ it('exits 1 for an object that is refused, at its line', async () => {
   expect([exitCode, json.diagnostics[0]]).toMatchObject([1, { config: 'KubeletConfig/bad', line: expect.any(Number) }]);
 });
 
-it.each([
-  ['comes', 'Unknown', [], [tune]],
-  ['changes', 'Unknown', [tune], [kubeletConfig('tune', { maxPods: 600 })]],
-  ['goes', 'Unknown', [tune], []],
-  ['stays', 'None', [tune], [tune]],
-  ['goes, as a mirror set', 'Unknown', [mirrorSet('a')], []],
-])('with no base config, an object that %s is %s', async (_, action, before, after) => {
-  const { pools, json } = await plan(
-    '--no-cluster',
-    '--base',
-    written([POOL, ...before]),
-    '-f',
-    written([POOL, ...after]),
-  );
-  expect([pools.worker.actions, json.diagnostics.length]).toEqual([[action], json.unknown.length]);
-});
-
 it('is Unknown for --delete of an object whose config cannot be worked out', async () => {
   const args = ['--from', written([POOL, mirrorSet('a')]), '--delete', 'imagedigestmirrorset/a'];
   expect((await plan(...args)).json.unknown).toMatchObject([{ change: 'removed', pools: ['worker'] }]);

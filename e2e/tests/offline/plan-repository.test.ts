@@ -18,10 +18,10 @@ const object = (apiVersion, kind, name, spec, metadata = {}) => ({
   metadata: { name, ...metadata },
   spec,
 });
-const profile = (isolated = '2-3') =>
-  object('performance.openshift.io/v2', 'PerformanceProfile', 'fast', {
-    cpu: { isolated },
-    nodeSelector: { 'node-role.kubernetes.io/infra': '' },
+const tuned = (isolated = '2-3') =>
+  object('tuned.openshift.io/v1', 'Tuned', 'fast', {
+    profile: [{ data: isolated }],
+    recommend: [{ machineConfigLabels: { 'machineconfiguration.openshift.io/role': 'infra' } }],
   });
 const proxy = (spec, metadata?) => object('config.openshift.io/v1', 'Proxy', 'cluster', spec, metadata);
 const policy = (nodeDisruptionPolicy) =>
@@ -39,22 +39,20 @@ function edit(before, after) {
 
 describe('what cannot be evaluated', () => {
   it('heads the report, makes the pools that it reaches Unknown, and fails --max-disruption', async () => {
-    const run = await plan('--from', CLUSTER, '-f', written([profile(), unrelated]), '--max-disruption', 'Drain');
+    const run = await plan('--from', CLUSTER, '-f', written([tuned(), unrelated]), '--max-disruption', 'Drain');
     expect(actionsOf(run)).toEqual({ infra: 'Unknown', master: 'None', worker: 'None' });
     expect(run).toMatchObject({
       exitCode: 1,
       json: { diagnostics: [{ code: 'not-evaluated' }], overLimit: { pools: ['infra'] } },
     });
-    expect(run.text).toMatch(
-      /^Unknown: 1 change .*\n\? PerformanceProfile fast \(applied, .*in\.yaml:\d+\) may reach infra/,
-    );
+    expect(run.text).toMatch(/^Unknown: 1 change .*\n\? Tuned fast \(applied, .*in\.yaml:\d+\) may reach infra/);
     expect(run.markdown).toMatch(/^### mcfg plan\n\n\*\*Unknown: /);
     expect(run.text).not.toContain('No changes');
   });
 
   it('does not hide the reboots that are certain', async () => {
-    const { pools } = await plan('--from', CLUSTER, '-f', written([profile(), motd()]));
-    expect(pools.infra).toMatchObject({ actions: ['Unknown'], drain: true, reboots: 2, to: null });
+    const { pools } = await plan('--from', CLUSTER, '-f', written([tuned(), motd()]));
+    expect(pools.infra).toMatchObject({ actions: ['Reboot'], drain: true, reboots: 2, to: null });
   });
 
   const applied = (manifest) => ({
@@ -68,26 +66,28 @@ describe('what cannot be evaluated', () => {
     ['it with a field that no manifest gave', 'None', proxy(long, applied(proxy(short)))],
     ['it with a field that the manifest dropped', 'Unknown', proxy(long, applied(proxy(long)))],
     ['it with a field that the manifest may have dropped', 'Unknown', proxy(long)],
-    ['it with a switch that the manifest lacks', 'Unknown', proxy({ ...short, feature: {} })],
-    ['another value', 'Unknown', proxy({ httpProxy: 'http://b' }, applied(proxy(short)))],
+    ['it with a field that no node gets', 'None', proxy({ ...short, readinessEndpoints: ['a'] })],
+    ['another value', 'Reboot', proxy({ httpProxy: 'http://b' }, applied(proxy(short)))],
   ])('where the cluster has %s, it is %s', async (_, action, stored) => {
     expect(actionsOf(await plan('--from', withObjects(stored), '-f', written(proxy(short)))).master).toBe(action);
   });
 
   it.each([
-    ['stays', 'None', [profile()], [profile()]],
-    ['changes', 'Unknown', [profile()], [profile('2-7')]],
-    ['comes', 'Unknown', [], [profile()]],
-    ['goes', 'Unknown', [profile()], []],
+    ['stays', 'None', [tuned()], [tuned()]],
+    ['changes', 'Unknown', [tuned()], [tuned('2-7')]],
+    ['comes', 'Unknown', [], [tuned()]],
+    ['goes', 'Unknown', [tuned()], []],
   ])('one that %s against --base is %s', async (_, action, before, after) => {
     const run = await plan('--from', CLUSTER, ...edit(before, after), '--strict');
     expect([actionsOf(run).infra, run.exitCode]).toEqual([action, Number(action !== 'None')]);
   });
 
   it('one that stays is a change to a pool that it starts to select', async () => {
-    const waiting = { ...profile(), spec: { machineConfigPoolSelector: { fast: 'yes' } } };
+    const waiting = object('performance.openshift.io/v2', 'PerformanceProfile', 'fast', {
+      machineConfigPoolSelector: { fast: 'yes' },
+    });
     const labelled = object(API, 'MachineConfigPool', 'infra', {}, { labels: { fast: 'yes' } });
-    expect(actionsOf(await plan('--from', CLUSTER, ...edit([waiting], [waiting, labelled]))).infra).toBe('Unknown');
+    expect(actionsOf(await plan('--from', CLUSTER, ...edit([waiting], [waiting, labelled]))).infra).toBe('Reboot');
   });
 
   it('an edit to the first of two configs of one name is not taken for no change', async () => {

@@ -50,7 +50,7 @@ it('a link to a directory elsewhere is named, even with -R', async () => {
 });
 
 it('a subdirectory that is excluded, given too, or has nothing for nodes is not named', async () => {
-  const head = tree({ 'old/a.yaml': argument, 'given/motd.yaml': motd, 'apps/app.yaml': app });
+  const head = tree({ 'old/a.yaml': argument, 'given/argument.yaml': argument, 'apps/app.yaml': app });
   const { json } = await gate('--base', tree(), '-f', head, '-f', join(head, 'given'), '--exclude', 'old');
   expect([json.unknown, json.diagnostics]).toEqual([[], []]);
 });

@@ -1,0 +1,56 @@
+/** What is wrong with a change. What was wrong before it is for `validate`, unless it is an error. */
+import { type Diagnostic, isError } from '../../shared/diagnostic.js';
+import type { hostsOf } from '../../shared/pool/check.js';
+import { checkMachineConfig } from '../../shared/render/check.js';
+import { checkConfigSet } from '../../shared/render/check-set.js';
+import { isRenderedConfig } from '../../shared/render/sources.js';
+import type { StaleWarning } from '../input/butane.js';
+import type { Input } from '../input/input.js';
+import { NOT_READ } from '../input/unevaluated.js';
+import type { UnknownInput } from './model.js';
+
+const NOT_EVALUATED = 'not-evaluated';
+
+/** `all` is the cluster with `own` applied. */
+export function checkInput(own: Input, all: Input, hostOf: ReturnType<typeof hostsOf>): Diagnostic[] {
+  const sources = own.configs.filter((config) => !isRenderedConfig(config));
+  const names = new Set<string | undefined>([...sources, ...own.pools].map(({ metadata }) => metadata.name));
+  return [
+    // What is not evaluated matters only if it changes, which `warnOfUnknown` tells.
+    ...own.diagnostics.filter(({ code }) => code !== NOT_EVALUATED && code !== NOT_READ),
+    ...sources.flatMap((config) => checkMachineConfig(config).map((found) => own.locate(found, config))),
+    ...checkConfigSet(all.configs, all.pools, { hostOf }).filter(
+      ({ config, code }) => names.has(config) && code !== 'missing-source',
+    ),
+  ];
+}
+
+/** The same in the base and in the change, whose files lie in other directories and whose lists may have shifted. */
+function keyOf({ code, config, path = '', message, sourceDigest }: StaleWarning): string {
+  const withoutDirectories = message
+    .split(' ')
+    .map((word) => (/\.(?:ya?ml|json|bu)\b/i.test(word) ? word.split('/').at(-1) : word));
+  return JSON.stringify([code, config, path.replace(/\[\d+\]/g, ''), withoutDirectories, sourceDigest]);
+}
+
+/** Both lists must be without repeats, since a second warning that reads like the first is a new one. */
+export function introduced(found: Diagnostic[], old: Diagnostic[]): Diagnostic[] {
+  const left = new Map<string, number>();
+  for (const key of old.map(keyOf)) left.set(key, (left.get(key) ?? 0) + 1);
+  return found.filter((each) => {
+    const times = left.get(keyOf(each)) ?? 0;
+    left.set(keyOf(each), times - 1);
+    return isError(each) || times <= 0;
+  });
+}
+
+/** So that `--strict` fails on it. */
+export function warnOfUnknown({ what, file, line }: UnknownInput): Diagnostic {
+  return {
+    severity: 'warning',
+    code: NOT_EVALUATED,
+    message: `${what} may change nodes, but is not evaluated`,
+    file,
+    line,
+  };
+}
