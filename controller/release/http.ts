@@ -1,7 +1,7 @@
-/** GET requests to registries, and to the hosts that they send us to. */
+/** Requests to registries, and to the hosts that they send us to. */
 import { once } from 'node:events';
-import { type IncomingHttpHeaders, type IncomingMessage, get as plainGet } from 'node:http';
-import { get as tlsGet } from 'node:https';
+import { type IncomingHttpHeaders, type IncomingMessage, request as plainRequest } from 'node:http';
+import { request as tlsRequest } from 'node:https';
 import { isIPv4 } from 'node:net';
 import { HttpsProxyAgent } from 'hpagent';
 import { errorCode } from '../../shared/errors.js';
@@ -37,7 +37,7 @@ export function isLoopback({ hostname }: URL): boolean {
 export const isNotTls = (error: unknown): boolean =>
   ['EPROTO', 'ERR_SSL_WRONG_VERSION_NUMBER'].includes(errorCode(error) ?? '');
 
-async function getOnce(url: URL, headers: Record<string, string>, network: Network): Promise<Answer> {
+async function send(url: URL, headers: Record<string, string>, network: Network, body?: string): Promise<Answer> {
   const isTls = url.protocol === 'https:';
   if (!isTls && !(url.protocol === 'http:' && isLoopback(url)))
     throw new Error(`${url.host} is not reached over HTTPS`);
@@ -50,7 +50,13 @@ async function getOnce(url: URL, headers: Record<string, string>, network: Netwo
   const ca = network.authoritiesFor(url);
   const proxyRequestOptions = { ca: network.authoritiesFor(hop), signal };
   const agent = proxy ? new HttpsProxyAgent({ proxy, proxyRequestOptions }) : false;
-  const request = (isTls ? tlsGet : plainGet)(url, { headers, agent, ca, signal });
+  const request = (isTls ? tlsRequest : plainRequest)(url, {
+    method: body ? 'POST' : 'GET',
+    headers,
+    agent,
+    ca,
+    signal,
+  }).end(body);
   // Once the response has begun, its own stream reports a failure.
   request.on('error', () => undefined);
   try {
@@ -68,6 +74,11 @@ async function getOnce(url: URL, headers: Record<string, string>, network: Netwo
   }
 }
 
+/** Follows no redirect, since the form holds a credential. */
+export function postForm(url: URL, form: Record<string, string>, network: Network): Promise<Answer> {
+  return send(url, { 'content-type': 'application/x-www-form-urlencoded' }, network, `${new URLSearchParams(form)}`);
+}
+
 /** Follows redirects. The authorization goes only to the scheme, host and port that it was given for. */
 export async function get(
   start: URL,
@@ -76,7 +87,7 @@ export async function get(
 ): Promise<Answer> {
   let url = start;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const answer = await getOnce(
+    const answer = await send(
       url,
       { ...headers, ...(authorization && url.origin === start.origin && { authorization }) },
       network,

@@ -42,19 +42,27 @@ export function placesOf({ repository, reference }: ImageReference, registriesCo
   return [...new Set([...usable, ...(entry?.blocked ? [] : [source])])];
 }
 
-/** `user:password` in base64, from the most specific entry of a pull secret, as containers-auth.json(5) has it. */
-export function credentialsFor(secret: Secret | undefined, repository: string): string | undefined {
+export interface Credentials {
+  /** `user:password` in base64. */
+  basic?: string;
+  /** An OAuth2 refresh token, as `az acr login` writes. */
+  identityToken?: string;
+}
+
+/** From the most specific entry of a pull secret, as containers-auth.json(5) has it. */
+export function credentialsFor(secret: Secret | undefined, repository: string): Credentials {
   const auths = dig(parseJson(Buffer.from(secret?.data?.['.dockerconfigjson'] ?? '', 'base64').toString()), 'auths');
   // Docker writes a URL, whose path means nothing.
   const scopeOf = (key: string): string =>
     key
       .replace(/^https?:\/\/([^/]*).*/, '$1')
-      .replace(/^index\.docker\.io$/, 'docker.io')
+      .replace(/^(?:index|registry-1)\.docker\.io$/, 'docker.io')
       .replace(/\/$/, '');
   const [best] = Object.entries<unknown>(Object(auths))
     .filter(([key]) => isInside(repository, scopeOf(key)))
     .sort(([a], [b]) => scopeOf(b).length - scopeOf(a).length);
-  const { auth, username, password } = Object(best?.[1]);
-  if (typeof auth === 'string' && auth) return Buffer.from(auth, 'base64').toString('base64');
-  return username ? Buffer.from(`${username}:${password ?? ''}`).toString('base64') : undefined;
+  const { auth, username, password, identitytoken } = Object(best?.[1]);
+  const pair =
+    typeof auth === 'string' && auth ? Buffer.from(auth, 'base64') : username && `${username}:${password ?? ''}`;
+  return { basic: pair ? Buffer.from(pair).toString('base64') : undefined, identityToken: identitytoken || undefined };
 }

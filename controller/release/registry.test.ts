@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
 import { afterEach, describe, expect, it } from 'vitest';
 import { follow, isLoopback } from './http.js';
 import { credentialsFor, parseImage, placesOf } from './reference.js';
@@ -25,14 +26,17 @@ async function serve(handle = () => undefined) {
   return { host: `127.0.0.1:${server.address().port}`, seen };
 }
 
-function read({ host }, { reference = 'latest', known = new Map(), ...network } = {}) {
+function read(
+  { host },
+  { reference = 'latest', known = new Map(), credentials = { basic: CREDENTIALS }, ...network } = {},
+) {
   const defaults = {
     mayReach: isLoopback,
     authoritiesFor: () => undefined,
     proxy: {},
     signal: new AbortController().signal,
   };
-  return new Repository(`${host}/os/release`, CREDENTIALS, { ...defaults, ...network }).readVersion(reference, known);
+  return new Repository(`${host}/os/release`, credentials, { ...defaults, ...network }).readVersion(reference, known);
 }
 
 const redirect = (response, location) => response.writeHead(307, { location }).end();
@@ -52,6 +56,23 @@ describe('a registry', () => {
     expect(await read(registry)).toEqual({ digest: digestOf(MANIFEST), version: '4.20.1' });
     expect(registry.seen.at(-1).authorization).toBe(`Basic ${CREDENTIALS}`);
     expect(storage.seen.map(({ authorization }) => authorization)).toEqual([undefined]);
+  });
+
+  it('trades an identity token for access, in the body of a POST', async () => {
+    let form;
+    const registry = await serve((request, response) => {
+      if (request.method === 'POST')
+        return text(request).then((body) => {
+          form = Object.fromEntries(new URLSearchParams(body));
+          response.end('{"access_token":"granted"}');
+        });
+      const header = `Bearer realm="http://${registry.host}/token",service="r"`;
+      return request.headers.authorization !== 'Bearer granted' && challenge(response, header);
+    });
+    expect(await read(registry, { credentials: { identityToken: 'a&b' } })).toHaveProperty('version', '4.20.1');
+    const scope = 'repository:os/release:pull';
+    expect(form).toEqual({ grant_type: 'refresh_token', refresh_token: 'a&b', client_id: 'mcfg', service: 'r', scope });
+    expect(registry.seen.map(({ url }) => url).join()).not.toContain('refresh_token');
   });
 
   it('cannot pass its challenge on to another host', async () => {
@@ -162,12 +183,19 @@ describe('an image', () => {
     const auths = { 'https://r.example/v1/': { username: 'a', password: 'b' }, 'r.example/os': { auth: CREDENTIALS } };
     const secret = { data: { '.dockerconfigjson': btoa(JSON.stringify({ auths })) } };
     const repositories = ['r.example/os/release', 'r.example/osx', 'r.example:5000/os', 'r.example.org/os'];
-    expect(repositories.map((each) => credentialsFor(secret, each))).toEqual([
+    expect(repositories.map((each) => credentialsFor(secret, each).basic)).toEqual([
       CREDENTIALS,
       btoa('a:b'),
       undefined,
       undefined,
     ]);
-    expect(credentialsFor({ data: { '.dockerconfigjson': btoa('{') } }, 'r.example/os')).toBeUndefined();
+    expect(credentialsFor({ data: { '.dockerconfigjson': btoa('{') } }, 'r.example/os')).toEqual({});
+  });
+
+  it.each(['docker.io', 'registry-1.docker.io', 'https://index.docker.io/v1/'])('knows Docker Hub as %s', (key) => {
+    const secret = {
+      data: { '.dockerconfigjson': btoa(JSON.stringify({ auths: { [key]: { identitytoken: 't' } } })) },
+    };
+    expect(credentialsFor(secret, 'docker.io/os/release')).toEqual({ identityToken: 't' });
   });
 });

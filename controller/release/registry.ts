@@ -2,8 +2,8 @@
 import { createHash } from 'node:crypto';
 import { dig, mapsIn, parseJson } from '../../shared/generators/files.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
-import { type Answer, follow, get, isLoopback, isNotTls, type Network } from './http.js';
-import { DIGEST } from './reference.js';
+import { type Answer, follow, get, isLoopback, isNotTls, type Network, postForm } from './http.js';
+import { type Credentials, DIGEST } from './reference.js';
 
 const VERSION_LABELS = ['io.openshift.release', 'org.opencontainers.image.version'];
 const ACCEPT = [
@@ -33,12 +33,11 @@ function chooseImage(manifests: JsonObject[]): JsonObject | undefined {
 export class Repository {
   private readonly root: URL;
   private readonly path: string;
-  private readonly credentials: string | undefined;
+  private readonly credentials: Credentials;
   private readonly network: Network;
   private authorization: string | undefined;
 
-  /** `credentials` are `user:password` in base64. */
-  constructor(repository: string, credentials: string | undefined, network: Network) {
+  constructor(repository: string, credentials: Credentials, network: Network) {
     const [host, ...path] = repository.split('/');
     const isDockerHub = host === 'docker.io';
     this.path = [...(isDockerHub && path.length === 1 ? ['library'] : []), ...path].join('/');
@@ -76,7 +75,7 @@ export class Repository {
     const { status, body, headers, url } = await this.getAuthorized(`${kind}/${reference}`);
     if (status === 401 || status === 403) {
       throw new Error(
-        `${url.host} ${this.credentials ? "refused the pull secret's credentials" : 'wants credentials, and the pull secret has none for it'} (${status})`,
+        `${url.host} ${this.credentials.basic || this.credentials.identityToken ? "refused the pull secret's credentials" : 'wants credentials, and the pull secret has none for it'} (${status})`,
       );
     }
     if (status !== 200)
@@ -109,7 +108,7 @@ export class Repository {
   }
 
   private async answerChallenge(challenge: string): Promise<string | undefined> {
-    const basic = this.credentials && `Basic ${this.credentials}`;
+    const basic = this.credentials.basic && `Basic ${this.credentials.basic}`;
     const parameter = (name: string): string | undefined =>
       new RegExp(`[ ,]${name}=(?:"([^"]*)"|([^", ]+))`, 'i').exec(challenge)?.slice(1).join('');
     const [realm, service] = [parameter('realm'), parameter('service')];
@@ -117,7 +116,11 @@ export class Repository {
     const url = follow(realm, this.root);
     if (service) url.searchParams.set('service', service);
     url.searchParams.set('scope', `repository:${this.path}:pull`);
-    const { status, body } = await get(url, basic ? { authorization: basic } : {}, this.network);
+    const { identityToken } = this.credentials;
+    const form = { ...Object.fromEntries(url.searchParams), grant_type: 'refresh_token', client_id: 'mcfg' };
+    const { status, body } = identityToken
+      ? await postForm(url, { ...form, refresh_token: identityToken }, this.network)
+      : await get(url, basic ? { authorization: basic } : {}, this.network);
     if (status === 401 || status === 403) return undefined;
     const { token, access_token: accessToken } = (status === 200 && parseJson(body.toString())) || {};
     const granted = token || accessToken;

@@ -144,7 +144,7 @@ describeCluster('with a real API server', () => {
         proxy: { httpsProxy: await listen(proxy) },
         signal: stop.signal,
       };
-      const found = await new Repository('registry.test/os/release', CREDENTIALS, network).readVersion(
+      const found = await new Repository('registry.test/os/release', { basic: CREDENTIALS }, network).readVersion(
         'minor',
         new Map(),
       );
