@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { LEASE_NAME } from '../shared/api/installation.js';
-import { NAMESPACE } from '../shared/api/names.js';
 import { connect } from '../shared/runtime/connection.js';
 import { fence, runAsLeader, type Term } from '../shared/runtime/leader-election.js';
+import { ownNamespace } from '../shared/runtime/namespace.js';
 import { runService, type Service, type ServiceOptions } from '../shared/runtime/service.js';
 import { createDefaultPools } from './cluster/default-pools.js';
 import { runController } from './controller.js';
@@ -42,7 +42,7 @@ export async function runControllerService(options: ControllerServiceOptions): P
   }
 
   // Upstream's Lease, so that during a takeover the two controllers never write at once.
-  const lease = { namespace: NAMESPACE, name: LEASE_NAME, leaseSeconds: Math.ceil(options.leaseDuration / 1000) };
+  const lease = { namespace: ownNamespace(), name: LEASE_NAME, leaseSeconds: Math.ceil(options.leaseDuration / 1000) };
   const identity = `${hostname()}_${randomUUID()}`;
   const metrics = [...controllerMetrics(() => report), ...queueMetrics.list(() => report)];
   await runService(options, metrics, (service) =>

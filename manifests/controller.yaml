@@ -44,8 +44,11 @@ spec:
         - name: machine-config-controller
           image: mcfg:0.1.0
           args: [controller, --metrics-port=8797]
-          # For manifests/server. Without its Secret these do nothing.
           env:
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef: { fieldPath: metadata.namespace }
+            # For manifests/server. Without its Secret these do nothing.
             - name: MCFG_SERVER_URL
               valueFrom:
                 secretKeyRef: { name: machine-config-server, key: url, optional: true }

@@ -14,8 +14,8 @@ spec:
     matchLabels:
       machineconfiguration.openshift.io/role: master
   nodeSelector:
-    matchLabels:
-      node-role.kubernetes.io/master: ""
+    # With any value, since k3s and RKE2 set "true". The roles control-plane and etcd count as master too.
+    matchExpressions: [{ key: node-role.kubernetes.io/master, operator: Exists }]
 ---
 apiVersion: machineconfiguration.openshift.io/v1
 kind: MachineConfigPool
@@ -30,5 +30,4 @@ spec:
     matchLabels:
       machineconfiguration.openshift.io/role: worker
   nodeSelector:
-    matchLabels:
-      node-role.kubernetes.io/worker: ""
+    matchExpressions: [{ key: node-role.kubernetes.io/worker, operator: Exists }]

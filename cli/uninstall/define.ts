@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { durationOption, withConnection, withExamples, withOutput } from '../options.js';
 import type { UninstallOptions } from './uninstall.js';
 
@@ -8,6 +8,11 @@ export function defineUninstall(program: Command): void {
     .description("remove mcfg from a cluster, leaving the nodes' files and your configs as they are")
     .option('--confirm', 'do it; without this, only list what would go')
     .option('--purge', 'delete the CRDs too, and so every MachineConfig and pool')
+    .addOption(
+      new Option('--nodes-only', 'stop mcfg and release the nodes, but leave the other objects, as for Helm').conflicts(
+        'purge',
+      ),
+    )
     .addOption(
       durationOption(
         '--timeout <duration>',

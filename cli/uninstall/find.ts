@@ -21,6 +21,7 @@ const OTHER_KINDS = [
   resource('monitoring.coreos.com/v1', 'PrometheusRule'),
   resource('networking.k8s.io/v1', 'NetworkPolicy', 'networkpolicies'),
   resource('v1', 'ServiceAccount'),
+  resource('v1', 'ResourceQuota'),
   resource('v1', 'ConfigMap'),
   Secrets,
 ];
@@ -89,16 +90,20 @@ function editorOf({ metadata }: KubeObject): string | undefined {
 async function findGenerated(client: KubeClient): Promise<Found[]> {
   return [
     ...(await findAll(client, MachineConfigNodes)),
-    ...(await findAll(client, Leases, { namespace: NAMESPACE, fieldSelector: `metadata.name=${LEASE_NAME}` })),
+    ...(await findAll(client, Leases, { fieldSelector: `metadata.name=${LEASE_NAME}` })),
   ];
 }
 
 /** Undefined if mcfg is not installed. */
-export async function findInstallation(client: KubeClient, { purge = false }): Promise<Installation | undefined> {
+export async function findInstallation(
+  client: KubeClient,
+  { purge = false, nodesOnly = false },
+): Promise<Installation | undefined> {
   await refuseIfUpstreamRuns(client);
-  const groups = [WORKLOADS, BINDINGS, OTHER_KINDS, [Definitions], [Namespaces]];
+  const groups = nodesOnly ? [WORKLOADS] : [WORKLOADS, BINDINGS, OTHER_KINDS, [Definitions], [Namespaces]];
   const found = await Promise.all(groups.map((kinds) => findLabelled(client, kinds)));
-  if (found.flat().length === 0) return undefined;
+  // With --nodes-only, no workload may mean that an earlier run stopped them and was then cut short.
+  if (!nodesOnly && found.flat().length === 0) return undefined;
   const [workloads = [], bindings = [], others = [], definitions = [], namespaces = []] = found;
 
   const edited = purge ? [] : [...others, ...namespaces].filter(({ object }) => editorOf(object));

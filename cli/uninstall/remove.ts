@@ -1,5 +1,4 @@
 import { INSTALLED_SELECTOR } from '../../shared/api/installation.js';
-import { NAMESPACE } from '../../shared/api/names.js';
 import { Events, Nodes, Pods } from '../../shared/api/resources.js';
 import { hasStatus, type KubeClient, pathOf } from '../../shared/runtime/client.js';
 import type { Found } from './find.js';
@@ -23,13 +22,13 @@ export async function deleteAll(client: KubeClient, found: Found[]): Promise<voi
 export async function stopWorkloads(
   client: KubeClient,
   workloads: Found[],
-  { selector, timeoutMs }: { selector: string; timeoutMs: number },
+  { namespace, selector, timeoutMs }: { namespace?: string; selector: string; timeoutMs: number },
 ): Promise<string[]> {
   await deleteAll(client, workloads);
-  const selection = { namespace: NAMESPACE, labelSelector: `${INSTALLED_SELECTOR},${selector}` };
+  const selection = { namespace, labelSelector: `${INSTALLED_SELECTOR},${selector}` };
   const stuck = await pollUntilNone(async () => (await client.list(Pods, selection)).items, timeoutMs);
   for (const { metadata } of stuck)
-    await client.delete(Pods, metadata.name, { namespace: NAMESPACE, gracePeriodSeconds: 0 });
+    await client.delete(Pods, metadata.name, { namespace: metadata.namespace, gracePeriodSeconds: 0 });
   return stuck.flatMap((pod) => pod.spec?.nodeName ?? []);
 }
 

@@ -1,4 +1,5 @@
 import type { KubeClient } from '../../shared/runtime/client.js';
+import { ownNamespace } from '../../shared/runtime/namespace.js';
 import { withCluster } from '../cluster/access.js';
 import { printResult } from '../cluster/print-result.js';
 import type { ConnectionOptions } from '../options.js';
@@ -12,6 +13,7 @@ import { type UninstallResult, uninstallView } from './view.js';
 export interface UninstallOptions extends ConnectionOptions {
   confirm?: boolean;
   purge?: boolean;
+  nodesOnly?: boolean;
   timeout: number;
   output: string;
 }
@@ -37,11 +39,12 @@ function describe(
 
 /** The daemons go last, since only they can disarm a guard. Returns warnings. */
 async function stopProcesses(client: KubeClient, workloads: Found[], timeoutMs: number): Promise<string[]> {
+  const where = { namespace: workloads[0]?.object.metadata.namespace ?? ownNamespace(), timeoutMs };
   const daemons = workloads.filter(({ object }) => object.metadata.name === DAEMON);
   const others = workloads.filter((workload) => !daemons.includes(workload));
-  const unanswered = await stopWorkloads(client, others, { selector: `k8s-app!=${DAEMON}`, timeoutMs });
+  const unanswered = await stopWorkloads(client, others, { ...where, selector: `k8s-app!=${DAEMON}` });
   const guardWarnings = await standDownGuards(client, timeoutMs);
-  unanswered.push(...(await stopWorkloads(client, daemons, { selector: `k8s-app=${DAEMON}`, timeoutMs })));
+  unanswered.push(...(await stopWorkloads(client, daemons, { ...where, selector: `k8s-app=${DAEMON}` })));
   return [
     ...guardWarnings,
     ...[...new Set(unanswered)].map(
@@ -63,7 +66,7 @@ async function remove(
   const left = (await findInstallation(client, options)) ?? NOTHING;
   const result = describe({ ...left, workloads, bindings }, options);
   for (const { name } of result.nodes) await releaseNode(client, name, options);
-  await deleteEvents(client);
+  if (!options.nodesOnly) await deleteEvents(client);
   await deleteAll(client, left.rest);
   result.warnings.push(...warnings);
   return result;

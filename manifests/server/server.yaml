@@ -17,7 +17,13 @@ spec:
       # A machine that is not yet a node cannot reach a Service.
       hostNetwork: true
       nodeSelector:
-        node-role.kubernetes.io/control-plane: ""
+        kubernetes.io/os: linux
+      # The label is empty on kubeadm, and "true" on k3s and RKE2.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions: [{ key: node-role.kubernetes.io/control-plane, operator: Exists }]
       tolerations:
         - { key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule }
         - { key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule }

@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
+import { loadAll } from 'js-yaml';
 import { expect, it } from 'vitest';
 import { owedPoolLabels, poolOfNode } from './membership.js';
 import { node, pool, SEEDED } from './testing/objects.js';
@@ -42,4 +44,26 @@ it("owes a custom pool's labels, once, to a new node that booted from its config
   expect(owed({ customPoolLabelsApplied: 'true' })).toBeUndefined();
   expect(owed({ desiredConfig: 'later' })).toBeUndefined();
   expect(owed({ roles: ['worker', 'gpu'] })).toBeUndefined();
+});
+
+const defaults = loadAll(readFileSync(new URL('../../manifests/pools.yaml', import.meta.url), 'utf8'));
+const withRoles = (roles, value) => ({
+  metadata: { name: 'n', labels: Object.fromEntries(roles.map((role) => [`node-role.kubernetes.io/${role}`, value])) },
+});
+
+it.each([
+  ['kubeadm', ['control-plane'], '', 'master'],
+  ['k3s', ['control-plane', 'master'], 'true', 'master'],
+  ['RKE2', ['etcd'], 'true', 'master'],
+  ['RKE2', ['control-plane', 'etcd', 'worker'], 'true', 'master'],
+  ['RKE2', ['worker'], 'true', 'worker'],
+  ['OpenShift', ['master'], '', 'master'],
+  ['OpenShift', ['worker'], '', 'worker'],
+  ['kubeadm', [], '', undefined],
+])('has a default pool for the labels of %s: %j', (_, roles, value, expected) => {
+  expect(poolOfNode(withRoles(roles, value), defaults).pool?.metadata.name).toBe(expected);
+});
+
+it('adds no node to a master pool that asks for an empty label, as those of earlier installs do', () => {
+  expect(poolOfNode(withRoles(['control-plane'], ''), pools)).toEqual({});
 });

@@ -13,11 +13,24 @@ export interface Membership {
 
 const isCustom = ({ metadata }: MachineConfigPool): boolean => metadata.name !== 'master' && metadata.name !== 'worker';
 
-/** Master beats one custom pool, which beats worker. */
+const roleLabel = (role: string): string => `node-role.kubernetes.io/${role}`;
+const [MASTER, CONTROL_PLANE, ETCD] = [roleLabel('master'), roleLabel('control-plane'), roleLabel('etcd')];
+
+/**
+ * kubeadm, k3s and RKE2 have other names for the master role, and a selector cannot say "or". The value is one that
+ * only `Exists` matches, so a pool that asks for `master: ""` gains no node.
+ */
+function withMasterRole(labels: Record<string, string> = {}): Record<string, string> {
+  return CONTROL_PLANE in labels || ETCD in labels ? { [MASTER]: '(implied)', ...labels } : labels;
+}
+
+/** The pool `master` comes before a custom pool, and that before `worker`. */
 export function poolOfNode(node: Node, pools: MachineConfigPool[]): Membership {
   const { labels } = node.metadata;
   if (labels?.['kubernetes.io/os'] === 'windows') return {};
-  const matching = pools.filter((pool) => poolSelects(pool.spec.nodeSelector, labels));
+  const matching = pools.filter((pool) =>
+    poolSelects(pool.spec.nodeSelector, pool.metadata.name === 'master' ? withMasterRole(labels) : labels),
+  );
   const custom = matching.filter(isCustom);
   if (custom.length > 1) return { conflict: custom.map((pool) => pool.metadata.name).sort() };
   const master = matching.find((pool) => pool.metadata.name === 'master');

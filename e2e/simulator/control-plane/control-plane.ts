@@ -29,6 +29,8 @@ export interface ControlPlaneOptions extends Pick<FindOptions, 'signal' | 'onPro
   realKubelets?: boolean;
   /** Turns priority and fairness on, with this many seats to share. */
   requestsInFlight?: number;
+  /** More flags for kube-apiserver. */
+  flags?: string[];
 }
 
 type Program = 'etcd' | 'apiServer' | 'controllerManager';
@@ -55,8 +57,7 @@ export class ControlPlane {
   private readonly binaries: Binaries;
   private readonly ports: Ports;
   private readonly environment: NodeJS.ProcessEnv;
-  private readonly realKubelets: boolean;
-  private readonly requestsInFlight: number | undefined;
+  private readonly options: ControlPlaneOptions;
   private readonly secrets: ServerSecrets;
   private readonly running = new Map<Program, OwnedProcess>();
   private client: KubeClient | undefined;
@@ -64,7 +65,7 @@ export class ControlPlane {
   private stopped = false;
 
   constructor(options: ControlPlaneOptions, binaries: Binaries, ports: Ports) {
-    const { workdir, large = false, realKubelets = false, requestsInFlight } = options;
+    const { workdir, large = false } = options;
     this.directory = resolve(workdir, 'control-plane');
     this.kubeconfig = resolve(workdir, 'kubeconfig');
     this.server = `https://127.0.0.1:${ports.apiServer}`;
@@ -72,8 +73,7 @@ export class ControlPlane {
     this.lost = this.loss.signal;
     this.binaries = binaries;
     this.ports = ports;
-    this.realKubelets = realKubelets;
-    this.requestsInFlight = requestsInFlight;
+    this.options = options;
     this.environment = serverEnvironment(large);
     mkdirSync(this.directory, { recursive: true, mode: 0o700 });
     this.secrets = writeServerSecrets(this.directory);
@@ -111,13 +111,18 @@ export class ControlPlane {
     return requestToken(this.admin, serviceAccount, node);
   }
 
-  async start({ controllerManager = true, manifests = true, signal }: ControlPlaneOptions): Promise<void> {
+  async start({
+    controllerManager = true,
+    manifests = true,
+    realKubelets = false,
+    signal,
+  }: ControlPlaneOptions): Promise<void> {
     this.launch('etcd', etcdFlags(this.directory, this.ports));
     await this.startApiServer(signal);
     if (manifests) await installManifests(this.admin);
     // After the CRDs, which its garbage collector would otherwise take half a minute to discover.
     if (controllerManager)
-      this.launch('controllerManager', controllerManagerFlags(this.directory, this.kubeconfig, this.realKubelets));
+      this.launch('controllerManager', controllerManagerFlags(this.directory, this.kubeconfig, realKubelets));
   }
 
   /** Kills the API server, and starts it again at the same address with the same data. */
@@ -178,11 +183,7 @@ export class ControlPlane {
   }
 
   private async startApiServer(signal?: AbortSignal): Promise<void> {
-    const { realKubelets, requestsInFlight } = this;
-    this.launch(
-      'apiServer',
-      apiServerFlags(this.directory, this.ports, this.secrets, { realKubelets, requestsInFlight }),
-    );
+    this.launch('apiServer', apiServerFlags(this.directory, this.ports, this.secrets, this.options));
     await this.becomeReady(signal);
   }
 

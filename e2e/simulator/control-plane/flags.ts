@@ -24,7 +24,11 @@ export function apiServerFlags(
   directory: string,
   ports: Ports,
   secrets: ServerSecrets,
-  { realKubelets, requestsInFlight }: { realKubelets?: boolean; requestsInFlight?: number },
+  {
+    realKubelets,
+    requestsInFlight,
+    flags = [],
+  }: { realKubelets?: boolean; requestsInFlight?: number; flags?: string[] },
 ): string[] {
   return [
     `--etcd-servers=http://127.0.0.1:${ports.etcd}`,
@@ -49,6 +53,7 @@ export function apiServerFlags(
     `--enable-priority-and-fairness=${requestsInFlight !== undefined}`,
     `--max-requests-inflight=${requestsInFlight ?? 0}`,
     '--max-mutating-requests-inflight=0',
+    ...flags,
   ];
 }
 

@@ -27,7 +27,8 @@ describeCluster('the package, installed outside the checkout', () => {
     scratch = mkdtempSync(join(tmpdir(), 'mcfg-package-'));
     const { stdout } = await inFolder(packagePath())`git ls-files --cached --others --exclude-standard`;
     for (const file of stdout.split('\n'))
-      if (existsSync(packagePath(file))) cpSync(packagePath(file), join(source(), file));
+      if (existsSync(packagePath(file)))
+        cpSync(packagePath(file), join(source(), file), { verbatimSymlinks: true, recursive: true });
     const git = inFolder(source());
     await git`git init --quiet`;
     await git`git add --all`;
@@ -62,12 +63,12 @@ describeCluster('the package, installed outside the checkout', () => {
         expect(lostFrom(keysOf(JSON.parse(stdout)), released.simulateJson)).toEqual([]);
       });
 
-    it('gives its version as a kubectl plugin, and holds what an install and a kind run need', async () => {
+    it('gives its version as a kubectl plugin, and holds what an install needs', async () => {
       const { kubectl = 'kubectl' } = await findBinaries();
       const run = execa({ cwd: project(), env: { PATH: `${bin()}${delimiter}${process.env.PATH}` } });
       expect((await run`${kubectl} mcfg --version`).stdout).toBe(packageVersion());
       expect((await run`${kubectl} kustomize node_modules/mcfg/manifests`).stdout).toContain('kind: DaemonSet');
-      const needed = ['Containerfile', 'LICENSE', 'e2e/kind/lab/node/usr/local/sbin/boot.sh'];
+      const needed = ['Containerfile', 'LICENSE', 'dist/chart/base/crds/machineconfigs.yaml'];
       expect(needed.filter((file) => !existsSync(join(project(), 'node_modules/mcfg', file)))).toEqual([]);
     });
 
