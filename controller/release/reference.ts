@@ -1,8 +1,9 @@
 /** An image's name, and the credentials and mirrors that go with it. */
 import type { Secret } from '../../shared/api/kubernetes.js';
 import { dig, parseJson, parseToml } from '../../shared/generators/files.js';
-import { mirrorsFor, readRegistries, registryFor } from '../../shared/generators/registries/conf.js';
+import { mirrorsFor, registryFor } from '../../shared/generators/registries/conf.js';
 import { isInside, isLocation, repositoryOf } from '../../shared/generators/registries/scopes.js';
+import { readRegistries } from '../../shared/known-files/runtime.js';
 
 export const DIGEST = /^(?:sha256:[\da-f]{64}|sha512:[\da-f]{128})$/;
 

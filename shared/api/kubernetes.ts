@@ -59,7 +59,11 @@ export interface Taint {
 
 export interface Node extends KubeObject {
   spec?: { unschedulable?: boolean; taints?: Taint[] };
-  status?: { conditions?: Condition[]; nodeInfo?: { bootID?: string } };
+  status?: {
+    conditions?: Condition[];
+    nodeInfo?: { bootID?: string; osImage?: string; kubeletVersion?: string };
+    volumesAttached?: { name: string }[];
+  };
 }
 
 export interface Pod extends KubeObject {
@@ -67,6 +71,7 @@ export interface Pod extends KubeObject {
     nodeName?: string;
     terminationGracePeriodSeconds?: number;
     tolerations?: { key?: string; operator?: string; effect?: string }[];
+    volumes?: { name: string; persistentVolumeClaim?: { claimName: string }; ephemeral?: object }[];
   };
   status?: { phase?: string; conditions?: Condition[] };
 }

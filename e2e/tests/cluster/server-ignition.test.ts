@@ -5,13 +5,13 @@ import { execa } from 'execa';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { runController } from '../../../controller/controller.js';
 import { runDaemon } from '../../../daemon/daemon.js';
+import { createMachine } from '../../../daemon/model/machine.js';
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import { annotationOf, isDone } from '../../../shared/api/node-state.js';
 import { MachineConfigNodes, MachineConfigs, Nodes, Pools, Secrets } from '../../../shared/api/resources.js';
 import { connect } from '../../../shared/runtime/connection.js';
 import { createLogger } from '../../../shared/runtime/log.js';
 import { machineConfig } from '../../simulator/base-objects.js';
-import { createMachine } from '../../simulator/machine/machine.js';
 import { describeCluster, eventually, useControlPlane } from '../support/cluster.js';
 import {
   clientAs,
