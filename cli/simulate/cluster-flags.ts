@@ -4,8 +4,8 @@ import { desiredHealthy, podsUnder } from '../../e2e/simulator/cluster/budgets.j
 import { isEvictable, isReady } from '../../e2e/simulator/cluster/pod.js';
 import type { Workload } from '../../e2e/simulator/cluster/workloads.js';
 import { declaredObjects } from '../../e2e/simulator/harness/store.js';
-import { MAX_NODES } from '../../e2e/simulator/scenario/schema.js';
-import type { ClusterSpec } from '../../e2e/simulator/setup/blueprint.js';
+import type { SandboxOptions } from '../../e2e/simulator/sandbox.js';
+import { MAX_NODES } from '../../e2e/simulator/scenario/scenario.js';
 import { KIND_KEYS } from '../../shared/api/kinds.js';
 import type { KubeObject, Pod } from '../../shared/api/kubernetes.js';
 import { UserError } from '../../shared/errors.js';
@@ -14,7 +14,7 @@ import type { Input } from '../input/input.js';
 import { printDiagnostics } from '../output/diagnostics.js';
 import { printMessages } from '../output/print.js';
 import { printable, someOf } from '../output/text.js';
-import type { SandboxFlags } from './define.js';
+import type { ClusterFlags } from './flags.js';
 
 /** The objects that decide what is on a node, with those that others depend on first. */
 export function configObjects(input: Input): KubeObject[] {
@@ -48,12 +48,15 @@ function budgetedWorkloads({ budgets, pods, nodes }: Input, keepsNodes: boolean)
 }
 
 /** Only what the flags say, so that it can be laid over a scenario's cluster. */
-export async function clusterOfFlags({ from, nodes, os, maxUnavailable }: SandboxFlags): Promise<ClusterSpec> {
-  if (nodes !== undefined && nodes > MAX_NODES)
-    throw new UserError(`--nodes is ${nodes}, and the most is ${MAX_NODES}`);
+export async function clusterOfFlags(flags: ClusterFlags): Promise<SandboxOptions> {
+  const { from, nodes, masters, os, maxUnavailable, nodeTime } = flags;
+  for (const [flag, size = 0] of Object.entries({ nodes, masters }))
+    if (size > MAX_NODES) throw new UserError(`--${flag} is ${size}, and the most is ${MAX_NODES}`);
   const sized = {
     ...(os && { os }),
     ...(nodes !== undefined && { nodes }),
+    ...(masters !== undefined && { masters }),
+    ...(nodeTime !== undefined && { bootMs: nodeTime }),
     ...(maxUnavailable !== undefined && { maxUnavailable }),
   };
   if (from === undefined) return sized;

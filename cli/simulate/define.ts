@@ -1,27 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { type InputOptions, withInput } from '../input/options.js';
-import { duration, wholeNumber, withExamples, withOutput } from '../options.js';
-
-export interface SandboxFlags {
-  from?: string;
-  nodes?: number;
-  os?: string;
-  maxUnavailable?: number | string;
-  workdir?: string;
-}
-
-export interface SimulateFlags extends SandboxFlags, InputOptions {
-  report?: string;
-  showSecrets?: boolean;
-  seed: number;
-  /** Milliseconds. */
-  timeout: number;
-  chaos?: number;
-  list?: boolean;
-  kind?: boolean;
-  vm?: boolean;
-  output: string;
-}
+import { withInput } from '../input/options.js';
+import { duration, nodeTime, port, show, start, wholeNumber, withExamples, withOutput } from '../options.js';
+import type { SandboxFlags, SimulateFlags } from './flags.js';
 
 function countOrPercentage(text: string): number | string {
   if (!/^(\d{1,6}|(100|\d{1,2})%)$/.test(text))
@@ -38,6 +18,8 @@ function withCluster(command: Command): Command {
   return command
     .option('--from <dump>', 'start from a saved cluster: a file, or a must-gather directory')
     .option('--nodes <count>', 'the size of the worker pool', wholeNumber)
+    .option('--masters <count>', 'the size of the master pool', wholeNumber)
+    .addOption(nodeTime('no time'))
     .addOption(
       new Option(
         '--os <system>',
@@ -63,10 +45,13 @@ function defineSimulate(program: Command): void {
       '[scenario]',
       'a name from --list, or a scenario file; with --kind or --vm, names with commas between them',
     );
-  const ownCluster = ['from', 'filename', 'os', 'maxUnavailable'];
+  const ownCluster = ['from', 'os', 'masters', 'maxUnavailable', 'nodeTime', 'start'];
+  const modelledOnly = [...ownCluster, 'nodes', 'chaos', 'report'];
   withOutput(withInput(withCluster(command), { required: false }))
     .option('--workdir <directory>', 'keep the kubeconfig, logs and node roots here')
     .option('--report <file>', 'write the run as one HTML page')
+    .addOption(start())
+    .addOption(show())
     .option('--show-secrets', 'show likely secrets in the report')
     .option('--seed <number>', 'chooses the faults; with --chaos, the first seed', wholeNumber, 1)
     .addOption(
@@ -77,25 +62,11 @@ function defineSimulate(program: Command): void {
     .addOption(
       new Option('--chaos <runs>', 'roll out under random faults, once for each seed')
         .argParser(atLeastOne)
-        .conflicts(ownCluster),
+        .conflicts([...ownCluster, 'filename', 'kustomize']),
     )
-    .addOption(
-      new Option('--kind', 'run the deployment scenarios on a kind cluster').conflicts([
-        ...ownCluster,
-        'nodes',
-        'chaos',
-        'report',
-      ]),
-    )
-    .addOption(
-      new Option('--vm', 'run scenarios on virtual machines').conflicts([
-        ...ownCluster,
-        'nodes',
-        'chaos',
-        'report',
-        'kind',
-      ]),
-    )
+    .option('--good-configs', 'with --chaos: only slow boots and flapping pods, which must halt no pool')
+    .addOption(new Option('--kind', "run the input, or else scenarios, on kind's nodes").conflicts(modelledOnly))
+    .addOption(new Option('--vm', 'the same on virtual machines').conflicts([...modelledOnly, 'kind']))
     .option('--list', 'name the shipped scenarios')
     .action(async (scenario: string | undefined, flags: SimulateFlags) =>
       (await import('./simulate.js')).simulate(scenario, flags),
@@ -105,6 +76,8 @@ function defineSimulate(program: Command): void {
     'mcfg simulate',
     'mcfg simulate --from cluster.yaml -f machineconfigs/ --report run.html',
     'mcfg simulate --nodes 100 --max-unavailable 10% -f chrony.yaml -o json',
+    'mcfg simulate --from cluster.yaml -f release.yaml --start 2027-03-05T18:00:00Z --node-time 10m',
+    'mcfg simulate --kind -f containerd.yaml',
     'mcfg simulate canary-no-network',
     'mcfg simulate --chaos 5 --seed 42',
   );
@@ -119,6 +92,7 @@ function defineSandbox(program: Command): void {
     );
   withCluster(command)
     .requiredOption('--workdir <directory>', 'where the kubeconfig, logs and node roots go; it is kept')
+    .option('--metrics-port <port>', "serve the controller's and the daemons' metrics on loopback", port)
     .action(async (flags: SandboxFlags) => (await import('./sandbox.js')).sandbox(flags));
   withExamples(
     command,

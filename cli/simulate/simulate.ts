@@ -5,26 +5,20 @@ import { reportPage } from '../../e2e/simulator/report/page.js';
 import { type Sandbox, startSandbox } from '../../e2e/simulator/sandbox.js';
 import { runChaos } from '../../e2e/simulator/scenario/chaos.js';
 import { DEFAULT_SCENARIO, loadScenario, shippedScenarioNames } from '../../e2e/simulator/scenario/load.js';
+import { rehearsalOf } from '../../e2e/simulator/scenario/rehearsal.js';
 import { runScenario, sandboxOptionsOf } from '../../e2e/simulator/scenario/run.js';
 import type { Scenario, Step } from '../../e2e/simulator/scenario/scenario.js';
 import type { RunResult } from '../../e2e/simulator/scenario/summary.js';
-import { withBudget } from '../../e2e/simulator/setup/blueprint.js';
 import { runOnVms } from '../../e2e/vm/run.js';
-import { isError } from '../../shared/diagnostic.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
-import { checkMachineConfig } from '../../shared/render/check.js';
-import { checkConfigSet } from '../../shared/render/check-set.js';
-import { isRenderedConfig } from '../../shared/render/sources.js';
 import { stopSignal } from '../../shared/runtime/stop-signal.js';
-import type { Input } from '../input/input.js';
-import { readInput } from '../input/load.js';
 import { hasInput } from '../input/options.js';
-import { printDiagnostics } from '../output/diagnostics.js';
 import { printJson, printLines, printMessages } from '../output/print.js';
 import { count, printable, someOf, table } from '../output/text.js';
-import { clusterOfFlags, configObjects, say } from './cluster-flags.js';
-import type { SimulateFlags } from './define.js';
+import { type Change, printInputProblems, readChange } from './change.js';
+import { clusterOfFlags, say } from './cluster-flags.js';
+import type { SimulateFlags } from './flags.js';
 import { chaosLines, checkpointLines, resultLines, showLive, titleLine } from './view.js';
 
 /** Whatever an interrupted run throws on its way out, the user is told only that it was interrupted. */
@@ -49,52 +43,36 @@ function checkReportFile(file: string): void {
   }
 }
 
-function writeReport(file: string, sandbox: Sandbox, result: RunResult, showSecrets = false): void {
-  writeFileSync(
-    file,
-    reportPage({ result, events: sandbox.history.events, config: (name) => sandbox.config(name), showSecrets }),
-  );
+function writeReport(file: string, sandbox: Sandbox, result: RunResult, { show, showSecrets }: SimulateFlags): void {
+  const config = sandbox.config.bind(sandbox);
+  writeFileSync(file, reportPage({ result, history: sandbox.history, config, showSecrets, posted: { show } }));
   say(`Wrote ${file}`);
 }
 
-function chooseScenario(name: string | undefined, { from, nodes, filename }: SimulateFlags): Scenario {
-  const isBare = name === undefined && [from, nodes, filename].some((flag) => flag !== undefined);
-  if (!isBare) return loadScenario(name ?? DEFAULT_SCENARIO);
+function chooseScenario(name: string | undefined, flags: SimulateFlags): Scenario {
+  const hasCluster = [flags.from, flags.nodes, flags.masters].some((flag) => flag !== undefined);
+  if (name !== undefined || !(hasCluster || hasInput(flags))) return loadScenario(name ?? DEFAULT_SCENARIO);
   return { name: 'simulate', cluster: {}, steps: [] };
 }
 
 /** The input arrives once the cluster has settled, and the scenario's own steps follow its rollout. */
-function stepsWith(input: Input, { steps }: Scenario, { maxUnavailable }: SimulateFlags): Step[] {
-  const apply = configObjects(input)
-    .filter((object) => !isRenderedConfig(object))
-    .map((object) => withBudget(object, maxUnavailable));
-  if (apply.length === 0) throw new UserError('the input holds no MachineConfig, pool or other object to apply');
+function stepsWith({ objects: apply }: Change, { steps }: Scenario): Step[] {
   const names = someOf(apply.map(({ metadata }) => metadata.name || '(no name)'));
-  const opening = steps[0]?.expect ? 1 : 0;
-  return steps.toSpliced(opening, 0, { title: `Apply ${names}`, apply }, { expect: {} });
-}
-
-/** What the cluster would take in silence, or tell of only in Events and with no file or line. */
-function printInputProblems(input: Input, { pools }: Sandbox): void {
-  const sources = input.configs.filter((config) => !isRenderedConfig(config));
-  const unselected = checkConfigSet(sources, [...pools, ...input.pools]).filter(
-    ({ code }) => code === 'unselected-config',
-  );
-  printDiagnostics(
-    [...sources.flatMap((config) => checkMachineConfig(config)), ...unselected].map((diagnostic) =>
-      input.locate(diagnostic),
-    ),
-  );
+  return steps.toSpliced(steps[0]?.expect ? 1 : 0, 0, { title: `Apply ${names || 'nothing'}`, apply }, { expect: {} });
 }
 
 async function run(
   scenario: Scenario,
-  input: Input | undefined,
+  change: Change | undefined,
   flags: SimulateFlags,
   signal: AbortSignal,
 ): Promise<RunResult> {
-  const { workdir, seed, timeout: timeoutMs, report, output } = flags;
-  const cluster = { ...sandboxOptionsOf(scenario), ...(await clusterOfFlags(flags)) };
+  const { workdir, seed, timeout: timeoutMs, report, output, start } = flags;
+  const cluster = {
+    ...sandboxOptionsOf(scenario),
+    ...(await clusterOfFlags(flags)),
+    ...(start && { start: start.getTime() }),
+  };
   if (process.stderr.isTTY) say('Starting etcd, kube-apiserver, the controller and a daemon for each node');
   const sandbox = await startSandbox({ ...cluster, workdir, signal, onProgress: say });
   const live = showLive(sandbox);
@@ -103,15 +81,16 @@ async function run(
     if (output === 'text') printLines(lines);
   };
   try {
-    if (input) printInputProblems(input, sandbox);
+    if (change) printInputProblems(change, sandbox.pools);
     const result = await runScenario(sandbox, scenario, {
       seed,
       timeoutMs,
+      leftOut: change?.leftOut,
       onTitle: (title) => print([titleLine(title)]),
       onCheckpoint: (checkpoint) => print(checkpointLines(checkpoint)),
     });
     live.stop();
-    if (report) writeReport(report, sandbox, result, flags.showSecrets);
+    if (report) writeReport(report, sandbox, result, flags);
     return result;
   } finally {
     live.stop();
@@ -119,25 +98,22 @@ async function run(
   }
 }
 
-async function simulateScenario(name: string | undefined, flags: SimulateFlags): Promise<void> {
+async function simulateScenario(
+  name: string | undefined,
+  change: Change | undefined,
+  flags: SimulateFlags,
+): Promise<void> {
   const scenario = chooseScenario(name, flags);
-  const input = hasInput(flags) ? await readInput(flags) : undefined;
-  if (input) {
-    printDiagnostics(input.diagnostics);
-    if (input.diagnostics.some(isError)) {
-      process.exitCode = Exit.finding;
-      return;
-    }
-    scenario.steps = stepsWith(input, scenario, flags);
-  }
+  if (change) scenario.steps = stepsWith(change, scenario);
   if (flags.report) checkReportFile(flags.report);
-  const result = await interruptible((signal) => run(scenario, input, flags, signal));
+  const result = await interruptible((signal) => run(scenario, change, flags, signal));
   if (flags.output === 'json') printJson(result);
   else printLines(resultLines(result));
   if (result.passed) return;
   process.exitCode = Exit.finding;
   const [reason] = [
     ...result.violations.map(({ message }) => message),
+    ...result.leftOut,
     ...result.problems,
     ...result.checkpoints.flatMap(({ unmet }) => unmet),
   ];
@@ -145,7 +121,7 @@ async function simulateScenario(name: string | undefined, flags: SimulateFlags):
 }
 
 async function simulateChaos(runs: number, flags: SimulateFlags): Promise<void> {
-  const { seed: firstSeed, workdir, report, timeout: timeoutMs, output } = flags;
+  const { seed: firstSeed, workdir, report, timeout: timeoutMs, output, goodConfigs } = flags;
   const { nodes: workers } = await clusterOfFlags(flags);
   if (report) checkReportFile(report);
   const results = await interruptible((signal) =>
@@ -153,12 +129,13 @@ async function simulateChaos(runs: number, flags: SimulateFlags): Promise<void> 
       firstSeed,
       runs,
       workers,
+      goodConfigs,
       timeoutMs,
       sandbox: { workdir, signal, onProgress: say },
       onResult: (result, sandbox) => {
         if (output === 'text') printLines(chaosLines(result));
         if (report && (!result.passed || result.seed === firstSeed + runs - 1))
-          writeReport(report, sandbox, result, flags.showSecrets);
+          writeReport(report, sandbox, result, flags);
       },
     }),
   );
@@ -169,22 +146,36 @@ async function simulateChaos(runs: number, flags: SimulateFlags): Promise<void> 
   else if (!failed) printLines([`Passed: ${count(results.length, 'seed')}, with every promise kept and no node lost.`]);
   if (!failed) return;
   process.exitCode = Exit.finding;
-  const size = workers === undefined ? '' : ` --nodes ${workers}`;
+  const shape = `${workers === undefined ? '' : ` --nodes ${workers}`}${goodConfigs ? ' --good-configs' : ''}`;
   say(
-    `error: seed ${failed.seed} failed. For the same faults again: mcfg simulate --chaos 1 --seed ${failed.seed}${size}`,
+    `error: seed ${failed.seed} failed. For the same faults again: mcfg simulate --chaos 1 --seed ${failed.seed}${shape}`,
   );
 }
 
-async function simulateOnRealNodes(names: string | undefined, flags: SimulateFlags): Promise<void> {
-  const { workdir, output, timeout: timeoutMs } = flags;
-  const options = { workdir, timeoutMs, only: names?.split(','), say: (line: string) => printMessages([line]) };
+async function simulateOnRealNodes(
+  names: string | undefined,
+  change: Change | undefined,
+  flags: SimulateFlags,
+): Promise<void> {
+  const { workdir, output, timeout: timeoutMs, vm } = flags;
+  if (change && names) throw new UserError('on real nodes, give either scenarios or an input');
+  const { scenario: own, notShown = [] } = change ? rehearsalOf(change.objects, vm ? 'vm' : 'kind') : {};
+  const leftOut = change?.leftOut ?? [];
+  for (const part of notShown) say(`warning: left out: ${part}`);
+  const options = { workdir, timeoutMs, own, only: names?.split(','), say: (line: string) => printMessages([line]) };
   const result = await interruptible(async (signal) =>
-    flags.vm ? { scenarios: await runOnVms({ ...options, signal }) } : runOnKind({ ...options, signal }),
+    vm ? { scenarios: await runOnVms({ ...options, signal }) } : runOnKind({ ...options, signal }),
   );
   const failed = result.scenarios.filter(({ passed }) => !passed).length;
-  if (output === 'json') printJson({ passed: failed === 0, ...result });
-  else printLines([`${result.scenarios.length - failed} passed, ${failed} failed`]);
-  if (failed > 0) process.exitCode = Exit.finding;
+  const passed = failed + leftOut.length === 0;
+  const lines = [
+    ...notShown.map((part) => printable(`Not shown: ${part}`)),
+    `${result.scenarios.length - failed} passed, ${failed} failed`,
+  ];
+  if (output === 'json') printJson({ passed, ...result, notShown, leftOut });
+  else printLines(lines);
+  for (const reason of leftOut) say(`error: ${reason}`);
+  if (!passed) process.exitCode = Exit.finding;
 }
 
 function listScenarios({ output }: SimulateFlags): void {
@@ -197,7 +188,10 @@ function listScenarios({ output }: SimulateFlags): void {
 export async function simulate(scenario: string | undefined, flags: SimulateFlags): Promise<void> {
   const mode = (['list', 'chaos'] as const).find((name) => flags[name]);
   if (mode && scenario !== undefined) throw new UserError(`--${mode} cannot be used with a scenario`);
+  if (flags.goodConfigs && !flags.chaos) throw new UserError('--good-configs needs --chaos');
   if (flags.list) return listScenarios(flags);
-  if (flags.kind || flags.vm) return simulateOnRealNodes(scenario, flags);
-  return flags.chaos ? simulateChaos(flags.chaos, flags) : simulateScenario(scenario, flags);
+  if (flags.chaos) return simulateChaos(flags.chaos, flags);
+  const change = hasInput(flags) ? await readChange(flags) : undefined;
+  if (hasInput(flags) && !change) return;
+  return (flags.kind || flags.vm ? simulateOnRealNodes : simulateScenario)(scenario, change, flags);
 }

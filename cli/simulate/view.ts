@@ -2,6 +2,7 @@ import { createLogUpdate } from 'log-update';
 import { RULES } from '../../e2e/simulator/checker/violation.js';
 import type { ClusterNode } from '../../e2e/simulator/driver.js';
 import { PHASES, type Phase } from '../../e2e/simulator/history.js';
+import { finishText, lengthText, releaseText } from '../../e2e/simulator/report/words.js';
 import type { AnySandbox } from '../../e2e/simulator/sandbox.js';
 import type { Checkpoint, RunResult } from '../../e2e/simulator/scenario/summary.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
@@ -37,7 +38,7 @@ function liveLines({ pools, nodes, history }: AnySandbox, colours: Colours): str
     const members = nodes.filter((node) => poolOf.get(node) === pool.metadata.name);
     return members.length > 0 ? livePool(pool, members, colours) : [];
   });
-  return [...lines, colours.dim(`   ${Math.floor(history.now() / 1000)} s`)];
+  return [...lines, colours.dim(`   ${lengthText(history.now())}`)];
 }
 
 function capped(lines: string[], indent: string): string[] {
@@ -51,6 +52,7 @@ export function checkpointLines({
   converged,
   problems,
   unmet,
+  risks,
   touched,
   drains,
   reboots,
@@ -60,38 +62,44 @@ export function checkpointLines({
   const counts = `${count(touched, 'node')} given another config, ${count(drains, 'drain')}, ${count(reboots, 'reboot')}${services}`;
   const state = converged ? 'converged' : unmet.length > 0 ? 'stopped' : 'stopped, as expected';
   const mark = unmet.length > 0 ? colour.red('FAIL') : colour.green('ok  ');
-  return [`  ${mark} ${state}: ${counts}`, ...capped([...problems, ...unmet], '       ')];
+  return [
+    `  ${mark} ${state}: ${counts}`,
+    ...capped([...problems, ...unmet], '       '),
+    ...capped(risks, `  ${colour.yellow('risk')} `),
+  ];
 }
 
+/** Promises that held take one line in all. */
 function verdictLines({ violations }: RunResult): string[] {
-  return Object.entries(RULES).flatMap(([rule, promise]) => {
-    const broken = violations.filter((violation) => violation.rule === rule).map(({ message }) => message);
-    return [
-      `  ${broken.length > 0 ? colour.red('FAIL') : colour.green('ok  ')} ${promise}`,
-      ...capped(broken, '       '),
-    ];
+  const promises = Object.entries(RULES);
+  const broken = promises.flatMap(([rule, promise]) => {
+    const messages = violations.filter((violation) => violation.rule === rule).map(({ message }) => message);
+    return messages.length > 0 ? [[`  ${colour.red('FAIL')} ${promise}`, ...capped(messages, '       ')]] : [];
   });
+  const held = broken.length > 0 ? `The other ${promises.length - broken.length}` : `All ${promises.length}`;
+  return [...broken.flat(), `  ${colour.green('ok  ')} ${held} promises held`];
 }
 
 export function resultLines(result: RunResult): string[] {
-  const { pools, passed, converged, reboots, rolloutSeconds } = result;
+  const { pools, passed, converged, reboots, timeline } = result;
   const rows = pools
     .filter(({ nodes }) => nodes > 0)
     .map((pool) => [
       pool.name,
       `${pool.updated}/${pool.nodes}`,
       String(pool.reboots),
+      printable(releaseText(pool)) || '-',
       printable(pool.from) || '(none)',
       pool.to,
     ]);
-  const took = rolloutSeconds > 0 ? `; the last rollout took ${rolloutSeconds.toFixed(1)} s` : '';
   return [
     '',
-    ...table([['POOL', 'UPDATED', 'REBOOTS', 'FROM', 'TO'], ...rows]),
+    ...table([['POOL', 'UPDATED', 'REBOOTS', 'RELEASE', 'FROM', 'TO'], ...rows]),
     '',
     ...verdictLines(result),
     '',
-    `${passed ? colour.green('Passed') : colour.red('Failed')}: ${converged ? 'converged' : 'did not converge'}, with ${count(reboots, 'reboot')}${took}.`,
+    `${passed ? colour.green('Passed') : colour.red('Failed')}: ${converged ? 'converged' : 'did not converge'}, with ${count(reboots, 'reboot')}.`,
+    ...(timeline.nodes.length > 0 ? [finishText(timeline)] : []),
   ];
 }
 

@@ -41,7 +41,7 @@ export function runner({ prefix = [], env, signal }: RunnerOptions = {}): Runner
       const { stdout, stderr, exitCode } = await attempt(argv, input);
       if (exitCode === 0) return stdout;
       throw new UserError(
-        `\`${argv.join(' ')}\` failed: ${(stderr || stdout).split('\n').slice(-ERROR_LINES).join('\n')}`,
+        `\`${argv.join(' ')}\` failed: ${(stderr || stdout).split('\n').slice(-ERROR_LINES).join('\n  ')}`,
       );
     },
     follow(argv, onLine) {

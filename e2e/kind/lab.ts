@@ -23,6 +23,7 @@ const LAB_IMAGES = {
 
 async function checkMachine(workdir: string): Promise<void> {
   const needs = {
+    "a checkout of mcfg's repository": existsSync(packagePath('e2e/kind/lab')),
     'root on x86-64 Linux': process.platform === 'linux' && process.arch === 'x64' && process.getuid?.() === 0,
     "Debian's package sources": existsSync('/etc/apt/sources.list.d/debian.sources'),
     'cgroup v1': existsSync('/sys/fs/cgroup/memory/tasks'),

@@ -2,12 +2,18 @@ import { CONTROLLER_CONFIG_NAME, type ControllerConfig } from '../../shared/api/
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfig, MachineConfigSpec } from '../../shared/api/machine-config.js';
 import { API_VERSION, ControllerConfigAnnotation, ROLE_LABEL } from '../../shared/api/names.js';
+import { KUBELET_CONF, KUBELET_TYPE } from '../../shared/generators/kubelet/conf.js';
+import { POLICY_JSON } from '../../shared/generators/registries/policy.js';
+import { STORAGE_CONF } from '../../shared/generators/runtime.js';
 import { encodeDataUrl } from '../../shared/ignition/data-url.js';
+import { REGISTRIES_CONF } from '../../shared/update/registries.js';
+import { printYaml } from '../../shared/yaml/print.js';
 import { readManifests } from './control-plane/manifests.js';
 
 export interface ConfigSketch extends Omit<MachineConfigSpec, 'config'> {
   /** `worker` unless given. */
   role?: string;
+  annotations?: Record<string, string>;
   /** Text by path, each with mode 0644. */
   files?: Record<string, string>;
   /** As in Ignition's `systemd.units`. */
@@ -17,7 +23,7 @@ export interface ConfigSketch extends Omit<MachineConfigSpec, 'config'> {
 /** A spec 3 MachineConfig, in few words. */
 export function machineConfig(
   name: string,
-  { role = 'worker', files = {}, units, ...spec }: ConfigSketch = {},
+  { role = 'worker', annotations, files = {}, units, ...spec }: ConfigSketch = {},
 ): MachineConfig {
   const entries = Object.entries(files).map(([path, text]) => ({
     path,
@@ -29,7 +35,7 @@ export function machineConfig(
   return {
     apiVersion: API_VERSION,
     kind: 'MachineConfig',
-    metadata: { name, labels: { [ROLE_LABEL]: role } },
+    metadata: { name, labels: { [ROLE_LABEL]: role }, ...(annotations && { annotations }) },
     spec: { config, ...spec },
   };
 }
@@ -47,15 +53,33 @@ const CONTROLLER_CONFIG: ControllerConfig = {
   spec: { baseOSContainerImage: 'registry.example/os:base' },
 };
 
-/** What a cluster holds when no dump is given: the default pools, a ControllerConfig and a small config for each pool. */
-export function baseObjects(os = 'coreos'): KubeObject[] {
-  const configs = ['master', 'worker'].map((role) =>
-    machineConfig(`00-${role}`, { role, files: { '/etc/sandbox-role': `${role}\n` }, units: [BASE_UNIT] }),
-  );
+/** Small stand-ins for the files of OpenShift's base configs that KubeletConfigs, mirror sets and the like start from. */
+const COREOS_FILES = {
+  base: { [STORAGE_CONF]: '[storage]\ndriver = "overlay"\ngraphroot = "/var/lib/containers/storage"\n' },
+  kubelet: { [KUBELET_CONF]: printYaml({ ...KUBELET_TYPE, cgroupDriver: 'systemd', maxPods: 250 }) },
+  'container-runtime': {
+    [REGISTRIES_CONF]: 'unqualified-search-registries = ["registry.example"]\n',
+    [POLICY_JSON]: `${JSON.stringify({ default: [{ type: 'insecureAcceptAnything' }], transports: {} })}\n`,
+  },
+};
+
+/**
+ * What a cluster holds when no dump is given: the default pools, a ControllerConfig and small configs for each pool. A
+ * role whose `00-` config is among `given` has no other base config.
+ */
+export function baseObjects(os = 'coreos', given: KubeObject[] = []): KubeObject[] {
+  const isCoreOs = os === 'coreos';
+  const configs = ['master', 'worker'].flatMap((role) => {
+    const files = { '/etc/sandbox-role': `${role}\n`, ...(isCoreOs && COREOS_FILES.base) };
+    const base = machineConfig(`00-${role}`, { role, files, units: [BASE_UNIT] });
+    if (!isCoreOs || given.some(({ metadata }) => metadata.name === base.metadata.name)) return base;
+    const parts = ['kubelet', 'container-runtime'] as const;
+    return [base, ...parts.map((part) => machineConfig(`01-${role}-${part}`, { role, files: COREOS_FILES[part] }))];
+  });
   // Only CoreOS is booted from an image.
   return [
     ...readManifests('pools.yaml'),
-    os === 'coreos' ? CONTROLLER_CONFIG : { ...CONTROLLER_CONFIG, spec: {} },
+    isCoreOs ? CONTROLLER_CONFIG : { ...CONTROLLER_CONFIG, spec: {} },
     ...configs,
   ];
 }

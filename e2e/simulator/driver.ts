@@ -1,4 +1,5 @@
 /** What a sandbox needs of its nodes and their cluster, whether they are modelled, kind's containers or virtual machines. */
+import type { DaemonMetrics } from '../../daemon/metrics.js';
 import type { Node } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { annotationOf } from '../../shared/api/node-state.js';
@@ -54,7 +55,7 @@ export interface NodeDriver<Member extends ClusterNode = ClusterNode, Plane exte
   readonly containers?: PodSpec['containers'];
 }
 
-export type Impairment = 'partition' | 'notReady' | 'diskPressure';
+export type Impairment = 'partition' | 'notReady' | 'diskPressure' | 'podsNotReady';
 
 export interface BootFault {
   /** How long the boot takes. */
@@ -102,7 +103,8 @@ export abstract class ClusterNode {
   }
 
   get phase(): Phase {
-    return phaseOf(recordNode(this.object), this.poweredOff);
+    const node = this.world.observer.nodes.get(this.name);
+    return node ? phaseOf(recordNode(node), this.poweredOff) : 'not-ready';
   }
 
   /** Whether its daemon runs and can reach the API server. */
@@ -124,7 +126,9 @@ export abstract class ClusterNode {
   abstract stop(): Promise<void>;
 
   // Only modelled nodes have these.
+  declare readonly metrics?: DaemonMetrics;
   killDaemon?(options?: { downMs?: number }): Promise<void>;
+  deleteNode?(options?: { downMs?: number }): Promise<void>;
   impair?(impairment: Impairment): () => Promise<void>;
   spoilNextBoot?(fault: BootFault): void;
 

@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runDaemon } from '../../daemon/daemon.js';
 import type { Host, Run } from '../../daemon/host/host.js';
-import type { ConditionStatus } from '../../shared/api/kubernetes.js';
+import { DaemonMetrics } from '../../daemon/metrics.js';
+import type { ConditionStatus, Node } from '../../shared/api/kubernetes.js';
 import { isDone } from '../../shared/api/node-state.js';
 import { Nodes } from '../../shared/api/resources.js';
 import { messageOf } from '../../shared/errors.js';
@@ -29,8 +30,12 @@ export interface NodeParts {
   machine: Machine;
   /** The clock that the machine was given. */
   timers: Timers;
+  /** What its Node reports when the machine has booted this image. */
+  system: (image: string) => KubeletState['system'];
   pods: PodRunner;
   link: () => Link;
+  /** Creates the Node, and gets its daemon a token. */
+  register: (node: Node, state: KubeletState) => Promise<void>;
   daemonLog: Logger;
   bootMs: number;
   driftIntervalMs?: number;
@@ -44,14 +49,23 @@ const IMPAIRMENTS: Record<Impairment, string> = {
   partition: 'partitioned',
   notReady: 'kubelet NotReady',
   diskPressure: 'disk pressure',
+  podsNotReady: 'DaemonSet pods not ready',
 };
 
 /** What the kubelet of a running machine reports, given the faults among its kernel arguments. */
-export function kubeletState(machine: Machine, notReady: boolean): KubeletState {
+export function kubeletState(
+  { machine, system }: Pick<NodeParts, 'machine' | 'system'>,
+  notReady: boolean,
+): KubeletState {
   const has = (fault: string): boolean => machine.bootedKernelArguments().includes(`sim.fault=${fault}`);
   const heard: ConditionStatus = notReady || has('not-ready') ? 'False' : 'True';
   const bootId = readFileSync(join(machine.root, 'proc/sys/kernel/random/boot_id'), 'utf8').trim();
-  return { ready: has('no-network') ? 'Unknown' : heard, bootId, daemonSetPodsCrash: has('crashing-pod') };
+  return {
+    ready: has('no-network') ? 'Unknown' : heard,
+    bootId,
+    daemonSetPodsCrash: has('crashing-pod'),
+    system: system(machine.bootedImage()),
+  };
 }
 
 /** A modelled machine and kubelet, with a real daemon. */
@@ -59,6 +73,7 @@ export class SimulatedNode extends ClusterNode {
   /** The directory that is the node's `/`. */
   readonly root: string;
   readonly machine: Machine;
+  override readonly metrics = new DaemonMetrics();
   /** Set by `edit`, until `settle` has seen the daemon notice. */
   editedByHand = false;
   private readonly parts: NodeParts;
@@ -66,7 +81,12 @@ export class SimulatedNode extends ClusterNode {
   private readonly daemon: Component;
   private booted: KubeletState;
   private stopped = false;
-  private readonly impairments: Record<Impairment, number> = { partition: 0, notReady: 0, diskPressure: 0 };
+  private readonly impairments: Record<Impairment, number> = {
+    partition: 0,
+    notReady: 0,
+    diskPressure: 0,
+    podsNotReady: 0,
+  };
   private daemonHeld: boolean;
   private nextBoot: BootFault = {};
   /** For a boot or an outage, which holds up the transitions after it. */
@@ -83,7 +103,7 @@ export class SimulatedNode extends ClusterNode {
     this.downtime = new Timers(world.clock);
     this.daemonHeld = parts.failure !== undefined;
     if (parts.failure) this.releaseDaemonOnRemedy(parts.failure);
-    this.booted = kubeletState(machine, parts.notReady);
+    this.booted = kubeletState(parts, parts.notReady);
     this.kubelet = new Kubelet(world, parts.pods, name, this.booted);
     this.daemon = new Component({
       name: `the daemon of ${name}`,
@@ -99,7 +119,7 @@ export class SimulatedNode extends ClusterNode {
           driftIntervalMs,
           clock: world.clock,
         };
-        return { ended: runDaemon(options), kill };
+        return { ended: runDaemon({ ...options, onReport: (report) => this.metrics.record(report) }), kill };
       },
     });
   }
@@ -160,6 +180,22 @@ export class SimulatedNode extends ClusterNode {
     });
   }
 
+  /** Deletes the Node while the machine runs. Its pods go with it, and its kubelet then registers with labels alone. */
+  override deleteNode({ downMs = 0 }: { downMs?: number } = {}): Promise<void> {
+    return this.inTurn(async () => {
+      const { admin, observer, signal } = this.world;
+      const { name, labels } = this.object.metadata;
+      this.fault('Node deleted');
+      await this.daemon.kill();
+      await persist(this.world, () => admin.delete(Nodes, name));
+      await observer.nodes.until(() => !observer.nodes.get(name));
+      await this.downtime.sleep(downMs, signal);
+      await this.parts.register({ metadata: { name, labels } }, this.kubelet.posted);
+      await observer.nodes.until(() => observer.nodes.get(name));
+      await this.resume();
+    });
+  }
+
   /** Cuts the node off from the API server until the returned function is called. */
   partition(): () => Promise<void> {
     return this.impair('partition');
@@ -202,7 +238,7 @@ export class SimulatedNode extends ClusterNode {
       type: 'reboot',
       node: this.name,
       by: 'guard',
-      cordoned: this.object.spec?.unschedulable === true,
+      cordoned: this.world.observer.nodes.get(this.name)?.spec?.unschedulable === true,
       pods: [],
     });
   }
@@ -271,7 +307,7 @@ export class SimulatedNode extends ClusterNode {
       this.fault('the boot hangs');
       return this.kubelet.report({ ...this.booted, ready: 'Unknown' });
     }
-    this.booted = kubeletState(this.machine, false);
+    this.booted = kubeletState(this.parts, false);
     this.poweredOff = false;
     history.record({ type: 'boot', node: this.name });
     await this.resume();
@@ -297,12 +333,13 @@ export class SimulatedNode extends ClusterNode {
 
   private async resume(): Promise<void> {
     if (this.poweredOff) return;
-    const { partition, notReady, diskPressure } = this.impairments;
+    const { partition, notReady, diskPressure, podsNotReady } = this.impairments;
     const heard = notReady > 0 && this.booted.ready === 'True' ? 'False' : this.booted.ready;
     await this.kubelet.report({
       ...this.booted,
       ready: partition > 0 ? 'Unknown' : heard,
       diskPressure: diskPressure > 0,
+      daemonSetPodsCrash: this.booted.daemonSetPodsCrash || podsNotReady > 0,
     });
     this.startDaemon();
   }

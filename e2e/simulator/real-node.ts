@@ -30,10 +30,12 @@ export interface RealMachine {
   canLogIn?(user: string): Promise<boolean>;
 }
 
-const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+export function shellWord(text: string): string {
+  return /^[\w./@:+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
 
 function writeCommand(path: string, contents: Buffer | string): string {
-  return `mkdir -p ${quoted(posix.dirname(path))}; echo ${Buffer.from(contents).toString('base64')} | base64 -d >${quoted(path)}`;
+  return `mkdir -p ${shellWord(posix.dirname(path))}; echo ${Buffer.from(contents).toString('base64')} | base64 -d >${shellWord(path)}`;
 }
 
 /** Leaves a disk as upstream's daemon would have, on a config that has no OS settings or keys. */
@@ -41,11 +43,11 @@ function installScript(config: MachineConfig): string {
   const { entries, enabled } = declaredBy(config);
   const writes = [...entries].map(([path, entry]) => {
     if (entry.kind === 'link')
-      return `mkdir -p ${quoted(posix.dirname(path))}; ln ${entry.hard ? '-f' : '-sfn'} -- ${quoted(entry.target)} ${quoted(path)}`;
-    const make = entry.kind === 'file' ? writeCommand(path, entry.contents) : `mkdir -p ${quoted(path)}`;
-    return `${make}; chmod ${entry.mode.toString(8)} ${quoted(path)}`;
+      return `mkdir -p ${shellWord(posix.dirname(path))}; ln ${entry.hard ? '-f' : '-sfn'} -- ${shellWord(entry.target)} ${shellWord(path)}`;
+    const make = entry.kind === 'file' ? writeCommand(path, entry.contents) : `mkdir -p ${shellWord(path)}`;
+    return `${make}; chmod ${entry.mode.toString(8)} ${shellWord(path)}`;
   });
-  const units = [...enabled].map(([unit, on]) => `systemctl ${on ? 'enable' : 'disable'} -- ${quoted(unit)}`);
+  const units = [...enabled].map(([unit, on]) => `systemctl ${on ? 'enable' : 'disable'} -- ${shellWord(unit)}`);
   return [
     ...writes,
     ...units,
@@ -121,22 +123,22 @@ export class RealNode extends ClusterNode {
 
   async disk(configs: MachineConfig[]): Promise<NodeDisk> {
     const paths = pathsToCompare(configs);
-    const script = [LOOK, 'cat /proc/cmdline', ...paths.map((path) => `look ${quoted(path)}`)];
+    const script = [LOOK, 'cat /proc/cmdline', ...paths.map((path) => `look ${shellWord(path)}`)];
     const [commandLine = '', ...lines] = (await this.output(script.join('\n'))).split('\n');
     const found = new Map(paths.map((path, index) => [path, parseLook(lines[index])]));
     return { look: (path) => found.get(path), bootedKernelArguments: splitArguments(commandLine), bootedImage: '' };
   }
 
   async read(path: string): Promise<string | undefined> {
-    const { stdout, exitCode } = await this.run(`base64 -w0 ${quoted(path)}`);
+    const { stdout, exitCode } = await this.run(`base64 -w0 ${shellWord(path)}`);
     return exitCode === 0 ? Buffer.from(stdout, 'base64').toString() : undefined;
   }
 
   async edit(path: string, { contents, mode, remove }: HandEdit): Promise<void> {
     const commands = [
-      remove && `rm ${quoted(path)}`,
+      remove && `rm ${shellWord(path)}`,
       contents !== undefined && writeCommand(path, contents),
-      mode !== undefined && `chmod ${mode.toString(8)} ${quoted(path)}`,
+      mode !== undefined && `chmod ${mode.toString(8)} ${shellWord(path)}`,
     ];
     await this.output(commands.filter(Boolean).join('\n'));
     this.fault(`${path} edited by hand`);

@@ -1,19 +1,27 @@
 import { setMaxListeners } from 'node:events';
 import { runController } from '../../controller/controller.js';
+import { controllerMetrics } from '../../controller/metrics.js';
 import { isLoopback } from '../../controller/release/http.js';
+import type { ControllerReport } from '../../controller/report.js';
 import { LEASE_NAME } from '../../shared/api/installation.js';
-import type { KubeObject } from '../../shared/api/kubernetes.js';
+import type { KubeObject, Node } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { NAMESPACE, PoolAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Leases, MachineConfigNodes, Nodes, Pools } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
+import { isGeneratorObject, labelOf } from '../../shared/generators/objects.js';
+import { listSome } from '../../shared/generators/report.js';
+import { summaryOf } from '../../shared/generators/status.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
+import { registryOf } from '../../shared/runtime/metrics.js';
 import { inParallel } from '../../shared/runtime/parallel.js';
 import { check } from './checker/check.js';
 import type { Violation } from './checker/violation.js';
+import { desiredHealthy, podsUnder } from './cluster/budgets.js';
 import { createDaemonSet } from './cluster/daemon-sets.js';
+import { isEvictable, keyOf } from './cluster/pod.js';
 import { Workloads } from './cluster/workloads.js';
 import type { ControlPlane } from './control-plane/control-plane.js';
 import type { Cluster, ClusterNode, NodeDriver, Site } from './driver.js';
@@ -26,7 +34,7 @@ import { listIfServed, persist, type World } from './harness/world.js';
 import { History } from './history.js';
 import { Network, type RequestCounts } from './network.js';
 import type { SimulatedNode } from './node.js';
-import { type Outcome, type SettleOptions, settle } from './settle.js';
+import { generationOf, type Outcome, type SettleOptions, settle } from './settle.js';
 import {
   type Blueprint,
   type ClusterSpec,
@@ -36,6 +44,7 @@ import {
 } from './setup/blueprint.js';
 import { type ModelledOptions, modelledDriver } from './setup/modelled-driver.js';
 
+const SHORT_SOAK = { soakMs: 100 };
 const PARALLEL_STARTS = 16;
 const LEASE_SECONDS = 365 * 24 * 3600;
 
@@ -48,6 +57,8 @@ export interface SandboxOptions extends ClusterSpec, ModelledOptions {
   start?: number;
   /** True waits out soaks, boots and timeouts. Otherwise `settle` skips the time in which nothing can happen. */
   realTime?: boolean;
+  /** For pools that set neither. Unless this is given, the soak is short, so that it need not be skipped. */
+  defaults?: { soakMs?: number; healthTimeoutMs?: number };
   /** False returns as soon as everything runs. */
   settle?: boolean;
   /** Interrupts the start, and any wait later on. `stop` must still be called. */
@@ -84,6 +95,7 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
   private readonly skips: boolean;
   private readonly os: ClusterSpec['os'];
   private controller: Component | undefined;
+  private report: ControllerReport | undefined;
   private stopped: Promise<void> | undefined;
 
   private constructor(
@@ -174,6 +186,10 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
     return this.world.observer.archive.get(name);
   }
 
+  onNodeChange(listener: (now: Node | undefined, before: Node | undefined) => void): void {
+    this.world.observer.nodes.onChange(listener);
+  }
+
   /** Creates or updates objects. Several arrive together, so that no rollout starts from only some of them. */
   async apply(...objects: KubeObject[]): Promise<void> {
     await this.store.prepareFor(objects);
@@ -187,16 +203,22 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
     }
   }
 
-  /** Deletes a MachineConfig, or with `Kind/name` an object of another kind. */
+  /** Deletes a MachineConfig, or with `Kind/name` or `Kind/namespace/name` an object of any kind. */
   async delete(name: string): Promise<void> {
     await this.store.delete(name);
     this.changed(`delete ${name}`);
   }
 
+  /** Writes an object again as it was applied, as `kubectl replace` does. `recreate` deletes it first. */
+  async replace(name: string, options?: { recreate?: boolean }): Promise<void> {
+    await this.store.replace(name, options);
+    this.changed(`${options?.recreate ? 'recreate' : 'replace'} ${name}`);
+  }
+
   /** A merge patch of the pool's spec: null removes a field. */
   async patchPool(name: string, spec: object): Promise<void> {
     await this.store.patch(Pools, name, { spec });
-    this.changed(`change pool ${name}`);
+    this.changed(`set ${JSON.stringify(spec)} on pool ${name}`);
   }
 
   /** A merge patch, for a node's labels, annotations or `spec.unschedulable`. */
@@ -225,8 +247,9 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
     await nodes.until(() => !nodes.get(name));
   }
 
-  /** Lifts the pool's halt, if it has one, as `mcfg rollout resume` does. */
+  /** Lifts the pool's pause and its halt, as `mcfg rollout resume` does. */
   async resumePool(name: string): Promise<void> {
+    if (this.pool(name).spec.paused) await this.patchPool(name, { paused: false });
     const since = this.pool(name).status?.halt?.since;
     if (since)
       await this.store.patch(Pools, name, { metadata: { annotations: { [PoolAnnotation.resumeHalt]: since } } });
@@ -251,6 +274,31 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
     await slept;
   }
 
+  /** Why nothing was generated from some of these objects, such as a KubeletConfig that the controller refuses. */
+  async refusalsOf(objects: KubeObject[]): Promise<string[]> {
+    const labels = new Set(objects.filter(isGeneratorObject).map(labelOf));
+    const { results = [] } = labels.size > 0 ? await generationOf(this.world) : {};
+    return results
+      .filter(({ object, state }) => labels.has(labelOf(object)) && state !== 'Generated' && state !== 'Deleted')
+      .map((result) => `${labelOf(result.object)} is not in force (${result.state}): ${summaryOf(result)}`);
+  }
+
+  /** The budgets that allow no eviction from a node that is still to be updated, even one of a paused pool. */
+  risks(): string[] {
+    const { observer } = this.world;
+    const waiting = (name = ''): string | undefined => {
+      const node = this.machines.get(name);
+      return node?.pool && node.currentConfig !== this.pool(node.pool).spec.configuration?.name ? node.pool : undefined;
+    };
+    return observer.budgets.list().flatMap((budget) => {
+      const pods = podsUnder(budget, observer.podsIn(budget.metadata.namespace)).filter(isEvictable);
+      const nodes = [...new Set(pods.map((pod) => pod.spec?.nodeName ?? ''))].filter(waiting).sort();
+      if (nodes.length === 0 || desiredHealthy(budget, pods.length) < pods.length) return [];
+      const pools = [...new Set(nodes.map(waiting))].join(' and ');
+      return `the budget ${keyOf(budget)} allows no eviction, so it will block a drain of ${listSome(nodes)} in pool ${pools}`;
+    });
+  }
+
   /** The promises that were broken so far. Call it on a settled cluster. */
   async judge(): Promise<Violation[]> {
     const { archive } = this.world.observer;
@@ -272,6 +320,12 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
   /** What the controller and the daemons have asked of the API server, in all or since an earlier answer. */
   requests(since?: RequestCounts): RequestCounts {
     return this.network.requests(since);
+  }
+
+  /** The controller's metrics, or those of a node's daemon, as Prometheus would scrape them. */
+  metrics(node?: string): Promise<string> {
+    const metrics = node === undefined ? controllerMetrics(() => this.report) : this.node(node).metrics?.list();
+    return registryOf(metrics ?? []).metrics();
   }
 
   /** Puts a pod on the node under a budget that allows no eviction, until the returned function is called. */
@@ -340,7 +394,7 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
     await driver.deploy?.(site);
     for (const name of options.daemonSets ?? []) await createDaemonSet(world, name, driver.containers);
     for (const workload of options.workloads ?? []) await this.workloads.add(workload);
-    if (controller) await this.launchController(controller);
+    if (controller) await this.launchController(controller, options.defaults);
     await inParallel(this.nodes, PARALLEL_STARTS, (node) => node.start());
   }
 
@@ -354,15 +408,31 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
     }
   }
 
-  private async launchController(run: typeof runController): Promise<void> {
+  private async launchController(
+    run: typeof runController,
+    defaults: SandboxOptions['defaults'] = SHORT_SOAK,
+  ): Promise<void> {
     const token = await this.controlPlane.tokenFor('machine-config-controller');
     this.controller = new Component({
       name: 'the controller',
       history: this.history,
       link: () => this.network.link('controller', token),
-      launch: (launch) => ({
-        ended: run({ ...launch, clock: this.clock, log: this.logs.controller, mayReach: isLoopback }),
-      }),
+      launch: (launch) => {
+        const onSynced = (report: ControllerReport): void => {
+          this.report = report;
+          launch.onSynced();
+        };
+        return {
+          ended: run({
+            ...launch,
+            ...{ defaults },
+            onSynced,
+            clock: this.clock,
+            log: this.logs.controller,
+            mayReach: isLoopback,
+          }),
+        };
+      },
     });
     this.changed('start the controller');
     await this.startController();

@@ -11,7 +11,7 @@ import {
   Pools,
   type Resource,
 } from '../../shared/api/resources.js';
-import { generateConfigs } from '../../shared/generators/generate.js';
+import { type Generation, generateConfigs } from '../../shared/generators/generate.js';
 import { GENERATOR_KEYS } from '../../shared/generators/objects.js';
 import type { NodeView } from '../../shared/pool/node.js';
 import { sleep } from '../../shared/runtime/backoff.js';
@@ -85,18 +85,22 @@ function hasReported({ desired, done, degraded }: NodeView, report: MachineConfi
   return degraded === (findCondition(report, 'NodeDegraded')?.status === 'True');
 }
 
-/** Whether the stored configs are those that the generators make of the cluster's objects. */
-async function isGenerated(world: World): Promise<boolean> {
+/** What the generators make of the cluster's objects. */
+export async function generationOf(world: World): Promise<Generation> {
   const { observer } = world;
   const served = await Promise.all(GENERATOR_KEYS.map((key) => listIfServed(world, KINDS[key])));
-  const configs = observer.configs.list();
-  const wanted = generateConfigs({
+  return generateConfigs({
     pools: observer.pools.list(),
-    configs,
+    configs: observer.configs.list(),
     objects: served.flatMap((objects) => objects ?? []),
     listed: GENERATOR_KEYS.filter((_, index) => served[index]).map((key) => KINDS[key].kind),
     releaseImage: observer.controllerConfigs.get(CONTROLLER_CONFIG_NAME)?.spec?.releaseImage,
-  }).configs;
+  });
+}
+
+async function isGenerated(world: World): Promise<boolean> {
+  const { configs: wanted } = await generationOf(world);
+  const configs = world.observer.configs.list();
   return wanted.length === configs.length && wanted.every((config) => configs.includes(config));
 }
 

@@ -12,19 +12,25 @@ export interface KubeletState {
   bootId: string;
   daemonSetPodsCrash: boolean;
   diskPressure?: boolean;
+  /** For the Node's `nodeInfo`. */
+  system: { osImage: string; kubeletVersion: string };
 }
 
 const READY_REASONS = { True: 'KubeletReady', False: 'KubeletNotReady', Unknown: 'NodeStatusUnknown' } as const;
 
-export function nodeStatus({ ready, bootId, diskPressure }: KubeletState, clock: Clock): NonNullable<Node['status']> {
+export function nodeStatus(
+  { ready, bootId, diskPressure, system }: KubeletState,
+  clock: Clock,
+): NonNullable<Node['status']> {
   const condition = {
     type: 'Ready',
     status: ready,
     reason: READY_REASONS[ready],
     lastTransitionTime: timestamp(new Date(clock.now())),
   };
+  const nodeInfo = { bootID: bootId, operatingSystem: 'linux', ...system };
   const pressure = { ...condition, type: 'DiskPressure', status: 'True', reason: 'KubeletHasDiskPressure' } as const;
-  return { conditions: diskPressure ? [condition, pressure] : [condition], nodeInfo: { bootID: bootId } };
+  return { conditions: diskPressure ? [condition, pressure] : [condition], nodeInfo };
 }
 
 /** Reports one node's state when it changes. It sends no heartbeats, since nothing here counts them. */
@@ -32,7 +38,7 @@ export class Kubelet {
   private readonly world: World;
   private readonly pods: PodRunner;
   private readonly name: string;
-  private posted: KubeletState;
+  posted: KubeletState;
 
   /** `registered` is the state that the Node was created with. */
   constructor(world: World, pods: PodRunner, name: string, registered: KubeletState) {
@@ -44,9 +50,9 @@ export class Kubelet {
 
   async report(state: KubeletState): Promise<void> {
     // A kubelet that nobody hears from cannot tell of its new boot.
-    const bootId = state.ready === 'Unknown' ? this.posted.bootId : state.bootId;
+    const { bootId, system } = state.ready === 'Unknown' ? this.posted : state;
     const summary = (of: KubeletState): string => `${of.ready} ${of.bootId} ${Boolean(of.diskPressure)}`;
-    if (summary({ ...state, bootId }) !== summary(this.posted)) await this.post({ ...state, bootId });
+    if (summary({ ...state, bootId }) !== summary(this.posted)) await this.post({ ...state, bootId, system });
     const podsReady = state.ready === 'True';
     const daemonSetPodsReady = podsReady && !state.daemonSetPodsCrash;
     await this.pods.setHosting(this.name, { reachable: state.ready !== 'Unknown', podsReady, daemonSetPodsReady });

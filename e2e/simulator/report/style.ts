@@ -19,7 +19,14 @@ code, pre { font: 12px/1.5 ui-monospace, monospace; }
 #verdicts > li { padding-left: 22px; }
 li b { display: inline-block; width: 22px; margin-left: -22px; }
 .columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); gap: 0 32px; }
-.log time { display: inline-block; width: 56px; color: var(--muted); font-variant-numeric: tabular-nums; }
+.finish { margin: 10px 0; font-size: 16px; font-weight: 600; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: 2px 28px 2px 0; text-align: left; }
+th { color: var(--muted); font-weight: normal; }
+#risks { padding-left: 20px; list-style: disc; }
+summary { margin-top: 12px; cursor: pointer; }
+.log li { display: flex; gap: 12px; }
+.log time { flex: none; min-width: 9em; color: var(--muted); font-variant-numeric: tabular-nums; }
 
 .draining { --colour: #e9a820; }
 .blocked { --colour: #b3560f; }
@@ -27,6 +34,9 @@ li b { display: inline-block; width: 22px; margin-left: -22px; }
 .rebooting { --colour: #7a4bd0; }
 .checking { --colour: #19b1c4; }
 .soaking { --colour: #63bf7b; }
+.paused { --colour: #b9a58c; }
+.window { --colour: #a5d8ea; }
+.waiting { --colour: #e5cf7a; }
 .degraded { --colour: #dc3545; }
 .not-ready { --colour: #8a94a3; }
 .unavailable { --colour: #c9ced6; }
@@ -43,6 +53,8 @@ li b { display: inline-block; width: 22px; margin-left: -22px; }
 .span { position: absolute; height: 100%; min-width: 2px; background: var(--colour); }
 .span.rebooting { z-index: 1; }
 .mark { position: absolute; z-index: 2; top: 4px; width: 10px; height: 10px; margin-left: -5px; background: var(--colour); }
+.pace { height: 14px; color: var(--muted); }
+.pace .label { line-height: 14px; }
 .node .mark { top: -3px; }
 .crowded .node { height: 3px; margin: 0; }
 .crowded .node .label { visibility: hidden; }

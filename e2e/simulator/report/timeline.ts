@@ -1,16 +1,20 @@
 /** The history as spans and levels over time, ready to draw. */
 
 import { findCondition } from '../../../shared/api/kubernetes.js';
+import type { MaintenanceWindow } from '../../../shared/api/pool.js';
+import { closedUntil } from '../../../shared/rollout/windows.js';
 import { nodesIn, spareMasters } from '../checker/policy.js';
 import { isOutOfService, isTaken, Replay, saysDone } from '../checker/replay.js';
-import { type HistoryEvent, type Phase, phaseOf, type RecordedNode } from '../history.js';
+import { type EventOf, eventsOf, type HistoryEvent, type Phase, phaseOf, type RecordedNode } from '../history.js';
+import { waitsOf } from '../scenario/timeline.js';
 
-export type Activity = Phase | 'soaking';
+export type Activity = Phase | 'soaking' | 'paused' | 'window' | 'waiting';
 
 export interface Span {
   activity: Activity;
   from: number;
   to: number;
+  detail?: string;
 }
 
 /** From `at` until the next level. */
@@ -26,6 +30,8 @@ export interface Level {
 export interface PoolTimeline {
   name: string;
   nodes: { name: string; spans: Span[] }[];
+  /** The pool's open windows, pauses and waits. */
+  pace: Span[];
   levels: Level[];
 }
 
@@ -83,7 +89,47 @@ class TimelineBuilder {
   }
 }
 
-export function poolTimelines(events: readonly HistoryEvent[], end: number): PoolTimeline[] {
+const MINUTE_MS = 60_000;
+
+/** Windows open and close on whole minutes. */
+function openWindows(windows: MaintenanceWindow[], origin: number, from: number, to: number): Span[] {
+  const spans: Span[] = [];
+  const opensAt = (at: number): number => (closedUntil(windows, new Date(origin + at)) ?? origin + at) - origin;
+  for (let opens = opensAt(from); opens < to; ) {
+    let closes = opens - ((origin + opens) % MINUTE_MS) + MINUTE_MS;
+    while (closes < to && opensAt(closes) === closes) closes += MINUTE_MS;
+    spans.push({ activity: 'window', detail: 'window open', from: opens, to: Math.min(closes, to) });
+    opens = opensAt(closes);
+  }
+  return spans;
+}
+
+function paceOf(events: readonly HistoryEvent[], pool: string, origin: number, end: number): Span[] {
+  const settingsOf = ({ facts }: EventOf<'pool'>): string => JSON.stringify([facts?.paused, facts?.rollout]);
+  const changes = eventsOf(events, 'pool')
+    .filter((event) => event.pool === pool)
+    .filter((event, index, all) => index === 0 || settingsOf(event) !== settingsOf(all[index - 1] ?? event));
+  const set = changes.flatMap(({ at: from, facts }, index): Span[] => {
+    const [to, windows = []] = [changes[index + 1]?.at ?? end, facts?.rollout?.maintenanceWindows];
+    const open = windows.length > 0 ? openWindows(windows, origin, from, to) : [];
+    return facts?.paused ? [...open, { activity: 'paused', from, to }] : open;
+  });
+  const waits = waitsOf(events).filter(
+    (wait) => wait.pool === pool && !['Paused', 'OutsideWindow'].includes(wait.reason),
+  );
+  const waited = waits.map(
+    ({ reason, start: from, end: to = end }): Span => ({
+      activity: reason === 'Soaking' ? 'soaking' : 'waiting',
+      detail: reason,
+      from,
+      to,
+    }),
+  );
+  return [...set, ...waited];
+}
+
+/** `origin` is when the history began, in epoch milliseconds. */
+export function poolTimelines(events: readonly HistoryEvent[], origin: number, end: number): PoolTimeline[] {
   const builder = new TimelineBuilder(end);
   for (const event of events) builder.add(event);
   const { replay, spans, levels } = builder;
@@ -91,6 +137,7 @@ export function poolTimelines(events: readonly HistoryEvent[], end: number): Poo
     .sort()
     .map((name) => ({
       name,
+      pace: paceOf(events, name, origin, end),
       levels: levels.get(name) ?? [],
       nodes: replay
         .members(name)

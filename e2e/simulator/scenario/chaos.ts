@@ -26,17 +26,21 @@ const INFRA: MachineConfigPool = {
 };
 
 // In a merge patch, null removes what the seed before set.
-const PLAIN = { steps: [], soak: '0s', healthTimeout: null, onFailure: 'Halt', drift: 'Repair' };
+const DEFAULTS = { steps: null, soak: null, healthTimeout: null, onFailure: null, drift: 'Repair' };
+/** Shorter than a slow boot, so that a good config can halt its pool. */
+const HASTY = '5m';
 const ROLLOUTS = [
   null,
-  PLAIN,
-  { ...PLAIN, steps: [1], soak: '300ms' },
-  { ...PLAIN, healthTimeout: '10m' },
-  { ...PLAIN, steps: [1, '50%'], healthTimeout: '10m', onFailure: 'Revert' },
-  // Short enough to pass within a run, so that pools halt.
-  { ...PLAIN, steps: [1], healthTimeout: '1s' },
-  { ...PLAIN, healthTimeout: '2s', onFailure: 'Revert' },
+  DEFAULTS,
+  { ...DEFAULTS, steps: [], soak: '0s', healthTimeout: '0s', onFailure: 'Halt' },
+  { ...DEFAULTS, steps: [], healthTimeout: '30m', onFailure: 'Halt' },
+  { ...DEFAULTS, steps: [1], soak: '300ms' },
+  { ...DEFAULTS, steps: [1, '50%'], soak: '10m', healthTimeout: '30m', onFailure: 'Revert' },
+  { ...DEFAULTS, steps: [1], healthTimeout: HASTY, onFailure: 'Halt' },
+  { ...DEFAULTS, healthTimeout: HASTY, onFailure: 'Revert' },
 ];
+/** A config cannot be told from these, so its pool may rightly halt. A person then resumes it. */
+const LOOKS_LIKE_HARM: Fault['type'][] = ['notReady', 'diskPressure', 'failedBoot', 'nodeDeleted'];
 const BUDGETS = [1, 1, 2, 3, '50%'];
 /** Open for one minute a week. */
 const CLOSED_WINDOW = [{ days: ['Sun'], start: '03:07', end: '03:08' }];
@@ -108,9 +112,12 @@ class Draw {
     const windows = (maintenanceWindows: object | null): Step => patchPool(pool, { rollout: { maintenanceWindows } });
     const actions: (() => Disturbance)[] = [
       () => [this.change()],
+      () => [this.inSoak(this.change())],
+      () => [{ replace: random.pick([`MachineConfigPool/${pool}`, `00-${role}`]) }],
+      () => [{ recreate: random.pick([`MachineConfigPool/${pool}`, `00-${role}`]) }],
       () => [{ apply: [{ name, role: pool, ...random.pick(BAD_CONFIGS) }] }, { delete: name }],
       () => [{ apply: [{ name, role, files: { [`/etc/${name}`]: 'x' } }] }, { delete: name }],
-      () => [patchPool(pool, { paused: true }), patchPool(pool, { paused: false })],
+      () => [{ pause: pool }, patchPool(pool, { paused: false })],
       () => [windows(CLOSED_WINDOW), windows(null)],
       () => [patchPool(pool, { maxUnavailable: random.pick(BUDGETS) })],
       () => [{ cordon: node }, { uncordon: node }],
@@ -125,6 +132,28 @@ class Draw {
     return random.pick([true, false]) ? random.pick(actions)() : this.fault(node);
   }
 
+  /** What real fleets do in a rollout of a good config. None of it may halt a pool. */
+  mishaps(): Step[] {
+    const { random } = this;
+    const node = (): string => random.pick([...this.nodes.keys()]);
+    const slowBoots = Array.from({ length: random.between(1, 3) }, () => ({ fault: this.slowBoot(node()) }));
+    const flaps = Array.from({ length: random.between(2, 6) }, (): Step => {
+      const after = random.pick([`${random.between(0, 400)}ms`, `${random.between(20, 120)}s`]);
+      return { after, fault: { type: 'podsNotReady', node: node(), for: `${random.between(1, 15)}s` } };
+    });
+    const second = random.pick([[], [this.inSoak(this.change())]]);
+    return [...slowBoots, this.change(), ...flaps.toSpliced(random.between(0, 2), 0, ...second)];
+  }
+
+  /** The clock jumps only once the canary is back, so this falls within the default soak. */
+  private inSoak(step: Step): Step {
+    return { after: `${this.random.between(20, 100)}s`, ...step };
+  }
+
+  private slowBoot(node: string): Fault {
+    return { type: 'slowBoot', node, for: `${this.random.between(1, 20)}m` };
+  }
+
   private fault(node: string): Disturbance {
     const { random } = this;
     // Starting the API server again costs as much CPU as the rest of a seed, so it is rare.
@@ -132,6 +161,7 @@ class Draw {
     const type = random.between(1, 40) === 1 ? 'apiServerRestart' : random.pick(common);
     if (type === 'handEdit')
       return [{ fault: { type, node, path: '/etc/sandbox-role', contents: 'edited by hand\n' } }, { repair: node }];
+    if (type === 'slowBoot') return [{ fault: this.slowBoot(node) }];
     const fault: Fault = { type };
     if (NODE_FAULTS.some((name) => name === type)) fault.node = node;
     if (type !== 'failedBoot') fault.for = `${random.between(0, 1500)}ms`;
@@ -139,19 +169,34 @@ class Draw {
   }
 }
 
-export function chaosScenario(seed: number, workers = WORKERS): Scenario {
-  const random = new Random(seed);
-  const draw = new Draw(random, seed, workers);
-  const rollouts = new Map(draw.pools.map((pool) => [pool, random.pick(ROLLOUTS)]));
-  const settings = [...rollouts].map(([pool, rollout]) =>
-    patchPool(pool, { maxUnavailable: random.pick(BUDGETS), rollout }),
-  );
-  const hasty = draw.pools.filter((pool) => rollouts.get(pool)?.healthTimeout?.endsWith('s'));
+const later = (random: Random, step: Step, most: number): Step => ({ after: `${random.between(0, most)}ms`, ...step });
+
+function anyTrouble(draw: Draw, random: Random): Step[] {
+  const rollouts = draw.pools.map((pool) => ({ pool, rollout: random.pick(ROLLOUTS) }));
   const change = draw.change();
   const disturbances = Array.from({ length: random.between(3, 6) }, () => draw.disturbance());
-  const later = (step: Step, most: number): Step => ({ after: `${random.between(0, most)}ms`, ...step });
-  const troubles = disturbances.map(([step]) => later(step, 400));
-  const undoing = disturbances.toReversed().flatMap(([, ...undo]) => undo.map((step) => later(step, 800)));
+  const troubles = disturbances.map(([step]) => later(random, step, 400));
+  const hasty = rollouts.filter(({ rollout }) => rollout?.healthTimeout === HASTY).map(({ pool }) => pool);
+  const mayHalt =
+    hasty.length > 0 ||
+    troubles.some(({ fault, removeNode }) => removeNode || (fault && LOOKS_LIKE_HARM.includes(fault.type)));
+  const resumes = mayHalt ? [...draw.pools, ...draw.pools] : [];
+  return [
+    ...rollouts.map(({ pool, rollout }) => patchPool(pool, { maxUnavailable: random.pick(BUDGETS), rollout })),
+    // Some troubles are there before the change.
+    ...troubles.toSpliced(random.between(0, 1), 0, change),
+    ...disturbances.toReversed().flatMap(([, ...undo]) => undo.map((step) => later(random, step, 800))),
+    ...hasty.map((pool) => patchPool(pool, { rollout: { healthTimeout: '30m' } })),
+    ...resumes.flatMap((resume): Step[] => [{ settle: true }, { resume }]),
+  ];
+}
+
+export function chaosScenario(seed: number, { workers = WORKERS, goodConfigs }: ChaosShape = {}): Scenario {
+  const random = new Random(seed);
+  const draw = new Draw(random, seed, workers);
+  const steps = goodConfigs
+    ? [...draw.pools.map((pool) => patchPool(pool, { maxUnavailable: random.pick(BUDGETS) })), ...draw.mishaps()]
+    : anyTrouble(draw, random);
   const infra = [...rolesOfNodes(workers)].filter(([, roles]) => roles.includes('infra'));
   return {
     name: 'chaos',
@@ -166,23 +211,22 @@ export function chaosScenario(seed: number, workers = WORKERS): Scenario {
       daemonSets: ['network'],
     },
     steps: [
-      ...settings,
-      // Some troubles are there before the change.
-      ...troubles.toSpliced(random.between(0, 1), 0, change),
-      ...undoing,
-      // A fault can make a good config miss a short health timeout. That halt is right, and a person lifts it.
-      ...hasty.map((pool) => patchPool(pool, { rollout: { healthTimeout: '10m' } })),
-      ...hasty.flatMap((resume): Step[] => [{ settle: true }, { resume }]),
+      ...steps,
       { expect: { nodes: { '*': { phase: 'idle', config: 'target', cordoned: false } } } },
       { endFaults: true },
     ],
   };
 }
 
-export interface ChaosOptions extends Pick<RunOptions, 'timeoutMs'> {
+interface ChaosShape {
+  workers?: number;
+  /** Only good configs, under default settings, with slow boots and flapping pods. */
+  goodConfigs?: boolean;
+}
+
+export interface ChaosOptions extends ChaosShape, Pick<RunOptions, 'timeoutMs'> {
   firstSeed: number;
   runs: number;
-  workers?: number;
   sandbox?: SandboxOptions;
   onResult?: (result: RunResult, sandbox: Sandbox) => void;
 }
@@ -191,18 +235,17 @@ export interface ChaosOptions extends Pick<RunOptions, 'timeoutMs'> {
 export async function runChaos({
   firstSeed,
   runs,
-  workers,
   timeoutMs,
   onResult,
   ...options
 }: ChaosOptions): Promise<RunResult[]> {
-  if (workers === 0) throw new UserError('a chaos run needs at least one node');
+  if (options.workers === 0) throw new UserError('a chaos run needs at least one node');
   const results: RunResult[] = [];
   while (results.length < runs && results.every(({ passed }) => passed)) {
     // After an API server restart, kube-controller-manager takes up to half a minute to look at a budget again.
     const sandbox = await startSandbox({
       controllerManager: false,
-      ...sandboxOptionsOf(chaosScenario(firstSeed, workers)),
+      ...sandboxOptionsOf(chaosScenario(firstSeed, options)),
       ...options.sandbox,
     });
     try {
@@ -210,7 +253,7 @@ export async function runChaos({
         const seed = firstSeed + results.length;
         const result = await runScenario(
           sandbox,
-          chaosScenario(seed, workers),
+          chaosScenario(seed, options),
           { seed, timeoutMs },
           sandbox.history.events.length,
         );

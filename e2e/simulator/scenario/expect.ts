@@ -7,8 +7,8 @@ import type { ClusterNode } from '../driver.js';
 import { eventsOf } from '../history.js';
 import type { AnySandbox } from '../sandbox.js';
 import type { Outcome } from '../settle.js';
-import type { Expectation, NodeExpectation, PoolExpectation } from './scenario.js';
-import type { Tally } from './summary.js';
+import { ALL, type Expectation, type NodeExpectation, type PoolExpectation, TOUCHED } from './scenario.js';
+import { tally, touchedNodes } from './summary.js';
 
 /** Nothing is expected where `expected` is unset. */
 function compare<T>(what: string, expected: T | undefined, found: () => T): string[] {
@@ -74,19 +74,23 @@ export async function unmetExpectations(
   sandbox: AnySandbox,
   expected: Expectation,
   outcome: Outcome,
-  tally: Tally,
+  firstEvent: number,
 ): Promise<string[]> {
   const { atOnce, converged = true, problem, pools = {}, nodes = {} } = expected;
-  const byNode = sandbox.nodes.map((node) => unmetByNode(sandbox, node, nodes[node.name] ?? nodes['*'] ?? {}));
+  const { events } = sandbox.history;
+  const [counts, touched] = [tally(events, firstEvent), touchedNodes(events, firstEvent)];
+  const byNode = sandbox.nodes.map((node) =>
+    unmetByNode(sandbox, node, nodes[node.name] ?? ((touched.has(node.name) && nodes[TOUCHED]) || nodes[ALL]) ?? {}),
+  );
   const isMissing = problem !== undefined && !outcome.problems.some((text) => text.includes(problem));
   return [
     ...(atOnce || converged === outcome.converged
       ? []
       : [converged ? 'the cluster did not converge' : 'the cluster converged, and was expected not to']),
     ...(isMissing ? [`no problem mentions "${problem}"`] : []),
-    ...compare('reboots', expected.reboots, () => tally.reboots),
-    ...compare('service actions', expected.serviceActions, () => tally.serviceActions),
-    ...compare('nodes touched', expected.touched, () => tally.touched),
+    ...compare('reboots', expected.reboots, () => counts.reboots),
+    ...compare('service actions', expected.serviceActions, () => counts.serviceActions),
+    ...compare('nodes touched', expected.touched, () => counts.touched),
     ...Object.entries(pools).flatMap(([name, pool]) => unmetByPool(sandbox, name, pool)),
     ...(await Promise.all(byNode)).flat(),
   ];

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import { UserError } from '../../../shared/errors.js';
+import { parseDuration } from '../../../shared/api/duration.js';
+import { messageOf, UserError } from '../../../shared/errors.js';
 import type { AnySandbox } from '../sandbox.js';
-import { type Fault, milliseconds } from './scenario.js';
+import { CLUSTER_FAULTS, type Fault, milliseconds, NODE_FAULTS } from './scenario.js';
 
 /** Choices that one seed always makes in the same way. */
 export class Random {
@@ -45,9 +46,10 @@ export class Faults {
     if (fault.type === 'powerCut') return void node.cutPower({ downMs }).catch(() => undefined);
     if (fault.type === 'handEdit') return node.edit(fault.path ?? '', fault);
     if (fault.type === 'blockedDrain') return this.hold(await sandbox.blockDrain(node.name), fault.for);
-    if (!node.killDaemon || !node.impair || !node.spoilNextBoot)
+    if (!node.killDaemon || !node.deleteNode || !node.impair || !node.spoilNextBoot)
       throw new UserError(`the fault ${fault.type} needs modelled nodes`);
     if (fault.type === 'daemonKill') return void node.killDaemon({ downMs });
+    if (fault.type === 'nodeDeleted') return void node.deleteNode({ downMs });
     if (fault.type !== 'failedBoot' && fault.type !== 'slowBoot') return this.hold(node.impair(fault.type), fault.for);
     node.spoilNextBoot(fault.type === 'failedBoot' ? { fails: true } : { delayMs: downMs });
     this.hold(async () => node.spoilNextBoot?.({ fails: false, delayMs: undefined }));
@@ -74,4 +76,29 @@ export class Faults {
   private async end(end: End): Promise<void> {
     if (this.open.delete(end)) await end();
   }
+}
+
+export const FAULT_ANNOTATION = 'simulator.mcfg/fault';
+
+/** Starts the fault that a Node's annotation names, as `TYPE`, `TYPE:DURATION` or `end`, and removes the annotation. */
+export function takeFaultRequests(sandbox: AnySandbox, say: (message: string) => void): void {
+  const faults = new Faults(sandbox);
+  const types = [...NODE_FAULTS, ...CLUSTER_FAULTS].filter((type) => type !== 'handEdit');
+  const take = async (node: string, request: string): Promise<void> => {
+    await sandbox.patchNode(node, { metadata: { annotations: { [FAULT_ANNOTATION]: null } } });
+    if (request === 'end') return faults.endAll();
+    const [name, duration] = request.split(':');
+    const type = types.find((each) => each === name);
+    if (!type || parseDuration(duration ?? '0') === undefined)
+      throw new UserError(`give end, or one of ${types.join(', ')}, with a duration after a colon if it lasts`);
+    await faults.start({ type, for: duration }, () => node);
+  };
+  sandbox.onNodeChange((now, before) => {
+    const [request, earlier] = [now, before].map((node) => node?.metadata.annotations?.[FAULT_ANNOTATION]);
+    if (!now || request === undefined || request === earlier) return;
+    take(now.metadata.name, request).then(
+      () => say(`${now.metadata.name}: ${request}`),
+      (error) => say(`warning: ${now.metadata.name} asks for the fault ${request}: ${messageOf(error)}`),
+    );
+  });
 }

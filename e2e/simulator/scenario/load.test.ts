@@ -6,8 +6,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { UserError } from '../../../shared/errors.js';
 import { chaosScenario } from './chaos.js';
 import { loadScenario, parseScenario } from './load.js';
-import { CLUSTER_FAULTS, NODE_FAULTS } from './scenario.js';
-import { ACTIONS } from './schema.js';
+import { ACTIONS, CLUSTER_FAULTS, NODE_FAULTS } from './scenario.js';
 
 const withSteps = (...steps) => ['version: 1', 'steps:', ...steps.map((step) => `  - ${step}`)].join('\n');
 
@@ -32,7 +31,8 @@ describe('reading a scenario', () => {
     ['needs a path', withSteps('fault: {type: handEdit}')],
     ['needs `for`', withSteps('fault: {type: slowBoot}')],
     ['takes no node', withSteps('fault: {type: controllerKill, node: worker-0}')],
-    ['kind must be one of', withSteps('apply: [{apiVersion: v1, kind: Pod, metadata: {name: x}, spec: {}}]')],
+    ["required property 'apiVersion'", withSteps('apply: [{kind: Pod, metadata: {name: x}}]')],
+    ['start must be a time with its offset', 'version: 1\ncluster: {start: Friday}'],
     ['daemonSets[0] must be lower-case', 'version: 1\ncluster: {daemonSets: [Not A Name]}'],
     ['upgrade mcfg', 'version: 2\nnovelty: true'],
     ["required property 'version'", 'steps: []'],

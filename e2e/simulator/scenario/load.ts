@@ -5,8 +5,16 @@ import { errorCode, messageOf, UserError } from '../../../shared/errors.js';
 import { packagePath } from '../../../shared/runtime/package.js';
 import { decodeText } from '../../../shared/text.js';
 import { readYamlFile } from '../../../shared/yaml/parse.js';
-import { CLUSTER_FAULTS, type Fault, SCENARIO_VERSION, type Scenario, type Step } from './scenario.js';
-import { ACTIONS, FORMATS, SCENARIO_SCHEMA } from './schema.js';
+import {
+  ACTIONS,
+  CLUSTER_FAULTS,
+  type Fault,
+  FORMATS,
+  SCENARIO_SCHEMA,
+  SCENARIO_VERSION,
+  type Scenario,
+  type Step,
+} from './scenario.js';
 
 export const DEFAULT_SCENARIO = 'default';
 const SHIPPED = packagePath('e2e', 'scenarios');

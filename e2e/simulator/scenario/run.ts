@@ -1,3 +1,4 @@
+import type { KubeObject } from '../../../shared/api/kubernetes.js';
 import { NodeAnnotation } from '../../../shared/api/names.js';
 import { UserError } from '../../../shared/errors.js';
 import { sleep } from '../../../shared/runtime/backoff.js';
@@ -8,7 +9,7 @@ import type { AnySandbox, SandboxOptions } from '../sandbox.js';
 import type { Outcome, SettleOptions } from '../settle.js';
 import { unmetExpectations } from './expect.js';
 import { Faults, Random } from './faults.js';
-import { type Expectation, milliseconds, objectOf, type Scenario, type Step } from './scenario.js';
+import { ALL, type Expectation, milliseconds, objectOf, type Scenario, type Step, TOUCHED } from './scenario.js';
 import { type Checkpoint, type RunResult, summarize, tally } from './summary.js';
 
 const RETRY_MS = 5000;
@@ -18,6 +19,8 @@ export interface RunOptions {
   seed?: number;
   /** For each wait. */
   timeoutMs?: number;
+  /** What the input holds and the scenario does not. It fails the run. */
+  leftOut?: string[];
   onTitle?: (title: string) => void;
   /** Told why an expectation does not hold yet. */
   onUnmet?: (unmet: string[]) => void;
@@ -25,17 +28,18 @@ export interface RunOptions {
 }
 
 /** What `startSandbox` needs for a scenario's cluster. */
-export function sandboxOptionsOf({ cluster: { objects = [], bootTime, ...cluster } }: Scenario): SandboxOptions {
-  return { ...cluster, objects: objects.map(objectOf), bootMs: milliseconds(bootTime), settle: false };
+export function sandboxOptionsOf({ cluster: { objects = [], bootTime, start, ...cluster } }: Scenario): SandboxOptions {
+  const time = { bootMs: milliseconds(bootTime), start: start === undefined ? undefined : Date.parse(start) };
+  return { ...cluster, ...time, objects: objects.map(objectOf), settle: false, defaults: {} };
 }
 
 /** A misspelt name must not show only after minutes, or pass as an expectation about nothing. */
 function checkNodeNames(sandbox: AnySandbox, { steps }: Scenario): void {
   const names = steps.flatMap(({ when, patchNode, removeNode, cordon, uncordon, repair, run, fault, expect }) => [
     ...[when?.node, patchNode?.name, removeNode, cordon, uncordon, repair, run?.node, fault?.node],
-    ...Object.keys(expect?.nodes ?? {}).filter((name) => name !== '*'),
+    ...Object.keys(expect?.nodes ?? {}),
   ]);
-  const added = steps.map(({ addNode }) => addNode?.name);
+  const added = [ALL, TOUCHED, ...steps.map(({ addNode }) => addNode?.name)];
   for (const name of names) if (name !== undefined && !added.includes(name)) sandbox.node(name);
 }
 
@@ -52,12 +56,16 @@ function checkAbilities({ nodes, driver }: AnySandbox, { name, steps }: Scenario
 
 class ScenarioRun {
   readonly checkpoints: Checkpoint[] = [];
+  readonly titles: RunResult['titles'] = [];
+  /** When its first action was taken. */
+  actedAt: number | undefined;
   outcome: Outcome = { converged: false, problems: [] };
   requestsAtRest: RequestCounts | undefined;
   private readonly sandbox: AnySandbox;
   private readonly options: RunOptions;
   private readonly faults: Faults;
   private readonly random: Random;
+  private readonly applied: KubeObject[] = [];
   private counted: number;
 
   constructor(sandbox: AnySandbox, options: RunOptions, firstEvent: number) {
@@ -87,6 +95,9 @@ class ScenarioRun {
         `${step.when.node ?? 'no node'} ${step.when.node ? 'never' : 'ever'} reached the phase ${step.when.phase}`,
       ]);
     if (step.after) await this.sandbox.pass(milliseconds(step.after));
+    const at = this.sandbox.history.now();
+    if (step.title) this.titles.push({ title: step.title, at });
+    if (!step.expect) this.actedAt ??= at;
     try {
       await (step.expect ? this.expect(step.expect) : this.act(step, matched));
     } catch (error) {
@@ -99,7 +110,12 @@ class ScenarioRun {
 
   private async act(step: Step, matched: ClusterNode | undefined): Promise<unknown> {
     const { sandbox, faults } = this;
-    if (step.apply) return sandbox.apply(...step.apply.map(objectOf));
+    const objects = step.apply?.map(objectOf);
+    this.applied.push(...(objects ?? []));
+    if (objects) return sandbox.apply(...objects);
+    if (step.replace !== undefined) return sandbox.replace(step.replace);
+    if (step.recreate !== undefined) return sandbox.replace(step.recreate, { recreate: true });
+    if (step.pause) return sandbox.patchPool(step.pause, { paused: true });
     if (step.delete !== undefined) return sandbox.delete(step.delete);
     if (step.patchPool) return sandbox.patchPool(step.patchPool.name, step.patchPool.spec);
     if (step.patchNode) {
@@ -122,8 +138,10 @@ class ScenarioRun {
   }
 
   private async runOnNode({ node, script }: NonNullable<Step['run']>): Promise<void> {
-    const { stdout, stderr, exitCode } = (await this.sandbox.node(node).run?.(script)) ?? {};
-    if (exitCode !== 0) this.conclude([`\`${script.trim()}\` on ${node} failed: ${stderr || stdout}`]);
+    for (const each of node === ALL ? this.sandbox.nodes : [this.sandbox.node(node)]) {
+      const { stdout, stderr, exitCode } = (await each.run?.(script)) ?? {};
+      if (exitCode !== 0) return this.conclude([`\`${script.trim()}\` on ${each.name} failed: ${stderr || stdout}`]);
+    }
   }
 
   private randomNode(): string {
@@ -155,7 +173,9 @@ class ScenarioRun {
   }
 
   private async settle(options?: SettleOptions): Promise<void> {
-    this.outcome = await this.sandbox.settle({ timeoutMs: this.options.timeoutMs, ...options });
+    const { converged, problems } = await this.sandbox.settle({ timeoutMs: this.options.timeoutMs, ...options });
+    const refusals = await this.sandbox.refusalsOf(this.applied);
+    this.outcome = { converged: converged && refusals.length === 0, problems: [...refusals, ...problems] };
   }
 
   /** Modelled nodes are at rest when they settle. Real ones may only seem so, and are given the driver's patience. */
@@ -174,9 +194,11 @@ class ScenarioRun {
     const holds = async (): Promise<boolean> => {
       const counts = tally(sandbox.history.events, this.counted);
       const earlier = unmet.join('; ');
-      unmet = await unmetExpectations(sandbox, expected, this.outcome, counts);
-      // No wait takes a reboot back.
-      const isOver = unmet.length === 0 || counts.reboots > (expected.reboots ?? counts.reboots);
+      unmet = await unmetExpectations(sandbox, expected, this.outcome, this.counted);
+      // No wait takes these back.
+      const isOver =
+        unmet.length === 0 ||
+        (['reboots', 'touched'] as const).some((key) => counts[key] > (expected[key] ?? counts[key]));
       if (!isOver && unmet.join('; ') !== earlier) this.options.onUnmet?.(unmet);
       return isOver;
     };
@@ -186,7 +208,13 @@ class ScenarioRun {
 
   private conclude(unmet: string[]): void {
     const { history } = this.sandbox;
-    const checkpoint = { at: history.now(), ...this.outcome, ...tally(history.events, this.counted), unmet };
+    const checkpoint = {
+      at: history.now(),
+      ...this.outcome,
+      ...tally(history.events, this.counted),
+      unmet,
+      risks: this.sandbox.risks(),
+    };
     this.counted = history.events.length;
     this.checkpoints.push(checkpoint);
     this.options.onCheckpoint?.(checkpoint);
@@ -204,7 +232,7 @@ export async function runScenario(
   checkAbilities(sandbox, scenario);
   const run = new ScenarioRun(sandbox, options, firstEvent);
   await run.run(scenario.steps);
-  const { checkpoints, outcome, requestsAtRest } = run;
+  const { checkpoints, outcome, requestsAtRest, titles, actedAt } = run;
   return summarize(sandbox, {
     scenario: scenario.name,
     seed: options.seed ?? 1,
@@ -212,5 +240,9 @@ export async function runScenario(
     checkpoints,
     outcome,
     requestsAtRest,
+    leftOut: options.leftOut ?? [],
+    titles,
+    actedAt,
+    description: scenario.description,
   });
 }

@@ -10,6 +10,8 @@ export interface SuiteOptions {
   workdir?: string;
   /** Names of shipped scenarios, or files. Unset, all of the driver's own run. */
   only?: string[];
+  /** Runs in place of those. */
+  own?: Scenario;
   /** For each wait. */
   timeoutMs?: number;
   signal: AbortSignal;

@@ -1,10 +1,13 @@
 /** What a run came to: its counts, its pools and its verdict. */
 
+import { ConfigAnnotation } from '../../../shared/api/names.js';
+import type { Timeline } from '../../../shared/pool/timeline.js';
 import type { Violation } from '../checker/violation.js';
 import { eventsOf, type HistoryEvent, type RecordedNode } from '../history.js';
 import type { RequestCounts } from '../network.js';
 import type { AnySandbox } from '../sandbox.js';
 import type { Outcome } from '../settle.js';
+import { timelineOf } from './timeline.js';
 
 export interface Tally {
   /** Nodes that were given another desired config. */
@@ -33,12 +36,18 @@ export function nodeChanges(events: readonly HistoryEvent[], first = 0): NodeCha
   });
 }
 
+/** The nodes that were given another desired config. */
+export function touchedNodes(events: readonly HistoryEvent[], first = 0): Set<string> {
+  const changes = nodeChanges(events, first).filter(({ before, now }) => now.desired !== before.desired);
+  return new Set(changes.map(({ node }) => node));
+}
+
 /** What happened to nodes from the event at `first` on. */
 export function tally(events: readonly HistoryEvent[], first = 0): Tally {
   const changes = nodeChanges(events, first);
   const later = events.slice(first);
   return {
-    touched: new Set(changes.filter(({ before, now }) => now.desired !== before.desired).map(({ node }) => node)).size,
+    touched: touchedNodes(events, first).size,
     drains: changes.filter(
       ({ before, now }) => now.desiredDrain.startsWith('drain-') && !before.desiredDrain.startsWith('drain-'),
     ).length,
@@ -52,6 +61,8 @@ export interface Checkpoint extends Outcome, Tally {
   at: number;
   /** The scenario's expectations that did not hold. */
   unmet: string[];
+  /** What will hold up the nodes that are still to be updated. */
+  risks: string[];
 }
 
 export interface PoolResult {
@@ -59,6 +70,8 @@ export interface PoolResult {
   /** The config that most of its nodes started on. */
   from: string;
   to: string;
+  /** The releases of `from`, and of the config that most of its nodes ended on. Empty where a config names none. */
+  release: { from: string; to: string };
   nodes: number;
   updated: number;
   drains: number;
@@ -70,9 +83,14 @@ export interface PoolResult {
 /** What `mcfg simulate -o json` prints. */
 export interface RunResult extends Outcome {
   scenario: string;
+  description?: string;
+  /** Of the steps that were taken. `at` is in milliseconds, as in checkpoints. */
+  titles: { title: string; at: number }[];
   seed: number;
   /** Every expectation was met, and no promise was broken. */
   passed: boolean;
+  /** Input that may change nodes, and could not be simulated. */
+  leftOut: string[];
   sourcesUnchanged: boolean;
   reboots: number;
   violations: Violation[];
@@ -80,11 +98,15 @@ export interface RunResult extends Outcome {
   rolloutSeconds: number;
   pools: PoolResult[];
   checkpoints: Checkpoint[];
+  timeline: Timeline;
+  /** Those of the last checkpoint. */
+  risks: string[];
   /** Since the cluster first settled, or since its start if nothing was done to it after that. */
   requests: RequestCounts;
 }
 
-interface Run extends Pick<RunResult, 'scenario' | 'seed' | 'checkpoints'> {
+interface Run extends Pick<RunResult, 'scenario' | 'description' | 'titles' | 'leftOut' | 'seed' | 'checkpoints'> {
+  actedAt?: number;
   firstEvent: number;
   outcome: Outcome;
   requestsAtRest?: RequestCounts;
@@ -104,7 +126,10 @@ function actionsSeen(events: HistoryEvent[], { reboots, drains }: Tally): string
   return actions.length > 0 ? actions : ['None'];
 }
 
-function poolResults({ pools, nodes, history }: AnySandbox): PoolResult[] {
+function poolResults(sandbox: AnySandbox): PoolResult[] {
+  const { pools, nodes, history } = sandbox;
+  const releaseOf = (config = ''): string =>
+    sandbox.config(config)?.metadata.annotations?.[ConfigAnnotation.releaseVersion] ?? '';
   const poolOf = new Map(nodes.map((node) => [node.name, node.pool]));
   return pools.map((pool) => {
     const { name } = pool.metadata;
@@ -117,9 +142,12 @@ function poolResults({ pools, nodes, history }: AnySandbox): PoolResult[] {
     const firstTarget = eventsOf(history.events, 'pool').find((event) => event.pool === name && event.facts?.target)
       ?.facts?.target;
     const counts = tally(events);
+    const from = commonest([...startedOn.values()]) ?? firstTarget ?? '';
+    const reached = commonest(nodes.filter((node) => poolOf.get(node.name) === name).map((node) => node.currentConfig));
     return {
       name,
-      from: commonest([...startedOn.values()]) ?? firstTarget ?? '',
+      from,
+      release: { from: releaseOf(from), to: releaseOf(reached ?? from) },
       to: pool.spec.configuration?.name ?? '',
       nodes: startedOn.size,
       updated: pool.status?.updatedMachineCount ?? 0,
@@ -139,20 +167,25 @@ function rolloutSeconds(events: readonly HistoryEvent[]): number {
 }
 
 export async function summarize(sandbox: AnySandbox, run: Run): Promise<RunResult> {
-  const { scenario, seed, checkpoints, outcome } = run;
-  const { events } = sandbox.history;
+  const { scenario, description, titles, leftOut, seed, checkpoints, outcome, firstEvent } = run;
+  const { events, startedAt } = sandbox.history;
   const violations = await sandbox.judge();
   return {
     scenario,
+    description,
     seed,
-    passed: violations.length === 0 && checkpoints.every(({ unmet }) => unmet.length === 0),
+    passed: violations.length + leftOut.length === 0 && checkpoints.every(({ unmet }) => unmet.length === 0),
     ...outcome,
+    leftOut,
     sourcesUnchanged: violations.every(({ rule }) => rule !== 'sources'),
     reboots: tally(events, run.firstEvent).reboots,
     violations,
     rolloutSeconds: rolloutSeconds(events),
     pools: poolResults(sandbox).sort((a, b) => a.name.localeCompare(b.name)),
+    titles,
     checkpoints,
+    timeline: timelineOf(events, startedAt, run.actedAt ?? events[firstEvent]?.at ?? 0, outcome.converged),
+    risks: checkpoints.at(-1)?.risks ?? [],
     requests: sandbox.requests(run.requestsAtRest),
   };
 }

@@ -1,6 +1,6 @@
 /** Turns a description of a cluster into the objects and machines that it starts with. */
 
-import { groupByKind, isA } from '../../../shared/api/kinds.js';
+import { groupByKind, isA, kindOf } from '../../../shared/api/kinds.js';
 import type { KubeObject, Node } from '../../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
 import { API_VERSION, ConfigAnnotation, NodeAnnotation } from '../../../shared/api/names.js';
@@ -68,7 +68,7 @@ export interface PlannedMachine extends Pick<MachineOptions, 'config' | 'osTool'
 }
 
 export interface Blueprint {
-  /** Those of the kinds that users write. */
+  /** All but Nodes and their MachineConfigNodes. */
   objects: KubeObject[];
   machines: PlannedMachine[];
   warnings: string[];
@@ -126,7 +126,7 @@ const keyOf = ({ apiVersion, kind, metadata }: KubeObject): string =>
   [apiVersion, kind, metadata.namespace, metadata.name].join();
 
 function startingObjects(spec: ClusterSpec): KubeObject[] {
-  const given = [...(spec.from ?? baseObjects(spec.os)), ...(spec.objects ?? [])];
+  const given = [...(spec.from ?? baseObjects(spec.os, spec.objects)), ...(spec.objects ?? [])];
   const objects = structuredClone([...new Map(given.map((object) => [keyOf(object), object])).values()]);
   const { pools, configs } = groupByKind(objects);
   if (pools.length === 0) objects.push(...inferPools(configs));
@@ -249,5 +249,6 @@ class Planner {
 export function drawBlueprint(spec: ClusterSpec): Blueprint {
   const planner = new Planner(spec);
   const machines = planner.nodes().map((node) => planner.machine(node));
-  return { objects: declaredObjects(planner.objects), machines, warnings: planner.warnings };
+  const others = planner.objects.filter((object) => (kindOf(object)?.role ?? 'workload') === 'workload');
+  return { objects: [...declaredObjects(planner.objects), ...others], machines, warnings: planner.warnings };
 }

@@ -3,6 +3,7 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { findCondition } from '../../../shared/api/kubernetes.js';
+import { ControllerConfigAnnotation } from '../../../shared/api/names.js';
 import { Nodes } from '../../../shared/api/resources.js';
 import { UserError } from '../../../shared/errors.js';
 import { keepBudgetStatus } from '../cluster/budgets.js';
@@ -13,9 +14,9 @@ import { type ControlPlane, type ControlPlaneOptions, startControlPlane } from '
 import type { NodeDriver, Site } from '../driver.js';
 import { Timers } from '../harness/clock.js';
 import { portableMetadata } from '../harness/store.js';
-import { persist } from '../harness/world.js';
+import { persist, type World } from '../harness/world.js';
 import { createMachine } from '../machine/machine.js';
-import { kubeletState, SimulatedNode } from '../node.js';
+import { kubeletState, type NodeParts, SimulatedNode } from '../node.js';
 import { MODELLED_SYSTEMS, type PlannedMachine } from './blueprint.js';
 
 const LARGE_CLUSTER = 50;
@@ -28,6 +29,23 @@ export interface ModelledOptions extends Pick<ControlPlaneOptions, 'requestsInFl
   driftIntervalMs?: number;
   /** False leaves kube-controller-manager out, and with it garbage collection, Deployments and ReplicaSets. */
   controllerManager?: boolean;
+}
+
+/** A saved Node keeps its own words until it boots another image. OpenShift 4.Y has Kubernetes 1.(Y+13). */
+function systemOf({ observer }: World, { node, config, os = 'coreos' }: PlannedMachine): NodeParts['system'] {
+  const saved: { bootID?: string; osImage?: string; kubeletVersion?: string } = node.status?.nodeInfo ?? {};
+  let first: string | undefined;
+  return (image) => {
+    first ??= image;
+    const source = [config, ...observer.archive.values()].find((each) => each?.spec?.osImageURL === image);
+    const release = source?.metadata.annotations?.[ControllerConfigAnnotation.releaseVersion] ?? '';
+    const minor = os === 'coreos' && /^4\.(\d+)\./.exec(release)?.[1];
+    const { osImage, kubeletVersion } = image === first ? saved : {};
+    return {
+      osImage: osImage ?? (os === 'coreos' ? `Modelled CoreOS ${release}`.trim() : 'Modelled Debian GNU/Linux 12'),
+      kubeletVersion: kubeletVersion ?? `v1.${minor ? Number(minor) + 13 : 34}.0`,
+    };
+  };
 }
 
 /** Builds a machine and registers its Node. Its daemon gets a token that is bound to that Node, as its pod's would be. */
@@ -56,26 +74,33 @@ async function provision(
     onReboot: (by) => simulated?.reboot(by),
     onServiceAction: (action, unit) => world.history.record({ type: 'service', node: name, action, unit }),
   });
+  const system = systemOf(world, planned);
   const notReady = (findCondition(node, 'Ready')?.status ?? 'True') !== 'True';
-  const registered = await persist(world, () =>
-    world.admin.create(Nodes, {
-      metadata: portableMetadata(node.metadata),
-      // Nothing here would take off the taints that mirror a saved node's conditions.
-      spec: {
-        unschedulable: node.spec?.unschedulable,
-        taints: node.spec?.taints?.filter(({ key }) => !key.startsWith('node.kubernetes.io/')),
-      },
-      status: nodeStatus(kubeletState(machine, notReady), world.clock),
-    }),
-  );
-  const token = await persist(world, () => plane.tokenFor('machine-config-daemon', registered));
+  let token = '';
+  const register: NodeParts['register'] = async ({ metadata, spec }, state) => {
+    const registered = await persist(world, () =>
+      world.admin.create(Nodes, {
+        metadata: portableMetadata(metadata),
+        // Nothing here would take off the taints that mirror a saved node's conditions.
+        spec: {
+          unschedulable: spec?.unschedulable,
+          taints: spec?.taints?.filter(({ key }) => !key.startsWith('node.kubernetes.io/')),
+        },
+        status: nodeStatus(state, world.clock),
+      }),
+    );
+    token = await persist(world, () => plane.tokenFor('machine-config-daemon', registered));
+  };
+  await register(node, kubeletState({ machine, system }, notReady));
   const daemonLog = site.logs.daemons.child({ node: name });
   simulated = new SimulatedNode(world, {
     name,
     machine,
     timers,
+    system,
     pods,
     link: () => network.link('daemons', token),
+    register,
     daemonLog,
     bootMs,
     driftIntervalMs,

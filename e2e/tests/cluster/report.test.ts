@@ -59,20 +59,52 @@ describeCluster('the report', () => {
     expect(trouble).toEqual([]);
   });
 
+  it(
+    'opens with the releases, the finish and the risks, and draws an upgrade on the calendar',
+    LONG,
+    async ({ skip }) => {
+      const { page, trouble } = await open(await reportOf(['two-releases'], 0), skip);
+      expect(await page.locator('#summary').innerText()).toMatch(
+        /finishes Sun 07 Mar 2027 02:4\d UTC.*worker\s+4\.20\.0 → 4\.22\.0\s+4 of 4\s+4.*budget default\/ledger.*worker-3/s,
+      );
+      const workers = page.locator('.pool').last();
+      const [paused, window, reboot, soak] = await Promise.all(
+        ['.pace .paused', '.pace .window', '.rebooting', '.pace .soaking'].map((each) =>
+          workers.locator(each).first().boundingBox(),
+        ),
+      );
+      expect(paused.x + paused.width).toBeLessThan(window.x);
+      expect(reboot.x).toBeCloseTo(window.x, 0);
+      expect(soak.width / window.width).toBeCloseTo(3, 1);
+      expect(await workers.locator('.axis').innerText()).toContain('Sat 06 Mar');
+      expect(await page.locator('.log').innerText()).toMatch(/Fri 05 Mar 17:00\s+Upgrade the control plane to 4\.21/);
+      // The paused pools never had 4.21.
+      const diffs = await page.locator('#diffs').innerText();
+      expect(diffs.match(/^\+registry\.example\/os:4\.21/gm)).toHaveLength(1);
+      expect(diffs.match(/^\+registry\.example\/os:4\.22/gm)).toHaveLength(3);
+      expect(trouble).toEqual([]);
+    },
+  );
+
   it("shows why a run failed, keeps users' text as text, and hides secrets", LONG, async ({ skip }) => {
     const markup = '</pre><img src=x><script>document.title = "run"</script>';
     const files = {
       '/etc/<b>"x".conf': `${markup}\n`,
+      '/opt/app/settings': 'colour = mauve\n',
       '/var/lib/kubelet/config.json': '{"auths":{"r":{"auth":"c2VjcmV0"}}}',
     };
     const input = join(testDirectory(), 'input.json');
     writeFileSync(input, JSON.stringify(machineConfig('50-x', { files, kernelArguments: ['sim.fault=not-ready'] })));
-    const { page, trouble } = await open(await reportOf(['--nodes', '2', '-f', input], 1), skip);
+    const { page, trouble } = await open(
+      await reportOf(['--nodes', '2', '-f', input, '--show', '/etc/*.conf'], 1),
+      skip,
+    );
     expect(await page.locator('h1').innerText()).toBe('simulate: failed');
     expect(await page.locator('#verdicts').innerText()).toContain('worker-0 is not ready');
     expect(await page.locator('#diffs').innerText()).toContain(markup);
     expect(await page.locator('img, script, #diffs b').count()).toBe(0);
-    expect(await page.content()).not.toContain('c2VjcmV0');
+    expect(await page.locator('#diffs').innerText()).toMatch(/on 1 node.*\/opt\/app\/settings.*colour/s);
+    expect(await page.content()).not.toMatch(/c2VjcmV0|mauve/);
     expect(trouble).toEqual([]);
   });
 });

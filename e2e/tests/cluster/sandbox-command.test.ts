@@ -37,9 +37,30 @@ describeCluster('mcfg sandbox', () => {
     const home = testDirectory();
     const workdir = join(home, 'sandbox');
     const { bin, options } = await asAnotherUser(home);
-    const child = execa(process.execPath, [bin, 'sandbox', '--nodes', '2', '--workdir', workdir], {
-      reject: false,
-      ...options,
+    const child = execa(
+      process.execPath,
+      [
+        bin,
+        'sandbox',
+        '--nodes',
+        '2',
+        '--masters',
+        '1',
+        '--node-time',
+        '1s',
+        '--metrics-port',
+        '0',
+        '--workdir',
+        workdir,
+      ],
+      {
+        reject: false,
+        ...options,
+      },
+    );
+    let said = '';
+    child.stderr.on('data', (text) => {
+      said += text;
     });
     await untilReady(child);
 
@@ -54,6 +75,20 @@ describeCluster('mcfg sandbox', () => {
     );
     for (const node of ['worker-0', 'worker-1'])
       expect(readFileSync(join(workdir, 'nodes', node, 'etc/motd'), 'utf8')).toBe('hello\n');
+
+    const [address] = /http:\/\/127\.0\.0\.1:\d+/.exec(said);
+    const scrape = async (path) => (await fetch(address + path)).text();
+    expect(await scrape('/metrics')).toContain('mco_machine_count{pool="master"} 1');
+    expect(await scrape('/nodes/worker-1/metrics')).toMatch(/^mcd_state\{state="Done"/m);
+    const fault = (request) => kubectl(cluster, ['annotate', 'node', 'worker-1', `simulator.mcfg/fault=${request}`]);
+    await fault('notReady');
+    await eventually(async () =>
+      expect(await scrape('/metrics')).toContain('mco_unavailable_machine_count{pool="worker"} 1'),
+    );
+    await fault('meteor');
+    await eventually(() =>
+      expect(said).toMatch(/soak is 1s.*asks for the fault meteor: give end, or one of powerCut/s),
+    );
 
     child.kill('SIGINT');
     expect((await child).exitCode).toBe(0);

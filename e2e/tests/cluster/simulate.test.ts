@@ -59,6 +59,41 @@ describeCluster('mcfg simulate', () => {
     expect(await processesUsing(workdir)).toEqual([]);
   });
 
+  it('applies a budget of the input, and names and fails what it cannot simulate', LONG, async () => {
+    const scenario = join(testDirectory(), 'scenario.json');
+    writeFileSync(
+      scenario,
+      JSON.stringify({ version: 1, cluster: { nodes: 1, workloads: [{ name: 'web', replicas: 1 }] } }),
+    );
+    const input = list(
+      machineConfig('50-a', { kernelArguments: ['a'] }),
+      {
+        apiVersion: 'policy/v1',
+        kind: 'PodDisruptionBudget',
+        metadata: { name: 'frozen' },
+        spec: { maxUnavailable: 0, selector: {} },
+      },
+      {
+        apiVersion: 'tuned.openshift.io/v1',
+        kind: 'Tuned',
+        metadata: { name: 'fast' },
+        spec: { recommend: [{ machineConfigLabels: { a: 'b' } }] },
+      },
+      { apiVersion: 'v1', kind: 'Service', metadata: { name: 'shop' } },
+    );
+    const { result, stderr, exitCode } = await simulate(
+      [scenario, '--masters', '0', '--start', '2030-01-01T09:00:00+01:00'],
+      input,
+    );
+    expect(result).toMatchObject({
+      leftOut: [expect.stringMatching(/Tuned.*fast.*was not simulated/)],
+      problems: [expect.stringContaining('default/frozen')],
+      timeline: { start: expect.stringContaining('2030-01-01T08:00'), end: null },
+    });
+    expect(stderr).toMatch(/not applied.*Service shop.*error: .*Tuned/s);
+    expect(exitCode).toBe(1);
+  });
+
   it("keeps a dump's Degraded node, and stops at its own budget, by their names", LONG, async () => {
     const dump = join(testDirectory(), 'dump.json');
     const metadata = { name: 'db', namespace: 'shop', labels: { app: 'db' } };

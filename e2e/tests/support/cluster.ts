@@ -44,11 +44,18 @@ export function useControlPlane(options: Omit<ControlPlaneOptions, 'workdir'> = 
   return forTheseTests((workdir) => startControlPlane({ controllerManager: false, ...options, workdir }));
 }
 
-/** One simulated cluster for the enclosing tests, settled before the first of them. */
+/**
+ * One simulated cluster for the enclosing tests, settled before the first of them. Unless it is given an `os` or a dump,
+ * each pool has one base config.
+ */
 export function useSandbox(options: Omit<SandboxOptions, 'workdir'> = {}) {
   return forTheseTests(async (workdir) => {
     const { startSandbox } = await import('../../simulator/sandbox.js');
-    return startSandbox({ controllerManager: false, ...options, workdir });
+    const { baseObjects } = await import('../../simulator/base-objects.js');
+    const bases =
+      options.os || options.from ? [] : baseObjects('debian').filter(({ kind }) => kind === 'MachineConfig');
+    const objects = [...bases, ...(options.objects ?? [])];
+    return startSandbox({ controllerManager: false, ...options, objects, workdir });
   });
 }
 
