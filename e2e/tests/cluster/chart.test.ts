@@ -16,10 +16,10 @@ import { isOnPath } from '../../simulator/control-plane/binaries.js';
 import { writeKubeconfig } from '../../simulator/control-plane/credentials.js';
 import { mcfg } from '../support/cli.js';
 import { describeCluster, eventually, kubectl, useControlPlane } from '../support/cluster.js';
+import { endJob, Jobs } from '../support/hooks.js';
 
 const CHART = packagePath('manifests/chart');
 const namespace = 'node-config';
-const Jobs = resource('batch/v1', 'Job');
 const Quotas = resource('v1', 'ResourceQuota');
 
 const hasHelm = isOnPath('helm') || Boolean(process.env.CI);
@@ -151,10 +151,7 @@ describe.skipIf(!hasHelm)('the Helm chart', () => {
         env: { ...env, KUBECONFIG: await kubeconfigOf(serviceAccountName) },
       });
       expect(hook.exitCode, hook.stderr).toBe(0);
-      const now = new Date().toISOString();
-      const conditions = ['SuccessCriteriaMet', 'Complete'].map((type) => ({ type, status: 'True' }));
-      const status = { conditions, succeeded: 1, startTime: now, completionTime: now };
-      await plane.admin.patch(Jobs, 'mcfg-uninstall', { status }, { namespace, subresource: 'status' });
+      await endJob(plane.admin, job);
       await uninstalling;
 
       expect((await plane.admin.get(Nodes, 'mine')).spec).toEqual({});
