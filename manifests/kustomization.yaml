@@ -18,6 +18,7 @@ resources:
   - crds/machineconfigurations.yaml
   - rbac/controller.yaml
   - rbac/daemon.yaml
+  - rbac/drain.yaml
   - rbac/leader-election.yaml
   - rbac/pull-secret.yaml
   - admission-policy.yaml
