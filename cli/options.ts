@@ -103,7 +103,7 @@ export const show = (): Option =>
   new Option('--show <glob>', 'paths whose contents Markdown and the report print too; repeats').argParser(collect);
 
 export const fromDump = (...conflicting: string[]): Option =>
-  new Option('--from <dump>', 'read a saved cluster or a must-gather directory instead').conflicts(conflicting);
+  new Option('--from <dump>', 'read a saved cluster or a must-gather instead').conflicts(conflicting);
 
 /** What every command that talks to a cluster ends with: a connection, an output format and examples. */
 export function asClusterCommand(command: Command, ...examples: string[]): void {

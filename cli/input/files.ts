@@ -7,6 +7,7 @@ import { MIB } from '../../shared/limits.js';
 
 export const STDIN = '-';
 export const MAX_FILE_BYTES = 256 * MIB;
+export const MAX_TOTAL_BYTES = 1024 * MIB;
 
 const REASONS: Record<string, string> = {
   ENOENT: 'there is no such file or directory',

@@ -6,7 +6,7 @@ import { count, printable, someOf } from '../output/text.js';
 import { isDirectory, isFile, isInside, leftOutOf, manifestsIn, STDIN } from './files.js';
 import type { Input } from './input.js';
 import { kustomizationAt } from './kustomize.js';
-import { mustGatherFiles } from './must-gather.js';
+import { isArchive, mustGatherFiles, readMustGatherArchive } from './must-gather.js';
 import { hasInput, type InputOptions } from './options.js';
 import { Reader, type ReaderOptions, type Source } from './reader.js';
 
@@ -40,6 +40,17 @@ function sourcesAt(
   return [...files.map(found), ...leftOut.map((file) => ({ ...found(file), isLeftOut: true }))];
 }
 
+async function sourcesInArchive(archive: string): Promise<Source[]> {
+  const files = [...(await readMustGatherArchive(archive))];
+  return files.map(([name, bytes]) => ({
+    path: `${archive}/${name}`,
+    relativePath: name,
+    place: '',
+    wasFound: false,
+    bytes,
+  }));
+}
+
 function noObjects(what: string): UserError {
   return new UserError(`${what} holds no objects`, 'if another command wrote it, check that the command succeeded');
 }
@@ -47,16 +58,19 @@ function noObjects(what: string): UserError {
 async function read(options: InputOptions, rules: ReadOptions): Promise<Reader> {
   const { isDump = false, mayBeRedacted = isDump, anyName = mayBeRedacted, preferButane = false } = rules;
   const reader = new Reader({ isDump, mayBeRedacted, anyName, preferButane, filesDir: options.filesDir });
-  const sources = (options.filename ?? [])
-    .flatMap((path, index) => sourcesAt(path, index, options, rules.mayBeEmpty ?? false))
+  const sources: Source[][] = [];
+  for (const [index, path] of (options.filename ?? []).entries()) {
+    if (!isDump) sources.push(sourcesAt(path, index, options, rules.mayBeEmpty ?? false));
+    else if (isArchive(path) && !isDirectory(path)) sources.push(await sourcesInArchive(path));
     // Nothing in a dump is a template, or there by chance.
-    .map((source) => (isDump ? { ...source, wasFound: false } : source));
+    else sources.push(sourcesAt(path, index, options, false).map((source) => ({ ...source, wasFound: false })));
+  }
   const kustomizations = [...new Set(options.kustomize)].map((path) => {
     const file = kustomizationAt(path);
     if (!file) throw new UserError(`${path} has no kustomization.yaml`, 'give a directory of plain files with -f');
     return file;
   });
-  await reader.read(sources, kustomizations);
+  await reader.read(sources.flat(), kustomizations);
   return reader;
 }
 
@@ -103,7 +117,7 @@ export async function readBase(paths: string[], options: InputOptions): Promise<
   return reader.finish();
 }
 
-/** A glob that starts with the change's directory means the same paths of the base, or they would seem deleted. */
+/** Makes a glob relative to the change's directory, so that it excludes the same paths of the base. */
 function withoutPrefix(glob: string, directory: string): string {
   const prefix = join(directory, '/');
   return join(glob).startsWith(prefix) ? `./${join(glob).slice(prefix.length)}` : glob;

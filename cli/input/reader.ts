@@ -11,7 +11,15 @@ import { type Decoded, decodeText } from '../../shared/text.js';
 import { readYamlFile, type YamlText } from '../../shared/yaml/parse.js';
 import { type ButaneFile, checkStale, generatedFrom, readButane, staleBeside } from './butane.js';
 import { findEmbedded } from './embedded.js';
-import { digestOf, MAX_FILE_BYTES, readBytes, readReferredFile, STDIN, TEMPLATE_NAME } from './files.js';
+import {
+  digestOf,
+  MAX_FILE_BYTES,
+  MAX_TOTAL_BYTES,
+  readBytes,
+  readReferredFile,
+  STDIN,
+  TEMPLATE_NAME,
+} from './files.js';
 import { collectInput, type Entry, type Input, identityOf } from './input.js';
 import { buildKustomization, isKustomizationFile, KustomizationIndex } from './kustomize.js';
 import { fieldAt, nodeKindInText } from './node-objects.js';
@@ -21,7 +29,6 @@ import { fillDeletedSources } from './redaction.js';
 import { chartOf, digestOfChart, isTemplateText } from './templates.js';
 import { type UnevaluatedFile, warnOfUnevaluated } from './unevaluated.js';
 
-const MAX_TOTAL_BYTES = 1024 * MIB;
 const MAX_IGNITION_BYTES = 2 * MIB;
 
 export interface Source {
@@ -31,6 +38,8 @@ export interface Source {
   /** Tells the copies of an object apart. See `Origin`. */
   place: string;
   wasFound: boolean;
+  /** Set for a file from an archive. */
+  bytes?: Buffer;
   /** kubectl would not read it either. It is only reported, and only if it names node configuration. */
   isLeftOut?: boolean;
 }
@@ -126,7 +135,7 @@ export class Reader {
       // A patch has the kind and name of the object that it changes, and would replace it.
       if (patches.has(resolve(source.path))) continue;
       const file = source.path === STDIN ? '<stdin>' : source.path;
-      const bytes = await readBytes(source.path, Math.min(this.room, MAX_FILE_BYTES));
+      const bytes = source.bytes ?? (await readBytes(source.path, Math.min(this.room, MAX_FILE_BYTES)));
       this.room -= bytes?.length ?? 0;
       const before = source.wasFound ? undefined : this.count;
       if (!bytes) this.diagnostics.push(tooLarge(file));
@@ -216,7 +225,7 @@ export class Reader {
       const documents = ignition ? [ignition] : yaml.documents;
       for (const [index, document] of documents.entries())
         readDocument(document, { ...originIn(file, yaml, index), place: source.place }, reading);
-      // How an unrelated file is written is not for mcfg to warn of.
+      // A file with no node configuration gets no warnings about its YAML.
       const isUnrelated = (each: Diagnostic): boolean => source.wasFound && !isError(each) && !nodeKindInText(text);
       for (const each of yaml.diagnostics) if (!isUnrelated(each)) this.diagnostics.push({ ...each, file });
       this.keep(reading);
@@ -232,7 +241,7 @@ export class Reader {
     return digest;
   }
 
-  /** One that lies deeper than the directory that was given is passed over if it can have nothing to do with nodes. */
+  /** Reports a kustomization that is not built. One in a subdirectory is skipped if none of its files concerns nodes. */
   private noteKustomization({ path, relativePath }: Source): void {
     const index = this.kustomizations;
     if (dirname(relativePath) !== '.' && !index.filesOf(path).some((each) => index.mayConfigureNodes(each))) return;

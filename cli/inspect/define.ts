@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { withInput } from '../input/options.js';
 import { operator, osImage, release, showSecrets, withExamples, withOutput } from '../options.js';
 
-const DUMP = 'a saved cluster or a must-gather directory, to which any -f is applied';
+const DUMP = 'a saved cluster or a must-gather, to which any -f is applied';
 
 /** The flags that say which config to look inside. */
 function withSubject(command: Command): Command {

@@ -24,7 +24,7 @@ export function definePlan(program: Command): void {
   const command = withInput(program.command('plan').description('show what a change would do to each pool, and why'), {
     required: false,
   })
-    .option('--from <dump>', 'a saved cluster or a must-gather directory (default: the live cluster)')
+    .option('--from <dump>', 'a saved cluster or a must-gather (default: the live cluster)')
     .option(
       '--base <path>',
       'what the repository held before: a file, directory or kustomization. What it loses is deleted; repeats',
