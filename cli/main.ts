@@ -71,4 +71,4 @@ for (const [heading, commands] of Object.entries(GROUPS)) {
   for (const define of commands) define(program.commandsGroup(heading));
 }
 
-await program.parseAsync().catch(report);
+program.parseAsync().catch(report);

@@ -8,7 +8,7 @@ const READABLE_BY_OTHERS = 0o004;
 const SECRET_WORDS =
   'passw(?:or)?d|passphrase|secret|token|psk|(?:api|access|private|secret|auth)[-_]?key|client-key-data';
 
-/** In an argument, a name says more than in a file, where `pass` or `sig` may be anything. */
+/** For kernel arguments only: in a file, short names such as `pass` or `sig` are too common to mean a secret. */
 const SECRET_NAME = String.raw`(?:(?:${SECRET_WORDS}|credential|signature)s?(?:[-_.](?:hash|binary|data|b64|base64|in|\d))?|(?<!by)pass|pwd?|[?&]sig|random[-_]seed|config\.data|[-_.]key(?!=\/))`;
 
 /** A colon assigns only inside an argument's value, so that a message such as `passwd: unknown key` stays whole. */

@@ -11,7 +11,7 @@ import { collectInput, type Input } from './input.js';
 
 function tidy(kind: Kind, object: KubeObject): KubeObject {
   delete object.metadata.managedFields;
-  // For its edits, such as dropping nulls. What a server has stored is not ours to refuse.
+  // Only to tidy the object, as by dropping nulls. Its problems are ignored, since the server has accepted it.
   checkObject(kind, object as KubeObject & JsonObject, { stored: true });
   if (kind !== KINDS.pods) return object;
   // Only what a drain looks at, since a large cluster has tens of thousands of pods.
@@ -45,7 +45,7 @@ async function storedCopy(client: KubeClient, { apiVersion = '', kind, metadata 
 
 /**
  * Reads the kinds that mcfg evaluates, and the cluster's copies of the `wanted` objects.
- * Only reads, and needs nothing installed. What the user may not list is a warning, unless no answer can do without it.
+ * A kind that the user may not list gives a warning, or an error if it is required.
  */
 export async function readCluster(client: KubeClient, wanted: KubeObject[] = []): Promise<Input> {
   const diagnostics: Diagnostic[] = [];

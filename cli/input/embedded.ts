@@ -48,7 +48,7 @@ export interface Complete {
   object: JsonObject;
 }
 
-/** A policy may give only the fields that it insists on, which say nothing of the rest of the object. */
+/** A policy may hold only some fields of an object, which is not enough to plan it. */
 function isWhole(object: JsonObject): boolean {
   const has = (...path: string[]): boolean => Boolean(fieldAt(object, ...path));
   if (object.kind === 'MachineConfigPool') return has('spec', 'machineConfigSelector') && has('spec', 'nodeSelector');

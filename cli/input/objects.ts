@@ -103,7 +103,7 @@ function readObject(document: JsonObject, origin: Origin, reading: Reading, embe
   const onlyRefers = !document.spec && ('status' in document || !document.metadata);
   const problems = checkDocument(document, reading);
   const errors = problems.filter(isError);
-  // First, since `<redacted>` would pass for a placeholder.
+  // Redactions are filled first, since `<redacted>` looks like a template's placeholder.
   const object = document as KubeObject & JsonObject;
   const redacted = isA(MachineConfigs, object) && fillRedactions(object, reading);
   if (reading.wasFound && isNodeObject(document) && hasPlaceholders(document, errors)) {

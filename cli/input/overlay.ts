@@ -69,7 +69,7 @@ function objectToDelete(cluster: Input, target: string): KubeObject {
   return found;
 }
 
-/** With its generated configs as the controller would leave them: they record which objects they were made from. */
+/** The cluster's objects, with generated configs that record their source objects, as the controller's do. */
 function withGenerated(cluster: Input): Entry[] {
   const { configs } = generateSources({ ...cluster, pools: poolsOf(cluster) });
   if (configs === cluster.configs) return cluster.entries;
@@ -80,7 +80,7 @@ function withGenerated(cluster: Input): Entry[] {
   ];
 }
 
-/** Input may lack objects, so a generator takes one for deleted only when it says so. */
+/** Generators do not treat a missing object as deleted, since input may be partial. They need a deletionTimestamp. */
 function asDeleted(object: KubeObject): Entry {
   return { object: { ...object, metadata: { ...object.metadata, deletionTimestamp: new Date(0).toISOString() } } };
 }

@@ -1,6 +1,7 @@
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { Exit } from '../../shared/exit.js';
 import type { Generation } from '../../shared/generators/generate.js';
+import { compareText } from '../../shared/order.js';
 import { printDiagnostics } from '../output/diagnostics.js';
 import { type Input, identityOf } from './input.js';
 import { NOT_READ } from './unevaluated.js';
@@ -12,9 +13,7 @@ export function locateAll(input: Input, diagnostics: Diagnostic[]): Diagnostic[]
   // Of a warning and an error that say the same, the error comes last and is kept.
   const located = diagnostics.map((each) => input.locate(each)).sort((a, b) => Number(isError(a)) - Number(isError(b)));
   const unique = new Map(located.map((each) => [identity(each), each]));
-  const fileOrder = ({ file: a = '' }: Diagnostic, { file: b = '' }: Diagnostic): number =>
-    a < b ? -1 : Number(a > b);
-  return [...unique.values()].sort((a, b) => fileOrder(a, b) || (a.line ?? 0) - (b.line ?? 0));
+  return [...unique.values()].sort((a, b) => compareText(a.file ?? '', b.file ?? '') || (a.line ?? 0) - (b.line ?? 0));
 }
 
 /** Prints them to stderr. If one is an error, it sets the exit status and returns false. */
@@ -31,8 +30,8 @@ export function readingProblems({ diagnostics }: Input): Diagnostic[] {
 }
 
 /**
- * Why nothing is generated from some objects. It is an error if an object of `given` is refused, or is held by one that
- * is. Otherwise it is a warning: the cluster lives with it already, or the input lacks what it is generated from.
+ * Why some objects generate no config. A refusal that stops an object of `given` is an error. The rest are warnings:
+ * the cluster has refused the object already, or the input lacks the base config that it needs.
  */
 export function generatorProblems({ results }: Generation, input: Input, given: Input): Diagnostic[] {
   const own = new Set(given.others.map(identityOf));

@@ -36,7 +36,7 @@ export function hasPlaceholders(object: JsonObject, errors: Diagnostic[]): boole
   const valueAt = (path?: string): unknown =>
     stepsOf(path).reduce<unknown>((parent, step) => (parent as JsonObject | undefined)?.[step], object);
   const refused = errors.map(({ path }) => valueAt(path)).filter((value) => !isObject(value));
-  // No setting of the kubelet, the runtime or a registry looks like this, as a unit or a kernel argument may.
+  // A unit or a kernel argument may really hold `$name`, but no setting of the kubelet, the runtime or a registry does.
   if (kindOf(object)?.generator && HAS_PLACEHOLDER.test(JSON.stringify(object.spec ?? {}))) return true;
   const sources = listAt(object, 'spec', 'config', 'storage', 'files').map((file) =>
     fieldAt(file, 'contents', 'source'),

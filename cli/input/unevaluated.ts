@@ -1,4 +1,4 @@
-/** Input that may change nodes and that mcfg cannot evaluate. No answer may say "no change" while any of it changes. */
+/** Input that may change nodes, but that mcfg cannot turn into files. A change to it is never reported as "no change". */
 import { isA, kindOf } from '../../shared/api/kinds.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
@@ -7,6 +7,7 @@ import type { Diagnostic } from '../../shared/diagnostic.js';
 import { quote } from '../../shared/ignition/findings.js';
 import { compact } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
+import { groupBy } from '../../shared/lists.js';
 import { someOf } from '../output/text.js';
 import { completeObjectsIn, findEmbedded } from './embedded.js';
 import { fieldAt, nodeFieldsOf, poolsReached, whyUnevaluated } from './node-objects.js';
@@ -22,9 +23,9 @@ export interface Unevaluated {
   why: string;
   file?: string;
   line?: number;
-  /** Unset for a file that holds no object as it stands. */
+  /** Unset for a template, or another file that gives no objects. */
   object?: KubeObject;
-  /** Plain JSON, which is equal in two inputs only if they say the same. It may be secret. */
+  /** What is compared between the change and its base. It may be secret. */
   content: unknown;
   /** The part of `content` whose change is known to reboot nodes, although the bytes that they get are not. */
   rebootsFor?: unknown;
@@ -32,11 +33,11 @@ export interface Unevaluated {
   isBlank?: boolean;
   /** The directory that it was found in, from the one that was given. */
   place?: string;
-  /** `all` is every pool, since a pool also gets what reaches one that it inherits from. */
+  /** Whether it may change the pool's nodes. `all` is needed to follow inheritance between pools. */
   reaches(pool: MachineConfigPool, all: readonly MachineConfigPool[]): boolean;
 }
 
-/** What is said of the files that hold no object as they stand. One warning covers all the files of a form. */
+/** The kinds of file that give no objects. One warning covers all the files of a kind. */
 const FILE_FORMS = {
   kustomization: {
     why: 'it was given with -f, so it is not built, and its patches are not applied',
@@ -122,7 +123,7 @@ export function describeObject(id: string, object: KubeObject, origin: Origin | 
     label: `${quote(String(object.kind))} ${quote(object.metadata.name)}`,
     why: found.why,
     file: origin?.file,
-    // Finding a line takes a second parse of the file, which a dump is spared until someone asks.
+    // A getter, because finding a line takes a second parse of the file.
     get line(): number | undefined {
       return origin?.lineOf(found.steps ?? []);
     },
@@ -147,12 +148,6 @@ export function joinRepeats(all: Unevaluated[]): Unevaluated[] {
     const rebootsFor = last.rebootsFor && ofEach((copy) => copy.rebootsFor);
     return { ...last, content: ofEach(({ content }) => content), rebootsFor, reaches };
   });
-}
-
-export function groupBy<T>(items: T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return groups;
 }
 
 export function warnOfUnevaluated(all: Unevaluated[], files: UnevaluatedFile[]): Diagnostic[] {

@@ -124,7 +124,7 @@ export async function diff(oldSide: string, newSide: string, options: DiffOption
   if (changes.length > 0 || diagnostics.length > 0) process.exitCode = Exit.finding;
   printDiagnostics(diagnostics);
   if (options.output === 'json') return printJson(difference);
-  // No node goes from one source config to another, so for those the text is the bare difference.
+  // Nodes move only between rendered configs, so a diff of two sources shows no action.
   const isRollout = isRenderedConfig(from.config) && isRenderedConfig(to.config);
   if (changes.length === 0) printMessages([upstream ? 'No differences on disk.' : 'No differences.']);
   else printLines(isRollout ? rolloutLines(difference) : changes.flatMap((change) => changeLines(change, colour)));

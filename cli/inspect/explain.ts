@@ -58,7 +58,7 @@ function concerns({ path, unit, user }: Change, target: string, found: Explanati
   return [path, unit, user].some((name) => name !== undefined && [target, found?.target, list].includes(name));
 }
 
-/** The pool of a rendered config. Only sources can be explained, so they must still give the target what it has there. */
+/** The pool of a rendered config. Throws if the pool's sources have changed the target since it was rendered. */
 function poolBehind(input: Input, name: string, target: string, osImage: string | undefined): string {
   const config = configNamed(input, name);
   const pool = poolOfRendered(input, config)?.metadata.name;

@@ -18,7 +18,7 @@ export function poolOfRendered(input: Input, { metadata }: MachineConfig): Machi
   return poolsOf(input).find((pool) => pool.metadata.name === name);
 }
 
-/** Today's provenance, and where it does not hold for `config`. Undefined if its pool is gone or does not render. */
+/** Renders the config's pool again, and lists what differs from `config`. Undefined if its pool is gone or does not render. */
 export function renderAgain(
   input: Input,
   config: MachineConfig,
@@ -29,7 +29,7 @@ export function renderAgain(
   return rendered && provenance && { provenance, outdated: diffDisks(readDisk(config), readDisk(rendered)) };
 }
 
-/** Names today's source only for what today's sources still give. Items of a list are matched by their values. */
+/** Which source set each part of an older rendered config. A part that today's sources would change has none. */
 export function provenanceOf(input: Input, config: MachineConfig, osImage: string | undefined): Side['provenance'] {
   const { provenance, outdated = [] } = renderAgain(input, config, osImage) ?? {};
   const paths = new Set(outdated.map(({ path }) => path));

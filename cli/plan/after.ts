@@ -83,7 +83,7 @@ export interface Evaluated {
   now: Date;
 }
 
-/** What upstream refuses beyond what mcfg does. Its warnings about single sources point at the lines to blame. */
+/** What upstream refuses and mcfg takes. The warnings about each source are added, since they give the line at fault. */
 function refusalsOfUpstream(
   pool: MachineConfigPool,
   from: MachineConfig | undefined,
@@ -105,7 +105,7 @@ export function targetAfter(pool: MachineConfigPool, evaluated: Evaluated): Pool
   const { before, after, applied, now } = evaluated;
   const { name } = pool.metadata;
   const from = before.side(before.configOf(name), name);
-  // A new pool may have what only a first boot applies, as long as no running node joins it.
+  // A new pool may have disks and other first-boot settings, as long as no running node joins it.
   const hasPast = findNamed(before.snapshot.pools, name) || after.nodes.members(name).size > 0;
   const config = hasPast && !from.blind && from.config.metadata.name ? from.config : undefined;
   const ofUpstream = refusalsOfUpstream(pool, config, evaluated);
@@ -131,8 +131,8 @@ export function targetAfter(pool: MachineConfigPool, evaluated: Evaluated): Pool
 }
 
 /**
- * A node that has been drained for a config applies it at once, so the way to any other target starts from there.
- * Returns the names of such nodes.
+ * A node that is already drained for an earlier config will finish that update first, so it is moved to that config.
+ * Returns the names of those nodes.
  */
 export function finishDrainedUpdates({ nodes, pools }: Snapshot, pool: string, { configuration }: Target): string[] {
   const underWay = nodes

@@ -46,8 +46,8 @@ function withUsualLabels(pool: MachineConfigPool): MachineConfigPool {
 }
 
 /**
- * The cluster, or else the base in its place. Where that leaves out pools, each role has one on both sides of the change,
- * so that the first config of a role, and the deletion of its last, are changes to a pool like any other.
+ * The cluster, or the base where there is none. Missing pools are inferred from the roles on both sides of the change,
+ * so adding a role's first config, or deleting its last, is an ordinary change to a pool.
  */
 export function startingPoint({ cluster, change, base = collectInput([]) }: Inputs, isOpenShift: boolean): Input {
   const objects = [...(cluster ?? base).others, ...change.others];
@@ -103,14 +103,14 @@ export class Before {
     return this.configOf(this.snapshot.nodes.get(metadata.name)?.pool ?? 'worker');
   }
 
-  /** How many changes lie between a config and what the pool's sources render to already. */
+  /** How many changes the cluster's own sources would make to this config, with no new input. */
   pendingChanges(from: Side, poolName: string): number {
     const rendered = this.render(poolName)?.rendered;
     if (!rendered || rendered === from.config || poolOfRenderedName(from.config.metadata.name) !== poolName) return 0;
     return planUpdate(readDisk(from.config), readDisk(rendered)).changes.length;
   }
 
-  /** Where the config cannot be compared as it is, what its pool's sources render to stands in for it. */
+  /** A rendered config to compare from. If the dump lacks or redacts it, the pool's sources are rendered in its place. */
   side(name: string | undefined, poolName: string): Side {
     if (!name) return { config: NO_CONFIG };
     const { rendered, sources = [], provenance } = this.render(poolOfRenderedName(name) ?? poolName) ?? {};

@@ -1,7 +1,8 @@
-/** What the generators make of a change: the objects whose effect they cannot tell, and what they find wrong. */
+/** KubeletConfigs, mirror sets and the like in a plan: those whose result is not known, and the problems in them. */
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import type { Generation, ObjectResult } from '../../shared/generators/generate.js';
+import { ONE_OBJECT } from '../../shared/generators/hidden.js';
 import { isGeneratorObject, labelOf, SUFFIX_ANNOTATION } from '../../shared/generators/objects.js';
 import { madeFrom } from '../../shared/generators/record.js';
 import { type Input, identityOf } from '../input/input.js';
@@ -15,7 +16,7 @@ export interface Generations {
   isBaseOnly: boolean;
 }
 
-/** Generators read the status of these, which only a cluster can derive from a changed spec. */
+/** Generators read only the status of these kinds, and only a cluster can work out the status of a new spec. */
 const READ_ONLY_KINDS = ['FeatureGate', 'ClusterVersion'];
 
 const isGenerating = (object: KubeObject | undefined): boolean =>
@@ -25,16 +26,14 @@ const isGenerating = (object: KubeObject | undefined): boolean =>
 const REBOOTING_KINDS = ['KubeletConfig', 'ContainerRuntimeConfig', 'Node'];
 
 /** Why a change to the object may reach nodes, although the generators find that it does not. */
-function whyUnseen({ object, reason, pools }: ObjectResult, { before, after }: Generations): string | undefined {
+function whyUnseen({ object, reason }: ObjectResult, { before, after }: Generations): string | undefined {
   if (reason?.code === 'no-pool') return 'it selects no pool by the labels in the input, so it may select any';
   if (object.kind === 'Node')
     return fieldAt(object, 'spec', 'cgroupMode') ? 'its cgroupMode decides kernel arguments' : undefined;
-  const isHidden = ({ results }: Generation): boolean => {
-    const own = results.findIndex((each) => labelOf(each.object) === labelOf(object));
-    const hides = (other: ObjectResult): boolean =>
-      other.object.kind === object.kind && other.pools.some((pool) => (results[own]?.pools ?? pools).includes(pool));
-    return own >= 0 && results.slice(own + 1).some(hides);
-  };
+  const isHidden = ({ diagnostics }: Generation): boolean =>
+    diagnostics.some(
+      ({ code, config, hint }) => code === 'hidden-setting' && config === labelOf(object) && hint === ONE_OBJECT,
+    );
   return isHidden(before) || isHidden(after) ? `it counts if it is the newest ${object.kind} of its pool` : undefined;
 }
 
@@ -50,7 +49,7 @@ function whyUndecided(result: ObjectResult, generations: Generations): string | 
   return (had && !has) || didNothing ? undefined : 'the input does not show what is generated without it';
 }
 
-/** Returns what is unevaluated in any of a plan's inputs, given what the generators could work out. */
+/** Returns a function that lists an input's unevaluated objects, with those that the generators could not work out. */
 export function unevaluatedAfter(generations: Generations): (input: Input | undefined) => Unevaluated[] {
   const undecided = new Map(
     generations.after.results
@@ -73,7 +72,7 @@ export function unevaluatedAfter(generations: Generations): (input: Input | unde
           label: `${object.kind} ${object.metadata.name}`,
           why,
           file: origin?.file,
-          // Finding a line takes a second parse of the file, which a dump is spared.
+          // A getter, because finding a line takes a second parse of the file.
           get line(): number | undefined {
             return origin?.lineOf([]);
           },
@@ -87,7 +86,7 @@ export function unevaluatedAfter(generations: Generations): (input: Input | unde
   ];
 }
 
-/** Those about the objects of the change, and those about other objects that the change brings about. */
+/** The problems in the change's own objects, and the new problems that it causes in other objects. */
 export function generatorDiagnostics(
   { before, after, isBaseOnly }: Generations,
   change: Input,
@@ -100,7 +99,8 @@ export function generatorDiagnostics(
       .filter((found) => given.has(identityOf(object)) || !known.has(JSON.stringify(found)))
       // Why an object is Unknown heads the report if the object changes, and does not matter if it does not.
       .filter((found) => found.code !== 'no-base-config' && !(state === 'Unknown' && found === reason))
-      .filter(({ code }) => !isBaseOnly || code !== 'no-pool')
+      // With no cluster, these two are about what only stands in for its pools and base configs.
+      .filter(({ code }) => !isBaseOnly || (code !== 'no-pool' && code !== 'other-release'))
       .map((found) => applied.locate(found, object)),
   );
 }

@@ -27,9 +27,9 @@ export interface PoolPlan extends Move {
   waves: number;
   /** How many nodes would not get the change while it is held. They count in neither `reboots` nor `waves`. */
   waiting: number;
-  /** The nodes that use its budget and may not give it back by themselves. */
+  /** The failed, cordoned or unready nodes that count against its maxUnavailable. */
   heldBy: { node: string; state: string }[];
-  /** The pool whose canary steps it waits for, or whose halt holds it. */
+  /** The other pool that it waits for, because that one is running canaries of the change or has halted on it. */
   waitsFor?: PoolWait;
   moves: Omit<Move, 'changes'>[];
   blockedDrains: BlockedDrain[];

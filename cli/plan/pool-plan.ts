@@ -145,7 +145,7 @@ export class PoolPlanner {
     const isChanged = (update: Update): boolean =>
       update.pool === name && this.compare(update.from, update.to).changes.length > 0;
     const [pinned, waiting] = [pinOf(pool), left.filter(changes).length];
-    // The forecast takes a new config to clear a failure, which it may not.
+    // The forecast assumes that a new config clears a failure. It may not, so failed nodes are named too.
     const holding = new Map([...members.filter(hasFailed), ...heldBy].map((node) => [node.name, node]));
     const drained = members.filter((node) => this.compare(node.current).drain);
     const plan: PoolPlan = {
@@ -207,7 +207,7 @@ export class PoolPlanner {
     });
   }
 
-  /** What its nodes would lose that nobody is likely to have meant. */
+  /** Warns when its nodes would lose their last SSH key, their kubelet or their container runtime. */
   losses(): Diagnostic[] {
     const { to, name } = this;
     const { before, isBaseOnly } = this.situation;
@@ -220,7 +220,7 @@ export class PoolPlanner {
     return isBaseOnly ? found.map((each) => ({ ...each, hint })) : found;
   }
 
-  /** With no nodes to look at: the pools that may hand nodes to this one, since a pool or its node selector changes. */
+  /** For a plan with no nodes: the pools that nodes may come from, because a pool or its node selector changes. */
   private formerPools(): string[] {
     const { before, applied } = this.situation;
     const isRedrawn = ({ metadata, spec }: MachineConfigPool): boolean =>

@@ -1,5 +1,6 @@
 /** What is wrong with a change. What was wrong before it is for `validate`, unless it is an error. */
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
+import { onlyIn } from '../../shared/lists.js';
 import type { hostsOf } from '../../shared/pool/check.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
 import { checkConfigSet } from '../../shared/render/check-set.js';
@@ -33,15 +34,10 @@ function keyOf({ code, config, path = '', message, sourceDigest }: StaleWarning)
   return JSON.stringify([code, config, path.replace(/\[\d+\]/g, ''), withoutDirectories, sourceDigest]);
 }
 
-/** Both lists must be without repeats, since a second warning that reads like the first is a new one. */
+/** All errors, and the warnings that `old` lacks. Warnings are counted, so neither list may hold one twice. */
 export function introduced(found: Diagnostic[], old: Diagnostic[]): Diagnostic[] {
-  const left = new Map<string, number>();
-  for (const key of old.map(keyOf)) left.set(key, (left.get(key) ?? 0) + 1);
-  return found.filter((each) => {
-    const times = left.get(keyOf(each)) ?? 0;
-    left.set(keyOf(each), times - 1);
-    return isError(each) || times <= 0;
-  });
+  const warnings = found.filter((each) => !isError(each));
+  return [...found.filter(isError), ...onlyIn(warnings, old, keyOf)];
 }
 
 /** So that `--strict` fails on it. */

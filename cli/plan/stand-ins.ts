@@ -8,12 +8,11 @@ import { POLICY_JSON } from '../../shared/generators/registries/policy.js';
 import { STORAGE_CONF } from '../../shared/generators/runtime.js';
 import { REGISTRIES_CONF } from '../../shared/update/registries.js';
 
+const KUBELET = 'kind: KubeletConfiguration\napiVersion: kubelet.config.k8s.io/v1beta1\nprotectKernelDefaults: true\n';
+
 const BASE_FILES: Record<string, Files> = {
   '00-ROLE': { [STORAGE_CONF]: '[storage]\ndriver = "overlay"\n' },
-  '01-ROLE-kubelet': {
-    [KUBELET_CONF]:
-      'kind: KubeletConfiguration\napiVersion: kubelet.config.k8s.io/v1beta1\nprotectKernelDefaults: true\n',
-  },
+  '01-ROLE-kubelet': { [KUBELET_CONF]: KUBELET },
   '01-ROLE-container-runtime': {
     [REGISTRIES_CONF]: 'unqualified-search-registries = ["registry.access.redhat.com", "docker.io"]\n',
     [POLICY_JSON]: '{"default": [{"type": "insecureAcceptAnything"}]}\n',
@@ -33,8 +32,8 @@ const configNamed = (name: string, role?: string): MachineConfig => ({
  * paths and differs in the same settings, which is all that decides the action.
  */
 export function standInBase(roles: string[]): KubeObject[] {
-  const setting = (kind: string, name: string, status: object): KubeObject =>
-    ({ apiVersion: 'config.openshift.io/v1', kind, metadata: { name }, spec: {}, status }) as KubeObject;
+  const release = { desired: { image: 'quay.io/openshift-release-dev/ocp-release:latest' } };
+  const gates = specFor({ [KUBELET_CONF]: `${KUBELET}featureGates: {SigstoreImageVerification: true}\n` });
   return [
     ...roles.flatMap((role) =>
       Object.entries(BASE_FILES).map(([name, files]) => ({
@@ -42,8 +41,15 @@ export function standInBase(roles: string[]): KubeObject[] {
         spec: specFor(files),
       })),
     ),
-    setting('FeatureGate', 'cluster', { featureGates: [{ enabled: [{ name: 'SigstoreImageVerification' }] }] }),
-    setting('ClusterVersion', 'version', { desired: { image: 'quay.io/openshift-release-dev/ocp-release:latest' } }),
+    // Only for its gates. A FeatureGate would give custom pools a kubelet.conf of their own, which not every release does.
+    { ...configNamed('98-master-generated-kubelet'), spec: gates } as MachineConfig,
+    {
+      apiVersion: 'config.openshift.io/v1',
+      kind: 'ClusterVersion',
+      metadata: { name: 'version' },
+      spec: {},
+      status: release,
+    } as KubeObject,
   ];
 }
 

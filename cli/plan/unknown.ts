@@ -6,10 +6,11 @@ import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Nodes } from '../../shared/api/resources.js';
 import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
+import { groupBy } from '../../shared/lists.js';
 import { type Entry, type Input, identityOf } from '../input/input.js';
 import { fieldAt, fileMadeFrom, isUnset, nodeFieldsOf } from '../input/node-objects.js';
 import { lastApplied } from '../input/overlay.js';
-import { groupBy, type Unevaluated } from '../input/unevaluated.js';
+import type { Unevaluated } from '../input/unevaluated.js';
 import { type Generations, unevaluatedAfter } from './generated.js';
 import type { UnknownInput } from './model.js';
 
@@ -60,8 +61,8 @@ function declared(object: KubeObject): { labels?: unknown; annotations?: unknown
 }
 
 /**
- * A stored object has more than its manifest: defaults, but also what the manifest has just dropped. Only the manifest
- * that was applied before tells those apart, so without that record the two must be equal.
+ * A field that only the stored object has may be a default, or one that the new manifest drops. kubectl's record of the
+ * last manifest tells which. Without that record, the two objects must be equal.
  */
 function isApplied(manifest: KubeObject, stored: KubeObject): boolean {
   const [wanted, held] = [declared(manifest), declared(stored)];
@@ -75,7 +76,7 @@ function reached(copies: (Unevaluated | undefined)[], pools: MachineConfigPool[]
   return names(pools.filter((pool) => copies.some((copy) => copy?.reaches(pool, pools))));
 }
 
-/** An object that stays as it is still changes the pools that it starts or stops selecting. */
+/** The pools that an unchanged object starts or stops selecting, because their labels or selectors change. */
 function reselected(input: Unevaluated, pools: Pools): string[] {
   const [before = [], after = []] = [pools.before, pools.after].map((all) => {
     const some = reached([input], all);
@@ -143,7 +144,7 @@ function copiesIn(input: Input | undefined): Map<string, Entry[]> {
   return groupBy(input?.entries.filter(isEvaluated) ?? [], ({ object }) => identityOf(object));
 }
 
-/** All about an object's copies that planning the last one does not show. */
+/** Only the last copy of an object is planned. This lists where all copies are, and what the differing ones hold. */
 function unplanned(copies: Entry[] = []): string[] {
   const last = copies.at(-1);
   const each = copies.map((copy) =>

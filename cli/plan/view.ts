@@ -1,6 +1,7 @@
 /** A plan as text, and the sentences that its Markdown form shares. */
 
 import { isError } from '../../shared/diagnostic.js';
+import { groupBy } from '../../shared/lists.js';
 import type { ExplainedChange } from '../../shared/update/compare.js';
 import { printYaml } from '../../shared/yaml/print.js';
 import { describeBlockedDrain } from '../cluster/blocked-drains.js';
@@ -31,17 +32,11 @@ export function rowOf(pool: PoolPlan, { countsNodes }: Plan): string[] {
 
 /** Each change once. `scope` names its pools, unless it is in every pool that changes. */
 export function distinctChanges({ pools }: Plan): { change: ExplainedChange; scope: string }[] {
-  const found = new Map<string, { change: ExplainedChange; names: string[] }>();
-  for (const { name, changes } of pools) {
-    for (const change of changes) {
-      const key = JSON.stringify(change);
-      found.set(key, { change, names: [...(found.get(key)?.names ?? []), name] });
-    }
-  }
+  const all = pools.flatMap(({ name, changes }) => changes.map((change) => ({ name, change })));
   const changing = pools.filter(({ changes }) => changes.length > 0).length;
-  return [...found.values()].map(({ change, names }) => ({
-    change,
-    scope: names.length < changing ? ` in ${names.join(', ')}` : '',
+  return [...groupBy(all, ({ change }) => JSON.stringify(change)).values()].map((same) => ({
+    change: same[0].change,
+    scope: same.length < changing ? ` in ${same.map(({ name }) => name).join(', ')}` : '',
   }));
 }
 

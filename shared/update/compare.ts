@@ -9,6 +9,7 @@ import { readDisk } from '../disk/read.js';
 import { KUBELET_CONF } from '../generators/kubelet/conf.js';
 import { parseGeneratedName } from '../generators/record.js';
 import { changedSettings, type SettingChange } from '../generators/settings.js';
+import { groupBy, onlyIn } from '../lists.js';
 import type { Provenance } from '../render/provenance.js';
 import type { Operator } from '../upstream/operator.js';
 import { policyIn } from '../upstream/releases.js';
@@ -27,7 +28,7 @@ export interface Side {
   provenance?: Pick<Provenance, 'explain' | 'ownerOf'>;
   /** Why `config` may not be what is, or will be, on the nodes. */
   doubt?: string;
-  /** Not even which paths it has is known. */
+  /** The dump hides even which paths the config has. */
   blind?: boolean;
 }
 
@@ -113,24 +114,15 @@ function itemsOf({ path, user }: Change, { disk, provenance }: ReadSide): { valu
     return keys.map((value, index) => ({ value, setBy: fields[index]?.setBy }));
   }
   const values = OS_SETTINGS.find((setting) => setting.path === path)?.values(disk.os) ?? [];
-  const setters = new Map<string | undefined, string[]>();
-  for (const { value, setBy } of fields) setters.set(value, [...(setters.get(value) ?? []), setBy]);
-  return values.map((value) => ({ value, setBy: setters.get(value)?.shift() }));
+  const setters = groupBy(fields, ({ value }) => value);
+  return values.map((value) => ({ value, setBy: setters.get(value)?.shift()?.setBy }));
 }
 
-/** The configs that give a list the items which it gains, or gave it those which it loses. */
+/** The configs that set the items that a list gains or loses. */
 function listOwners(change: Change, from: ReadSide, to: ReadSide): string[] {
   const [before, after] = [itemsOf(change, from), itemsOf(change, to)];
-  const onlyIn = (items: typeof before, others: typeof before): string[] => {
-    const unmatched = new Map<string, number>();
-    for (const { value } of others) unmatched.set(value, (unmatched.get(value) ?? 0) + 1);
-    return items.flatMap(({ value, setBy }) => {
-      const left = unmatched.get(value) ?? 0;
-      unmatched.set(value, left - 1);
-      return left > 0 ? [] : (setBy ?? []);
-    });
-  };
-  return [...new Set([...onlyIn(after, before), ...onlyIn(before, after)])];
+  const changed = [onlyIn(after, before, ({ value }) => value), onlyIn(before, after, ({ value }) => value)];
+  return [...new Set(changed.flat().flatMap(({ setBy }) => setBy ?? []))];
 }
 
 function ownersOf(change: Change, from: ReadSide, to: ReadSide): string[] {

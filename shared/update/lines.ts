@@ -1,5 +1,6 @@
 /** How two texts differ: line by line, or only in numbers and names where the lines may not be shown. */
 import { structuredPatch } from 'diff';
+import { onlyIn } from '../lists.js';
 
 /** A diff takes time by the square of this. Past it, every line is shown as replaced. */
 export const MAX_EDITS = 1000;
@@ -24,17 +25,6 @@ export function diffLines(before: string, after: string, most?: number): string 
   const shown = lines.slice(0, most);
   const rest = (patch ? lines.length : countLines(before) + countLines(after)) - shown.length;
   return [...shown, ...(rest > 0 ? [`\\ ${rest} more lines`] : [])].join('\n');
-}
-
-/** The items that `others` lacks, or has fewer times. */
-function onlyIn(items: string[], others: string[]): string[] {
-  const left = new Map<string, number>();
-  for (const item of others) left.set(item, (left.get(item) ?? 0) + 1);
-  return items.filter((item) => {
-    const count = left.get(item) ?? 0;
-    left.set(item, count - 1);
-    return count <= 0;
-  });
 }
 
 /** Words such as `net.ipv4.ip_forward` or `ExecStart`. A token or a line of base64 mixes in digits, and is no name. */

@@ -1,4 +1,4 @@
-/** What upstream refuses although mcfg takes it. What mcfg refuses, upstream refuses too, or fails at on a node. */
+/** What upstream refuses although mcfg takes it. These checks are added to mcfg's own. */
 import { isDeepStrictEqual } from 'node:util';
 import type { MachineConfig } from '../api/machine-config.js';
 import { FIRST_BOOT_SECTIONS, type MachineConfigurationSpec, overrideAdvice } from '../api/machine-configuration.js';

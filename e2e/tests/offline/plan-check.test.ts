@@ -66,6 +66,7 @@ describe('with no cluster', () => {
       },
     ],
   });
+  const gpu = machineConfig({ name: '60-gpu', role: 'gpu', kernelArguments: ['a'] });
   const tls = (type) => ({ tlsSecurityProfile: { type } });
 
   it.each([
@@ -77,6 +78,8 @@ describe('with no cluster', () => {
     ['one that another may hide', [kubelet(300), kubelet(500, 'b')], [kubelet(400), kubelet(500, 'b')], WORKERS],
     ['the loss of such a one', [kubelet(300), kubelet(500, 'b')], [kubelet(500, 'b')], WORKERS],
     ['one for a custom pool', [], [kubelet(300, 'a', `pools.operator.${GROUP}/infra`)], 'infra Reboot'],
+    ['one that a custom pool inherits', [gpu], [gpu, kubelet(300)], 'gpu Reboot, worker Reboot'],
+    ['one for masters', [], [kubelet(300, 'a', `pools.operator.${GROUP}/master`)], 'master Reboot'],
     ['one for a label that only the cluster has', [], [kubelet(300, 'a', 'big')], BOTH('Reboot')],
     ['such a one that stays', [kubelet(300, 'a', 'big')], [kubelet(300, 'a', 'big')], ''],
     ['a runtime config', [runtime({ logLevel: 'info' })], [runtime({ logLevel: 'debug' })], WORKERS],
