@@ -1,21 +1,19 @@
 import { chmodSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { expect, it, onTestFinished, vi } from 'vitest';
+import { expect, it } from 'vitest';
 import { scratchFiles } from '../../../cli/input/testing/scratch.js';
 import { PoolAnnotation } from '../../../shared/api/names.js';
 import { MachineConfigs } from '../../../shared/api/resources.js';
 import { file, machineConfig } from '../../../shared/disk/testing/configs.js';
 import { packagePath } from '../../../shared/runtime/package.js';
-import { disruptionOf } from '../../../shared/update/compare.js';
 import { findBinaries } from '../../simulator/control-plane/binaries.js';
-import { eventsOf } from '../../simulator/history.js';
 import { tally } from '../../simulator/scenario/summary.js';
 import { mcfg, mcfgBin } from '../support/cli.js';
 import { describeCluster, eventually, kubectl, useSandbox } from '../support/cluster.js';
 import { example, mcfgJson, written } from '../support/offline.js';
 import { planInProcess, suggestedYaml } from '../support/plan.js';
-import { Repository } from '../support/repository.js';
+import { observeNodes } from '../support/repository.js';
 
 const byName = (pools, pick) => Object.fromEntries(pools.map((pool) => [pool.name, pick(pool)]));
 
@@ -94,46 +92,11 @@ describeCluster('the pull request check in docs/pull-requests.md', () => {
   });
 });
 
-const LEVEL_OF_SERVICE = { 'daemon-reload': 1, reload: 1, restart: 2 };
-
 describeCluster('plan on a live cluster', () => {
   const sandbox = useSandbox({ nodes: 2, maxUnavailable: 2 });
   const live = (...args) => planInProcess('--kubeconfig', sandbox.kubeconfig, ...args);
 
-  /** What the nodes did, once the cluster has settled after `act`. `level` is on the scale of --max-disruption. */
-  async function observe(act) {
-    const first = sandbox.history.events.length;
-    await act();
-    expect(await sandbox.settle()).toMatchObject({ converged: true });
-    const { events } = sandbox.history;
-    const { reboots, drains } = tally(events, first);
-    const services = eventsOf(events.slice(first), 'service').map(({ action }) => LEVEL_OF_SERVICE[action] ?? 0);
-    return { reboots, level: Math.max(reboots > 0 ? 4 : 0, drains > 0 ? 3 : 0, ...services) };
-  }
-
-  it('never predicts less than the nodes then do, over random edits of a repository', {
-    timeout: 300_000,
-  }, async () => {
-    vi.stubEnv('PATH', `${dirname(sandbox.kubectl)}${delimiter}${process.env.PATH}`);
-    onTestFinished(() => vi.unstubAllEnvs());
-    const repository = new Repository(Number(process.env.MCFG_SEED ?? 1));
-    const levels = new Set();
-    for (const { flags, description, applied, deleted } of repository.edits(Number(process.env.MCFG_EDITS ?? 18))) {
-      const [withCluster, alone] = [await live(...flags), await planInProcess('--no-cluster', ...flags)];
-      const seen = await observe(() => (deleted ? sandbox.delete(deleted) : sandbox.apply(applied)));
-      levels.add(seen.level);
-      for (const { pools } of [withCluster, alone]) {
-        expect(disruptionOf(pools.worker), description).toBeGreaterThanOrEqual(seen.level);
-      }
-      // Unknown would always pass, so what can be evaluated must be exact.
-      if (description.includes('unevaluated')) continue;
-      expect([disruptionOf(withCluster.pools.worker), withCluster.json.reboots], description).toEqual([
-        seen.level,
-        seen.reboots,
-      ]);
-    }
-    expect([...levels]).toEqual(expect.arrayContaining([0, 2, 4]));
-  });
+  const observe = (act) => observeNodes(sandbox, act);
 
   const config = (text) => machineConfig({ name: '70-a', role: 'worker', files: [file('/etc/issue.net', text)] });
 

@@ -5,19 +5,25 @@ import { definePlan } from '../../../cli/plan/define.js';
 import { planMarkdown } from '../../../cli/plan/markdown.js';
 import { planLines } from '../../../cli/plan/view.js';
 
-/** `mcfg plan ARGS` without the cost of a process, in all of its formats. `pools` are by name. */
-export async function planInProcess(...args) {
+export function planOptions(...args) {
   const program = new Command().exitOverride();
   definePlan(program);
   const [command] = program.commands;
-  command.action(() => undefined).parse(args, { from: 'user' });
-  const plan = await readPlan(command.opts());
-  const posted = await readPlan({ ...command.opts(), output: 'markdown' });
+  return command
+    .action(() => undefined)
+    .parse(args, { from: 'user' })
+    .opts();
+}
+
+/** `mcfg plan ARGS` without the cost of a process, in all of its formats. `pools` are by name. */
+export async function planInProcess(...args) {
+  const options = planOptions(...args);
+  const [plan, posted] = [await readPlan(options), await readPlan({ ...options, output: 'markdown' })];
   const json = JSON.parse(JSON.stringify(plan));
   return {
     json,
     pools: Object.fromEntries(json.pools.map((pool) => [pool.name, pool])),
-    exitCode: Number(isFinding(plan, command.opts())),
+    exitCode: Number(isFinding(plan, options)),
     text: planLines(plan, coloursFor({})).join('\n'),
     markdown: planMarkdown(posted).join('\n'),
   };
