@@ -234,7 +234,7 @@ export class KubeClient {
     const path = withQuery(pathOf(resource, undefined, { namespace }), query);
     let unfinished = '';
     this.count('WATCH');
-    const stream = this.transport.exchange({ method: 'GET', path, signal, silenceMs }, (text) => {
+    const stream = this.transport.exchange({ method: 'GET', path, signal, silenceMs, isWatch: true }, (text) => {
       const lines = text.split('\n');
       lines[0] = unfinished + lines[0];
       unfinished = lines.pop() ?? '';

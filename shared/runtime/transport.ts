@@ -1,8 +1,25 @@
-import { type Agent, type IncomingMessage, request as plainRequest } from 'node:http';
-import { type RequestOptions, request as tlsRequest } from 'node:https';
+import {
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  type OutgoingHttpHeaders,
+  request as plainRequest,
+} from 'node:http';
+import { Agent, type RequestOptions, request as tlsRequest } from 'node:https';
+import type { Readable } from 'node:stream';
 import { urlToHttpOptions } from 'node:url';
 import { errorCode } from '../errors.js';
 import { ApiError, type ApiStatus, ConnectionError } from './api-error.js';
+import { SharedConnections } from './shared-connections.js';
+
+/** More than the controller's caches, and than any other process has. */
+const WATCHES_WITH_OWN_CONNECTION = 32;
+const HEADERS = { accept: 'application/json', 'user-agent': 'mcfg' };
+
+interface Response {
+  code: number;
+  headers: IncomingHttpHeaders;
+  body: Readable;
+}
 
 /** A server, and how to prove who we are to it. */
 export interface Endpoint {
@@ -24,6 +41,7 @@ export interface Outgoing {
   signal?: AbortSignal;
   /** The exchange fails once the server has sent nothing for this long. */
   silenceMs: number;
+  isWatch?: boolean;
 }
 
 /** The cause of a ConnectionError when the server began to answer, and then sent nothing more. */
@@ -34,6 +52,8 @@ export class Transport {
   /** The address in use. */
   server: string;
   private readonly endpoint: Endpoint;
+  private readonly shared = new SharedConnections();
+  private watches = 0;
   private closed = false;
 
   constructor(endpoint: Endpoint) {
@@ -43,33 +63,73 @@ export class Transport {
 
   /** Hands a successful response's body to `onText` as it arrives, and resolves at its end. */
   async exchange(outgoing: Outgoing, onText: (text: string) => void): Promise<void> {
-    const credentials = this.endpoint.credentials();
-    const response = await this.send(outgoing, await credentials);
-    const code = response.statusCode ?? 500;
-    if (code < 300) return this.read(response, onText);
+    const signedIn = this.endpoint.credentials();
+    const credentials = await signedIn;
+    const { server } = this;
+    const mayShare = outgoing.isWatch && ++this.watches > WATCHES_WITH_OWN_CONNECTION;
+    try {
+      const shared = mayShare ? await this.sendShared(outgoing, credentials) : undefined;
+      const { code, headers, body } = shared ?? (await this.send(outgoing, credentials));
+      if (code < 300) return await this.read(body, onText);
 
-    if (code === 401) this.endpoint.forgetCredentials(credentials);
-    let body = '';
-    await this.read(response, (text) => {
-      body += text;
-    });
-    const status = parseStatus(body);
-    const retryAfterSeconds = Number(response.headers['retry-after']) || undefined;
-    throw new ApiError({ ...status, code, details: { retryAfterSeconds, ...status.details } });
+      if (code === 401) this.endpoint.forgetCredentials(signedIn);
+      // As from a proxy or a load balancer that cannot pass the request on.
+      if ([401, 502, 503].includes(code)) this.turnAwayFrom(server);
+      let answer = '';
+      await this.read(body, (text) => {
+        answer += text;
+      });
+      const status = parseStatus(answer);
+      const retryAfterSeconds = Number(headers['retry-after']) || undefined;
+      throw new ApiError({ ...status, code, details: { retryAfterSeconds, ...status.details } });
+    } finally {
+      if (outgoing.isWatch) this.watches--;
+    }
   }
 
   /** Ends every request under way, and refuses new ones. */
   close(): void {
     this.closed = true;
     this.endpoint.close();
+    this.shared.close();
   }
 
-  private send(outgoing: Outgoing, credentials: RequestOptions): Promise<IncomingMessage> {
+  /** Unset where the watch needs a connection of its own, as through a proxy, whose agent is of another class. */
+  private async sendShared(
+    outgoing: Outgoing,
+    { agent, auth, headers }: RequestOptions,
+  ): Promise<Response | undefined> {
+    const { path, signal, silenceMs } = outgoing;
+    const url = new URL(this.server.replace(/\/$/, '') + path);
+    if (this.closed || auth || url.protocol !== 'https:' || agent?.constructor !== Agent) return undefined;
+    const request = { ...headers, ...HEADERS, ':path': url.pathname + url.search } as OutgoingHttpHeaders;
+    const stream = await this.shared.get(url.origin, agent as Agent, request);
+    if (!stream) return undefined;
+    let isAnswered = false;
+    const hangUp = (): void => void stream.destroy(new Error('the watch was stopped'));
+    signal?.addEventListener('abort', hangUp);
+    stream.once('close', () => signal?.removeEventListener('abort', hangUp));
+    stream.setTimeout(silenceMs, () => {
+      // With no answer at all, the connection is dead for the other watches too.
+      if (isAnswered) stream.destroy(new FellSilent(`nothing more came for ${silenceMs / 1000} s`));
+      else stream.session?.destroy(new Error(`no answer for ${silenceMs / 1000} s`));
+    });
+    if (signal?.aborted) hangUp();
+    return new Promise((resolve, reject) => {
+      stream.on('error', (error) => reject(this.unreachable(error)));
+      stream.once('close', () => reject(this.unreachable(new Error('the connection closed'))));
+      stream.once('response', (answer) => {
+        isAnswered = true;
+        resolve({ code: answer[':status'] ?? 500, headers: answer, body: stream });
+      });
+    });
+  }
+
+  private send(outgoing: Outgoing, credentials: RequestOptions): Promise<Response> {
     const { method, path, body, contentType, signal, silenceMs } = outgoing;
     const headers = {
       ...credentials.headers,
-      accept: 'application/json',
-      'user-agent': 'mcfg',
+      ...HEADERS,
       ...(body !== undefined && { 'content-type': contentType, 'content-length': Buffer.byteLength(body) }),
     };
     return new Promise((resolve, reject) => {
@@ -86,9 +146,7 @@ export class Transport {
       let answer: IncomingMessage | undefined;
       request.on('response', (response) => {
         answer = response;
-        // As from a proxy or a load balancer that cannot pass the request on.
-        if ([401, 502, 503].includes(response.statusCode ?? 0)) this.turnAwayFrom(server);
-        resolve(response);
+        resolve({ code: response.statusCode ?? 500, headers: response.headers, body: response });
       });
       request.on('timeout', () => {
         if (answer) return void answer.destroy(new FellSilent(`nothing more came for ${silenceMs / 1000} s`));
@@ -107,7 +165,7 @@ export class Transport {
     });
   }
 
-  private read(response: IncomingMessage, onText: (text: string) => void): Promise<void> {
+  private read(response: Readable, onText: (text: string) => void): Promise<void> {
     return new Promise((resolve, reject) => {
       response.setEncoding('utf8');
       response.on('data', (text: string) => {
@@ -120,7 +178,10 @@ export class Transport {
       });
       response.on('end', resolve);
       response.on('error', (error) => reject(this.unreachable(error)));
-      response.on('close', () => response.complete || reject(this.unreachable(new Error('the connection closed'))));
+      response.on(
+        'close',
+        () => response.readableEnded || reject(this.unreachable(new Error('the connection closed'))),
+      );
     });
   }
 

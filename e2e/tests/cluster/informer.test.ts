@@ -1,12 +1,18 @@
+import { setMaxListeners } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createConnection, createServer } from 'node:net';
+import { pipeline } from 'node:stream';
+import { connect as connectTls, createServer as createTlsServer } from 'node:tls';
 import { afterEach, expect, it } from 'vitest';
+import { writeCredentials } from '../../../controller/server/testing/credentials.js';
 import { resource } from '../../../shared/api/resources.js';
 import { connect } from '../../../shared/runtime/connection.js';
 import { Informer } from '../../../shared/runtime/informer.js';
 import { whyStuck } from '../../../shared/runtime/liveness.js';
 import { createLogger } from '../../../shared/runtime/log.js';
+import { writeKubeconfig } from '../../simulator/control-plane/credentials.js';
 import { describeCluster, eventually, useControlPlane } from '../support/cluster.js';
+import { testDirectory } from '../support/processes.js';
 
 const ConfigMaps = resource('v1', 'ConfigMap');
 const namespace = 'default';
@@ -32,6 +38,7 @@ async function startWire(server) {
   };
   return {
     server: `https://127.0.0.1:${wire.address().port}`,
+    open: () => [...sockets].filter(({ destroyed }) => !destroyed).length / 2,
     cut: () => {
       dead = true;
     },
@@ -179,6 +186,54 @@ describeCluster('a cache kept by list and watch', () => {
     await informer.until(() => informer.list().length === 0);
     informer.observe(written);
     expect(informer.list()).toEqual([]);
+  });
+
+  async function watchingMany(test, { client, stop }) {
+    const log = createLogger({ level: 'silent' });
+    setMaxListeners(0, stop.signal);
+    const selection = { namespace, labelSelector: `test=${test}` };
+    const from = await client.list(ConfigMaps, selection);
+    const many = Array.from(
+      { length: 140 },
+      () => new Informer(client, ConfigMaps, { ...selection, from, log, signal: stop.signal }),
+    );
+    return (name) => Promise.all(many.map((each) => each.until(() => each.get(name, namespace))));
+  }
+
+  it('shares connections among hundreds of watches, which outlive the loss of those, and leave none open', async () => {
+    const first = await watching('many');
+    const { wire, create, stop } = first;
+    const allSee = await watchingMany('many', first);
+    await create('many-1');
+    await allSee('many-1');
+    expect(wire.open()).toBeLessThan(40);
+    wire.mend();
+    await create('many-2');
+    await allSee('many-2');
+    stop.abort();
+    first.client.close();
+    await eventually(() => expect(wire.open()).toBe(0));
+  });
+
+  it('has hundreds of watches through a load balancer that speaks no HTTP/2', async () => {
+    const { cert, key } = writeCredentials(testDirectory());
+    const balancer = createTlsServer({ cert, key }, (near) => {
+      const far = connectTls({ host: '127.0.0.1', port: Number(new URL(plane.server).port), ca: plane.ca });
+      pipeline(near, far, near, () => undefined);
+    });
+    await new Promise((resolve) => balancer.listen(0, '127.0.0.1', resolve));
+    const kubeconfig = `${plane.kubeconfig}.balanced`;
+    const server = `https://127.0.0.1:${balancer.address().port}`;
+    writeKubeconfig(kubeconfig, { server, ca: Buffer.from(cert), token: plane.adminToken });
+    const [client, stop] = [connect({ kubeconfig }), new AbortController()];
+    cleanups.push(
+      () => stop.abort(),
+      () => client.close(),
+      () => balancer.close(),
+    );
+    const allSee = await watchingMany('balanced', { client, stop });
+    await plane.admin.create(ConfigMaps, { metadata: { name: 'balanced', namespace, labels: { test: 'balanced' } } });
+    expect(await allSee('balanced')).toHaveLength(140);
   });
 
   it('ends a wait when it is stopped', async () => {
