@@ -80,7 +80,11 @@ function objectSchemas(): string {
   const read = <T>(...path: string[]): T => load(readFileSync(packagePath(...path), 'utf8')) as T;
   const builtIn = read<{ metadata: SchemaObject; kinds: Record<string, SchemaObject> }>('shared/api/schemas.yaml');
   const rows = [
-    ...Object.entries(builtIn.kinds).map(([key, properties]) => ({ key, schema: { properties }, isCrd: false })),
+    ...Object.entries(builtIn.kinds).map(([key, properties]) => ({
+      key,
+      schema: { properties },
+      isCrd: 'kind' in properties,
+    })),
     ...readdirSync(packagePath('manifests/crds')).flatMap((file) => {
       const { group, names, versions } = read<Crd>('manifests/crds', file).spec;
       const keyOf = (version: string): string => `${group}/${version} ${names.kind}`;

@@ -8,5 +8,9 @@ export function defineValidate(program: Command): void {
     .addOption(operator())
     .addOption(os())
     .action(async (options) => (await import('./validate.js')).validate(options));
-  withExamples(withOutput(command), 'mcfg validate -R -f machineconfigs/ --strict');
+  withExamples(withOutput(command, ['text', 'json', 'sarif']), 'mcfg validate -R -f machineconfigs/ --strict');
+
+  const schema = program.command('schema').description("print a JSON Schema of mcfg's kinds, for editors");
+  schema.action(async () => (await import('./schema.js')).printSchema());
+  withExamples(schema, 'mcfg schema > mcfg.schema.json');
 }

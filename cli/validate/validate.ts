@@ -21,6 +21,7 @@ import { locateAll } from '../input/report.js';
 import { diagnosticLines } from '../output/diagnostics.js';
 import { colour, printJson, printLines } from '../output/print.js';
 import { count } from '../output/text.js';
+import { sarifOf } from './sarif.js';
 
 interface ValidateOptions extends InputOptions {
   strict?: boolean;
@@ -110,7 +111,8 @@ export async function validate(options: ValidateOptions): Promise<void> {
   const valid = errors === 0 && !(options.strict && warnings > 0);
   if (!valid) process.exitCode = Exit.finding;
 
-  if (options.output === 'json') {
+  if (options.output === 'sarif') printJson(sarifOf(diagnostics, options.filename?.[0] ?? '.'));
+  else if (options.output === 'json') {
     printJson({ valid, configs: configs.length, errors, warnings, diagnostics: diagnostics.map(withEveryField) });
   } else {
     const summary = `${count(configs.length, 'config')} checked: ${count(errors, 'error')}, ${count(warnings, 'warning')}.`;

@@ -1,6 +1,6 @@
 /** Kubernetes' rules for names, labels and annotations, from k8s.io/apimachinery/pkg/api/validation. */
-import { type Place, quote } from '../ignition/findings.js';
-import type { ObjectMeta, OwnerReference } from './kubernetes.js';
+import { Place, quote } from '../ignition/findings.js';
+import type { LabelSelector, ObjectMeta, OwnerReference } from './kubernetes.js';
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 const WORD = 'at most 63 letters, digits, dashes, underscores and dots, with a letter or digit at each end';
@@ -21,18 +21,40 @@ function checkKey(key: string, what: string, place: Place): void {
   place.error('invalid-name', `${quote(key)} cannot be the name of ${what}`, hint);
 }
 
+function checkLabel(key: string, values: string[], place: Place): void {
+  checkKey(key, 'a label', place);
+  for (const value of values.filter((each) => each && !isWord(each))) {
+    place.error('invalid-name', `${quote(value)} cannot be a label's value`, `write ${WORD}`);
+  }
+}
+
+/** The server refuses a budget's selector that names a label which cannot exist. It stores a pool's, which never matches. */
+export function checkSelectors(kind: string, spec: Record<string, unknown>, place: Place): void {
+  const isPool = kind === 'MachineConfigPool';
+  const fields = isPool
+    ? ['machineConfigSelector', 'nodeSelector']
+    : kind === 'PodDisruptionBudget'
+      ? ['selector']
+      : [];
+  const asWarnings = Place.root((finding) =>
+    place.report({ ...finding, severity: 'warning', code: 'impossible-label' }),
+  );
+  for (const field of fields) {
+    const { matchLabels = {}, matchExpressions = [] } = (spec[field] ?? {}) as LabelSelector;
+    const at = (isPool ? asWarnings : place).at(field);
+    for (const [key, value] of Object.entries(matchLabels)) checkLabel(key, [value], at.at('matchLabels').at(key));
+    for (const [index, { key, values = [] }] of matchExpressions.entries())
+      checkLabel(key, values, at.at('matchExpressions').at(index));
+  }
+}
+
 export function checkMetadata(metadata: ObjectMeta & { finalizers?: string[] }, place: Place): void {
   const { name, labels = {}, annotations = {}, ownerReferences = [], finalizers = [] } = metadata;
   if (name && !isSubdomain(name)) {
     const hint = 'write at most 253 lower-case letters, digits, dashes and dots, with a letter or digit at each end';
     place.at('name').error('invalid-name', `${quote(name)} cannot be the name of a Kubernetes object`, hint);
   }
-  for (const [key, value] of Object.entries(labels)) {
-    const label = place.at('labels').at(key);
-    checkKey(key, 'a label', label);
-    if (value && !isWord(value))
-      label.error('invalid-name', `${quote(value)} cannot be a label's value`, `write ${WORD}`);
-  }
+  for (const [key, value] of Object.entries(labels)) checkLabel(key, [value], place.at('labels').at(key));
   let bytes = 0;
   for (const [key, value] of Object.entries(annotations)) {
     checkKey(key.toLowerCase(), 'an annotation', place.at('annotations').at(key));

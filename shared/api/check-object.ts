@@ -9,7 +9,7 @@ import { describeMistype } from '../ignition/read-shape.js';
 import type { JsonObject } from '../ignition/types.js';
 import { reportUnknownKey } from '../ignition/unknown-keys.js';
 import { canApplyWithin } from '../known-files/lookup.js';
-import { checkMetadata } from './check-metadata.js';
+import { checkMetadata, checkSelectors } from './check-metadata.js';
 import { type CompiledSchema, METADATA, SCHEMAS, type Schema } from './generated/schemas.js';
 import { KINDS, type Kind } from './kinds.js';
 import type { ObjectMeta } from './kubernetes.js';
@@ -60,6 +60,7 @@ export function checkObject(kind: Kind, object: JsonObject, { stored = false }: 
     if (judged) checkRules(compiled.schema, { ...object, status: undefined }, [], root, faulty);
   }
   object.spec ??= {};
+  if (!stored && !findings.failed) checkSelectors(kind.kind, object.spec as JsonObject, root.at('spec'));
   if (kind.kind === KINDS.configurations.kind && !stored && !findings.failed)
     checkApply(object as unknown as MachineConfiguration, root);
   return findings.diagnostics(metadata?.name);
@@ -197,10 +198,18 @@ function toCel(value: unknown): unknown {
 let cel: Environment | undefined;
 const programs = new Map<string, ParseResult>();
 
-/** Intl finds a time zone in any letter case, and the server only in its own. */
-function isMiscasedZone(timeZone: string): boolean {
+/** The tz database's names without a slash, and the spelling of its older names with one, such as US/Eastern. */
+const SHORT_ZONE =
+  /^(?:[CEMW]ET|[EHM]ST|CST6CDT|EST5EDT|MST7MDT|PST8PDT|GB(?:-Eire)?|GMT(?:[+-]?0)?|NZ(?:-CHAT)?|PRC|RO[CK]|UCT|UTC|W-SU|[A-Z][a-z]{3,})$/;
+const OLDER_ZONE =
+  /^(?:US|Etc|[A-Z][a-z]{3,})(?:\/(?:[A-Z][a-z]+(?:[_-]?[A-Z][a-z]+|_IN)*|ACT|LHI|NSW|GMT(?:[+-]?0)?|UCT|UTC))+$/;
+
+/** Intl also takes any letter case, and abbreviations of its own: BST is Dhaka to it. The server takes neither. */
+function isZoneOnServer(timeZone: string): boolean {
+  if (!timeZone.includes('/')) return SHORT_ZONE.test(timeZone);
+  if (/^(?:SystemV\/|US\/Pacific-New|Canada\/East-)/.test(timeZone)) return false;
   const known = new Intl.DateTimeFormat('en', { timeZone }).resolvedOptions().timeZone;
-  return known !== timeZone && known.toLowerCase() === timeZone.toLowerCase();
+  return known.toLowerCase() === timeZone.toLowerCase() ? known === timeZone : OLDER_ZONE.test(timeZone);
 }
 
 /** As on the server, a rule that fails to evaluate does not hold. */
@@ -210,7 +219,7 @@ function holds(rule: string, self: unknown): boolean {
   programs.set(rule, program);
   try {
     return (
-      program({ self: toCel(self) }) === true && !(rule.includes('.getHours(self)') && isMiscasedZone(String(self)))
+      program({ self: toCel(self) }) === true && (!rule.includes('.getHours(self)') || isZoneOnServer(String(self)))
     );
   } catch {
     return false;

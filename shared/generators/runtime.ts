@@ -16,7 +16,7 @@ export const CRIO_DROP_IN = '/etc/crio/crio.conf.d/01-ctrcfg-';
 const SETTINGS = 'spec.containerRuntimeConfig';
 const STORE_LISTS = ['additionalImageStores', 'additionalLayerStores', 'additionalArtifactStores'] as const;
 const STORES = list(object({ path: TEXT }));
-const SPEC = object({
+export const RUNTIME_SPEC = object({
   machineConfigPoolSelector: SELECTOR,
   containerRuntimeConfig: object({
     logLevel: oneOf('trace', 'debug', 'info', 'warn', 'error', 'fatal', 'panic'),
@@ -46,7 +46,7 @@ const pathsIn = (stores: { path?: string }[] = []): string[] => stores.map(({ pa
 
 /** `hasStores` says whether the feature gate for additional stores is on, and is asked only if that matters. */
 function readRuntimeSpec(report: Report, hasStores: () => boolean): RuntimeSpec {
-  const spec = readSpec<RuntimeSpec>(SPEC, report);
+  const spec = readSpec<RuntimeSpec>(RUNTIME_SPEC, report);
   const settings = spec.containerRuntimeConfig;
   if (!settings) report.refuse('required', SETTINGS, 'is required');
   if (!settings) return spec;

@@ -59,6 +59,11 @@ function selectPools(workspace: Workspace, selector: LabelSelector | undefined, 
     pools.some(({ metadata }) => metadata.name === 'worker' && (metadata.labels ?? metadata.uid));
   const hint =
     'it is matched against the labels of pools, such as pools.operator.machineconfiguration.openshift.io/worker: ""';
+  for (const [index, { operator, values = [] }] of (selector?.matchExpressions ?? []).entries()) {
+    if (operator && operator.endsWith('In') === values.length > 0) continue;
+    const message = 'In and NotIn need values, and Exists and DoesNotExist take none';
+    report.refuse('bad-selector', `${SELECTOR}.matchExpressions[${index}]`, message);
+  }
   if (isEmptySelector(selector)) report.refuse('empty-selector', SELECTOR, 'is required, and must not be empty', hint);
   else if (selected.length === 0 && !hasEveryPool)
     report.stop(

@@ -14,6 +14,7 @@ export const HINTS = {
   'key-case': 'use the documented spelling',
   'implied-mode': 'set a mode, such as 0644',
   'invalid-policy': 'use Restart, Reload or Reboot',
+  'impossible-label': 'correct the selector',
   'invalid-name': 'rename it',
   // Ignition's rules.
   'missing-field': 'set it',

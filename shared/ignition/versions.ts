@@ -9,7 +9,7 @@ function minorsUpTo(major: 2 | 3, newest: number): SpecVersion[] {
   return Array.from({ length: newest + 1 }, (_, minor) => ({ major, minor, name: `${major}.${minor}.0` }));
 }
 
-const READABLE = [...minorsUpTo(2, 4), ...minorsUpTo(3, 6)];
+export const READABLE = [...minorsUpTo(2, 4), ...minorsUpTo(3, 6)];
 
 export const READABLE_VERSIONS = '2.0.0 to 2.4.0, or 3.0.0 to 3.6.0';
 

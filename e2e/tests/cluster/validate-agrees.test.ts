@@ -3,12 +3,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
+import { checkObject } from '../../../shared/api/check-object.js';
 import { KINDS } from '../../../shared/api/kinds.js';
 import { hasStatus, pathOf } from '../../../shared/runtime/client.js';
 import { mcfg } from '../support/cli.js';
 import { describeCluster, useControlPlane } from '../support/cluster.js';
 
-const SEEDED = { seed: 1873, numRuns: 500 };
+const SEEDED = { seed: 1873, numRuns: 800 };
 
 const selector = { matchLabels: { a: 'b' }, matchExpressions: [{ key: 'a', operator: 'In', values: ['b'] }] };
 const restart = { type: 'Restart', restart: { serviceName: 'a.service' } };
@@ -34,6 +35,13 @@ const SPECS = {
       sshkey: { actions: [{ type: 'Reload', reload: { serviceName: 'a.service' } }] },
     },
   },
+  kubeletConfigs: {
+    machineConfigPoolSelector: selector,
+    kubeletConfig: { maxPods: 1 },
+    logLevel: 2,
+    autoSizingReserved: false,
+  },
+  containerRuntimeConfigs: { machineConfigPoolSelector: selector, containerRuntimeConfig: { pidsLimit: 99 } },
   machineConfigNodes: { node: { name: 'a' }, pool: { name: 'b' }, configVersion: { desired: 'c' } },
 };
 const METADATA = {
@@ -81,8 +89,10 @@ function pathsIn(node, path = []) {
 /** A sound object, in which up to two values are replaced, removed, repeated or given another key. */
 function editsOf([key, spec]) {
   const { apiVersion, kind } = KINDS[key];
-  const sound = JSON.stringify({ metadata: METADATA, spec });
-  const path = fc.constantFrom(...pathsIn(JSON.parse(sound)));
+  const sound = JSON.stringify({ metadata: key === 'budgets' ? { name: 'a', namespace: 'default' } : METADATA, spec });
+  // The other kinds cover metadata. A budget's must name the namespace that it is sent to.
+  const isKept = (steps) => key === 'budgets' && (steps[0] !== 'spec' || steps.length === 1);
+  const path = fc.constantFrom(...pathsIn(JSON.parse(sound)).filter((steps) => !isKept(steps)));
   const edit = fc.tuple(path, value, fc.constantFrom('value', 'value', 'value', 'key'));
   return fc.array(edit, { minLength: 1, maxLength: 2 }).map((edits) => {
     const object = JSON.parse(sound);
@@ -103,10 +113,15 @@ const REFUSALS = /^(?:wrong-type|missing-(?:field|name)|invalid-(?:name|value|po
 describeCluster('validate and the API server', () => {
   const plane = useControlPlane();
   const accepts = ({ key, object }, fieldValidation) =>
-    plane.admin.request('POST', pathOf(KINDS[key]), { body: object, query: { dryRun: 'All', fieldValidation } }).then(
-      () => true,
-      (error) => (hasStatus(error, 400) || hasStatus(error, 422) ? false : Promise.reject(error)),
-    );
+    plane.admin
+      .request('POST', pathOf(KINDS[key], ...(key === 'budgets' ? [undefined, { namespace: 'default' }] : [])), {
+        body: object,
+        query: { dryRun: 'All', fieldValidation },
+      })
+      .then(
+        () => true,
+        (error) => (hasStatus(error, 400) || hasStatus(error, 422) ? false : Promise.reject(error)),
+      );
 
   it('agree on which objects are acceptable, and with --strict, on unknown keys', async () => {
     const cases = fc.sample(fc.oneof(...Object.entries(SPECS).map(editsOf), editsOf(['pools', SPECS.pools])), SEEDED);
@@ -114,7 +129,9 @@ describeCluster('validate and the API server', () => {
     onTestFinished(() => rmSync(directory, { recursive: true }));
     const fileOf = (index) => join(directory, `${index}.json`);
     for (const [index, { object }] of cases.entries()) writeFileSync(fileOf(index), JSON.stringify(object));
-    const { diagnostics } = JSON.parse((await mcfg(['validate', '-f', directory, '-o', 'json'])).stdout);
+    // Each is named, since a faulty budget that is only found in a folder is taken for a patch.
+    const files = cases.flatMap((_, index) => ['-f', fileOf(index)]);
+    const { diagnostics } = JSON.parse((await mcfg(['validate', ...files, '-o', 'json'])).stdout);
 
     const disagreements = [];
     const verdicts = { true: 0, false: 0 };
@@ -125,11 +142,36 @@ describeCluster('validate and the API server', () => {
       const strict = await accepts(each, 'Strict');
       const server = { plain: strict || (await accepts(each, 'Ignore')), strict };
       verdicts[String(strict)]++;
+      // The server stores any spec of a generator's kind, so that the controller can name its fault in the status.
+      const isLeftToController =
+        KINDS[each.key].generator && server.strict && each.edits.some(([[top]]) => top === 'spec');
+      if (isLeftToController) continue;
       if (ours.plain !== server.plain || ours.strict !== server.strict) {
         disagreements.push(JSON.stringify({ kind: each.object.kind, edits: each.edits, codes, server }));
       }
     }
     expect(disagreements).toEqual([]);
     expect(Math.min(verdicts.true, verdicts.false)).toBeGreaterThan(cases.length / 10);
+  });
+
+  it('agree on the names of time zones', async () => {
+    const older =
+      'US/Eastern Asia/Kolkata Asia/Calcutta Europe/Kyiv Australia/NSW Brazil/DeNoronha America/Knox_IN Etc/UTC Etc/GMT-14 Etc/GMT0 America/Argentina/Buenos_Aires';
+    const short = 'UTC GMT GMT+0 GMT+1 CET EST EST5EDT PST8PDT GB GB-Eire NZ ROK W-SU Japan Zulu Local Z';
+    const abbreviations =
+      'ACT AET ART BST CAT CEST CST CTT EAT ECT EDT IST JST MIT NST PDT PST SST VST SystemV/EST5 US/Pacific-New';
+    const zones = [
+      ...Intl.supportedValuesOf('timeZone').filter((_, index) => index % 8 === 0),
+      ...`${older} ${short} ${abbreviations}`.split(' '),
+    ];
+    const disputed = [];
+    for (const timeZone of zones.flatMap((zone) => [zone, zone.toLowerCase(), zone.toUpperCase()])) {
+      const { apiVersion, kind } = KINDS.pools;
+      const spec = { rollout: { maintenanceWindows: [{ start: '01:00', end: '02:00', timeZone }] } };
+      const object = { apiVersion, kind, metadata: { name: 'a' }, spec };
+      const server = await accepts({ key: 'pools', object }, 'Strict');
+      if (server !== (checkObject(KINDS.pools, object).length === 0)) disputed.push({ timeZone, server });
+    }
+    expect(disputed).toEqual([]);
   });
 });

@@ -14,7 +14,7 @@ import type { TlsProfile } from './tls.js';
 
 export const SETTINGS = 'spec.kubeletConfig';
 
-const SPEC = object({
+export const KUBELET_SPEC = object({
   machineConfigPoolSelector: SELECTOR,
   kubeletConfig: UNUSED,
   autoSizingReserved: BOOLEAN,
@@ -55,7 +55,7 @@ function refuseSettings(settings: JsonObject, keys: RegExp, report: Report): voi
 }
 
 export function readKubeletSpec(report: Report): KubeletSpec {
-  const spec = readSpec<KubeletSpec>(SPEC, report);
+  const spec = readSpec<KubeletSpec>(KUBELET_SPEC, report);
   const kubeletConfig = readFields(KUBELET_FIELDS, spec.kubeletConfig, SETTINGS, {
     report,
     ignoreCase: true,
