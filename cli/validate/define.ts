@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
 import { withInput } from '../input/options.js';
-import { operator, os, withExamples, withOutput } from '../options.js';
+import { operator, os, release, withExamples, withOutput } from '../options.js';
 
 export function defineValidate(program: Command): void {
   const command = withInput(program.command('validate').description('report every problem in some configs'))
     .option('--strict', 'fail on warnings too')
     .addOption(operator())
+    .addOption(release())
     .addOption(os())
     .action(async (options) => (await import('./validate.js')).validate(options));
   withExamples(withOutput(command, ['text', 'json', 'sarif']), 'mcfg validate -R -f machineconfigs/ --strict');

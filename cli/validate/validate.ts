@@ -13,10 +13,11 @@ import { checkConfigSet } from '../../shared/render/check-set.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import type { Operator } from '../../shared/upstream/operator.js';
 import { upstreamIrreconcilable, upstreamRefusals, upstreamRenderRefusals } from '../../shared/upstream/refusals.js';
+import { policyRefusals } from '../../shared/upstream/releases.js';
 import type { Entry, Input } from '../input/input.js';
 import { readInput } from '../input/load.js';
 import type { InputOptions } from '../input/options.js';
-import { snapshotOfInput } from '../input/pools.js';
+import { releaseOf, snapshotOfInput } from '../input/pools.js';
 import { locateAll } from '../input/report.js';
 import { diagnosticLines } from '../output/diagnostics.js';
 import { colour, printJson, printLines } from '../output/print.js';
@@ -26,6 +27,7 @@ import { sarifOf } from './sarif.js';
 interface ValidateOptions extends InputOptions {
   strict?: boolean;
   operator?: Operator;
+  release?: string;
   os?: OsFamily;
   output: string;
 }
@@ -37,8 +39,12 @@ function configsToCheck({ entries }: Input): Entry[] {
   return sources.length > 0 ? sources : configs;
 }
 
-function checkEntry({ object, redacted, bare }: Entry, input: Input, operator?: Operator): Diagnostic[] {
-  const ofUpstream = operator === 'upstream' && !isRenderedConfig(object) ? upstreamRefusals(object) : [];
+function checkEntry(
+  { object, redacted, bare }: Entry,
+  input: Input,
+  { operator, release }: ValidateOptions,
+): Diagnostic[] {
+  const ofUpstream = operator === 'upstream' && !isRenderedConfig(object) ? upstreamRefusals(object, release) : [];
   const found = [...checkMachineConfig(object), ...ofUpstream].filter(
     ({ path }) => !(bare && path?.startsWith('metadata')),
   );
@@ -66,13 +72,13 @@ function checkTarget(snapshot: Snapshot, pool: MachineConfigPool): Diagnostic[] 
 }
 
 /** As `checkTarget`, for what only upstream's controller would refuse. */
-function checkUpstreamTarget(snapshot: Snapshot, pool: MachineConfigPool): Diagnostic[] {
+function checkUpstreamTarget(snapshot: Snapshot, pool: MachineConfigPool, release?: string): Diagnostic[] {
   const current = findNamed(snapshot.configs, pool.spec.configuration?.name);
   if (!current) return [];
   const { rendered, sources } = renderOf(snapshot, pool);
   const overrides = snapshot.configuration?.spec?.irreconcilableValidationOverrides;
   return [
-    ...upstreamRenderRefusals(pool.metadata.name, sources, current),
+    ...upstreamRenderRefusals(pool.metadata.name, sources, current, release),
     ...(rendered ? upstreamIrreconcilable(current, rendered, overrides) : []),
   ];
 }
@@ -89,9 +95,14 @@ export async function validate(options: ValidateOptions): Promise<void> {
   const input = await readInput(options);
   const configs = configsToCheck(input);
   const snapshot = snapshotOfInput(input);
+  const release = options.release ?? releaseOf(input);
+  const ofUpstream = (): Diagnostic[] => [
+    ...input.pools.flatMap((pool) => checkUpstreamTarget(snapshot, pool, release)),
+    ...policyRefusals(input.configuration, release).map((each) => input.locate(each, input.configuration)),
+  ];
   const found = [
     ...input.diagnostics,
-    ...configs.flatMap((entry) => checkEntry(entry, input, options.operator)),
+    ...configs.flatMap((entry) => checkEntry(entry, input, { ...options, release })),
     // A repository lacks the cluster's base configs, which is no fault in it.
     ...snapshot.generation.diagnostics.filter(({ code }) => code !== 'no-base-config'),
     ...checkConfigSet(snapshot.configs, snapshot.pools, {
@@ -99,7 +110,7 @@ export async function validate(options: ValidateOptions): Promise<void> {
       hostOf: hostsOf(snapshot.nodes, options.os),
     }).map((each) => locateGenerated(each, snapshot, input)),
     ...input.pools.flatMap((pool) => checkTarget(snapshot, pool)),
-    ...(options.operator === 'upstream' ? input.pools.flatMap((pool) => checkUpstreamTarget(snapshot, pool)) : []),
+    ...(options.operator === 'upstream' ? ofUpstream() : []),
   ];
   const declares = input.entries.some(({ object }) => kindOf(object)?.role === 'declared');
   if (!declares && !found.some(isError)) {
