@@ -37,6 +37,12 @@ const SHAPES: Record<string, [number, (size: number) => object[]]> = {
     3000,
     (size) => times(size, (at) => ignition({ storage: { files: [file(`/etc/${at}/a`)] } })),
   ],
+  'configs on one path': [5000, (size) => times(size, () => ignition({ storage: { files: [file('/etc/a')] } }))],
+  'pools of five configs': [
+    200,
+    (size) =>
+      times(5 * size, (at) => ({ ...ignition({ storage: { files: [file(`/etc/${at}`)] } }), role: `p${at % size}` })),
+  ],
   'kernel arguments': [10_000, (size) => [{ kernelArguments: times(size, (at) => `a${at}=1`) }]],
   'unknown keys in each of 24 configs': [
     99_000,
@@ -48,8 +54,8 @@ const SHAPES: Record<string, [number, (size: number) => object[]]> = {
 function timeCommands(folder: string, specs: object[], all: boolean): Record<string, number> {
   const [input, root] = [join(folder, 'input'), join(folder, 'root')];
   for (const path of [input, root]) mkdirSync(path, { recursive: true });
-  const write = (path: string, name: string, spec: object): void => {
-    const metadata = { name, labels: { [ROLE_LABEL]: 'worker' } };
+  const write = (path: string, name: string, { role = 'worker', ...spec }: { role?: string }): void => {
+    const metadata = { name, labels: { [ROLE_LABEL]: role } };
     writeFileSync(path, printYaml({ apiVersion: API_VERSION, kind: 'MachineConfig', metadata, spec }));
   };
   write(join(folder, 'base.yaml'), '00-base', {});
@@ -57,7 +63,7 @@ function timeCommands(folder: string, specs: object[], all: boolean): Record<str
   // A shell, since the rendered config has to be kept.
   const time = (words: string): number =>
     timeProcess(['sh', '-c', `cd "$0" && "$1" "$2" ${words}`, folder, process.execPath, BIN], 1, false).cpu;
-  const render = time('render -f input --pool worker >rendered.yaml');
+  const render = time('render -f base.yaml -f input --pool worker >rendered.yaml');
   if (!all) return { render };
   return {
     render,

@@ -1,5 +1,6 @@
 /** Finds what a config says that reaches no node, because later configs override it in every pool. */
 import type { Diagnostic } from '../diagnostic.js';
+import { listSome } from '../generators/report.js';
 import { Findings, quote } from '../ignition/findings.js';
 import type { MergeNode, Part } from '../ignition/merge.js';
 import type { Layer } from './layer.js';
@@ -18,28 +19,30 @@ interface Loss {
 
 export function findShadowed(stacks: Stack[]): Diagnostic[] {
   const effective = new Set(stacks.flatMap(effectiveLayers));
-  const findings = new Map<Layer, Findings>();
-  const lossesByPool = new Map(stacks.map((stack) => [stack, findLosses(stack)]));
-  for (const layer of new Set(stacks.flatMap(({ layers }) => layers))) {
+  const outcomes = new Map<Layer, { winners?: Set<Layer>; losses?: Map<string, Loss> }[]>();
+  for (const stack of stacks) {
+    const [winners, losses] = [winnersOver(stack), findLosses(stack)];
     // Overriding what the cluster generates is what user configs are for.
-    if (isGenerated(layer)) continue;
-    const pools = stacks.filter(({ layers }) => layers.includes(layer));
-    const report = new Findings();
-    findings.set(layer, report);
-    const winners = effective.has(layer) ? [] : [...new Set(pools.flatMap((stack) => overridersOf(layer, stack)))];
-    if (winners.length > 0) {
-      report.root
-        .at('spec')
-        .warn('shadowed-config', `everything in the config is overridden or repeated by ${winners.join(', ')}`);
-      continue;
-    }
-    const [first, ...others] = pools.map((stack) => lossesByPool.get(stack)?.get(layer));
-    for (const [key, { stack, part, message }] of first ?? []) {
-      if (!others.every((losses) => losses?.has(key))) continue;
-      report.root.report({ severity: 'warning', code: 'overridden-entry', message, steps: stack.sourceSteps(part) });
+    for (const layer of stack.layers.filter((each) => !isGenerated(each))) {
+      const outcome = { winners: winners.get(layer), losses: losses.get(layer) };
+      if (!outcomes.get(layer)?.push(outcome)) outcomes.set(layer, [outcome]);
     }
   }
-  return [...findings].flatMap(([{ name, source }, report]) => report.diagnostics(name, source));
+  return [...outcomes].flatMap(([layer, byPool]) => {
+    const report = new Findings();
+    const winners = new Set(
+      effective.has(layer) ? [] : byPool.flatMap(({ winners = [] }) => [...winners].map(({ name }) => name)),
+    );
+    if (winners.size > 0) {
+      const message = `everything in the config is overridden or repeated by ${listSome([...winners])}`;
+      report.root.at('spec').warn('shadowed-config', message);
+    }
+    for (const [key, { stack, part, message }] of (winners.size === 0 && byPool[0]?.losses) || []) {
+      if (!byPool.every(({ losses }) => losses?.has(key))) continue;
+      report.root.report({ severity: 'warning', code: 'overridden-entry', message, steps: stack.sourceSteps(part) });
+    }
+    return report.diagnostics(layer.name, layer.source);
+  });
 }
 
 function effectiveLayers(stack: Stack): Layer[] {
@@ -66,7 +69,8 @@ function visitLeaves(node: MergeNode, visit: (parts: Part[]) => void): void {
   }
 }
 
-function overridersOf(layer: Layer, stack: Stack): string[] {
+/** For each config, the last ones to set the entries and settings that it sets too. */
+function winnersOver(stack: Stack): Map<Layer, Set<Layer>> {
   const contests = OS_SETTINGS.map((setting) => settersOf(setting, stack.layers));
   for (const { displaced, parts } of [
     ...stack.paths.values(),
@@ -75,9 +79,12 @@ function overridersOf(layer: Layer, stack: Stack): string[] {
   ]) {
     if (displaced.length + parts.length > 1) contests.push([...displaced, ...parts].map((part) => stack.layerOf(part)));
   }
-  return contests
-    .flatMap((layers) => (layers.includes(layer) ? layers.slice(layers.indexOf(layer) + 1) : []))
-    .map(({ name }) => name);
+  const winners = new Map<Layer, Set<Layer>>();
+  for (const layers of contests) {
+    const last = layers.at(-1) as Layer;
+    for (const layer of layers) if (layer !== last) winners.set(layer, (winners.get(layer) ?? new Set()).add(last));
+  }
+  return winners;
 }
 
 /** By config and then by what was lost: contents replaced by different ones, and paths that became something else. */
