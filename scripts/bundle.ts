@@ -1,3 +1,6 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { packagePath } from '../shared/runtime/package.js';
 
@@ -39,15 +42,61 @@ const dropGeneratedClient: Plugin = {
   },
 };
 
+/** A command's own file is imported when it runs, and the commands of other folders never run from the offline file. */
+const dropOtherCommands: Plugin = {
+  name: 'drop-other-commands',
+  setup(bundler): void {
+    bundler.onResolve({ filter: /^\./ }, ({ kind, importer }) =>
+      kind === 'dynamic-import' && /cli.(?!render|validate)\w+.define[\w-]*\.ts$/.test(importer)
+        ? { external: true }
+        : undefined,
+    );
+  },
+};
+
+/** V8 compiles a function when it is first called, so the cache is saved after the commands have run on the examples. */
+const SAVE_CACHE = `
+  const [file, url, examples] = process.argv.slice(2), fs = require('fs');
+  const script = new (require('vm').Script)(fs.readFileSync(file + '.js', 'utf8'));
+  for (const command of ['render', 'validate']) {
+    process.argv = ['node', 'mcfg', command, ...['cluster.yaml', 'spec2.yaml', 'machineconfigs'].map((name) => '-f' + examples + '/' + name)];
+    script.runInThisContext()(require, url);
+  }
+  process.on('exit', () => fs.writeFileSync(file + '.cache', script.createCachedData()));
+`;
+
+/** What cli/launch.ts runs for `render` and `validate`: a script whose value is the CLI, as a function. */
+async function bundleOffline(outdir: string): Promise<void> {
+  const file = join(outdir, 'chunks/offline');
+  await build({
+    ...SHARED,
+    outfile: `${file}.js`,
+    format: 'cjs',
+    minify: true,
+    banner: { js: '(function(require,importMetaUrl){' },
+    footer: { js: '})' },
+    define: { 'import.meta.url': 'importMetaUrl' },
+    supported: { 'dynamic-import': false },
+    stdin: { contents: "import './cli/main.js'", resolveDir: packagePath() },
+    plugins: [dropOtherCommands],
+  });
+  const url = pathToFileURL(packagePath('package.json')).href;
+  execFileSync(process.execPath, ['-', file, url, packagePath('manifests/examples')], {
+    input: SAVE_CACHE,
+    stdio: 'pipe',
+  });
+}
+
 /** Bundles the CLI in chunks, so that each command loads only the code it runs. */
 export async function bundle(outdir: string): Promise<void> {
+  await bundleOffline(outdir);
   await build({
     ...SHARED,
     outdir,
     minify: true,
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
-    entryPoints: { mcfg: packagePath('cli/main.ts') },
+    entryPoints: { mcfg: packagePath('cli/launch.ts') },
     plugins: [requireHttp, dropGeneratedClient],
   });
 }

@@ -2,6 +2,7 @@ import type { MachineConfigPool } from '../../shared/api/pool.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import type { ObjectResult } from '../../shared/generators/generate.js';
 import { checkRender } from '../../shared/pool/check.js';
+import type { Snapshot } from '../../shared/pool/snapshot.js';
 import { renderOf } from '../../shared/pool/target.js';
 import { readInput } from '../input/load.js';
 import { choosePools, type PoolOptions, refuseRedacted, snapshotOfInput } from '../input/pools.js';
@@ -18,6 +19,14 @@ function whyLeftOut(
   return object.metadata.uid ? diagnostics.map((each) => ({ ...each, severity: 'warning' })) : diagnostics;
 }
 
+/** Harm in the very config that the pool has already is for `validate` to report. */
+function problemsOf(snapshot: Snapshot, pool: MachineConfigPool): Diagnostic[] {
+  const result = renderOf(snapshot, pool);
+  const isCurrent = result.rendered && result.rendered.metadata.name === pool.spec.configuration?.name;
+  const known = new Set(isCurrent ? result.harms.map(({ diagnostic }) => diagnostic) : []);
+  return checkRender(snapshot, pool, result).filter((each) => !known.has(each));
+}
+
 export async function render(options: PoolOptions & { output: string }): Promise<void> {
   const input = await readInput(options);
   if (!passes(input, input.diagnostics)) return;
@@ -28,7 +37,7 @@ export async function render(options: PoolOptions & { output: string }): Promise
   refuseRedacted(input, sources);
   const diagnostics = [
     ...snapshot.generation.results.flatMap((result) => whyLeftOut(result, pools)),
-    ...pools.flatMap((pool) => checkRender(snapshot, pool, renderOf(snapshot, pool))),
+    ...pools.flatMap((pool) => problemsOf(snapshot, pool)),
   ];
   if (!passes(input, diagnostics)) return;
   const rendered = results.flatMap((result) => result.rendered ?? []);

@@ -91,9 +91,9 @@ export function renderAsProcess(folder: string, dump: string | undefined, peer: 
   const node = process.execPath;
   const bare = timeProcess([node, '-e', '0'], 2 * PROCESS_RUNS);
   const inputs = [
-    { label: '10 configs', path: writeWorkload(folder, 10), timesNode: 6 },
-    { label: '100 configs', path: writeWorkload(folder, 100), timesNode: 13 },
-    ...(dump ? [{ label: 'a real dump', path: dump, timesNode: 10 }] : []),
+    { label: '10 configs', path: writeWorkload(folder, 10), timesNode: 5 },
+    { label: '100 configs', path: writeWorkload(folder, 100), timesNode: 15 },
+    ...(dump ? [{ label: 'a real dump', path: dump, timesNode: 9 }] : []),
   ];
   const figures: Figure[] = [
     { work: 'node -e 0', value: bare.cpu, unit: 'ms', note: `${bare.wall.toFixed(0)} ms wall` },

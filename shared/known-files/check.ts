@@ -21,23 +21,24 @@ export function hasKnownContents(entry: DiskEntry | undefined): entry is FileEnt
 
 type File = { path: string; text: string; row: KnownFile };
 
-function filesOf({ entries }: Disk, wanted: (row: KnownFile) => unknown): File[] {
-  return [...entries.values()].flatMap((entry) => {
-    const row = hasKnownContents(entry) && entry.contents.length <= MAX_BYTES && knownFile(entry.path);
-    return row && wanted(row) ? { path: entry.path, text: entry.contents.toString(), row } : [];
-  });
+function filesOf({ entries }: Disk): File[] {
+  const files: File[] = [];
+  for (const entry of entries.values()) {
+    const row = knownFile(entry.path);
+    if (!row || !hasKnownContents(entry) || entry.contents.length > MAX_BYTES) continue;
+    files.push({ path: entry.path, text: entry.contents.toString(), row });
+  }
+  return files;
 }
 
 const syntaxFault = ({ text, row }: File): string | undefined => row.syntax && SYNTAXES[row.syntax](text);
 
-function kubeletOf(disk: Disk): KubeletSum {
-  return sumKubeletFiles(filesOf(disk, (row) => row.readBack === 'kubelet').map(({ path, text }) => [path, text]));
-}
+const kubeletOf = (files: File[]): KubeletSum => sumKubeletFiles(files.map(({ path, text }) => [path, text]));
 
 /** With protectKernelDefaults, the kubelet exits unless these have its values. Of two files, the later name wins. */
-function* kernelDefaultHarms(disk: Disk): Generator<DiskProblem> {
+function* kernelDefaultHarms(all: File[]): Generator<DiskProblem> {
   const nameOf = ({ path }: File): string => path.slice(path.lastIndexOf('/'));
-  const files = filesOf(disk, ({ kind }) => kind === 'sysctl').sort((a, b) => compareText(nameOf(a), nameOf(b)));
+  const files = all.filter(({ row }) => row.kind === 'sysctl').sort((a, b) => compareText(nameOf(a), nameOf(b)));
   for (const [key, wanted] of Object.entries(KERNEL_DEFAULTS)) {
     const pattern = new RegExp(`^[ \\t-]*${key.replaceAll('.', '[./]')}[ \\t]*=[ \\t]*(\\S*)`, 'gm');
     const last = files
@@ -64,24 +65,25 @@ function* startupProblems({ settings, paths, isWhole }: KubeletSum, certain: boo
 
 /** Files with which the kubelet, the runtime or sshd does not start. */
 export function* fileHarms(disk: Disk): Generator<DiskProblem> {
-  for (const file of filesOf(disk, ({ stops }) => stops)) {
+  const files = filesOf(disk);
+  for (const file of files.filter(({ row }) => row.stops)) {
     const fault = syntaxFault(file);
     if (fault) yield problemAt(file.path, ['contents'], `stops-${file.row.stops ?? 'runtime'}`, fault);
   }
-  const kubelet = kubeletOf(disk);
+  const kubelet = kubeletOf(files);
   for (const path of kubelet.unreadable) {
     const message =
       'it is not YAML for a KubeletConfiguration of kubelet.config.k8s.io/v1beta1, or a value has the wrong type';
     yield problemAt(path, ['contents'], 'stops-kubelet', message);
   }
   yield* startupProblems(kubelet, true);
-  if (kubelet.settings.get('protectKernelDefaults')) yield* kernelDefaultHarms(disk);
+  if (kubelet.settings.get('protectKernelDefaults')) yield* kernelDefaultHarms(files);
 }
 
 /** A flag beats every file. Most flags are named as their setting is: --max-pods for maxPods. */
-function* flagWarnings(disk: Disk, { paths }: KubeletSum): Generator<DiskProblem> {
+function* flagWarnings(files: File[], { paths }: KubeletSum): Generator<DiskProblem> {
   const keys = new Map([...paths.keys()].map((key) => [key.toLowerCase().split('.')[0], key]));
-  for (const { path, text } of filesOf(disk, ({ kind }) => kind === 'kubelet-flags')) {
+  for (const { path, text } of files.filter(({ row }) => row.kind === 'kubelet-flags')) {
     for (const [flag] of text.replace(/^\s*#.*/gm, '').matchAll(/--[a-z-]+/g)) {
       const key = keys.get(flag.replaceAll('-', ''));
       if (key)
@@ -110,7 +112,8 @@ export function* fileWarnings(disk: Disk, { os, distribution }: HostFacts): Gene
       yield warn(`only ${row.os} nodes read it, and these run ${os}`, 'use the path that this OS reads');
     }
   }
-  for (const file of filesOf(disk, ({ syntax, secrets }) => syntax ?? secrets !== 'always')) {
+  const files = filesOf(disk);
+  for (const file of files.filter(({ row }) => row.syntax ?? row.secrets !== 'always')) {
     const { path, text, row } = file;
     const [fault, pasted] = [
       syntaxFault(file),
@@ -119,7 +122,7 @@ export function* fileWarnings(disk: Disk, { os, distribution }: HostFacts): Gene
     if (pasted) yield problemAt(path, ['contents'], 'pasted-text', pasted);
     else if (fault && !row.stops && !isKubeletFile(path)) yield problemAt(path, ['contents'], 'bad-syntax', fault);
   }
-  const kubelet = kubeletOf(disk);
+  const kubelet = kubeletOf(files);
   yield* startupProblems(kubelet, false);
-  yield* flagWarnings(disk, kubelet);
+  yield* flagWarnings(files, kubelet);
 }

@@ -11,20 +11,30 @@ function reads(row: KnownFile, path: string): boolean {
   return row.names?.pattern.test(path.slice(directory.length + 1)) ?? true;
 }
 
+/** Every path of a config is looked up, and few are known, so one pattern rules most of them out. */
+const ANY_ROW = new RegExp(
+  `^(?:${KNOWN_FILES.flatMap(({ files = [], directories = [] }) => [...files, ...directories]).join('|')})`,
+);
+
 /** With no `os`, where each family has a row of its own, the result lacks the effect, in which those rows differ. */
-function find(os: OsFamily | undefined, matches: (row: KnownFile) => boolean): KnownFile | undefined {
-  const [row, other] = KNOWN_FILES.filter((each) => (!os || !each.os || each.os === os) && matches(each));
+function find(
+  path: string,
+  os: OsFamily | undefined,
+  matches: (row: KnownFile, path: string) => unknown,
+): KnownFile | undefined {
+  if (!ANY_ROW.test(path)) return undefined;
+  const [row, other] = KNOWN_FILES.filter((each) => (!os || !each.os || each.os === os) && matches(each, path));
   return row?.os && other?.os ? { ...row, os: undefined, effect: undefined } : row;
 }
 
 /** The kind of the file at an absolute path, if a program on the node reads it. */
 export function knownFile(path: string, os?: OsFamily): KnownFile | undefined {
-  return find(os, (row) => reads(row, path));
+  return find(path, os, reads);
 }
 
 /** The kind whose directory holds this path under a name that is never read. */
 export function ignoredBy(path: string, os?: OsFamily): KnownFile | undefined {
-  return knownFile(path) ? undefined : find(os, (row) => directoryOf(row, path) !== undefined);
+  return knownFile(path) ? undefined : find(path, os, directoryOf);
 }
 
 /** A file of no known kind may hold a secret. */

@@ -15,7 +15,7 @@ import { diagnosticOf, quote, type Step } from '../ignition/findings.js';
 import type { MergeNode } from '../ignition/merge.js';
 import type { Spec3Config } from '../ignition/types.js';
 import { knownFile } from '../known-files/lookup.js';
-import type { HostFacts } from '../known-files/model.js';
+import type { HostFacts, KnownFile } from '../known-files/model.js';
 import type { Layer } from './layer.js';
 import { isGenerated, settersOf } from './merge-os.js';
 import type { Stack } from './stack.js';
@@ -27,8 +27,9 @@ const NO_BYTES = Buffer.alloc(0);
 /** Only the contents that some check reads are decoded. `all` is for the warnings, which read scripts too. */
 function outlineOf(spec: MergedSpec, all = false): Disk {
   const decode = contentsReader();
-  const isRead = (path: string): boolean =>
-    all || isWithin(path, SYSTEMD_DIRECTORY) || knownFile(path)?.syntax !== undefined;
+  const isHarmless = ({ stops, readBack }: Partial<KnownFile> = {}): boolean =>
+    !stops && readBack !== 'kubelet' && readBack !== 'sysctl';
+  const isRead = (path: string): boolean => all || isWithin(path, SYSTEMD_DIRECTORY) || !isHarmless(knownFile(path));
   const bytesOf: ReadBytes = (path, resource) =>
     (isRead(path) && unlessInvalid(() => decode(path, resource))) || NO_BYTES;
   const disk = { ...emptyDisk(), os: readOs(spec) };

@@ -83,13 +83,16 @@ export function renderStack(stack: Stack, request: Omit<RenderRequest, 'configs'
     [ConfigAnnotation.releaseVersion]: defaults.releaseVersion,
     [ConfigAnnotation.osImageOverridden]: overridden ? 'true' : undefined,
   }) as Record<string, string>;
+  const { hash, length } = hashOf(spec);
   const metadata = compact({
-    name: renderedName(name, spec),
+    name: `rendered-${name}-${hash}`,
     annotations,
     ownerReferences: uid ? [{ ...owner, uid }] : [],
   });
   const rendered = { apiVersion: API_VERSION, kind: 'MachineConfig', metadata, spec };
-  checkSize(rendered, stack, maxBytes);
+  // A character takes at most six bytes of JSON, so most configs need no measuring.
+  const mostBytes = 6 * (length + JSON.stringify({ ...rendered, spec: {} }).length);
+  if (mostBytes > Math.min(maxBytes, CONFIG_LIMITS.renderedBytes)) checkSize(rendered, stack, maxBytes);
   return rendered;
 }
 
@@ -108,16 +111,18 @@ const SALT =
 /** Few enough calls into the hash, and pieces small enough for the minor garbage collector. */
 const CHUNK_LENGTH = 32 * 1024;
 
-function renderedName(pool: string, spec: object): string {
+/** `length` is that of the text that is hashed. */
+function hashOf(spec: object): { hash: string; length: number } {
   const hash = createHash('md5').update(SALT, 'hex');
-  let pending = '';
+  let [pending, length] = ['', 0];
   writeGoYaml(spec, (text) => {
     pending += text;
+    length += text.length;
     if (pending.length < CHUNK_LENGTH) return;
     hash.update(pending);
     pending = '';
   });
-  return `rendered-${pool}-${hash.update(pending).digest('hex')}`;
+  return { hash: hash.update(pending).digest('hex'), length };
 }
 
 const LARGEST_LISTED = 5;

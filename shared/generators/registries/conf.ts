@@ -6,8 +6,6 @@ import { tomlTable } from '../go-values.js';
 import type { MirrorRule } from './mirrors.js';
 import { isInside, isWildcard, onMirror } from './scopes.js';
 
-export { readRegistries };
-
 export const SEARCH_CONF = '/etc/containers/registries.conf.d/01-image-searchRegistries.conf';
 
 export interface Registry extends Entry {
