@@ -123,3 +123,15 @@ it.each([
     expected,
   );
 });
+
+it.each([{ operator: 'NotIn' }, { operator: 'In', values: [] }, { operator: 'Exists', values: ['a'] }])(
+  'refuses the selector %j',
+  (expression) => {
+    const machineConfigPoolSelector = { matchExpressions: [{ key: 'a', ...expression }] };
+    expect(
+      kubeadm()
+        .apply(kubeletConfig('a', {}, { machineConfigPoolSelector }))
+        .result('a').reason.code,
+    ).toBe('bad-selector');
+  },
+);
