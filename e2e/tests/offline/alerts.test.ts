@@ -55,7 +55,7 @@ it('has alerts only on metrics that the processes serve', () => {
 });
 
 it('has every metric and alert in the docs', () => {
-  const page = readFileSync(packagePath('docs/deploy.md'), 'utf8');
+  const page = readFileSync(packagePath('docs/monitoring.md'), 'utf8');
   expect([...served, ...rules.map(({ alert }) => alert)].filter((name) => !page.includes(`\`${name}`))).toEqual([]);
 });
 
