@@ -25,13 +25,13 @@ function findOsTool(files: Files, run: Run, images: ImageStore): OsTool | undefi
 }
 
 export function contextFor(
-  { files, run: plainRun }: Host,
+  { files, run: plainRun, call }: Host,
   log: NodeContext['log'] = { warn: () => undefined },
 ): NodeContext {
   const run: Run | undefined = plainRun && ((argv, stdin) => plainRun(argv, stdin, node.environment));
   const images = run && new ImageStore(files, run);
   const osTool = run && images && findOsTool(files, run, images);
-  const node: NodeContext = { files, run, log, osTool, images, configs: new KnownConfigs(), environment: {} };
+  const node: NodeContext = { files, run, call, log, osTool, images, configs: new KnownConfigs(), environment: {} };
   return node;
 }
 

@@ -177,7 +177,7 @@ export interface ManagedNode {
    */
   abandon(): Promise<boolean>;
   disarmGuard(): Promise<void>;
-  /** Says that the node is good as it has booted: disarms the guard, and makes kernel arguments on trial last. */
+  /** Says that the node is healthy on its config: disarms the guard, and makes kernel arguments on trial last. */
   keepBoot(): Promise<void>;
   failedServices(): Promise<FailedService[]>;
   /** Empty if the host can run pods, and the units that the last update touched are up. Nothing announces a change. */

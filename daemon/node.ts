@@ -32,7 +32,7 @@ import { readGuard } from './records/guard.js';
 import { readJournal } from './records/journal.js';
 import { readState, writeState } from './records/state.js';
 import { CLAIMS, EFFECTS } from './resources/index.js';
-import { failedServices } from './resources/services/health.js';
+import { failedServices, hostHealth } from './resources/services/health.js';
 import { disarmGuard } from './transaction/guard/guard.js';
 import { newUpdateId, prepare } from './transaction/prepare.js';
 import { staleChanges } from './transaction/repairs.js';
@@ -170,13 +170,13 @@ export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): P
       await disarmGuard(node);
       await recover(node);
     },
-    keepBoot: () => keepBoot(node),
+    async keepBoot() {
+      await keepBoot(node);
+      const state = readState(files);
+      if (state.watchedUnits && !state.confirmed) await writeState(files, { ...state, confirmed: true });
+    },
     failedServices: async () => failedServices(node, readState(files).changedUnits ?? []),
-    health: async () =>
-      (await failedServices(node, readState(files).changedUnits ?? [])).map(({ unit, state }) => ({
-        message: `${unit} is ${state}`,
-        definite: state === 'failed',
-      })),
+    health: () => hostHealth(node),
     useProxy(proxy) {
       node.environment = proxyEnvironment(proxy);
     },

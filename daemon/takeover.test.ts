@@ -24,7 +24,7 @@ describe('a node that upstream managed', () => {
     const before = diskOf(rig.root);
     expect(await rig.step(config('new', { ...contents, units }))).toBe('complete');
     expect(diskOf(rig.root)).toEqual(before);
-    expect(rig.commands).toEqual([]);
+    expect(rig.commands.filter((command) => !command.startsWith('systemctl show'))).toEqual([]);
   });
 
   it("gets back upstream's originals, or the OS's own, and loses what had none", async () => {

@@ -1,4 +1,4 @@
-/** All that the daemon knows of a node: files under a root, and a way to run commands. */
+/** All that the daemon knows of a node: files under a root, and ways to run commands and to ask the runtime. */
 
 export interface Ownership {
   uid: number;
@@ -12,6 +12,8 @@ export interface Attributes extends Ownership {
 export interface Stat extends Attributes {
   kind: 'file' | 'directory' | 'link' | 'special';
   size: number;
+  /** Its ctime, in epoch milliseconds. Unset in a draft. */
+  changedAt?: number;
   /** Set for a symbolic link. */
   target?: string;
   /** The target's bytes, in base64, if they are not UTF-8. */
@@ -70,6 +72,9 @@ export interface Files extends Tree {
   lock(): { release(): void } | { heldBy: number };
 }
 
+/** The exit status of a command that the node lacks. */
+export const NOT_FOUND = 127;
+
 export interface CommandResult {
   /** Undefined when a signal ended the command. */
   exitCode: number | undefined;
@@ -79,8 +84,17 @@ export interface CommandResult {
 
 export type Run = (argv: string[], stdin?: string, environment?: Record<string, string>) => Promise<CommandResult>;
 
+export interface GrpcReply {
+  /** gRPC's status code. 0 is success. */
+  status: number;
+  /** In protobuf's encoding. */
+  message: Buffer;
+}
+
 export interface Host {
   files: Files;
   /** Absent for a root that is only a directory, where nothing may be run. */
   run?: Run;
+  /** A gRPC call with an empty request, on a Unix socket. Undefined if there is no such socket. */
+  call?(socket: string, method: string): Promise<GrpcReply | undefined>;
 }

@@ -26,7 +26,13 @@ function unlessMissing<T>(look: () => T): T | undefined {
 function statAt(real: string): Stat | undefined {
   const stats = unlessMissing(() => fs.lstatSync(real, { throwIfNoEntry: false }));
   if (!stats) return undefined;
-  const common = { mode: stats.mode & 0o7777, uid: stats.uid, gid: stats.gid, size: stats.size };
+  const common = {
+    mode: stats.mode & 0o7777,
+    uid: stats.uid,
+    gid: stats.gid,
+    size: stats.size,
+    changedAt: stats.ctimeMs,
+  };
   if (!stats.isSymbolicLink())
     return { kind: stats.isFile() ? 'file' : stats.isDirectory() ? 'directory' : 'special', ...common };
   const bytes = fs.readlinkSync(real, 'buffer');

@@ -13,7 +13,7 @@ const FILE_TOOLS = ['chmod', 'chown', 'cp', 'ln', 'mkdir', 'mv', 'readlink', 'rm
  * Not rpm-ostree: it first starts rpm-ostreed and waits, which a boot that hangs before sysinit.target never ends.
  * Evidence: client_start_daemon in rpm-ostree's rust/src/client.rs.
  */
-const STAND_INS = ['systemctl', 'ostree', 'grub-editenv'];
+const STAND_INS = ['systemctl', 'ostree', 'grub-editenv', 'update-ca-certificates', 'update-ca-trust'];
 
 /** Puts its command line to the models on descriptor 3, and gives their answer as its own. */
 const STAND_IN = `#!/bin/sh
@@ -29,7 +29,8 @@ function fillPath(directory: string): void {
     const real = places.map((place) => join(place, tool)).find((path) => existsSync(path));
     if (real) symlinkSync(real, join(directory, tool));
   }
-  // The models never hang.
+  writeFileSync(join(directory, 'sleep'), '#!/bin/sh\nexec /bin/sleep 0.1\n', { mode: 0o755 });
+  // The models never hang, and nothing waits long.
   writeFileSync(join(directory, 'timeout'), '#!/bin/sh\nshift\nexec "$@"\n', { mode: 0o755 });
   for (const name of STAND_INS) writeFileSync(join(directory, name), STAND_IN, { mode: 0o755 });
 }

@@ -70,6 +70,7 @@ export function installOs(files: Files, disk: Disk, system: System, tools: strin
   for (const name of system.units) placeText(files, `/usr/lib/systemd/system/${name}.service`, PACKAGED_UNIT);
   for (const tool of tools) placeText(files, `/usr/${tool === 'update-grub' ? 'sbin' : 'bin'}/${tool}`, '');
   if (system === SYSTEMS.debian) placeText(files, '/etc/ssh/sshd_config', 'Include /etc/ssh/sshd_config.d/*.conf\n');
+  placeText(files, system === SYSTEMS.debian ? '/etc/debian_version' : '/etc/redhat-release', '');
   if (disk.os.fips) placeText(files, '/proc/sys/crypto/fips_enabled', '1\n');
 }
 

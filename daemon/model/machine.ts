@@ -20,6 +20,7 @@ import { runGuardProcess } from './guard-process.js';
 import { Images } from './images.js';
 import { installConfig, installOs, placeText, SYSTEMS, switchUnits } from './install.js';
 import { rpmOstree } from './rpm-ostree.js';
+import { Settings } from './settings.js';
 import { chpasswd, rm } from './small-commands.js';
 import { Systemd } from './systemd.js';
 
@@ -59,6 +60,8 @@ class ModelledMachine implements Machine {
   private readonly files: RootFiles;
   private readonly deployments: Deployments;
   private readonly images: Images;
+  private readonly settings: Settings;
+  private readonly runtime: string;
   private readonly tools: string[];
   /** Only where the daemon has to do with the boot loader. */
   private readonly grub: Grub | undefined;
@@ -83,6 +86,8 @@ class ModelledMachine implements Machine {
     this.files = new RootFiles(root);
     this.deployments = firstDeployments(known.disk.os, missingPackages);
     this.images = new Images(this.files, options);
+    this.settings = new Settings(this.files);
+    this.runtime = system === SYSTEMS.debian ? 'containerd' : 'crio';
     this.tools = TOOLS[osTool];
     installOs(this.files, known.disk, system, this.tools);
     const deployed = (): string[] =>
@@ -107,7 +112,12 @@ class ModelledMachine implements Machine {
     });
     if (!running) kill();
     running?.kills.add(kill);
-    return { host, kill: () => void (running?.kills.delete(kill) && kill()) };
+    const call: Host['call'] = async (socket) => {
+      const isUp =
+        socket === `/run/${this.runtime}/${this.runtime}.sock` && running?.systemd.isActive(`${this.runtime}.service`);
+      return isUp ? this.settings.runtimeStatus() : undefined;
+    };
+    return { host: { ...host, call }, kill: () => void (running?.kills.delete(kill) && kill()) };
   }
 
   async shutDown(): Promise<void> {
@@ -147,6 +157,7 @@ class ModelledMachine implements Machine {
     if (this.tools.includes('ostree')) placeText(files, '/run/ostree-booted', '');
     this.show('/proc/cmdline', commandLineOf(words));
     this.show('/proc/sys/kernel/random/boot_id', randomUUID());
+    this.settings.boot();
     this.running = this.newBoot();
     await this.running.systemd.startUp();
     return 'up';
@@ -196,6 +207,7 @@ class ModelledMachine implements Machine {
         if (!finalizes) deployments.staged = undefined;
         options.onReboot(this.caller);
       },
+      started: (unit) => this.settings.started(unit),
       runGuard: (args) => this.runGuard(boot, args),
     });
     const tools = Object.entries({
@@ -207,7 +219,7 @@ class ModelledMachine implements Machine {
     const commands = { systemctl: systemd.systemctl, chpasswd: chpasswd(files), rm: rm(files), ...this.grub?.commands };
     const boot: Boot = {
       systemd,
-      commands: new Map([...Object.entries(commands), ...tools]),
+      commands: new Map([...Object.entries({ ...commands, ...this.settings.commands }), ...tools]),
       power: new AbortController(),
       kills: new Set(),
     };

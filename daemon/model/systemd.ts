@@ -16,6 +16,7 @@ const TIMER_DROPINS = `/run/systemd/system/${posix.basename(GUARD_TIMER)}.d`;
 interface Hooks extends Pick<MachineOptions, 'onServiceAction' | 'missingUnits' | 'clock'> {
   /** `finalizes`: whether the shutdown will make a staged deployment the next to boot. */
   reboot(finalizes: boolean): void;
+  started(unit: string): void;
   /** Runs the guard's script with the arguments that follow the root. */
   runGuard(args: string[]): Promise<void>;
 }
@@ -35,6 +36,8 @@ export class Systemd {
   private knowsGuard = false;
   /** The units that have been seen under /etc. Without their file, the OS has none of that name. */
   private readonly local = new Set<string>();
+  /** Units that failed with Restart=always, and so reached the start limit. Evidence: a run on kind. */
+  private readonly limited = new Set<string>();
   private readonly inactive = new Map<string, 'failed' | 'inactive'>();
   /**
    * Before ostree 2025.2, a path unit starts the finalizer some time after the staging, and here that is never soon
@@ -61,6 +64,10 @@ export class Systemd {
     const condition = this.setting([RESTORE_SERVICE], 'ConditionPathExists');
     if (condition && isEnabled(RESTORE_SERVICE) && this.files.stat(condition)) await this.runService(RESTORE_SERVICE);
     if (isEnabled(GUARD_TIMER)) this.startTimer();
+  }
+
+  isActive(unit: string): boolean {
+    return this.propertiesOf(unit).ActiveState === 'active';
   }
 
   async halt(): Promise<void> {
@@ -101,6 +108,14 @@ export class Systemd {
         throw new Error(`Job for ${unit} failed because the control process exited with error code.`);
       return '';
     },
+    'try-restart': (args, input) =>
+      this.isActive(this.loadedUnitIn(args)) ? this.systemctl(['restart', ...args], input) : '',
+    'reset-failed': (args) => {
+      const unit = this.unitIn(args);
+      this.limited.delete(unit);
+      if (this.inactive.has(unit)) this.inactive.set(unit, 'inactive');
+      return '';
+    },
     start: (args) => {
       const unit = this.loadedUnitIn(args);
       if (unit === posix.basename(GUARD_SERVICE)) this.startGuard();
@@ -121,6 +136,8 @@ export class Systemd {
     reboot: (args) => {
       parse(args, { message: TEXT });
       if (this.stopping) return '';
+      // logind keeps a file for each inhibitor. Evidence that one binds root too: systemd's pull request 30307.
+      if (this.files.list('/run/systemd/inhibit').length > 0) throw new Error('Operation inhibited');
       this.stopping = true;
       this.hooks.reboot(this.finalizes);
       return '';
@@ -164,16 +181,22 @@ export class Systemd {
     return { Type: 'notify', LoadState, ActiveState, SubState, UnitFileState: isEnabled ? 'enabled' : 'disabled' };
   }
 
-  private fails(unit: string): boolean {
+  private unitSetting(unit: string, key: string): string | undefined {
     const dropins = filesAmong(this.files, [`${SYSTEMD_DIRECTORY}/${unit}.d`], '.conf');
-    const command = this.setting([findUnitFile(this.files, unit)?.path ?? '/', ...dropins], 'ExecStart');
-    return /^(\/usr)?\/bin\/false$/.test(command ?? '');
+    return this.setting([findUnitFile(this.files, unit)?.path ?? '/', ...dropins], key);
+  }
+
+  private fails(unit: string): boolean {
+    return /^(\/usr)?\/bin\/false$/.test(this.unitSetting(unit, 'ExecStart') ?? '');
   }
 
   private start(unit: string): boolean {
-    this.inactive.delete(unit);
-    if (this.fails(unit)) this.inactive.set(unit, 'failed');
-    return !this.inactive.has(unit);
+    const fails = this.fails(unit) || this.limited.has(unit);
+    if (fails && this.unitSetting(unit, 'Restart') === 'always') this.limited.add(unit);
+    if (fails) this.inactive.set(unit, 'failed');
+    else this.inactive.delete(unit);
+    if (!fails) this.hooks.started(unit);
+    return !fails;
   }
 
   /** Whether the guard's units have come or gone since systemd last looked. */

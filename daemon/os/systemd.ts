@@ -23,8 +23,8 @@ export async function isLoaded(run: Run, unit: string): Promise<boolean> {
 
 /** A unit that systemd keeps restarting is never `failed`. */
 export function failureOf({ LoadState = '', ActiveState, SubState }: Properties): string | undefined {
+  if (SubState?.includes('auto-restart')) return 'auto-restart';
   if (ActiveState === 'failed') return ActiveState;
-  if (SubState?.startsWith('auto-restart')) return 'auto-restart';
   return ['bad-setting', 'error'].includes(LoadState) ? LoadState : undefined;
 }
 
@@ -34,4 +34,22 @@ export const hasSelinux = (tree: Tree): boolean => tree.stat('/sys/fs/selinux/en
 export async function relabel({ files, run }: Host, paths: string[]): Promise<void> {
   if (!run || !hasSelinux(files)) return;
   for (const batch of batchesOf(paths)) await mustRun(run, 'WriteFailed', ['restorecon', '-i', ...batch]);
+}
+
+/** A pod shares the monotonic clock with its node, and systemd's times are on that clock, in microseconds. */
+export const secondsSince = (timestamp = '0'): number =>
+  (Number(process.hrtime.bigint() / 1000n) - Number(timestamp)) / 1e6;
+
+export async function secondsSinceStartup(run: Run): Promise<number> {
+  const [manager] = await show(run, ['UserspaceTimestampMonotonic'], []);
+  return secondsSince(manager?.UserspaceTimestampMonotonic);
+}
+
+export async function showEach(run: Run, properties: string[], units: string[]): Promise<Map<string, Properties>> {
+  const shown = new Map<string, Properties>();
+  // A template has no state of its own.
+  for (const batch of batchesOf([...new Set(units)].filter((unit) => !unit.includes('@.')))) {
+    for (const [index, each] of (await show(run, properties, batch)).entries()) shown.set(batch[index] ?? '', each);
+  }
+  return shown;
 }

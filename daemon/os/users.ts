@@ -3,6 +3,7 @@ import type { Files, Ownership, Stat } from '../host/host.js';
 
 export interface User extends Ownership {
   home: string;
+  groups: string[];
 }
 
 /** The fields of each line, by the name in the first. CoreOS keeps its system accounts under /usr/lib. */
@@ -27,12 +28,15 @@ export class Users {
   find(name: string): User | undefined {
     const [, , uid, gid, , home] = this.passwd.get(name) ?? [];
     if (uid === undefined) return undefined;
-    return { uid: Number(uid), gid: Number(gid ?? uid), home: home?.startsWith('/') ? home : `/home/${name}` };
+    const groups = [...this.groups].flatMap(([group, [, , id, members = '']]) =>
+      id === gid || members.split(',').includes(name) ? group : [],
+    );
+    return { uid: Number(uid), gid: Number(gid ?? uid), groups, home: home?.startsWith('/') ? home : `/home/${name}` };
   }
 
   /** For a user that the root lacks, the usual home directory, owned by root. */
   findOrAssume(name: string): User {
-    return this.find(name) ?? { ...this.root, home: name === 'root' ? '/root' : `/home/${name}` };
+    return this.find(name) ?? { ...this.root, groups: [], home: name === 'root' ? '/root' : `/home/${name}` };
   }
 
   get root(): Ownership {
@@ -51,10 +55,8 @@ export class Users {
 
   /** Going by the mode alone, since an ACL cannot be read from here. */
   may(name: string, access: 'read' | 'search', stat: Stat): boolean {
-    const { uid, gid } = this.findOrAssume(name);
-    const isMember = [...this.groups.values()].some(
-      ([, , id, members = '']) => Number(id) === stat.gid && members.split(',').includes(name),
-    );
+    const { uid, gid, groups } = this.findOrAssume(name);
+    const isMember = groups.some((group) => this.idOf('group', { name: group }) === stat.gid);
     const isOwner = stat.uid === uid || stat.uid === this.files.unprivileged?.uid;
     const shift = isOwner ? 6 : stat.gid === gid || isMember ? 3 : 0;
     return uid === 0 || ((stat.mode >> shift) & (access === 'read' ? 4 : 1)) !== 0;

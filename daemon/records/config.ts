@@ -30,8 +30,8 @@ export class KnownConfig {
   }
 }
 
-export function storedForm({ metadata: { name, labels, annotations }, spec }: MachineConfig): Buffer {
-  const metadata = { name, labels, annotations };
+export function storedForm({ metadata: { name, labels, annotations, ownerReferences }, spec }: MachineConfig): Buffer {
+  const metadata = { name, labels, annotations, ownerReferences };
   return Buffer.from(JSON.stringify({ apiVersion: API_VERSION, kind: 'MachineConfig', metadata, spec }));
 }
 

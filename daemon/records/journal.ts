@@ -14,12 +14,13 @@ import {
   listOf,
   object,
   oneOf,
+  PATH,
   parseRecord,
   type Schema,
   TEXT,
   type TypeOf,
 } from './format.js';
-import { CHANGES, LEDGER, OS } from './state.js';
+import { CHANGES, LEDGER, OS, SYSCTL } from './state.js';
 
 const SERVICE = object({ serviceName: TEXT });
 const ACTION: Schema<DisruptionAction> = anyOf(
@@ -43,6 +44,13 @@ const EFFECT_FIELDS = {
   os: OS_CHANGE,
   /** The OS settings change to what has booted, so a deployment that waits for the next boot is unwanted. */
   discardsPending: FLAG,
+  /** What the health check is to watch. `dependants` are restarted by systemd along with a unit that the plan restarts. */
+  units: object({ watched: listOf(TEXT), dependants: listOf(TEXT) }),
+  /** The known files that change, and those of them that the action Apply puts in force. */
+  settings: object({ changed: listOf(PATH), applied: listOf(PATH) }),
+  /** The keys to set again. Where no file has one, it gets its value from `after`, or in an undo from `before`. */
+  sysctls: object({ keys: listOf(TEXT), before: listOf(SYSCTL), after: listOf(SYSCTL) }),
+  modules: object({ load: listOf(TEXT), unload: listOf(TEXT) }),
 };
 
 const JOURNAL_SCHEMA = object(

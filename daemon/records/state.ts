@@ -43,6 +43,10 @@ export const CHANGES: Schema<Change[]> = listOf(
   ),
 );
 
+/** With no value, the kernel lacked the key, as before its module is loaded. */
+export const SYSCTL = object({ key: TEXT }, { value: TEXT });
+export type Sysctl = TypeOf<typeof SYSCTL>;
+
 const ACCOUNT = object(
   {
     user: TEXT,
@@ -51,6 +55,8 @@ const ACCOUNT = object(
   },
   {
     wroteKeys: FLAG,
+    /** The keys were left out, since the node had no such user. */
+    awaitsUser: FLAG,
     /** The user's own file, which sshd reads and the keys were added to, and whether it was made for them. */
     sharedFile: object({ path: PATH, created: FLAG }),
     /** An update has changed this account. Until then, only core is checked. */
@@ -81,6 +87,12 @@ export const LEDGER = object(
     stock: listOf(PATH),
     /** For each path that was there before and is changed in place, the earlier values of what the config sets. */
     inPlace: byPath(object({}, { mode: COUNT, uid: COUNT, gid: COUNT })),
+    /** The paths and units of the config that an update of ours has changed. Only these are read back. */
+    changed: listOf(TEXT),
+    /** The value that each sysctl of the config had before, by its path below /proc/sys. */
+    sysctls: listOf(SYSCTL),
+    /** The modules of the config that were not loaded before. */
+    modules: listOf(TEXT),
     /** Paths that no config names, whose original cannot come back yet, as when a directory there holds files. */
     waiting: listOf(PATH),
     /** The saved originals and markers that no config explained at the last update. Upstream leaves some. */
@@ -108,6 +120,10 @@ const STATE_SCHEMA = object(
     undone: object({ boot: TEXT, changes: CHANGES }),
     /** The units that the last update changed. */
     changedUnits: listOf(TEXT),
+    /** Others that it could have broken: those that it restarted, those that depend on them, and the config's own. */
+    watchedUnits: listOf(TEXT),
+    /** The node has been found healthy since the last update. */
+    confirmed: FLAG,
     /** The last update was made on a root that was not running, so its OS settings were not applied. */
     osOnlyReported: FLAG,
   },

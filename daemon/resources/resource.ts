@@ -1,20 +1,26 @@
 /** What a kind of resource gives the transaction. docs/daemon.md says how to add one. */
 
+import type { DisruptionAction, NodeDisruptionPolicy } from '../../shared/api/machine-configuration.js';
 import type { Disk } from '../../shared/disk/model.js';
+import { diffDisks } from '../../shared/update/diff.js';
 import type { Change, UpdatePlan } from '../../shared/update/model.js';
+import { actionsFor } from '../../shared/update/policy.js';
 import type { NodeContext } from '../context.js';
 import { type Finding, type PreparedUpdate, type PrepareOptions, UpdateError, type Validation } from '../contract.js';
 import type { Draft } from '../disk/draft.js';
 import type { Step } from '../disk/path-state.js';
-import type { Files, Tree } from '../host/host.js';
+import type { Files, Host, Tree } from '../host/host.js';
+import { bootOf } from '../os/boot.js';
 import type { Users } from '../os/users.js';
 import type { KnownConfig } from '../records/config.js';
 import type { EffectRecords, Journal } from '../records/journal.js';
-import type { Ledger, State } from '../records/state.js';
+import { activationOf, type Ledger, readState, type State } from '../records/state.js';
 
 interface Resource {
   /** Adds to the inspection how its tree differs from `disk`. */
   verify?(inspection: Inspection, disk: Disk): void;
+  /** As `verify`, of the running system. */
+  readBack?(inspection: Inspection, disk: Disk): Promise<void>;
   /** Where a change could alter what `verify` finds. */
   paths?(files: Files, disk: Disk): string[];
 }
@@ -26,10 +32,12 @@ export interface Claim<Released = unknown> extends Resource {
   /** Gives back what `from` holds. The result is passed to `claim`. */
   release(planning: Planning): Released;
   claim(planning: Planning, released: Released): void;
+  /** Tells the paths that a change of this kind consists of. If the node booted with them as they are, it costs nothing. */
+  placesOf?(planning: Planning): (change: Change) => string[];
   /** Completes what Ignition or upstream left, on a node that is on `disk` already. */
   adopt?(node: NodeContext, disk: Disk, ledger: Ledger, write: WriteSteps): Promise<void>;
-  /** Claims what has arrived with a boot into another OS. */
-  afterBoot?(node: NodeContext, disk: Disk, ledger: Ledger, write: WriteSteps): Promise<void>;
+  /** Claims what has arrived with the update's boot or actions. `isNewOs` says that an effect waited for that boot. */
+  catchUp?(node: NodeContext, disk: Disk, ledger: Ledger, write: WriteSteps, isNewOs: boolean): Promise<void>;
 }
 
 /** An effect's part of the guard. */
@@ -64,8 +72,6 @@ export interface Effect extends Resource {
   /** After the files are back. Returns what the state should note. */
   undo?(node: NodeContext, journal: Journal): Promise<Partial<State> | undefined>;
   undoScript?(node: NodeContext, journal: Journal): UndoScript | undefined;
-  /** As `verify`, of the running system. */
-  readBack?(inspection: Inspection, disk: Disk): Promise<void>;
 }
 
 /** What the resources share while an update is planned. */
@@ -87,6 +93,10 @@ export interface Planning {
   state: State;
   target: KnownConfig;
   options: PrepareOptions;
+  /** With the defaults. */
+  policy: NodeDisruptionPolicy;
+  /** Set, to the cause, by an effect that needs a reboot whatever the policy says. */
+  reboot?: string;
   /** The disruption is that of going from `baseline`, which starts as `from`, to `to`, with `extraChanges`. */
   baseline: Disk;
   extraChanges: Change[];
@@ -114,4 +124,19 @@ export function mismatch(kind: string, noun: string, path: string, detail: strin
 
 export function refusal(reason: string, { message, hint }: { message: string; hint: string }): UpdateError {
   return new UpdateError(reason, message, { hint: `${hint.charAt(0).toUpperCase()}${hint.slice(1)}.` });
+}
+
+/** Declared and repaired, as far as the effects planned so far have found them. */
+export const changesOf = ({ from, to, extraChanges }: Planning): Change[] => [...diffDisks(from, to), ...extraChanges];
+
+export const policyFor = ({ policy }: Planning, change: Change): DisruptionAction[] => actionsFor(policy, change) ?? [];
+
+/** Whether the journal's actions have begun in this boot. */
+export const wasActivated = ({ files, run }: Host, journal: Journal): boolean =>
+  run !== undefined && activationOf(readState(files), journal)?.boot === bootOf(files);
+
+/** What came with a takeover is only a warning, as it is no news to whoever runs the node. */
+export function reportNotInForce({ state, warnings, notInForce }: Inspection, path: string, message: string): void {
+  warnings.push(message);
+  if (state.ledger.changed?.includes(path)) notInForce.push({ path, message });
 }

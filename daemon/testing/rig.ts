@@ -22,12 +22,12 @@ export async function createRig({ root = scratch(), wrap = (host) => host, ...op
   async function start() {
     connection?.kill();
     connection = machine.connect();
-    const { files, run } = connection.host;
+    const { run } = connection.host;
     const recorded = (argv, ...rest) => {
       rig.commands.push(argv.join(' '));
       return run(argv, ...rest);
     };
-    return openNode(rig.wrap({ files, run: recorded }), { log });
+    return openNode(rig.wrap({ ...connection.host, run: recorded }), { log });
   }
 
   async function reboot({ clean = true } = {}) {

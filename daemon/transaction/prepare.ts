@@ -1,20 +1,26 @@
 /** From a node as it is, and a target, to the journal that leads there. Nothing here changes the node. */
 
 import { randomBytes } from 'node:crypto';
+import { posix } from 'node:path';
 import type { MachineConfigurationSpec } from '../../shared/api/machine-configuration.js';
 import { type Diagnostic, describeDiagnostic, isError } from '../../shared/diagnostic.js';
+import { harmsToRefuse } from '../../shared/disk/harm.js';
 import type { Disk } from '../../shared/disk/model.js';
 import { refusalsOf } from '../../shared/disk/refusals.js';
 import { errorCode, messageOf } from '../../shared/errors.js';
+import type { Change } from '../../shared/update/model.js';
 import { planUpdate } from '../../shared/update/plan.js';
+import { effectivePolicy } from '../../shared/update/policy.js';
 import { checkReconcilable } from '../../shared/update/reconcilable.js';
 import type { NodeContext } from '../context.js';
 import { type PreparedUpdate, type PrepareOptions, TRIAL_FAILURE, UpdateError } from '../contract.js';
 import { Draft } from '../disk/draft.js';
 import { findWaiting, noteStrays } from '../disk/originals.js';
-import { fileState, PLAIN_DIRECTORY } from '../disk/path-state.js';
+import { fileState, PLAIN_DIRECTORY, type Step, sameState } from '../disk/path-state.js';
 import { checkWritable } from '../disk/preflight.js';
+import { isDirect } from '../disk/write.js';
 import { bootOf } from '../os/boot.js';
+import { secondsSinceStartup } from '../os/systemd.js';
 import { Users } from '../os/users.js';
 import { CURRENT_CONFIG, STATE_DIRECTORY } from '../paths.js';
 import { type KnownConfig, NO_CONFIG, readCurrent } from '../records/config.js';
@@ -85,6 +91,8 @@ function startPlanning(
     draft: new Draft(files, { ...PLAIN_DIRECTORY, ...users.root }, ledger.created),
     edited: new Set(drift.filter(({ kind }) => kind !== 'password').map(({ path }) => path)),
     warnings: current === NO_CONFIG && ledger.config !== undefined ? [lostConfig(ledger.config)] : [],
+    policy: effectivePolicy(options.configuration?.nodeDisruptionPolicy),
+    reboot: options.reboot,
     baseline: { ...from },
     extraChanges: [...changesFor(from, drift), ...staleChanges(files, state)],
     images: [],
@@ -123,17 +131,36 @@ function finishDraft(planning: Planning): Pick<Journal, 'steps' | 'record'> {
   return { steps, record };
 }
 
+/** Tells the changes whose paths stay as they are on the disk, and have not been touched since before this boot. */
+async function bootedChanges(planning: Planning, steps: Step[]): Promise<(change: Change) => boolean> {
+  const { node, draft } = planning;
+  if (!node.run) return () => false;
+  const bootedAt = Date.now() - 1000 * (await secondsSinceStartup(node.run));
+  const written = new Set(steps.flatMap(({ path, before, after }) => (sameState(before, after, false) ? [] : path)));
+  const isOld = (path: string): boolean =>
+    !written.has(path) &&
+    isDirect(node.files, posix.dirname(path)) &&
+    (node.files.stat(path)?.changedAt ?? bootedAt) < bootedAt;
+  const lookups = CLAIMS.flatMap((claim) => claim.placesOf?.(planning) ?? []);
+  return (change) => {
+    const places = lookups.flatMap((placesOf) => placesOf(change));
+    return places.length > 0 && places.every((path) => isOld(draft.resolve(path)));
+  };
+}
+
 async function draftUpdate(
   node: NodeContext,
   target: KnownConfig,
   options: PreparedUpdate['options'],
 ): Promise<Prepared> {
-  const { id, configuration, force = false, reboot } = options;
+  const { id, configuration, force = false } = options;
   const current = readCurrent(node.files, node.configs) ?? NO_CONFIG;
   const planning = startPlanning(node, current, target, options);
   const { to, drift, warnings, ledger, state, baseline, extraChanges, images } = planning;
   refuseGivenUp(state, target, options);
   refuseImpossible(to);
+  const [harm] = force || current.bytes.equals(target.bytes) ? [] : harmsToRefuse(current.config, target.config);
+  if (harm) throw refusal('InvalidConfig', harm);
   warnings.push(...refuseIrreconcilable(current, target, configuration?.irreconcilableValidationOverrides));
   draftClaims(planning);
   const effects: EffectRecords = {};
@@ -141,7 +168,16 @@ async function draftUpdate(
   const keptCopies = keepEditedCopies(planning, id);
   const files = finishDraft(planning);
 
-  const plan = planUpdate(baseline, to, { policy: configuration?.nodeDisruptionPolicy, force, reboot, extraChanges });
+  const isBooted = await bootedChanges(planning, files.steps);
+  const plan = planUpdate(baseline, to, {
+    policy: planning.policy,
+    force,
+    reboot: planning.reboot,
+    extraChanges,
+    isBooted,
+  });
+  const changed = new Set([...(ledger.changed ?? []), ...plan.changes.map(({ path }) => path)]);
+  ledger.changed = [...changed].filter((path) => to.entries.has(path) || to.units.has(path)).sort();
   for (const effect of EFFECTS) await effect.check?.(planning, plan);
   return {
     update: {

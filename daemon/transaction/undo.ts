@@ -65,7 +65,8 @@ export async function undoOnFailure<T>(node: NodeContext, journal: Journal, work
   } catch (error) {
     const failure = asUpdateError(error);
     try {
-      await undo(node, journal, countFailure(node, journal, failure));
+      // Steps may have joined the journal since it was read.
+      await undo(node, readJournal(node.files) ?? journal, countFailure(node, journal, failure));
     } catch (undoError) {
       throw undoFailure(journal, undoError, failure);
     }
@@ -79,8 +80,10 @@ export async function undoOnFailure<T>(node: NodeContext, journal: Journal, work
 async function guardOutcome(node: NodeContext): Promise<Pick<State, 'reverted' | 'lastReboot'> | undefined> {
   const guard = readGuard(node.files);
   if (!guard || guard.stage === 'armed') return undefined;
-  if (node.run && guard.stage === 'firing') await finishFiring(node);
-  if (node.run && (guard.stage === 'firing' || node.files.stat(GUARD_FIRED_THIS_BOOT))) throw guardRunning();
+  if (node.run && (guard.stage === 'firing' || node.files.stat(GUARD_FIRED_THIS_BOOT))) {
+    await finishFiring(node);
+    throw guardRunning();
+  }
   const { config, attempt, previous } = guard;
   return {
     reverted: { config, attempt },

@@ -98,9 +98,9 @@ async function activate(node: NodeContext, journal: Journal, { skipReboot, guard
   return 'complete';
 }
 
-/** What could not be claimed before this boot, such as a new image's unit, joins the journal, so that an undo covers it. */
+/** What could not be claimed before the activation, such as a new image's unit, joins the journal, so that an undo covers it. */
 async function claimArrivals(node: NodeContext, journal: Journal): Promise<Journal> {
-  if ((await confirmations(node, journal)).length === 0) return journal;
+  const isNewOs = (await confirmations(node, journal)).length > 0;
   const after = structuredClone(journal.ledger.after);
   const steps = new Map(journal.steps.map((step) => [step.path, step]));
   let amended = journal;
@@ -110,7 +110,7 @@ async function claimArrivals(node: NodeContext, journal: Journal): Promise<Journ
     await writeJournal(node.files, amended);
     await writeSteps(node, forwards(added));
   };
-  for (const claim of CLAIMS) await claim.afterBoot?.(node, targetOf(node, journal).disk, after, write);
+  for (const claim of CLAIMS) await claim.catchUp?.(node, targetOf(node, journal).disk, after, write, isNewOs);
   return amended;
 }
 
@@ -137,7 +137,7 @@ async function carryOn(node: NodeContext, journal: Journal, options: RunOptions)
   await options.beforeActivation?.(journal.plan);
   const result = await undoOnFailure(node, journal, async () => {
     const outcome = await activate(node, journal, options);
-    if (outcome === 'complete') await record(node, journal);
+    if (outcome === 'complete') await record(node, await claimArrivals(node, journal));
     return outcome;
   });
   return result === 'complete' ? confirm(node, journal) : result;

@@ -32,7 +32,7 @@ export function inspectFiles(node: NodeContext, disk: Disk, overrides: Overrides
 /** All drift at once. It reads, and needs no lock. */
 export async function validateDisk(node: NodeContext, disk: Disk): Promise<Validation> {
   const inspection = inspectFiles(node, disk);
-  for (const effect of EFFECTS) await effect.readBack?.(inspection, disk);
+  for (const kind of RESOURCES) await kind.readBack?.(inspection, disk);
   const { tree, state, findings, warnings, unusableKeys, notInForce } = inspection;
   const saved = Object.keys(state.ledger.originals ?? {});
   warnings.push(...saved.filter((path) => !tree.stat(recordsOf(path).copy)).map(lostOriginal));

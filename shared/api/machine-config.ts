@@ -11,6 +11,7 @@ export const EXTENSION_PACKAGES: ReadonlyMap<string, string[]> = new Map([
   ['sysstat', ['sysstat']],
   ['two-node-ha', ['pacemaker', 'pcs', 'fence-agents-all']],
   ['usbguard', ['usbguard']],
+  ['wasm', ['crun-wasm']],
 ]);
 
 export const EXTENSION_NAMES: readonly string[] = [...EXTENSION_PACKAGES.keys()];

@@ -13,6 +13,8 @@ export interface PlanOptions {
   force?: boolean;
   /** The cause of a reboot that is wanted whatever changes. */
   reboot?: string;
+  /** Whether the node has booted with a path as the change leaves it, so that the change costs nothing. */
+  isBooted?: (change: Change) => boolean;
   /** Drift to repair along the way. */
   extraChanges?: Change[];
 }
@@ -66,6 +68,10 @@ function demandOf(change: Change, policy: NodeDisruptionPolicy, specialRisk: () 
   return { actions, cause, drain: actions.some(({ type }) => type === 'Reboot' || type === 'Drain') };
 }
 
+function alreadyBooted({ path }: Change): Demand {
+  return { actions: [{ type: 'None' }], cause: `the node booted with ${path} as it is`, drain: false };
+}
+
 function strengthOf({ actions, drain }: Demand): number {
   if (actions.some(({ type }) => type === 'Reboot')) return 3;
   if (drain) return 2;
@@ -87,14 +93,14 @@ export function planUpdate(from: Disk, to: Disk, { extraChanges = [], ...options
 export function planChanges(
   changes: Change[],
   specialRisk: () => string | undefined,
-  { policy, force, reboot }: Omit<PlanOptions, 'extraChanges'>,
+  { policy, force, reboot, isBooted }: Omit<PlanOptions, 'extraChanges'>,
 ): UpdatePlan {
   const effective = effectivePolicy(policy);
   // OS settings lead the causes, as no policy can spare their reboot. Files come before units, as upstream has it.
   const rank = (change: Change): number => (isOsChange(change) ? 0 : change.user ? 3 : change.unit ? 2 : 1);
   const demands = changes
     .toSorted((a, b) => rank(a) - rank(b))
-    .map((change) => demandOf(change, effective, specialRisk));
+    .map((change) => (isBooted?.(change) ? alreadyBooted(change) : demandOf(change, effective, specialRisk)));
   if (reboot) demands.unshift({ actions: REBOOT, cause: reboot, drain: true });
   if (force) demands.unshift({ actions: REBOOT, cause: `${FORCE_FILE} exists`, drain: true });
 

@@ -1,5 +1,7 @@
 import type { DisruptionAction, NodeDisruptionPolicy } from '../api/machine-configuration.js';
 import { simplifyPath } from '../disk/paths.js';
+import { knownFile } from '../known-files/lookup.js';
+import { OS_FAMILIES } from '../known-files/model.js';
 import type { Change } from './model.js';
 import { REGISTRIES_CONF } from './registries.js';
 
@@ -32,6 +34,8 @@ const DEFAULT_FILES: Record<string, DisruptionAction[]> = {
   // Not upstream's: what a KubeletConfig writes on a kubeadm node.
   '/etc/kubernetes/kubelet.conf.d': [DAEMON_RELOAD, restart('kubelet')],
   '/etc/systemd/system/kubelet.service.d/20-mcfg-config-dir.conf': [DAEMON_RELOAD, restart('kubelet')],
+  // The running kubelet has set these values already.
+  '/etc/sysctl.d/90-mcfg-kubelet.conf': [NONE],
 };
 const DEFAULT_UNITS: Record<string, DisruptionAction[]> = {
   'iri-registry.service': [DAEMON_RELOAD, restart('iri-registry')],
@@ -66,5 +70,9 @@ function actionsForPath({ files = [] }: NodeDisruptionPolicy, path: string): Dis
 export function actionsFor(policy: NodeDisruptionPolicy, { kind, path, unit }: Change): DisruptionAction[] | undefined {
   if (kind === 'sshKeys' || kind === 'password') return policy.sshkey?.actions;
   if (unit || kind === 'unit') return policy.units?.find(({ name }) => name === (unit ?? path))?.actions;
-  return actionsForPath(policy, path);
+  const actions = actionsForPath(policy, path);
+  // A policy for a directory may cover files that Apply knows nothing of.
+  const isUnknown =
+    actions?.some(({ type }) => type === 'Apply') && !OS_FAMILIES.some((os) => knownFile(path, os)?.effect);
+  return isUnknown ? undefined : actions;
 }

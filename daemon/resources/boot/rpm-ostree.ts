@@ -1,6 +1,9 @@
 import { splitKernelArguments } from '../../../shared/disk/read.js';
+import { UpdateError } from '../../contract.js';
 import type { Files, Run } from '../../host/host.js';
 import { mustRun } from '../../os/command.js';
+import { show } from '../../os/systemd.js';
+import { findUnitFile } from '../../os/unit-files.js';
 import type { OsChange } from '../../records/journal.js';
 import { findBootc } from './bootc.js';
 import type { ImageStore } from './images.js';
@@ -18,6 +21,7 @@ import {
   STOCK_KERNEL,
 } from './os-tool.js';
 import { finalizeAtShutdown, rollBackScript } from './ostree.js';
+import { ZINCATI } from './other-updaters.js';
 
 interface Status {
   deployments?: {
@@ -98,13 +102,24 @@ export function findRpmOstree(files: Files, run: Run, images: ImageStore): OsToo
     await command('cleanup', '--pending');
   }
 
+  const usesBootc = async ({ to }: OsChange): Promise<boolean> =>
+    packagesOf(to).length === 0 && !!(await bootc?.managesBoot());
+
   async function imagesFor(change: OsChange): Promise<string[]> {
     const [{ to }, work] = [change, workFor(change, await booted())];
+    // rpm-ostree refuses a rebase while an update driver that has registered with it is running.
+    const [driver] = work.rebases && findUnitFile(files, ZINCATI) ? await show(run, ['ActiveState'], [ZINCATI]) : [];
+    if (driver?.ActiveState === 'active' && !(await usesBootc(change))) {
+      throw new UpdateError('UnsupportedChange', `cannot change osImageURL: ${ZINCATI} manages this node's OS image`, {
+        hint: `Mask ${ZINCATI} in an earlier config.`,
+      });
+    }
     return [...(work.rebases ? [to.image] : []), ...(needsRepository(change, work) ? [to.extensionsImage] : [])];
   }
 
-  async function rebase({ to }: OsChange): Promise<void> {
-    if (packagesOf(to).length === 0 && (await bootc?.managesBoot())) return bootc?.switchTo(to.image);
+  async function rebase(change: OsChange): Promise<void> {
+    const { to } = change;
+    if (await usesBootc(change)) return bootc?.switchTo(to.image);
     const transports = { registry: 'registry', 'containers-storage': 'image:containers-storage' };
     await images.use(to.image, (from) =>
       command('rebase', '--experimental', `ostree-unverified-${transports[from]}:${to.image}`),

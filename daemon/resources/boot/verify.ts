@@ -1,4 +1,5 @@
 /** The booted OS is believed, never the daemon's notes or what is staged. */
+
 import type { Disk, OsSettings } from '../../../shared/disk/model.js';
 import { redact } from '../../../shared/secrets.js';
 import type { ChangeKind } from '../../../shared/update/model.js';
@@ -17,6 +18,7 @@ import {
   knowsImage,
   packagesOf,
 } from './os-tool.js';
+import { otherUpdaters } from './other-updaters.js';
 
 function finding(kind: ChangeKind, detail: string, message = detail): Finding {
   return { kind, path: kind === 'osImage' ? 'osImageURL' : kind, detail: redact(detail), message: redact(message) };
@@ -49,6 +51,7 @@ function checkDeployment(os: OsSettings, booted: Deployment): Finding[] {
 
 export async function checkOs(inspection: Inspection, { os }: Disk): Promise<void> {
   const { node, tree, state, findings, warnings } = inspection;
+  if (node.run) warnings.push(...otherUpdaters(tree));
   const showsBoot = node.run !== undefined || !state.osOnlyReported;
   const booted = showsBoot
     ? bootedKernelArguments(tree, [...os.kernelArguments, ...(state.bootedOs?.kernelArguments ?? [])])

@@ -217,6 +217,7 @@ function claim(planning: Planning, settled: Set<string>): void {
 export const entries: Claim<Set<string>> = {
   release,
   claim,
+  placesOf: () => (change) => (['file', 'directory', 'link'].includes(change.kind) ? [change.path] : []),
   verify: checkEntries,
   paths: (_, disk) => [...disk.entries.keys()],
 };

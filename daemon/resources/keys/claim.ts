@@ -1,16 +1,29 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Disk } from '../../../shared/disk/model.js';
 import { isWithin } from '../../../shared/disk/paths.js';
+import { emptyDisk } from '../../../shared/disk/read.js';
+import { messageOf } from '../../../shared/errors.js';
 import { UpdateError } from '../../contract.js';
+import { Draft } from '../../disk/draft.js';
 import { restoreOriginal, saveOriginal } from '../../disk/originals.js';
-import { ABSENT, asBytes, asText, type FileState, fileState, rewritten } from '../../disk/path-state.js';
+import {
+  ABSENT,
+  asBytes,
+  asText,
+  type FileState,
+  fileState,
+  PLAIN_DIRECTORY,
+  rewritten,
+} from '../../disk/path-state.js';
 import type { Tree } from '../../host/host.js';
 import { parentsOf } from '../../host/resolve.js';
 import { Users } from '../../os/users.js';
 import type { AccountRecord, Ledger } from '../../records/state.js';
 import type { Claim, Planning } from '../resource.js';
 import { isKey, isOversized, keyFilesOf, keysIn, sshdKeyFile, tooLarge } from './key-files.js';
-import { checkAccounts, KEY_FILE_MODE, keyPaths } from './verify.js';
+import { askAboutKeys, checkAccounts, KEY_FILE_MODE, keyPaths } from './verify.js';
+
+type KeyPlanning = Pick<Planning, 'to' | 'users' | 'draft' | 'ledger' | 'edited' | 'warnings'>;
 
 const keysOf = (disk: Disk, user: string): string[] => disk.accounts.get(user)?.sshKeys ?? [];
 
@@ -19,7 +32,7 @@ function recordAccounts(tree: Tree, users: Users, ledger: Ledger, current: Disk,
   return names.map((user) => {
     const record = ledger.accounts.find((each) => each.user === user);
     const managed = keysOf(current, user);
-    if (record && (managed.length > 0 || record.wroteKeys)) return { ...record };
+    if (record && !record.awaitsUser && (managed.length > 0 || record.wroteKeys)) return { ...record };
     const account = users.findOrAssume(user);
     const { managed: ours, older } = keyFilesOf(account);
     const paths = new Set([older, sshdKeyFile(tree, user, account) ?? older]);
@@ -29,14 +42,21 @@ function recordAccounts(tree: Tree, users: Users, ledger: Ledger, current: Disk,
 }
 
 /** Keys that someone else wrote, and that are right, are left where they are. */
-function needsKeyWork({ node, users, from, to, drift }: Planning, { user, wroteKeys }: AccountRecord): boolean {
+function needsKeyWork({ node, users, from, to, drift }: Planning, record: AccountRecord): boolean {
+  const { user, wroteKeys, awaitsUser } = record;
+  record.awaitsUser = (node.run && !users.find(user) && keysOf(to, user).length > 0) || undefined;
   if (node.run && !users.find(user)) return false;
   const [before, after] = [keysOf(from, user), keysOf(to, user)].map((keys) => keys.toSorted().join('\n'));
-  return wroteKeys || before !== after || drift.some((finding) => finding.user === user && finding.kind !== 'password');
+  return (
+    wroteKeys ||
+    awaitsUser ||
+    before !== after ||
+    drift.some((finding) => finding.user === user && finding.kind !== 'password')
+  );
 }
 
 /** The daemon is root, and must not be led out of a directory that the user controls. */
-function refuseLinks({ draft, to, users }: Planning, user: string, keyFile: string): void {
+function refuseLinks({ draft, to, users }: KeyPlanning, user: string, keyFile: string): void {
   const directories = parentsOf(keyFile).filter((path) => path.startsWith(`${users.findOrAssume(user).home}/`));
   const link = directories.find((path) => draft.stat(path)?.kind === 'link' && !to.entries.has(path));
   if (link) throw new UpdateError('PathConflict', `${link} is a link`, { hint: 'Make it a directory on the node.' });
@@ -77,7 +97,7 @@ function leaveSharedFile({ draft, from }: Planning, record: AccountRecord): void
   record.ownKeys = keysIn(draft, sharedFile.path);
 }
 
-function joinSharedFile(planning: Planning, record: AccountRecord, path: string): void {
+function joinSharedFile(planning: KeyPlanning, record: AccountRecord, path: string): void {
   const { draft, to, users } = planning;
   refuseLinks(planning, record.user, path);
   const user = users.findOrAssume(record.user);
@@ -117,7 +137,7 @@ function release(planning: Planning): AccountRecord[] {
 }
 
 /** The directories in a home are its user's. One that a config declares, or one above the home, is left as it is. */
-function openWayTo({ to, users, draft }: Planning, name: string, keyFile: string): void {
+function openWayTo({ to, users, draft }: KeyPlanning, name: string, keyFile: string): void {
   const { uid, gid, home } = users.findOrAssume(name);
   for (const path of parentsOf(keyFile).filter(
     (each) => isWithin(each, home) && home !== '/' && !to.entries.has(each),
@@ -129,7 +149,7 @@ function openWayTo({ to, users, draft }: Planning, name: string, keyFile: string
   }
 }
 
-function claim(planning: Planning, records: AccountRecord[]): void {
+function claim(planning: KeyPlanning, records: AccountRecord[]): void {
   const { to, users, draft } = planning;
   for (const record of records.filter(({ user }) => keysOf(to, user).length > 0)) {
     const user = users.findOrAssume(record.user);
@@ -150,7 +170,29 @@ function claim(planning: Planning, records: AccountRecord[]): void {
 }
 
 export const keys: Claim<AccountRecord[]> = {
-  ...{ release, claim, verify: checkAccounts, paths: keyPaths },
+  ...{ release, claim, verify: checkAccounts, paths: keyPaths, readBack: askAboutKeys },
+  /** For a user that the update itself has made, as through sysusers.d. */
+  async catchUp({ files, log }, to, after, write) {
+    const users = new Users(files);
+    const arrived = after.accounts
+      .filter(({ user, awaitsUser }) => awaitsUser && users.find(user))
+      .map(({ user }) => user);
+    if (arrived.length === 0) return;
+    const ledger = { originals: {}, stock: [], inPlace: {}, waiting: [], ...structuredClone(after) };
+    const records = recordAccounts(files, users, ledger, emptyDisk(), arrived).map((record) => ({
+      ...record,
+      awaitsUser: undefined,
+    }));
+    const draft = new Draft(files, { ...PLAIN_DIRECTORY, ...users.root }, ledger.created);
+    try {
+      claim({ to, users, draft, ledger, edited: new Set(), warnings: [] }, records);
+    } catch (error) {
+      return log.warn({ error: messageOf(error) }, 'the keys of a new user are left out');
+    }
+    const accounts = [...ledger.accounts.filter(({ user }) => !arrived.includes(user)), ...records];
+    Object.assign(after, { ...ledger, accounts, created: [...draft.created] });
+    await write(draft.steps());
+  },
   async adopt({ files }, disk, ledger) {
     ledger.accounts = recordAccounts(files, new Users(files), ledger, disk, [...disk.accounts.keys()]);
   },

@@ -1,12 +1,14 @@
 import type { Account, Disk } from '../../../shared/disk/model.js';
-import { sshKeysPath } from '../../../shared/disk/paths.js';
+import { isWithin, sshKeysPath } from '../../../shared/disk/paths.js';
 import type { Finding } from '../../contract.js';
 import type { Files } from '../../host/host.js';
 import { parentsOf } from '../../host/resolve.js';
+import { askSshd } from '../../os/sshd.js';
 import { Users } from '../../os/users.js';
 import { isManaged } from '../../records/state.js';
 import { type Inspection, mismatch, octal } from '../resource.js';
-import { isKey, isOversized, keyFilesOf, keysIn, sshdKeyFile, tooLarge } from './key-files.js';
+import { familyOf } from '../settings/known.js';
+import { isKey, isOversized, keyFilesOf, keysIn, sshdKeyFile, sshdSettings, tooLarge } from './key-files.js';
 
 export const KEY_FILE_MODE = 0o600;
 
@@ -27,6 +29,19 @@ function obstacleTo({ tree, users }: Inspection, name: string, file: string): st
   return [...parentsOf(real), real].find((path) => {
     const stat = tree.stat(path);
     return stat && !users.may(name, path === real ? 'read' : 'search', stat);
+  });
+}
+
+/** With StrictModes, the first path from the file up to the home that another user owns or can write. */
+function tooOpen({ tree, users }: Inspection, name: string, file: string): string | undefined {
+  const user = users.findOrAssume(name);
+  if (sshdSettings(tree, name, user)('strictmodes')?.[0] === 'no') return undefined;
+  const [real, home] = [tree.resolve(file), tree.resolve(user.home, true)];
+  return [real, ...parentsOf(real).filter((path) => !isWithin(real, home) || isWithin(path, home))].find((path) => {
+    const stat = tree.stat(path);
+    // Debian's sshd accepts a group that is the user's own.
+    const writable = stat?.gid === user.gid && familyOf(tree) === 'debian' ? 0o002 : 0o022;
+    return stat && (stat.mode & writable || (stat.uid !== 0 && !users.owns({ uid: user.uid, gid: stat.gid }, stat)));
   });
 }
 
@@ -69,6 +84,8 @@ function checkKeys(inspection: Inspection, name: string, wanted: string[]): void
   const file = read === managed && !wanted.every((key) => managedKeys.includes(key)) ? older : (read ?? managed);
   const obstacle = obstacleTo(inspection, name, file);
   if (obstacle) report(file, wanted.length, `unusable, as ${name} may not read ${obstacle}`);
+  const open = !obstacle && tooOpen(inspection, name, file);
+  if (open) leaveOut(inspection, name, `sshd's StrictModes refuses them, as others own or can write ${open}`);
 }
 
 /** Upstream writes no keys for a user that the OS lacks. A root that is not running may yet be given the user. */
@@ -84,6 +101,10 @@ function checkAccount(inspection: Inspection, name: string, { sshKeys }: Account
   const isUnknown = !inspection.users.find(name);
   if (isUnknown && leavesKeysOut(inspection, name)) {
     leaveOut(inspection, name, '/etc/passwd has no such user');
+    return;
+  }
+  if (inspection.state.ledger.accounts.some(({ user, awaitsUser }) => user === name && awaitsUser)) {
+    leaveOut(inspection, name, 'the user was made after the update. The next update, or mcfg repair, writes them');
     return;
   }
   if (isUnknown) inspection.warnings.push(`the SSH keys of ${name} belong to root: /etc/passwd has no such user`);
@@ -105,4 +126,19 @@ export function keyPaths(files: Files, { accounts }: Disk): string[] {
     const user = users.findOrAssume(name);
     return sshKeys.length > 0 ? [...Object.values(keyFilesOf(user)), sshdKeyFile(files, name, user) ?? []].flat() : [];
   });
+}
+
+/** The files cannot tell all, such as a group that only LDAP knows. */
+export async function askAboutKeys(inspection: Inspection, { accounts }: Disk): Promise<void> {
+  const { node, tree, users, state, findings, unusableKeys } = inspection;
+  for (const { user } of state.ledger.accounts.filter(({ wroteKeys }) => wroteKeys)) {
+    const settings = ![...findings, ...unusableKeys].some((each) => each.user === user) && (await askSshd(node, user));
+    if (!settings) continue;
+    const read = sshdKeyFile(tree, user, users.findOrAssume(user), (keyword) => settings.get(keyword));
+    const present = read ? keysIn(tree, read) : [];
+    if (settings.get('pubkeyauthentication')?.[0] === 'no')
+      leaveOut(inspection, user, 'sshd has PubkeyAuthentication off');
+    else if (!accounts.get(user)?.sshKeys.every((key) => !isKey(key) || present.includes(key)))
+      leaveOut(inspection, user, `sshd -T says that it reads ${read ?? 'no file of that user'}`);
+  }
 }

@@ -4,8 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { DisruptionAction } from '../../../shared/api/machine-configuration.js';
 import { isWithin, SYSTEMD_DIRECTORY } from '../../../shared/disk/paths.js';
 import type { UpdatePlan } from '../../../shared/update/model.js';
+import type { NodeContext } from '../../context.js';
 import { UpdateError } from '../../contract.js';
-import type { Run, Tree } from '../../host/host.js';
+import type { CommandResult, Run, Tree } from '../../host/host.js';
 import { commandFailure, mustRun } from '../../os/command.js';
 import { failureOf, isLoaded, show } from '../../os/systemd.js';
 import { findUnitFile } from '../../os/unit-files.js';
@@ -62,11 +63,25 @@ async function confirmRunning(run: Run, unit: string): Promise<void> {
   }
 }
 
+/** A unit that crashed on an earlier config may have reached systemd's start limit, which refuses any start. */
+export async function runAfresh(run: Run, argv: string[]): Promise<CommandResult> {
+  if (argv[1] === 'restart' || argv[1] === 'start') await run(['systemctl', 'reset-failed', ...argv.slice(-2)]);
+  return run(argv);
+}
+
+/** For an undo, which a unit that still fails must not hold up. */
+export async function runEach({ run, log }: NodeContext, commands: string[][]): Promise<void> {
+  for (const argv of commands) {
+    const { exitCode } = run ? await runAfresh(run, argv) : {};
+    if (exitCode !== 0) log.warn({ command: argv.join(' '), exitCode }, 'failed on the restored files too');
+  }
+}
+
 export async function runServiceActions(tree: Tree, run: Run, plan: UpdatePlan): Promise<void> {
   const removes = plan.changes.some(({ change }) => change === 'removed');
   for (const argv of serviceCommands(tree, plan)) {
     const [, verb, , unit] = argv;
-    const result = await run(argv);
+    const result = await runAfresh(run, argv);
     if (result.exitCode === 0 && verb === 'restart' && unit) await confirmRunning(run, unit);
     if (result.exitCode === 0 || (verb === 'stop' && result.exitCode === NOT_LOADED)) continue;
     if (unit && hasStandIn(tree, unit)) await mustRun(run, FAILURE, ['update-ca-trust']);

@@ -111,14 +111,18 @@ function linkSteps(files: Files, to: Disk, ledger: Ledger): Step[] {
 
 export const units: Claim = {
   ...{ release, claim, verify: checkUnits, paths: unitPaths },
+  placesOf({ node, draft }) {
+    const lookups = [node.files, draft].map((tree) => enablingLinks(tree));
+    return ({ kind, path, fields }) => (kind === 'unit' && !fields ? lookups.flatMap((linksOf) => linksOf(path)) : []);
+  },
   async adopt({ files }, disk, ledger, write) {
     if (!files.stat(IGNITION_PRESET)) return;
     await write(linkSteps(files, disk, structuredClone(ledger)));
     if (!disk.entries.has(IGNITION_PRESET)) await writeOwn(files, [{ path: IGNITION_PRESET, state: ABSENT }]);
   },
   /** A unit that came with an image or a package is started or stopped, as the boot would have left it with its links. */
-  async afterBoot({ files, run }, disk, ledger, write) {
-    const added = linkSteps(files, disk, ledger);
+  async catchUp({ files, run }, disk, ledger, write, isNewOs) {
+    const added = isNewOs ? linkSteps(files, disk, ledger) : [];
     if (!run || added.length === 0) return;
     await write(added);
     // Whether they run is for the health check to judge.

@@ -3,7 +3,7 @@ import { MASK_TARGET, SYSTEMD_DIRECTORY } from '../../../shared/disk/paths.js';
 import type { Files } from '../../host/host.js';
 import { findUnitFile, installationOf, VENDOR_DIRECTORIES } from '../../os/unit-files.js';
 import { dependencyDirectories, enablingLinks, ignitionPresets } from '../../os/unit-links.js';
-import { type Inspection, mismatch } from '../resource.js';
+import { type Inspection, mismatch, reportNotInForce } from '../resource.js';
 
 function checkUnmasked({ tree, findings }: Inspection, disk: Disk): void {
   for (const [name, { masked }] of disk.units) {
@@ -31,7 +31,8 @@ function warnOfStillEnabled({ tree, warnings }: Inspection, disk: Disk): void {
   }
 }
 
-function checkEnabled({ tree, state, findings, warnings }: Inspection, disk: Disk): void {
+function checkEnabled(inspection: Inspection, disk: Disk): void {
+  const { tree, state, findings, warnings } = inspection;
   const declared = [...disk.units].filter(([, { enabled, masked }]) => enabled !== undefined && !masked);
   if (declared.length === 0) return;
   const [linksOf, firstBoot] = [enablingLinks(tree), ignitionPresets(tree)];
@@ -41,7 +42,12 @@ function checkEnabled({ tree, state, findings, warnings }: Inspection, disk: Dis
   for (const [name, { enabled }] of declared) {
     const unit = findUnitFile(tree, name);
     if (!unit || unit.masked) {
-      if (enabled) warnings.push(`${name} cannot be enabled: ${unit ? 'it is masked on' : 'it is not on'} the node`);
+      if (enabled)
+        reportNotInForce(
+          inspection,
+          name,
+          `${name} cannot be enabled: ${unit ? 'it is masked on' : 'it is not on'} the node`,
+        );
       continue;
     }
     const isEnabled = linksOf(unit.name).some((link) => enabled || !disk.entries.has(link));

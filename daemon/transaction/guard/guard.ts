@@ -6,7 +6,7 @@ import { type RunOptions, UpdateError } from '../../contract.js';
 import { ABSENT, fileState, PRIVATE_DIRECTORY, ROOT, type Write } from '../../disk/path-state.js';
 import { writeOwn } from '../../disk/write.js';
 import { mustRun } from '../../os/command.js';
-import { relabel, show } from '../../os/systemd.js';
+import { relabel, secondsSinceStartup } from '../../os/systemd.js';
 import { GUARD_DIRECTORY, GUARD_SCRIPT } from '../../paths.js';
 import { GUARD_ARMED, GUARD_STAGES, readGuard, writeGuard } from '../../records/guard.js';
 import type { Journal } from '../../records/journal.js';
@@ -28,12 +28,8 @@ export function guardRunning(): UpdateError {
   return new UpdateError('GuardRunning', 'the guard on the host is undoing the update, and will reboot the node');
 }
 
-/** A pod shares the monotonic clock with its node, and systemd's timers run on that clock. */
 async function setDeadline({ files, run }: NodeContext, timeoutSeconds: number): Promise<void> {
-  const [manager] = run ? await show(run, ['UserspaceTimestampMonotonic'], []) : [];
-  const elapsedMicroseconds =
-    Number(process.hrtime.bigint() / 1000n) - Number(manager?.UserspaceTimestampMonotonic ?? 0);
-  const text = deadlineDropin(elapsedMicroseconds / 1e6 + Math.max(1, timeoutSeconds));
+  const text = deadlineDropin((run ? await secondsSinceStartup(run) : 0) + Math.max(1, timeoutSeconds));
   await writeOwn(files, [{ path: GUARD_DEADLINE, state: fileState(text, 0o644) }]);
 }
 
@@ -75,7 +71,7 @@ export async function startGuardTimer(node: NodeContext, wish: RunOptions['guard
   await mustRun(run, 'ServiceActionFailed', ['systemctl', 'restart', '--', posix.basename(GUARD_TIMER)]);
 }
 
-/** For an undo that a power cut interrupted. It does nothing while the guard is still at work. */
+/** For a script that a power cut or a kill interrupted. It does nothing while the guard is still at work. */
 export async function finishFiring({ run }: NodeContext): Promise<void> {
   await run?.(['systemctl', 'start', '--no-block', '--', posix.basename(GUARD_SERVICE)]);
 }

@@ -127,6 +127,13 @@ if [ "$2" = after-rollback ]; then
   exec systemctl start --no-block default.target
 fi
 
+# A shutdown inhibitor, such as apt's, refuses even root. The shutdown itself ends this loop.
+reboot_node() {
+  until systemctl reboot; [ "$(systemctl is-system-running)" = stopping ]; do sleep 10; done
+  exit 0
+}
+if [ -e "$guard/fired" ] && [ -e "$root${GUARD_FIRED_THIS_BOOT}" ]; then reboot_node; fi
+
 # The daemon disarms by removing this same file, so only one of the two goes ahead.
 mv "$guard/armed" "$guard/firing" 2>/dev/null || [ -e "$guard/firing" ] || exit 0
 : >"$root${GUARD_FIRED_THIS_BOOT}"
@@ -134,7 +141,7 @@ sync "$guard"
 echo 'mcfg guard: the node was not confirmed healthy in time, so the update is undone' >&2
 restore
 ${parts.map(({ commands }) => commands).join('')}# Recorded before the reboot, so that there is never a second one.
-mv "$guard/firing" "$guard/fired" && sync "$guard" && systemctl reboot
+mv "$guard/firing" "$guard/fired" && sync "$guard" && reboot_node
 `;
   return { script, copies };
 }
