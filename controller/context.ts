@@ -1,8 +1,9 @@
 import { CONTROLLER_CONFIG_NAME, type ControllerConfig } from '../shared/api/controller-config.js';
 import type { MachineConfig } from '../shared/api/machine-config.js';
 import { MACHINE_CONFIGURATION_NAME, type MachineConfiguration } from '../shared/api/machine-configuration.js';
-import type { MachineConfigPool } from '../shared/api/pool.js';
+import type { MachineConfigPool, RolloutDefaults } from '../shared/api/pool.js';
 import type { Memo } from '../shared/pool/memo.js';
+import { withRecord } from '../shared/pool/record.js';
 import type { NodeIndex, Snapshot } from '../shared/pool/snapshot.js';
 import { requestedRelease } from '../shared/rollout/upgrade-gate.js';
 import type { KubeClient } from '../shared/runtime/client.js';
@@ -19,6 +20,7 @@ export interface Context {
   log: Logger;
   signal: AbortSignal;
   clock: Clock;
+  defaults: RolloutDefaults;
   caches: Caches;
   nodes: NodeIndex;
   generated: GeneratedConfigs;
@@ -52,8 +54,10 @@ function unreadPods(node: string): never {
 export function takeSnapshot(context: Context, podsOn: Snapshot['podsOn'] = unreadPods): Snapshot {
   const { caches, nodes, generated, memo } = context;
   const controllerConfig = controllerConfigOf(context);
+  const rollouts = caches.rollouts.list();
   return {
-    pools: caches.pools.list(),
+    pools: caches.pools.list().map((pool) => withRecord(pool, rollouts)),
+    rollouts,
     // On demand, since drains and health checks take a snapshot for each node, and read no config.
     get configs() {
       return generated.current().configs as MachineConfig[];

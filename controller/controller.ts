@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { RolloutDefaults } from '../shared/api/pool.js';
 import { Memo } from '../shared/pool/memo.js';
 import { NodeIndex } from '../shared/pool/snapshot.js';
 import type { KubeClient } from '../shared/runtime/client.js';
@@ -21,6 +22,7 @@ export interface ControllerOptions extends ReleaseOptions {
   log: Logger;
   signal: AbortSignal;
   clock?: Clock;
+  defaults?: RolloutDefaults;
   /** Called once the caches are filled and the work begins. */
   onSynced?: (report: ControllerReport) => void;
   onReconciled?: OnReconciled;
@@ -41,6 +43,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
     log,
     signal,
     clock: options.clock ?? systemClock,
+    defaults: options.defaults ?? {},
     caches,
     nodes,
     generated: new GeneratedConfigs(client, caches),

@@ -31,8 +31,8 @@ const orders = (pool: MachineConfigPool): unknown => [pool.metadata.generation, 
 
 /** What other pools read of it. */
 function evidence({ metadata, status = {} }: MachineConfigPool): unknown {
-  const { configuration, canary, halt, suspects, revisions, machineCount } = status;
-  return [metadata.generation, configuration?.name, canary, halt, suspects, revisions, machineCount];
+  const { configuration, canary, halt, failures, revisions, proven, requests, machineCount } = status;
+  return [metadata.generation, configuration?.name, canary, halt, failures, revisions, proven, requests, machineCount];
 }
 
 export class Triggers {
@@ -49,6 +49,11 @@ export class Triggers {
     const { caches } = this.context;
     caches.nodes.onChange((now, before) => this.nodeChanged(now, before));
     caches.pools.onChange((now, before) => this.poolChanged(now, before));
+    caches.rollouts.onChange((now, before) => {
+      if (!differs(now, before, ({ spec }) => spec)) return;
+      this.queues.pools.add((now ?? before)?.metadata.name ?? '');
+      if (!now) this.allPools();
+    });
     caches.machineConfigNodes.onChange((now, before) => this.machineChanged(now, before));
     caches.configs.onChange((now, before) => {
       this.allPools();
@@ -78,6 +83,7 @@ export class Triggers {
     this.queues.pools.add(GENERATE);
     this.allPools();
     this.allNodes();
+    for (const { metadata } of caches.rollouts.list()) this.queues.pools.add(metadata.name);
     for (const { metadata } of caches.machineConfigNodes.list()) this.queues.machines.add(metadata.name);
     for (const task of ['policy', 'diagnostics'] as const) this.task(task);
   }

@@ -16,6 +16,7 @@ resources:
   - crds/machineconfigpools.yaml
   - crds/machineconfigs.yaml
   - crds/machineconfigurations.yaml
+  - crds/poolrollouts.yaml
   - rbac/controller.yaml
   - rbac/daemon.yaml
   - rbac/drain.yaml

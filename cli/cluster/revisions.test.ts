@@ -40,8 +40,8 @@ it.each([
   expect(choose(marked(marks))).toBe(expected);
 });
 
-it('passes over a halted revision that an earlier release recorded with no marks', () => {
-  expect(choose(worker({ status: { halt: { config: 'b', ...failed } } }))).toBe('a');
+it('passes over a revision that holds the change which halted another', () => {
+  expect(choose(worker({ status: { halt: { config: 'c', alsoStops: ['b'], ...failed } } }))).toBe('a');
 });
 
 it('goes to a failed revision only when told which', () => {

@@ -3,8 +3,9 @@ import { annotationOf } from '../../shared/api/node-state.js';
 import type { MachineConfigPool, Revision, SourceVersion } from '../../shared/api/pool.js';
 import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
-import { completedConfig, pinOf } from '../../shared/pool/state.js';
+import { completedConfig, pinOf, revisionOf, stops } from '../../shared/pool/state.js';
 import { poolOfRenderedName } from '../../shared/rollout/membership.js';
+import { isAmong } from '../../shared/rollout/source-change.js';
 import { recordedSources, recordsVersions } from '../../shared/status/config-holding.js';
 import { diffDisks } from '../../shared/update/diff.js';
 import { someOf } from '../output/text.js';
@@ -48,11 +49,9 @@ export function sourcesBetween(pool: MachineConfigPool, from: string, to: string
   const [before, after] = [recordedSources(pool, from), recordedSources(pool, to)];
   if (!before || !after) return undefined;
   const earlier = new Map(before.map((source) => [source.name, source]));
+  const isOld = isAmong(before);
   // A revision inherited from upstream has names only.
-  const differs = ({ name, uid, generation }: SourceVersion): boolean => {
-    const was = earlier.get(name);
-    return was?.uid !== undefined && (was.uid !== uid || was.generation !== generation);
-  };
+  const differs = (source: SourceVersion): boolean => earlier.get(source.name)?.uid !== undefined && !isOld(source);
   const names = after.map(({ name }) => name);
   return {
     added: names.filter((name) => !earlier.has(name)),
@@ -90,11 +89,11 @@ function pathsBetween(names: string[], { configs, redacted }: ClusterState): str
   }
 }
 
-/** A controller of an earlier release marked no revision, and kept only the halt. */
+/** How the config failed, or the one before it that had the same change. */
 export function failureOf(pool: MachineConfigPool, name: string | undefined): Revision['failed'] {
-  const { halt, revisions = [] } = pool.status ?? {};
-  const marked = revisions.find((revision) => revision.name === name)?.failed;
-  return marked ?? (halt && halt.config === name ? { node: halt.node, check: halt.check } : undefined);
+  const { halt } = pool.status ?? {};
+  const shared = halt?.alsoStops?.includes(name ?? '') ? { node: halt.node, check: halt.check } : undefined;
+  return revisionOf(pool, name)?.failed ?? shared;
 }
 
 export function historyOf(pool: MachineConfigPool, state: ClusterState): History {
@@ -108,7 +107,7 @@ export function historyOf(pool: MachineConfigPool, state: ClusterState): History
         since,
         nodes: state.nodes.filter((node) => annotationOf(node, 'currentConfig') === name).length,
         target: name === pool.spec.configuration?.name,
-        halted: name === pool.status?.halt?.config,
+        halted: stops(pool.status?.halt, name),
         failed: failureOf(pool, name),
         ran,
         sources: recordedSources(pool, name)?.map((source) => source.name),

@@ -1,5 +1,6 @@
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
+import { withRecord } from '../../shared/pool/record.js';
 import { printResult } from '../cluster/print-result.js';
 import {
   describeSources,
@@ -31,7 +32,7 @@ function advice({ pinned, revisions }: History, pool: MachineConfigPool, suggest
   if (revisions.some(({ halted }) => halted)) {
     const undo = suggest.mcfg('rollout', 'undo', `mcp/${pool.metadata.name}`);
     return [
-      'The rollout is halted until its sources change.',
+      'The rollout is halted until the change that failed is corrected.',
       ...(lastGoodRevision(pool) ? [`To go back: ${undo}`] : []),
     ];
   }
@@ -74,6 +75,6 @@ function view(history: History, pool: MachineConfigPool, suggest: Suggest): stri
 export async function history(subject: string, options: HistoryOptions): Promise<void> {
   const { name } = parseSubject(subject, ['mcp']);
   const state = await readState(options, { renderedSpecs: true });
-  const pool = findRequired(state.pools, Pools.kind, name);
+  const pool = withRecord(findRequired(state.pools, Pools.kind, name), state.rollouts);
   printResult(options.output, historyOf(pool, state), (safe) => view(safe, pool, suggestFor(options)));
 }

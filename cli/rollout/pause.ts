@@ -1,8 +1,9 @@
 /** `rollout pause`, `resume` and `unpin`, which set and lift what holds a pool. */
-import { PoolAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
-import { haltOf, pinOf } from '../../shared/pool/state.js';
+import { pinOf } from '../../shared/pool/state.js';
+import type { KubeClient } from '../../shared/runtime/client.js';
+import { type Hold, joinRecord, resumePool, setPin } from '../../shared/runtime/rollout-requests.js';
 import { getRequired, withCluster } from '../cluster/access.js';
 import { printResult } from '../cluster/print-result.js';
 import { failureOf, pinAdvice } from '../cluster/revisions.js';
@@ -13,18 +14,16 @@ import { printMessages } from '../output/print.js';
 import { printable } from '../output/text.js';
 import { otherPoolsLines, otherPoolsOf } from './other-pools.js';
 
-const UNPIN = { metadata: { annotations: { [PoolAnnotation.pinnedConfig]: null } } };
-
 export interface PauseOptions extends ConnectionOptions {
   output: string;
 }
 
 interface Resumption {
   pool: string;
-  lifted: ('pause' | 'halt' | 'pin')[];
+  lifted: Hold[];
   /** A pin that stays. */
   pinned?: string;
-  /** A config whose halt the released pin was hiding. */
+  /** The config that halted the pool before it was pinned. */
   halted?: string;
 }
 
@@ -43,30 +42,6 @@ export async function pause(subject: string, options: PauseOptions): Promise<voi
   ]);
 }
 
-function unpinning(pool: MachineConfigPool): Resumption {
-  const isPinned = pinOf(pool) !== undefined;
-  return {
-    pool: pool.metadata.name,
-    lifted: isPinned ? ['pin'] : [],
-    halted: isPinned ? pool.status?.halt?.config : undefined,
-  };
-}
-
-/** A pin goes only by itself, so that lifting a pause never also lets in the config that an undo kept out. */
-function resumption(pool: MachineConfigPool): { result: Resumption; patch: object } {
-  const { name } = pool.metadata;
-  const [halt, pin] = [haltOf(pool), pinOf(pool)];
-  if (pin && !halt && !pool.spec.paused) {
-    return { result: unpinning(pool), patch: UNPIN };
-  }
-  const lifted = [...(pool.spec.paused ? (['pause'] as const) : []), ...(halt ? (['halt'] as const) : [])];
-  const patch = {
-    ...(halt && { metadata: { annotations: { [PoolAnnotation.resumeHalt]: halt.since } } }),
-    ...(pool.spec.paused && { spec: { paused: false } }),
-  };
-  return { result: { pool: name, lifted, pinned: pin }, patch };
-}
-
 function liftedView(
   { pool: name, lifted, pinned, halted }: Resumption,
   pool: MachineConfigPool,
@@ -75,16 +50,24 @@ function liftedView(
   return [
     `mcp/${name} is resumed: its ${lifted.join(' and ')} ${lifted.length > 1 ? 'are' : 'is'} lifted.`,
     ...(pinned ? [`It is still pinned to ${pinned}. ${pinAdvice(pool, suggest)}`] : []),
-    ...(halted ? [`Its sources still render to ${halted}, which stays halted until they change.`] : []),
+    ...(halted
+      ? [`Its sources still hold the change that failed in ${halted}, so it stays halted until they are corrected.`]
+      : []),
   ];
 }
 
-async function lift(subject: string, options: PauseOptions, choose: typeof resumption, what: string): Promise<void> {
+async function lift(
+  subject: string,
+  options: PauseOptions,
+  what: string,
+  release: (client: KubeClient, pool: MachineConfigPool) => Promise<Hold[]>,
+): Promise<void> {
   const { name } = parseSubject(subject, ['mcp']);
   await withCluster(options, async (client) => {
-    const pool = await getRequired(client, Pools, name);
-    const { result, patch } = choose(pool);
-    if (result.lifted.length > 0) await client.patch(Pools, name, patch);
+    const pool = await joinRecord(client, await getRequired(client, Pools, name));
+    const lifted = await release(client, pool);
+    const stays = lifted.includes('pin') ? { halted: pool.status?.halt?.config } : { pinned: pinOf(pool) };
+    const result: Resumption = { pool: name, lifted, ...stays };
     printResult(options.output, result, (safe) =>
       safe.lifted.length > 0 ? liftedView(safe, pool, suggestFor(options)) : [`mcp/${name} is not ${what}.`],
     );
@@ -98,9 +81,13 @@ async function lift(subject: string, options: PauseOptions, choose: typeof resum
 }
 
 export function resume(subject: string, options: PauseOptions): Promise<void> {
-  return lift(subject, options, resumption, 'paused, halted or pinned');
+  return lift(subject, options, 'paused, halted or pinned', resumePool);
 }
 
 export function unpin(subject: string, options: PauseOptions): Promise<void> {
-  return lift(subject, options, (pool) => ({ result: unpinning(pool), patch: UNPIN }), 'pinned');
+  return lift(subject, options, 'pinned', async (client, pool) => {
+    if (!pinOf(pool)) return [];
+    await setPin(client, pool, null);
+    return ['pin'];
+  });
 }

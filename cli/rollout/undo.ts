@@ -1,10 +1,10 @@
-import { PoolAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool, Revision } from '../../shared/api/pool.js';
 import { MachineConfigs, Pools } from '../../shared/api/resources.js';
 import { describeDiagnostic, isError } from '../../shared/diagnostic.js';
 import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
+import { joinRecord, setPin } from '../../shared/runtime/rollout-requests.js';
 import type { Change } from '../../shared/update/model.js';
 import { planUpdate } from '../../shared/update/plan.js';
 import { checkReconcilable } from '../../shared/update/reconcilable.js';
@@ -105,7 +105,7 @@ export async function undo(subject: string, options: UndoOptions): Promise<void>
   const { name } = parseSubject(subject, ['mcp']);
   const suggest = suggestFor(options);
   await withCluster(options, async (client) => {
-    const pool = await getRequired(client, Pools, name);
+    const pool = await joinRecord(client, await getRequired(client, Pools, name));
     const revision = undoTarget(pool, options.to, suggest);
     const [from, to] = [pool.spec.configuration?.name ?? '', revision.name];
     const result: Undo = {
@@ -120,8 +120,7 @@ export async function undo(subject: string, options: UndoOptions): Promise<void>
       otherPools: await otherPoolsOf(client, name),
       warning: warningAbout(pool, revision),
     };
-    if (options.confirm)
-      await client.patch(Pools, name, { metadata: { annotations: { [PoolAnnotation.pinnedConfig]: to } } });
+    if (options.confirm) await setPin(client, pool, to);
     printResult(options.output, result, (safe) => view(safe, pool, suggest));
     if (result.warning) printMessages([printable(`warning: ${result.warning}`)]);
     if (result.dryRun) printMessages(['This was a dry run. Add --confirm to pin the pool.']);

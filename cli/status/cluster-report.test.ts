@@ -142,10 +142,13 @@ it('says what the repair of a drifted node waits for', () => {
 
 it('suggests nothing that would let a failed config back in', () => {
   const status = { halt: { config: 'new', node: 'n', check: 'Ready is False', since: '2026-01-03T00:00:00Z' } };
-  const suggestions = (options) =>
-    clusterReport(context([], { pools: [pool('worker', history, { status, ...options })] })).pools[0].problems.map(
+  const suggestions = (options) => {
+    const halted = pool('worker', history, { status, ...options });
+    halted.status.revisions[1].failed = { node: 'n', check: 'Ready is False' };
+    return clusterReport(context([], { pools: [halted] })).pools[0].problems.map(
       ({ reason, next }) => `${reason}: ${next}`,
     );
+  };
   expect(suggestions({ spec: { paused: true } })).toEqual([
     'Halted: mcfg rollout history mcp/worker',
     'Paused: mcfg rollout history mcp/worker',

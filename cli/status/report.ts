@@ -27,7 +27,7 @@ export function contextOf(state: ClusterState, options: SourceOptions): ReportCo
   snapshot.configs = snapshot.configs.map((config) =>
     stored.has(config) ? config : { ...config, metadata: { ...config.metadata, uid: undefined } },
   );
-  return { state, snapshot, suggest: suggestFor(options) };
+  return { state: { ...state, pools: snapshot.pools }, snapshot, suggest: suggestFor(options) };
 }
 
 export const controllerPodsCommand = (suggest: Suggest): string => suggest.kubectl('get', 'pods', '-n', NAMESPACE);

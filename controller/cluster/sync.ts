@@ -9,12 +9,13 @@ import { leftByNodes, prunableConfigs } from '../../shared/rollout/prune.js';
 import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
 import { upgradeStatus } from '../../shared/status/upgrade-status.js';
 import { effectivePolicy } from '../../shared/update/policy.js';
-import { type Context, configurationOf, controllerConfigOf } from '../context.js';
+import { type Context, configurationOf, controllerConfigOf, takeSnapshot } from '../context.js';
 import { isSameJson } from '../requests.js';
 
 /** Deletes what `mcfg prune` would list, from the caches alone. A node's upkeep takes the taint off. */
-export async function prune({ client, caches, nodes, log }: Context): Promise<undefined> {
-  const pools = caches.pools.list();
+export async function prune(context: Context): Promise<undefined> {
+  const { client, caches, nodes, log } = context;
+  const { pools } = takeSnapshot(context);
   const inNoPool = nodes.members(undefined).list();
   const left = leftByNodes({
     pools,

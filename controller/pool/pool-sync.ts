@@ -1,9 +1,11 @@
+import { durationText } from '../../shared/api/duration.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
-import type { MachineConfigPool } from '../../shared/api/pool.js';
+import type { MachineConfigPool, PoolRollout } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
 import { isEmptySelector } from '../../shared/api/selector.js';
 import { messageOf } from '../../shared/errors.js';
 import { type Evaluation, evaluate } from '../../shared/pool/evaluate.js';
+import { withRecord } from '../../shared/pool/record.js';
 import { type Target, targetOf } from '../../shared/pool/target.js';
 import { earliest } from '../../shared/rollout/decide.js';
 import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
@@ -15,6 +17,8 @@ import { type Context, controllerConfigOf, takeSnapshot, timeOf, type WakeAt } f
 import { reportDiagnostics } from '../diagnostics.js';
 import { isSameJson } from '../requests.js';
 import { JudgedPods } from './judged-pods.js';
+import { NodeTimer } from './node-timer.js';
+import { adoptHistory, expireRecord, noteDeletedPools, recordOf, storeRecord } from './records.js';
 import { storeRendered } from './rendered-config.js';
 import { StatusWriter } from './status-writer.js';
 
@@ -29,6 +33,7 @@ export class PoolSync {
   /** By pool. The first error stands until a pass succeeds, or each new message would be written and cause a pass. */
   private readonly failures = new Map<string, SyncFailure>();
   private readonly pods = new Map<string, JudgedPods>();
+  private readonly timer = new NodeTimer();
   private releaseError: string | undefined;
 
   constructor(context: Context, requeue: (pool: string) => void) {
@@ -60,12 +65,16 @@ export class PoolSync {
       await this.context.writer.resolveDoubts();
       // So that the pool records the versions that its generated sources have in the cluster.
       await this.context.generated.store();
+      await noteDeletedPools(this.context);
       const found = this.context.caches.pools.get(name);
-      if (!found) return void this.forget(name);
-      const target = await this.render(found);
-      const pool = await this.setTarget(found, target);
+      if (!found) return await this.forget(name);
+      const record = await recordOf(this.context, found);
+      const before = this.inForce(found, record);
+      const target = await this.render(before);
+      const pool = this.inForce(await this.setTarget(before, target), record);
       stale = false;
-      const wakeAt = await this.rollOut(pool, target);
+      const wakeAt = await this.rollOut(pool, record, target);
+      await adoptHistory(this.context, pool, record);
       if (this.failures.delete(name)) this.requeue(name);
       return wakeAt;
     } catch (error) {
@@ -76,11 +85,23 @@ export class PoolSync {
     }
   }
 
-  private forget(name: string): void {
+  /** The pool with its record and the controller's defaults. */
+  private inForce(stored: MachineConfigPool, record: PoolRollout): MachineConfigPool {
+    const { soakMs, healthTimeoutMs } = this.context.defaults;
+    const defaults = {
+      ...(soakMs !== undefined && { soak: durationText(soakMs) }),
+      ...(healthTimeoutMs !== undefined && { healthTimeout: durationText(healthTimeoutMs) }),
+    };
+    const pool = withRecord(stored, [record]);
+    return { ...pool, status: { ...pool.status, defaults } };
+  }
+
+  private forget(name: string): Promise<WakeAt> {
     this.context.memo.forget(name);
     this.pods.get(name)?.forget();
     this.pods.delete(name);
     this.failures.delete(name);
+    return expireRecord(this.context, name);
   }
 
   private async render(pool: MachineConfigPool): Promise<Target> {
@@ -139,13 +160,17 @@ export class PoolSync {
     return { reason: 'ReleaseNotRecorded', message, stale };
   }
 
-  private async rollOut(pool: MachineConfigPool, target: Target): Promise<WakeAt> {
-    const { caches, writer, events } = this.context;
+  private async rollOut(pool: MachineConfigPool, record: PoolRollout, target: Target): Promise<WakeAt> {
+    const { caches, nodes, clock, writer, events } = this.context;
     const { pool: next, decision, changes, wakeAt } = await this.evaluate(pool, target);
-    // It may have been paused while pods were being read. The change has queued another pass.
-    if (caches.pools.get(pool.metadata.name)?.metadata.resourceVersion !== pool.metadata.resourceVersion)
-      return undefined;
-    const statusDue = await this.status.write(pool, next.status ?? {});
+    // It may have been paused or pinned while pods were being read. The change has queued another pass.
+    const { name, resourceVersion } = pool.metadata;
+    const stored = caches.pools.get(name);
+    const isRecordCurrent = caches.rollouts.get(name)?.metadata.resourceVersion === record.metadata.resourceVersion;
+    if (!stored || stored.metadata.resourceVersion !== resourceVersion || !isRecordCurrent) return undefined;
+    const status = { ...next.status, timing: this.timer.measure(next, nodes.members(name), clock.now()) };
+    await storeRecord(this.context, record, status);
+    const statusDue = await this.status.write(stored, status);
     const written = await writer.apply(changes);
 
     const moved = decision.moves.filter(({ node }) => written.has(node));

@@ -7,18 +7,17 @@ import { hasStatus } from '../../shared/runtime/client.js';
 import { packageVersion } from '../../shared/runtime/package.js';
 import type { RenderFailure } from '../../shared/status/pool-facts.js';
 import type { Context } from '../context.js';
+import { ownersOf, recordOf } from './records.js';
 
-async function create(
-  { client, caches, events }: Context,
-  pool: MachineConfigPool,
-  config: MachineConfig,
-): Promise<void> {
+async function create(context: Context, pool: MachineConfigPool, config: MachineConfig): Promise<void> {
+  const { client, caches, events } = context;
   const generatedBy = `mcfg-${packageVersion()}`;
   const annotations: Record<string, string> = {
     [ConfigAnnotation.generatedBy]: generatedBy,
     ...config.metadata.annotations,
   };
-  const written = await client.create(MachineConfigs, { ...config, metadata: { ...config.metadata, annotations } });
+  const metadata = { ...config.metadata, annotations, ownerReferences: ownersOf(pool, await recordOf(context, pool)) };
+  const written = await client.create(MachineConfigs, { ...config, metadata });
   caches.configs.observe(written);
   const versions = `release version: ${annotations[ConfigAnnotation.releaseVersion] ?? 'none'}, controller version: ${generatedBy}`;
   events.emit(

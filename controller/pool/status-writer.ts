@@ -1,5 +1,6 @@
 import type { MachineConfigPool, PoolStatus } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
+import { recordedPart } from '../../shared/pool/record.js';
 import { describeHalt } from '../../shared/status/pool-progress.js';
 import type { Context, WakeAt } from '../context.js';
 import { isSameJson } from '../requests.js';
@@ -9,9 +10,10 @@ const progressInterval = ({ machineCount = 0 }: PoolStatus): number => Math.min(
 
 /** What must not wait: all that a restart would lose, and all that a client might be waiting for. */
 function milestones(status: PoolStatus = {}): unknown {
-  const { observedGeneration, configuration, observedSources, revisions, canary, halt, suspects, conditions } = status;
+  const { observedGeneration, observedSources, newNodeConfig, requests, rollout, conditions } = status;
   const verdicts = conditions?.map(({ type, status, reason, severity }) => ({ type, status, reason, severity }));
-  return { observedGeneration, configuration, observedSources, revisions, canary, halt, suspects, verdicts };
+  const recorded = { ...recordedPart(status), timing: undefined };
+  return { recorded, observedGeneration, observedSources, newNodeConfig, requests, rollout, verdicts };
 }
 
 /** Writes a pool's status when it has changed: a milestone at once, and mere progress in batches. */

@@ -251,6 +251,7 @@ spec:
                       name: { type: string }
                       uid: { type: string }
                       generation: { type: integer, format: int64 }
+                      digest: { type: string }
                 sourcesChangedAt:
                   description: When the controller last saw the sources change. The settle time runs from here.
                   type: string
@@ -266,6 +267,18 @@ spec:
                       since: { type: string }
                       rollback: { type: boolean }
                       sources: { type: array, items: *sourceVersion }
+                      release: { type: string }
+                      osImage: { type: string }
+                      given:
+                        description: Whether the controller has given it to a node.
+                        type: boolean
+                      proven:
+                        description: Whether it has passed the canary steps, and has not halted the pool since.
+                        type: boolean
+                      excused:
+                        description: Nodes whose trouble does not count against it.
+                        type: array
+                        items: { type: string }
                       ran:
                         description: Whether a node of the pool has been Done and healthy on it.
                         type: boolean
@@ -286,12 +299,56 @@ spec:
                 halt:
                   description: The failed health check that stopped the rollout of a config.
                   type: object
-                  properties:
+                  properties: &halt
                     config: { type: string }
                     node: { type: string }
                     check: { type: string }
                     since: { type: string }
                     revertedTo: { type: string }
+                    cause: { type: string }
+                    alsoStops: { type: array, items: { type: string } }
+                    sources: { type: array, items: *sourceVersion }
+                    removed: { type: array, items: { type: string } }
+                failures:
+                  description: Every change that has halted the pool. It halts the pool again if it comes back.
+                  type: array
+                  items:
+                    type: object
+                    required: [config, sources, removed]
+                    properties: *halt
+                proven:
+                  description: The rendered config that last passed the canary steps.
+                  type: string
+                newNodeConfig:
+                  description: The rendered config that a new node gets first.
+                  type: string
+                rollout:
+                  description: The settings that are in force, from the spec or by default.
+                  type: object
+                  properties:
+                    steps: { type: array, items: { x-kubernetes-int-or-string: true } }
+                    soak: { type: string }
+                    healthTimeout: { type: string }
+                    onFailure: { type: string }
+                defaults:
+                  description: The defaults that the controller's flags have changed.
+                  type: object
+                  properties:
+                    soak: { type: string }
+                    healthTimeout: { type: string }
+                requests:
+                  description: A copy of the spec of the PoolRollout of this name.
+                  type: object
+                  properties:
+                    pin: { type: string }
+                    resume: { type: string }
+                timing:
+                  description: How long the nodes that were drained for a config were out of service, on average.
+                  type: object
+                  properties:
+                    config: { type: string }
+                    nodes: { type: integer }
+                    seconds: { type: integer }
                 suspects:
                   description: The changes to sources that halted this pool. No other pool starts them.
                   type: array

@@ -12,6 +12,9 @@ rules:
   # It makes, repairs and prunes rendered and generated configs. RBAC cannot tell those from sources, which it only reads.
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigs]
+    verbs: [list, watch, create, update, patch, delete]
+  - apiGroups: [mcfg.dev]
+    resources: [poolrollouts]
     verbs: [list, watch, create, update, delete]
   # It creates master and worker when they are missing.
   - apiGroups: [machineconfiguration.openshift.io]

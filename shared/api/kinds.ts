@@ -14,14 +14,18 @@ import {
   MachineConfigurations,
   Nodes,
   Pods,
+  PoolRollouts,
   Pools,
   type Resource,
   resource,
 } from './resources.js';
 
 interface Traits {
-  /** `declared`: users write it, and it decides what nodes get. `node`: a node's state. `workload`: it affects drains. */
-  role: 'declared' | 'node' | 'workload';
+  /**
+   * `declared`: users write it, and it decides what nodes get. `node`: a node's state. `record`: a rollout's state.
+   * `workload`: it affects drains.
+   */
+  role: 'declared' | 'node' | 'record' | 'workload';
   /** No answer can do without it, so a cluster that does not serve it is an error. */
   required?: boolean;
   namespaced?: boolean;
@@ -59,6 +63,7 @@ export const KINDS = {
   nodeConfigs: generator(OPENSHIFT_CONFIG, 'Node'),
   featureGates: generator(OPENSHIFT_CONFIG, 'FeatureGate'),
   clusterVersions: generator(OPENSHIFT_CONFIG, 'ClusterVersion'),
+  rollouts: row(PoolRollouts, { role: 'record' }),
   nodes: row(Nodes, { role: 'node', required: true }),
   machineConfigNodes: row(MachineConfigNodes, { role: 'node' }),
   pods: row(Pods, { role: 'workload', namespaced: true }),

@@ -50,6 +50,8 @@ export interface SourceVersion {
   name: string;
   uid?: string;
   generation?: number;
+  /** Of its spec, so that a source which is deleted and created again is still the same version. */
+  digest?: string;
 }
 
 /** A rendered config that has been the pool's target, and the version of each source that it holds. */
@@ -60,8 +62,16 @@ export interface Revision {
   /** The sources came back to a config that they had rendered to before. */
   rollback?: boolean;
   sources: SourceVersion[];
+  release?: string;
+  osImage?: string;
+  /** Whether the controller has given it to a node. */
+  given?: boolean;
   /** Whether a node of the pool has been Done and healthy on it. Unset where no controller was recording that. */
   ran?: boolean;
+  /** Whether it has passed the pool's canary steps, and has not halted the pool since. */
+  proven?: boolean;
+  /** Nodes whose trouble does not count against it: they were unwell before they got it, or a resume forgave them. */
+  excused?: string[];
   /** The first node that failed on it. Removed if the whole pool reaches it after all. */
   failed?: { node: string; check: string };
 }
@@ -87,14 +97,27 @@ export interface Canary {
   unhealthySince?: string;
 }
 
-/** Why a rollout stopped. It is remembered while the pool is pinned to another config, but holds nothing up then. */
-export interface Halt {
+/** Why a rollout stopped, with the change to the sources that is blamed. */
+export interface Halt extends Partial<SourceChange> {
   config: string;
   node: string;
   check: string;
   since: string;
-  /** The config that nodes were sent back to, with `onFailure: Revert`. */
+  /** Set when no change is blamed: the config is proven and this node alone failed on it, or a plain reboot failed. */
+  cause?: 'Node' | 'Reboot';
+  /** The pool's other rendered configs that hold the blamed change. */
+  alsoStops?: string[];
+  /** Where the failed node was sent, with `onFailure: Revert`. Each other node goes back to what it ran well. */
   revertedTo?: string;
+}
+
+export type Failure = Halt & SourceChange;
+
+/** How long the nodes that were drained for `config` were out of service, on average. */
+export interface Timing {
+  config: string;
+  nodes: number;
+  seconds: number;
 }
 
 export interface PoolStatus {
@@ -121,7 +144,17 @@ export interface PoolStatus {
   rollout?: RolloutSettings;
   canary?: Canary;
   halt?: Halt;
+  /** Every change that has halted the pool, kept after its sources are corrected in case they come back. */
+  failures?: Failure[];
+  /** The failures whose change is still in the pool's sources. */
   suspects?: Suspect[];
+  /** The config that was last proven here. */
+  proven?: string;
+  /** What a node that has no config gets first, from the config server or from the controller. */
+  newNodeConfig?: string;
+  timing?: Timing;
+  /** A copy of the spec of the pool's PoolRollout. */
+  requests?: RolloutRequests;
   conditions?: Condition[];
 }
 
@@ -136,4 +169,18 @@ export interface MachineConfigPool extends KubeObject {
     rollout?: RolloutSpec;
   };
   status?: PoolStatus;
+}
+
+/** What `mcfg rollout` has asked for. */
+export interface RolloutRequests {
+  /** A rendered config that stays the target whatever the sources say. */
+  pin?: string;
+  /** The `since` of the halt to lift. */
+  resume?: string;
+}
+
+/** The record of the pool of the same name. It has no owner, so it outlives a pool that is replaced or deleted. */
+export interface PoolRollout extends KubeObject {
+  spec?: RolloutRequests;
+  status?: PoolStatus & { poolDeletedAt?: string };
 }

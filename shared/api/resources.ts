@@ -4,7 +4,7 @@ import type { MachineConfig } from './machine-config.js';
 import type { MachineConfigNode } from './machine-config-node.js';
 import type { MachineConfiguration } from './machine-configuration.js';
 import { API_VERSION } from './names.js';
-import type { MachineConfigPool } from './pool.js';
+import type { MachineConfigPool, PoolRollout } from './pool.js';
 
 /** Where the API server keeps objects of type T. */
 export interface Resource<T extends KubeObject = KubeObject> {
@@ -25,6 +25,7 @@ export function resource<T extends KubeObject = KubeObject>(
 
 export const MachineConfigs = resource<MachineConfig>(API_VERSION, 'MachineConfig');
 export const Pools = resource<MachineConfigPool>(API_VERSION, 'MachineConfigPool');
+export const PoolRollouts = resource<PoolRollout>('mcfg.dev/v1', 'PoolRollout');
 export const MachineConfigNodes = resource<MachineConfigNode>(API_VERSION, 'MachineConfigNode');
 export const ControllerConfigs = resource<ControllerConfig>(API_VERSION, 'ControllerConfig');
 export const MachineConfigurations = resource<MachineConfiguration>('operator.openshift.io/v1', 'MachineConfiguration');

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { describeDiagnostic } from '../diagnostic.js';
 import { renderPool } from '../render/render.js';
-import { versionOf } from '../rollout/revisions.js';
+import { versionOf } from '../rollout/source-change.js';
 import { pool } from '../rollout/testing/objects.js';
 import { checkTargetChange } from './check.js';
 

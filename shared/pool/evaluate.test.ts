@@ -138,7 +138,7 @@ describe('a source that halted one pool', () => {
     cluster.patch('worker', { paused: true });
     cluster.apply('60-other', 'other');
     cluster.run();
-    expect([cluster.bootedWith('bad'), haltOf(cluster.pool('worker'))]).toEqual([['worker-0'], undefined]);
+    expect([cluster.bootedWith('bad'), haltOf(cluster.pool('worker')).node]).toEqual([['worker-0'], 'worker-0']);
     expect(cluster.progress('infra')).toMatchObject({
       reason: 'SourceHalted',
       message: expect.stringContaining('50-x halted pool worker'),

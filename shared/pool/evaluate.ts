@@ -1,13 +1,14 @@
 /** One pass over a pool: from a snapshot to its target, its status and what to write to its nodes. */
 import { findCondition } from '../api/kubernetes.js';
-import type { MachineConfigPool } from '../api/pool.js';
+import type { MachineConfigPool, PoolStatus } from '../api/pool.js';
 import { emptyDisk, readDisk } from '../disk/read.js';
 import { UserError } from '../errors.js';
 import { quorumPartner } from '../rollout/budget.js';
-import { suspectsOf, waitsForOtherPools } from '../rollout/cross-pool.js';
+import { newNodeConfig, standingFailures, waitForDeletedPool, waitsForOtherPools } from '../rollout/cross-pool.js';
 import { type Decision, decideRollout, earliest } from '../rollout/decide.js';
 import { drainFailsAt } from '../rollout/drain.js';
 import { admit, type GateRules } from '../rollout/gate.js';
+import { rememberedFailures } from '../rollout/halt.js';
 import { healthProblem } from '../rollout/health.js';
 import { type ChangeToNode, moveChange } from '../rollout/node-change.js';
 import { withOutcomes } from '../rollout/revisions.js';
@@ -15,7 +16,7 @@ import type { SyncFailure } from '../status/pool-facts.js';
 import { poolStatus } from '../status/pool-status.js';
 import { planUpdate } from '../update/plan.js';
 import { findNamed, type Snapshot } from './snapshot.js';
-import { revisionOf } from './state.js';
+import { isProven, provenConfigs, revisionOf } from './state.js';
 import { type Target, targetOf } from './target.js';
 
 export interface EvaluateOptions {
@@ -58,6 +59,27 @@ export function disruptsOnWayTo(snapshot: Snapshot, pool: string, { config }: Ta
   };
 }
 
+/** What the pool remembers after this decision. `pool` has its new target and revisions. */
+function remembered(snapshot: Snapshot, pool: MachineConfigPool, decision: Decision): PoolStatus {
+  const [target = '', known] = [pool.spec.configuration?.name, pool.status?.revisions];
+  const revisions = known && withOutcomes(known, pool, snapshot.nodes.members(pool.metadata.name), decision);
+  const failures = rememberedFailures(pool, target, decision.halt);
+  const next = { ...pool, status: { ...pool.status, revisions, failures, halt: decision.halt } };
+  const proven = decision.proven && isProven(next, target) ? target : provenConfigs(next)[0];
+  const suspects = standingFailures(snapshot, next).map(({ config, sources, removed }) => ({
+    config,
+    sources,
+    removed,
+  }));
+  return {
+    revisions,
+    proven,
+    failures: failures.length > 0 ? failures : undefined,
+    suspects: suspects.length > 0 ? suspects : undefined,
+    newNodeConfig: newNodeConfig(snapshot, { ...next, status: { ...next.status, proven } }),
+  };
+}
+
 export function evaluate(
   snapshot: Snapshot,
   stored: MachineConfigPool,
@@ -76,11 +98,13 @@ export function evaluate(
   const partner = quorumPartner(name);
   const decision = decideRollout({
     ...known,
+    pool: recorded,
+    otherPools: snapshot.pools,
     target: configuration.name ?? '',
     latest: latest?.name ?? configuration.name ?? '',
     rollback: latest?.rollback ?? false,
     ranWell: revision?.ran === true && !revision.failed,
-    waitFor: (from) => waits(from, configuration.name ?? ''),
+    waitFor: (from) => waitForDeletedPool(snapshot, pool, from, now) ?? waits(from, configuration.name ?? ''),
     sourcesChangedAt: record.sourcesChangedAt,
     partners: partner ? snapshot.nodes.members(partner).active : [],
     disrupts: disruptsOnWayTo(snapshot, name, target),
@@ -93,11 +117,8 @@ export function evaluate(
     target: configuration,
     failure,
     syncFailure,
-    record: record.revisions
-      ? { ...record, revisions: withOutcomes(record.revisions, pool, nodes, decision.halt) }
-      : record,
+    record: { ...record, ...remembered(snapshot, recorded, decision) },
     decision,
-    suspects: suspectsOf(snapshot, recorded, decision.halt),
     conflicts: snapshot.nodes.contested(name),
     readyOf: (node) => findCondition(snapshot.machineOf(node), 'Ready'),
   });

@@ -5,13 +5,14 @@ import type { KubeObject, Node, Pod } from '../api/kubernetes.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import type { MachineConfigNode } from '../api/machine-config-node.js';
 import type { MachineConfiguration } from '../api/machine-configuration.js';
-import type { MachineConfigPool } from '../api/pool.js';
+import type { MachineConfigPool, PoolRollout } from '../api/pool.js';
 import type { Generation } from '../generators/generate.js';
 import { compareText } from '../order.js';
 import { releaseToRender } from '../rollout/upgrade-gate.js';
 import { Members } from './members.js';
 import { Memo } from './memo.js';
 import { type NodeView, viewOf } from './node.js';
+import { withRecord } from './record.js';
 import { generateSources } from './sources.js';
 
 export const APP_LABEL = 'k8s-app';
@@ -78,7 +79,9 @@ export class NodeIndex {
 }
 
 export interface Snapshot {
+  /** Each joined with its record. */
   pools: MachineConfigPool[];
+  rollouts: PoolRollout[];
   /** Sources, with the generated ones as they should be, and rendered configs. */
   configs: MachineConfig[];
   controllerConfig?: ControllerConfig;
@@ -104,6 +107,7 @@ export interface SnapshotObjects extends Pick<Snapshot, 'pools' | 'configs' | 'c
   others?: KubeObject[];
   /** Those kinds of which a cluster listed every object. In files and dumps, one that is missing need not be deleted. */
   listed?: string[];
+  rollouts?: PoolRollout[];
   nodes?: Node[];
   machineConfigNodes?: MachineConfigNode[];
   pods?: Pod[];
@@ -118,7 +122,8 @@ export interface SnapshotOptions {
 }
 
 export function snapshotOf(objects: SnapshotObjects, { osImage = '', memo }: SnapshotOptions = {}): Snapshot {
-  const { pools, controllerConfig, configuration, nodes = [], pods = [], daemonSets } = objects;
+  const { rollouts = [], controllerConfig, configuration, nodes = [], pods = [], daemonSets } = objects;
+  const pools = objects.pools.map((pool) => withRecord(pool, rollouts));
   const generation = generateSources(objects);
   const { release } = releaseToRender(controllerConfig, pools);
   const machines = new Map(objects.machineConfigNodes?.map((machine) => [machine.metadata.name, machine]));
@@ -126,6 +131,7 @@ export function snapshotOf(objects: SnapshotObjects, { osImage = '', memo }: Sna
   for (const pod of pods) podsByNode.get(pod.spec?.nodeName)?.push(pod);
   return {
     pools,
+    rollouts,
     configs: [...generation.configs],
     controllerConfig,
     configuration,

@@ -29,24 +29,39 @@ export function completedConfig(pool: MachineConfigPool): string | undefined {
   return revisionOf(pool, name)?.ran === false ? undefined : name;
 }
 
-/** Whether the config has passed the pool's canary steps or, in a pool with none, has reached all of its nodes. */
+/** Whether the config has passed the pool's canary steps or, in a pool with none, a node has run it well. */
 export function isProven(pool: MachineConfigPool, config: string | undefined): boolean {
-  return Boolean(config) && config === completedConfig(pool);
+  const { proven, failed } = revisionOf(pool, config) ?? {};
+  // Upstream's history, and mcfg's first, mark nothing as proven.
+  return proven ?? (!!config && config === completedConfig(pool) && config !== pool.status?.canary?.config && !failed);
 }
 
-export function pinOf(pool: MachineConfigPool): string | undefined {
-  return pool.metadata.annotations?.[PoolAnnotation.pinnedConfig] || undefined;
+/** The pool's proven configs, starting with the one that it proved last. */
+export function provenConfigs(pool: MachineConfigPool): string[] {
+  const history = pool.status?.revisions?.map(({ name }) => name).reverse() ?? [];
+  const names = new Set([pool.status?.proven ?? '', completedConfig(pool) ?? '', ...history]);
+  return [...names].filter((name) => isProven(pool, name));
+}
+
+/** From the annotation, which suits a pin that is kept in Git, or else from `mcfg rollout undo`. */
+export function pinOf({ metadata, status }: MachineConfigPool): string | undefined {
+  return metadata.annotations?.[PoolAnnotation.pinnedConfig] || status?.requests?.pin || undefined;
 }
 
 export function isResumed({ metadata, status }: MachineConfigPool): boolean {
-  return status?.halt !== undefined && metadata.annotations?.[PoolAnnotation.resumeHalt] === status.halt.since;
+  const resumed = [status?.requests?.resume, metadata.annotations?.[PoolAnnotation.resumeHalt]];
+  return status?.halt !== undefined && resumed.includes(status.halt.since);
 }
 
-/** The halt that stops the pool's rollout of `target`. One that is resumed, or is about another config, stops nothing. */
+export function stops(halt: Halt | undefined, config = ''): boolean {
+  return halt !== undefined && (halt.config === config || halt.alsoStops?.includes(config) === true);
+}
+
+/** The halt that stops the pool's rollout of `target`. One that is resumed, or is about other configs, stops nothing. */
 export function haltOf(
   pool: MachineConfigPool,
   target = pinOf(pool) ?? pool.spec.configuration?.name,
 ): Halt | undefined {
   const halt = pool.status?.halt;
-  return halt?.config === target && !isResumed(pool) ? halt : undefined;
+  return stops(halt, target) && !isResumed(pool) ? halt : undefined;
 }

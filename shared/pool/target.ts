@@ -1,6 +1,6 @@
 /** What a pool's nodes should be on: its pin, else what its sources render to, else what they last rendered to. */
 import type { MachineConfig } from '../api/machine-config.js';
-import { API_VERSION, PoolAnnotation } from '../api/names.js';
+import { API_VERSION } from '../api/names.js';
 import type { MachineConfigPool, PoolConfiguration, Revision } from '../api/pool.js';
 import { isEmptySelector } from '../api/selector.js';
 import { type Diagnostic, describeDiagnostic, isError } from '../diagnostic.js';
@@ -10,7 +10,8 @@ import { type RenderRecord, recordRender } from '../rollout/revisions.js';
 import { someOf } from '../status/conditions.js';
 import type { RenderFailure } from '../status/pool-facts.js';
 import type { RenderReason } from '../status/pool-reasons.js';
-import { checkTargetChange } from './check.js';
+import { checkRender, checkTargetChange } from './check.js';
+import { lostSources } from './lost-sources.js';
 import { findNamed, type Snapshot } from './snapshot.js';
 import { sourcesOf } from './sources.js';
 import { pinOf, revisionOf } from './state.js';
@@ -77,7 +78,7 @@ function configurationNamed(name: string, sources: { name: string }[]): PoolConf
 
 function chooseTarget(
   pool: MachineConfigPool,
-  { sources, rendered }: { sources: MachineConfig[]; rendered?: string },
+  { sources, rendered, fallback }: { sources: MachineConfig[]; rendered?: string; fallback?: string },
   revisions: Revision[],
   exists: (config: string) => boolean,
 ): { target: PoolConfiguration; failure?: RenderFailure } {
@@ -90,9 +91,10 @@ function chooseTarget(
   const pin = pinOf(pool);
   if (pin && exists(pin) && poolOfRenderedName(pin) === pool.metadata.name) return { target: recorded(pin) };
   if (pin) {
-    const message = `it is pinned to ${pin}, which is not one of its rendered configs in the cluster; change or remove the annotation ${PoolAnnotation.pinnedConfig}`;
+    const message = `it is pinned to ${pin}, which is not one of its rendered configs in the cluster; choose another with mcfg rollout undo, or lift the pin with mcfg rollout unpin`;
     return { target: standing, failure: { reason: 'PinnedConfigMissing', message } };
   }
+  if (fallback) return { target: recorded(fallback) };
   const names = sources.map(({ metadata }) => metadata);
   return { target: rendered ? configurationNamed(rendered, names) : standing };
 }
@@ -104,10 +106,13 @@ export function targetOf(snapshot: Snapshot, pool: MachineConfigPool, now: Date,
     return { configuration: standing, config: findNamed(snapshot.configs, standing.name), diagnostics: [], record: {} };
   }
   const render = renderOf(snapshot, pool);
+  const ofRender = checkRender(snapshot, pool, render, options.previous?.config);
   const ofChange = checkChange(snapshot, pool, render, options.previous);
+  const lost = lostSources(snapshot, pool, render.sources, options.previous?.sources);
   const refusal =
     selectorFailure(pool) ??
-    failureFrom('InvalidConfig', render.diagnostics) ??
+    lost ??
+    failureFrom('InvalidConfig', ofRender) ??
     failureFrom('Irreconcilable', ofChange) ??
     options.refusal;
   const rendered = refusal ? undefined : render.rendered;
@@ -115,17 +120,23 @@ export function targetOf(snapshot: Snapshot, pool: MachineConfigPool, now: Date,
     rendered && name === rendered.metadata.name ? rendered : findNamed(snapshot.configs, name);
   const exists = (name: string): boolean => find(name) !== undefined;
   const inUse = (name: string): boolean =>
-    name === standing.name || snapshot.nodes.all().some(({ current, desired }) => current === name || desired === name);
+    [standing.name, pinOf(pool), pool.status?.proven].includes(name) ||
+    snapshot.nodes.all().some(({ current, desired }) => current === name || desired === name);
 
   const outcome = { sources: render.sources, rendered: rendered?.metadata.name };
-  const record = recordRender(pool, { ...outcome, exists, inUse, now });
-  const { target, failure } = chooseTarget(pool, outcome, record.revisions ?? [], exists);
+  const record = recordRender(pool, { ...outcome, release: snapshot.release.version, find, inUse, now });
+  const { target, failure } = chooseTarget(
+    pool,
+    { ...outcome, fallback: lost?.fallback },
+    record.revisions ?? [],
+    exists,
+  );
   return {
     configuration: target,
     config: find(target.name),
     rendered,
     failure: refusal ?? failure,
-    diagnostics: [...render.diagnostics, ...ofChange],
+    diagnostics: [...ofRender, ...ofChange],
     record,
   };
 }

@@ -1,152 +1,195 @@
-/** What one pool's rollout learns from another's: its canaries vouch for a source, and its halt accuses one. */
+/** How pools wait for each other: a shared change starts on one pool's canaries, and nowhere while it has halted a pool. */
 import { ROLE_LABEL } from '../api/names.js';
-import type { Halt, MachineConfigPool, Revision, SourceChange, SourceVersion, Suspect } from '../api/pool.js';
+import type { Failure, MachineConfigPool, PoolRollout, SourceChange } from '../api/pool.js';
 import { poolSelects } from '../api/selector.js';
 import { originOf } from '../pool/node.js';
-import type { Snapshot } from '../pool/snapshot.js';
+import { findNamed, type Snapshot } from '../pool/snapshot.js';
 import { sourcesOf } from '../pool/sources.js';
-import { completedConfig, haltOf, isResumed, pinOf, revisionOf } from '../pool/state.js';
+import {
+  completedConfig,
+  haltOf,
+  isProven,
+  pinOf,
+  provenConfigs,
+  revisionOf,
+  rolloutOf,
+  rolloutTime,
+} from '../pool/state.js';
 import { roleOf } from '../render/sources.js';
-import { someOf } from '../status/conditions.js';
-import { stepSizes } from './canary.js';
+import { someOf, timestamp } from '../status/conditions.js';
+import { failuresOf } from './halt.js';
+import { poolOfRenderedName } from './membership.js';
+import { changeBetween, holdsChange, namesIn, OS_IMAGE, overlap, versionOf } from './source-change.js';
+
+const RECREATION_MS = 5 * 60_000;
 
 export interface PoolWait {
   /** The pool that is waited for. */
   pool: string;
-  reason: 'WaitingForCanary' | 'SourceHalted';
+  reason: 'WaitingForCanary' | 'SourceHalted' | 'PoolDeleted';
   message: string;
+  /** When the wait ends by itself, in epoch milliseconds. */
+  until?: number;
 }
 
 /** What keeps a node from going from one rendered config to another. */
 type Waits = (from: string, to: string) => PoolWait | undefined;
 
-const keyOf = ({ name, uid, generation }: SourceVersion): string => `${name} ${uid} ${generation}`;
-const namesIn = ({ sources, removed }: SourceChange): string[] => [...sources.map(({ name }) => name), ...removed];
-
-/** A node that has just joined is on another pool's config. One that no pool has on record counts as empty. */
-function changeBetween(pools: MachineConfigPool[], from: string | undefined, to: string | undefined): SourceChange {
-  const [before = [], after = []] = [from, to].map(
-    (config) => pools.map((pool) => revisionOf(pool, config)).find(Boolean)?.sources,
-  );
-  const [had, has] = [new Set(before.map(keyOf)), new Set(after.map(({ name }) => name))];
-  return {
-    sources: after.filter((source) => !had.has(keyOf(source))),
-    removed: before.map(({ name }) => name).filter((name) => !has.has(name)),
-  };
+/** The failures whose change is in the pool's sources: as they last rendered, or as they are now. */
+export function standingFailures(snapshot: Snapshot, pool: MachineConfigPool): Failure[] {
+  const [failures, latest] = [failuresOf(pool), pool.status?.revisions?.at(-1)];
+  if (failures.length === 0 || !latest) return [];
+  const present = { ...latest, sources: sourcesOf(snapshot, pool).map(versionOf) };
+  return failures.filter((failure) => holdsChange(latest, failure) || holdsChange(present, failure));
 }
 
-function overlap(a: SourceChange, b: SourceChange): SourceChange {
-  const keys = new Set(b.sources.map(keyOf));
-  return {
-    sources: a.sources.filter((source) => keys.has(keyOf(source))),
-    removed: a.removed.filter((name) => b.removed.includes(name)),
-  };
-}
-
-function holdsChange(versions: SourceVersion[], { sources, removed }: SourceChange): boolean {
-  const keys = new Set(versions.map(keyOf));
-  return sources.every((source) => keys.has(keyOf(source))) && !versions.some(({ name }) => removed.includes(name));
-}
-
-/** Whether a config with this change has passed the pool's last canary step, or reached all of its nodes. */
-function hasProven(snapshot: Snapshot, pool: MachineConfigPool, change: SourceChange): boolean {
-  const { canary, halt, revisions = [] } = pool.status ?? {};
-  const hasPassed = ({ name, failed }: Revision): boolean => {
-    if (halt?.config === name) return false;
-    if (canary?.config !== name) return name === completedConfig(pool) && !failed;
-    return canary.passedSteps >= stepSizes(pool, snapshot.nodes.members(pool.metadata.name).size).length;
-  };
-  return revisions.some((revision) => hasPassed(revision) && holdsChange(revision.sources, change));
-}
-
-/**
- * The changes to sources that halted this pool. Each outlives its halt, which any new target lifts, and stands until
- * one of its sources changes, the pool is resumed, or the change is proven here after all.
- */
-export function suspectsOf(snapshot: Snapshot, pool: MachineConfigPool, halt: Halt | undefined): Suspect[] | undefined {
-  const halted = { ...pool, status: { ...pool.status, halt } };
-  const { suspects: stored = [], observedSources = [] } = halted.status;
-  const suspects = (isResumed(pool) ? [] : stored).filter(
-    (suspect) => holdsChange(observedSources, suspect) && !hasProven(snapshot, halted, suspect),
-  );
-  if (halt && !isResumed(halted) && !suspects.some(({ config }) => config === halt.config)) {
-    const origins = [completedConfig(pool), snapshot.nodes.get(halt.node)?.check?.previous, halt.revertedTo];
-    const from = origins.find((config) => config && config !== halt.config);
-    const change = changeBetween([pool, ...snapshot.pools], from, halt.config);
-    if (namesIn(change).length > 0) suspects.push({ config: halt.config, ...change });
-  }
-  return suspects.length > 0 ? suspects : undefined;
-}
-
-/** Asks `judge` once for each pair of configs, and never about one that the whole pool has run. */
+/** Asks `judge` once for each pair of configs. */
 function byChange(
   snapshot: Snapshot,
   pool: MachineConfigPool,
-  judge: (change: SourceChange) => PoolWait | undefined,
+  judge: (change: SourceChange, to: string) => PoolWait | undefined,
 ): Waits {
   const known = new Map<string, PoolWait | undefined>();
   return (from, to) => {
-    if (from === to || to === completedConfig(pool)) return undefined;
+    if (from === to) return undefined;
     const key = `${from} ${to}`;
-    if (!known.has(key)) known.set(key, judge(changeBetween([pool, ...snapshot.pools], from, to)));
+    if (!known.has(key)) known.set(key, judge(changeBetween([pool, ...snapshot.pools], from, to), to));
     return known.get(key);
   };
 }
 
-export function haltedElsewhere(snapshot: Snapshot, pool: MachineConfigPool): Waits {
-  const others = snapshot.pools.filter(
-    ({ metadata, status }) => metadata.name !== pool.metadata.name && status?.suspects,
+/** The records of pools that are gone. */
+function deletedPools({ rollouts, pools }: Snapshot): PoolRollout[] {
+  return rollouts.filter(({ metadata }) => !findNamed(pools, metadata.name));
+}
+
+function blamedElsewhere(snapshot: Snapshot, pool: MachineConfigPool): Waits {
+  const others = [...snapshot.pools, ...deletedPools(snapshot).map((record) => ({ ...record, spec: {} }))].filter(
+    (other) => other.metadata.name !== pool.metadata.name && failuresOf(other).length > 0,
   );
   if (others.length === 0) return () => undefined;
   // A source that halted both pools is each one's own to try again, or they would wait for each other.
-  const own = new Set(pool.status?.suspects?.flatMap(namesIn));
+  const own = new Set(standingFailures(snapshot, pool).flatMap(namesIn));
   return byChange(snapshot, pool, (change) => {
-    for (const { metadata, status } of others) {
-      const shared = new Set(status?.suspects?.flatMap((suspect) => namesIn(overlap(change, suspect))));
-      const names = [...shared].filter((name) => !own.has(name));
+    for (const other of others) {
+      const shared = standingFailures(snapshot, other).flatMap((each) => namesIn(overlap(change, each)));
+      const names = [...new Set(shared)].filter((name) => !own.has(name));
       if (names.length === 0) continue;
-      const message = `the change to ${someOf(names)} halted pool ${metadata.name}, and starts here once it is corrected or that pool is resumed`;
-      return { pool: metadata.name, reason: 'SourceHalted', message };
+      const { name } = other.metadata;
+      const release = findNamed(snapshot.pools, name) ? 'that pool is resumed' : `poolrollout/${name} is deleted`;
+      const message = `the change to ${someOf(names)} halted pool ${name}, and starts here once it is corrected or ${release}`;
+      return { pool: name, reason: 'SourceHalted', message };
     }
     return undefined;
   });
 }
 
-/** The pools with canaries whose role's configs this one selects. A pool with a `spec.rollout` of its own has none. */
-function canaryPools(snapshot: Snapshot, pool: MachineConfigPool): MachineConfigPool[] {
-  if (pool.spec.rollout || pinOf(pool)) return [];
+/** A config that the whole pool has run is never held. */
+export function haltedElsewhere(snapshot: Snapshot, pool: MachineConfigPool): Waits {
+  const blamed = blamedElsewhere(snapshot, pool);
+  return (from, to) => (to === completedConfig(pool) ? undefined : blamed(from, to));
+}
+
+/** The other pools whose role's configs this one selects. Its own steps, `rollout: {}` or a pin make it independent. */
+function parentsOf(snapshot: Snapshot, pool: MachineConfigPool): MachineConfigPool[] {
+  const { rollout } = pool.spec;
+  if (rollout?.steps || (rollout && Object.keys(rollout).length === 0) || pinOf(pool)) return [];
+  const sources = sourcesOf(snapshot, pool);
   return snapshot.pools.filter(
-    ({ metadata: { name }, spec }) =>
-      spec.rollout?.steps?.length &&
-      snapshot.nodes.members(name).size > 0 &&
+    ({ metadata: { name } }) =>
+      name !== pool.metadata.name &&
       (poolSelects(pool.spec.machineConfigSelector, { [ROLE_LABEL]: name }) ||
-        sourcesOf(snapshot, pool).some((source) => roleOf(source) === name)),
+        sources.some((source) => roleOf(source) === name)),
   );
 }
 
+function canaryPools(snapshot: Snapshot, pool: MachineConfigPool): MachineConfigPool[] {
+  const parents = parentsOf(snapshot, pool);
+  // Pools may select each other's configs. The one that inherits least goes first, so that none waits in a circle.
+  const goesFirst = (parent: MachineConfigPool): boolean => {
+    const more = parents.length - parentsOf(snapshot, parent).length;
+    return more > 0 || (more === 0 && parent.metadata.name < pool.metadata.name);
+  };
+  return parents.filter((parent) => {
+    const nodes = snapshot.nodes.members(parent.metadata.name);
+    // Pausing worker, so that a small custom pool goes first, is the usual way to stage a change on OpenShift.
+    const standsAside =
+      parent.spec.paused &&
+      !parent.spec.rollout?.steps &&
+      !nodes.some(({ desired }) => revisionOf(parent, desired) && !isProven(parent, desired));
+    return rolloutOf(parent).steps.length > 0 && nodes.size > 0 && !standsAside && goesFirst(parent);
+  });
+}
+
 function unproven(snapshot: Snapshot, parent: MachineConfigPool, change: SourceChange): PoolWait | undefined {
-  const selected = new Set(sourcesOf(snapshot, parent).map(({ metadata }) => metadata.name));
+  const sources = sourcesOf(snapshot, parent);
+  const selected = new Set(sources.map(({ metadata }) => metadata.name));
   const had = (name: string): boolean =>
     parent.status?.revisions?.some(({ sources }) => sources.some((source) => source.name === name)) ?? false;
+  const ownImage = sources.findLast(({ spec }) => spec?.osImageURL)?.spec?.osImageURL;
+  const osImage = ownImage ?? snapshot.release.baseOSContainerImage;
   const inherited = {
-    sources: change.sources.filter(({ name }) => selected.has(name)),
+    sources: change.sources.filter(({ name, digest }) => (name === OS_IMAGE ? digest === osImage : selected.has(name))),
     removed: change.removed.filter((name) => !selected.has(name) && had(name)),
   };
   const names = namesIn(inherited);
-  if (names.length === 0 || hasProven(snapshot, parent, inherited)) return undefined;
+  const [proven] = provenConfigs(parent);
+  if (names.length === 0 || holdsChange(revisionOf(parent, proven), inherited)) return undefined;
   const { name } = parent.metadata;
   const message = `the change to ${someOf(names)} starts here once it has passed the canary steps of pool ${name}`;
   return { pool: name, reason: 'WaitingForCanary', message };
 }
 
+function awaitedCanaries(snapshot: Snapshot, pool: MachineConfigPool): Waits {
+  return byChange(snapshot, pool, (change, to) => {
+    if (to === provenConfigs(pool)[0] || (to === completedConfig(pool) && isProven(pool, to))) return undefined;
+    return canaryPools(snapshot, pool)
+      .map((parent) => unproven(snapshot, parent, change))
+      .find(Boolean);
+  });
+}
+
 /** `pool` must have the revision of the config that is asked about. */
 export function waitsForOtherPools(snapshot: Snapshot, pool: MachineConfigPool): Waits {
-  const [halted, parents] = [haltedElsewhere(snapshot, pool), canaryPools(snapshot, pool)];
-  if (parents.length === 0) return halted;
-  const canaries = byChange(snapshot, pool, (change) =>
-    parents.map((parent) => unproven(snapshot, parent, change)).find(Boolean),
-  );
+  const [halted, canaries] = [haltedElsewhere(snapshot, pool), awaitedCanaries(snapshot, pool)];
   return (from, to) => halted(from, to) ?? canaries(from, to);
+}
+
+/** GitOps tools delete a pool and create it again. Its nodes must not be rebooted into another pool's config meanwhile. */
+export function waitForDeletedPool(
+  snapshot: Snapshot,
+  pool: MachineConfigPool,
+  from: string,
+  now: Date,
+): PoolWait | undefined {
+  const { metadata, status } = findNamed(deletedPools(snapshot), poolOfRenderedName(from)) ?? {};
+  const defaultTimeout = rolloutTime({ ...pool, spec: {} }, 'healthTimeout');
+  const until = Date.parse(status?.poolDeletedAt ?? '') + Math.min(RECREATION_MS, defaultTimeout);
+  if (!metadata || !(until > now.getTime())) return undefined;
+  const { name } = metadata;
+  const message = `pool ${name} was deleted, and its nodes wait until ${timestamp(new Date(until))} in case it comes back. To move them now: kubectl delete poolrollout ${name}`;
+  return { pool: name, reason: 'PoolDeleted', message, until };
+}
+
+/**
+ * What a node with no config should get: the pin or the last proven config. A pool that has proven none gives its latest
+ * that no other pool is still trying. Neither may hold a change that has halted a pool, unless this whole pool runs it.
+ */
+export function newNodeConfig(snapshot: Snapshot, pool: MachineConfigPool): string | undefined {
+  const [blamed, canaries] = [blamedElsewhere(snapshot, pool), awaitedCanaries(snapshot, pool)];
+  const proven = provenConfigs(pool);
+  const history = pool.status?.revisions?.map(({ name }) => name).reverse() ?? [];
+  const isUsable = (config: string): boolean => {
+    const revision = revisionOf(pool, config);
+    const hasFailed =
+      revision?.failed || [pool, ...snapshot.pools].flatMap(failuresOf).some((each) => holdsChange(revision, each));
+    const isAsked = config === pinOf(pool) && !haltOf(pool, config);
+    const isTrusted = isAsked || proven.includes(config) || (!hasFailed && !canaries('', config));
+    return revision !== undefined && isTrusted && !blamed('', config);
+  };
+  return (
+    [pinOf(pool) ?? '', ...proven, ...history].find(isUsable) ?? proven.find((name) => name === completedConfig(pool))
+  );
 }
 
 /**

@@ -134,7 +134,8 @@ describe('a failed health check', () => {
   });
 
   it('with Revert, sends back every node that took the config, within the budget', () => {
-    const reverting = (maxUnavailable) => pool({ maxUnavailable, rollout: { onFailure: 'Revert', ...shut } });
+    const reverting = (maxUnavailable) =>
+      pool({ maxUnavailable, rollout: { healthTimeout: '1m', onFailure: 'Revert', ...shut } });
     expect(movesOf(reverting(2), fleet)).toEqual(['n0>A', 'n2>A']);
     expect(movesOf(reverting(3), fleet)).toEqual(['n0>A', 'n2>A', 'n1>A']);
   });

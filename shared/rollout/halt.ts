@@ -1,10 +1,15 @@
-import type { Halt, MachineConfigPool } from '../api/pool.js';
+/** When a pool halts, which change it blames, how long it remembers that, and where its nodes go back to. */
+import type { Failure, Halt, MachineConfigPool, Revision } from '../api/pool.js';
 import type { Members } from '../pool/members.js';
 import { type NodeView, originOf } from '../pool/node.js';
-import { completedConfig, isResumed } from '../pool/state.js';
+import { completedConfig, isProven, isResumed, provenConfigs, revisionOf, rolloutOf, stops } from '../pool/state.js';
+import { changeBetween, holdsChange, namesIn } from './source-change.js';
 
 export interface HaltInput {
+  /** With the revision of the target. */
   pool: MachineConfigPool;
+  /** Where the config of a node that has just joined is on record. */
+  otherPools?: readonly MachineConfigPool[];
   target: string;
   /** What the sources render to, which is not the target while the pool is pinned. */
   latest: string;
@@ -12,39 +17,112 @@ export interface HaltInput {
   now: Date;
 }
 
+const blamesChange = (halt: Halt | undefined): halt is Failure => namesIn(halt ?? {}).length > 0;
+
 export function failedHealthCheck(nodes: Members, target: string): NodeView[] {
   return nodes.filter(({ desired, haltCause }) => desired === target && haltCause !== undefined);
 }
 
-function withRevert(halt: Halt, { pool, nodes }: HaltInput): Halt {
-  if (halt.revertedTo || pool.spec.rollout?.onFailure !== 'Revert') return halt;
-  const previous = nodes.get(halt.node)?.check?.previous;
-  const revertedTo = [previous, completedConfig(pool)].find((config) => config && config !== halt.config);
-  return revertedTo ? { ...halt, revertedTo } : halt;
+/** A status from before failures were recorded has the same facts in its suspects and revisions. */
+export function failuresOf(pool: MachineConfigPool): Failure[] {
+  const { failures, suspects = [], halt } = pool.status ?? {};
+  return (
+    failures ??
+    suspects.map((suspect) => {
+      const { since = '', failed = { node: '', check: '' } } = revisionOf(pool, suspect.config) ?? {};
+      return { since, ...failed, ...(halt?.config === suspect.config && halt), ...suspect };
+    })
+  );
+}
+
+/** Whether the failure is of this config, or of a change that it holds. A config that is proven here is not doubted. */
+function appliesTo(pool: MachineConfigPool, failure: Halt, config: string): boolean {
+  if (failure.config === config) return true;
+  return blamesChange(failure) && !isProven(pool, config) && holdsChange(revisionOf(pool, config), failure);
+}
+
+/** The change is counted from a proven config, so that a second change cannot hide the first. */
+function withBlame(halt: Halt, { pool, otherPools = [], nodes }: HaltInput): Halt {
+  if (halt.cause || halt.sources) return halt;
+  const { config, node } = halt;
+  const previous = nodes.get(node)?.check?.previous;
+  const hasJoined = config === completedConfig(pool) || (previous !== undefined && !revisionOf(pool, previous));
+  if (revisionOf(pool, config)?.excused?.includes(node) || (hasJoined && isProven(pool, config)))
+    return { ...halt, cause: 'Node' };
+  const origins = [isProven(pool, previous) ? previous : undefined, ...provenConfigs(pool), previous];
+  const from = origins.find((origin) => origin && origin !== config);
+  const blamed = { ...halt, ...changeBetween([pool, ...otherPools], from, config) };
+  return blamesChange(blamed) ? blamed : halt;
+}
+
+/** What the node ran well: never another node's word, and never a config that was only on trial. */
+function revertTarget(node: NodeView | undefined, halt: Halt, pool: MachineConfigPool): string | undefined {
+  const previous = node && (node.check?.previous || originOf(node, completedConfig(pool)));
+  const isStillJoining = node?.inFlight && !revisionOf(pool, previous);
+  const own = halt.cause || isStillJoining || isProven(pool, previous) ? previous : undefined;
+  const choices = halt.cause ? [own] : [own, ...provenConfigs(pool), previous];
+  return choices.find((config) => config && !stops(halt, config));
+}
+
+function completed(bare: Halt, input: HaltInput): Halt {
+  const { pool, nodes } = input;
+  const { alsoStops: _, ...halt }: Halt = withBlame(bare, input);
+  const isStopped = ({ name }: Revision): boolean => name !== halt.config && appliesTo(pool, halt, name);
+  const others = pool.status?.revisions?.filter(isStopped).map(({ name }) => name) ?? [];
+  const full = others.length > 0 ? { ...halt, alsoStops: others } : halt;
+  const reverts = !halt.revertedTo && rolloutOf(pool).onFailure === 'Revert';
+  const revertedTo = reverts && revertTarget(nodes.get(halt.node), full, pool);
+  return revertedTo ? { ...full, revertedTo } : full;
 }
 
 export function haltAt(node: string, check: string, input: HaltInput): Halt {
-  return withRevert({ config: input.target, node, check, since: input.now.toISOString() }, input);
+  return completed({ config: input.target, node, check, since: input.now.toISOString() }, input);
+}
+
+/** A halt that blames only a node ends when that node has left the pool, or is well on the config after all. */
+function isOver({ cause, node, config }: Halt, nodes: Members): boolean {
+  const view = nodes.get(node);
+  return cause === 'Node' && (!view || (view.done && view.desired === config && !view.kubeletProblem));
 }
 
 /** The halt to store. A resumed one stays until each failed node has a new attempt, or those would halt it again. */
 export function currentHalt(input: HaltInput): Halt | undefined {
   const { pool, target, latest, nodes } = input;
   const stored = pool.status?.halt;
-  const [failed] = failedHealthCheck(nodes, target);
-  if (stored?.config === target) {
-    if (!isResumed(pool)) return withRevert(stored, input);
-    return failed && stored;
-  }
-  if (failed) return haltAt(failed.name, failed.haltCause ?? '', input);
-  return stored?.config === latest && !isResumed(pool) ? stored : undefined;
+  const failed = failedHealthCheck(nodes, target);
+  if (stored && isResumed(pool) && appliesTo(pool, stored, target)) return failed.length > 0 ? stored : undefined;
+  const remembered = isResumed(pool)
+    ? []
+    : [...(stored && !isOver(stored, nodes) ? [stored] : []), ...failuresOf(pool)];
+  const standing = remembered.find((halt) => appliesTo(pool, halt, target));
+  if (standing && !standing.cause) return completed(standing, input);
+  const fresh = failed.map(({ name, haltCause = '' }) => haltAt(name, haltCause, input));
+  const halt =
+    fresh.find(({ cause }) => !cause) ??
+    standing ??
+    fresh[0] ??
+    remembered.find((each) => appliesTo(pool, each, latest));
+  return halt && completed(halt, input);
+}
+
+/** The failures to store. A resume forgives those of the target. Others go once the config that failed is pruned. */
+export function rememberedFailures(pool: MachineConfigPool, target: string, halt: Halt | undefined): Failure[] {
+  const { revisions, requests } = pool.status ?? {};
+  const isResumedNow = isResumed(pool);
+  const kept = failuresOf(pool).filter((failure) => {
+    if (failure.since === requests?.resume || (isResumedNow && appliesTo(pool, failure, target))) return false;
+    return revisionOf(pool, failure.config) || holdsChange(revisions?.at(-1), failure);
+  });
+  if (!blamesChange(halt) || isResumed({ ...pool, status: { ...pool.status, halt } })) return kept;
+  const { alsoStops, revertedTo, ...failure } = halt;
+  return [...kept.filter(({ config }) => config !== halt.config), failure];
 }
 
 /** Where a halt sends a node, if anywhere. Without Revert, only an update that leaves no trace on the disk is called off. */
-export function wayBack(node: NodeView, halt: Halt, completed: string | undefined): string | undefined {
-  if (node.desired !== halt.config) return undefined;
-  const usable = (config: string | undefined): boolean => Boolean(config) && config !== halt.config;
-  if (halt.revertedTo) return [node.check?.previous, originOf(node, completed), halt.revertedTo].find(usable);
+export function wayBack(node: NodeView, halt: Halt, pool: MachineConfigPool): string | undefined {
+  if (!stops(halt, node.desired)) return undefined;
+  if (halt.revertedTo && (!halt.cause || node.haltCause !== undefined)) return revertTarget(node, halt, pool);
   const untouched = (node.drain === 'requested' || node.asks) && !node.stage && !node.check?.verdict;
-  return untouched || node.stage === 'Reverted' ? [originOf(node, completed)].find(usable) : undefined;
+  const origin = originOf(node, completedConfig(pool));
+  return (untouched || node.stage === 'Reverted') && origin !== node.desired ? origin : undefined;
 }

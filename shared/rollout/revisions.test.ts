@@ -11,7 +11,7 @@ function after(renders, facts) {
       recordRender(pool({ target: 'A', status }), {
         rendered,
         sources,
-        exists: () => true,
+        find: (name) => ({ metadata: { name } }),
         inUse: () => false,
         now: secondsLater(second),
         ...facts,

@@ -1,13 +1,18 @@
 /** The pool's record of which version of each source its rendered configs hold. */
 import { isDeepStrictEqual } from 'node:util';
 import type { MachineConfig } from '../api/machine-config.js';
-import type { Halt, MachineConfigPool, PoolStatus, Revision, SourceVersion } from '../api/pool.js';
+import { ConfigAnnotation } from '../api/names.js';
+import type { MachineConfigPool, PoolStatus, Revision, SourceVersion } from '../api/pool.js';
 import type { Members } from '../pool/members.js';
 import type { NodeView } from '../pool/node.js';
+import { isProven, revisionOf } from '../pool/state.js';
 import { truncateMessage } from '../status/conditions.js';
+import type { Decision } from './decide.js';
+import { versionOf } from './source-change.js';
 
-// About 600 kB, which leaves the pool well inside the API server's limit on an object.
+// About 750 kB, which leaves the pool well inside the API server's limit on an object.
 const MAX_RECORDED_SOURCES = 6000;
+const MAX_EXCUSED = 200;
 
 export type RenderRecord = Pick<PoolStatus, 'observedSources' | 'sourcesChangedAt' | 'revisions'>;
 
@@ -15,13 +20,11 @@ export interface RenderFacts {
   sources: MachineConfig[];
   /** Unset if the render failed. */
   rendered?: string;
-  exists: (config: string) => boolean;
+  /** The version of the release that it was rendered with. */
+  release?: string;
+  find: (config: string) => MachineConfig | undefined;
   inUse: (config: string) => boolean;
   now: Date;
-}
-
-export function versionOf({ metadata: { name, uid, generation } }: MachineConfig): SourceVersion {
-  return { name, uid, generation };
 }
 
 /** A pool that upstream ran starts its history with the configs that it names, so that they can be gone back to. */
@@ -40,7 +43,7 @@ function withLatest(revisions: Revision[], name: string, sources: SourceVersion[
   return [
     ...others,
     {
-      ...(earlier ? { ...earlier, rollback: true } : { ran: false }),
+      ...(earlier ? { ...earlier, rollback: true } : { given: false, ran: false, proven: false }),
       revision: (last?.revision ?? 0) + 1,
       name,
       since,
@@ -49,13 +52,22 @@ function withLatest(revisions: Revision[], name: string, sources: SourceVersion[
   ];
 }
 
-function worthKeeping(revisions: Revision[], { exists, inUse }: RenderFacts): Revision[] {
+function worthKeeping(revisions: Revision[], { find, inUse }: RenderFacts): Revision[] {
   let recorded = 0;
   const kept = revisions.toReversed().filter(({ name, sources }, age) => {
     recorded += sources.length;
-    return age === 0 || (exists(name) && recorded <= MAX_RECORDED_SOURCES) || inUse(name);
+    return age === 0 || (find(name) && recorded <= MAX_RECORDED_SOURCES) || inUse(name);
   });
   return kept.reverse();
+}
+
+/** The rendered config tells the release and the OS image of a revision that was recorded without them. */
+function withRelease(revision: Revision, { rendered, release: present, find }: RenderFacts): Revision {
+  const config = find(revision.name);
+  const stamped = config?.metadata.annotations?.[ConfigAnnotation.releaseVersion];
+  const release = (revision.name === rendered && present) || revision.release || stamped;
+  const osImage = config?.spec?.osImageURL;
+  return { ...revision, ...(release && { release }), ...(osImage && { osImage }) };
 }
 
 export function recordRender(pool: MachineConfigPool, facts: RenderFacts): RenderRecord {
@@ -68,17 +80,23 @@ export function recordRender(pool: MachineConfigPool, facts: RenderFacts): Rende
   return {
     observedSources,
     sourcesChangedAt: (unchanged && pool.status?.sourcesChangedAt) || now,
-    revisions: worthKeeping(revisions, facts),
+    revisions: worthKeeping(revisions, facts).map((revision) => withRelease(revision, facts)),
   };
 }
 
 /** Adds what the nodes show of each revision. `pool` has its new target. */
-export function withOutcomes(revisions: Revision[], pool: MachineConfigPool, nodes: Members, halt?: Halt): Revision[] {
+export function withOutcomes(
+  revisions: Revision[],
+  pool: MachineConfigPool,
+  nodes: Members,
+  decision: Decision,
+): Revision[] {
+  const { halt, moves } = decision;
   const [target, completed] = [pool.spec.configuration?.name, pool.status?.configuration?.name];
   const isWell = (node: NodeView): boolean => node.done && !node.kubeletProblem;
   const troubled = nodes.filter((node) => node.degraded || node.kubeletProblem);
   const faultOf = (node: NodeView): string | undefined => {
-    if (node.desired === completed) return undefined;
+    if (node.desired === completed || revisionOf(pool, node.desired)?.excused?.includes(node.name)) return undefined;
     if (node.degraded) return node.drifted || node.current === node.desired ? undefined : node.reason || node.state;
     // A node is often NotReady for a moment after a boot. It counts if it still is when its config is given up.
     return node.done && node.desired !== target ? `the node's condition ${node.kubeletProblem}` : undefined;
@@ -90,9 +108,15 @@ export function withOutcomes(revisions: Revision[], pool: MachineConfigPool, nod
     // All that an earlier controller recorded of an empty pool is that it reached its target.
     if (name === target && nodes.size === 0) ran ??= false;
     const victim = troubled.find((node) => node.desired === name && faultOf(node));
-    if (halt?.config === name) failed ??= { node: halt.node, check: halt.check };
+    const isBlamed = halt?.config === name && !halt.cause;
+    if (isBlamed) failed ??= { node: halt.node, check: halt.check };
     else if (victim) failed ??= { node: victim.name, check: truncateMessage(faultOf(victim) ?? '') };
     else if (failed && name === target && nodes.size > 0 && nodes.every(isWellOnIt)) failed = undefined;
+    const wasProven = isProven(pool, name) && ran !== false;
+    revision.proven = !isBlamed && (wasProven || (name === target && ran === true && decision.proven === true));
+    if (moves.some(({ config }) => config === name)) revision.given = true;
+    if (name === target && decision.excused)
+      revision.excused = [...new Set([...(revision.excused ?? []), ...decision.excused])].slice(-MAX_EXCUSED);
     return { ...revision, ...(ran !== undefined && { ran }), ...(failed && { failed }) };
   });
 }

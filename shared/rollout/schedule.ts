@@ -22,6 +22,11 @@ export interface Rules {
   room: number;
   paused: boolean;
   completed?: string;
+  proven?: string;
+  /** Whether it is a config of this pool that is not proven. */
+  isOnTrial: (config: string) => boolean;
+  /** Whether the target may put right a mistake in that config. */
+  corrects: (config: string) => boolean;
   /** The target is a config that the pool had left behind. */
   rollback: boolean;
   /** Nodes have run the target well before, so one that is in trouble needs no room in the step. */
@@ -41,6 +46,8 @@ export interface Schedule {
   moves: Move[];
   /** A node that was passed over because it goes last. */
   deferred?: string;
+  /** Nodes that are given the target because they are unwell on a config that the whole pool runs. */
+  excused?: string[];
 }
 
 const inOrder = (moves: Move[]): Move[] => moves.toSorted((a, b) => compareNodes(a.node, b.node));
@@ -67,8 +74,11 @@ class Scheduler {
     this.redirect(behind.filter(({ node }) => node.inFlight));
     if (this.rules.paused) return this.result;
     const idle = behind.filter(({ node }) => !node.inFlight && !node.cordoned);
-    this.rescue(idle.filter(({ node }) => !isReady(node)));
+    const { completed, rollback } = this.rules;
+    const unwell = idle.filter(({ node }) => !isReady(node) && node.current !== '');
+    this.rescue(unwell.filter(({ node }) => rollback || node.current !== completed));
     this.startHealthy();
+    this.startCorrection(unwell.filter(({ node }) => !rollback && node.current === completed));
     this.startDrifted(idle.filter(({ node }) => isReady(node) && node.degraded));
     return this.result;
   }
@@ -122,31 +132,44 @@ class Scheduler {
    * A node may say Done and then lose its health, and its new config is then the suspect. It waits only for nodes that
    * are as badly off, since the gate may be holding the others until this one is back.
    */
-  private rescue(unwell: Move[]): void {
-    const { limit, completed, rollback } = this.rules;
-    const suspects = unwell.filter(({ node }) => node.current !== '' && (rollback || node.current !== completed));
+  private rescue(suspects: Move[]): void {
+    const { limit, proven } = this.rules;
     const underWay = suspects.length > 0 ? this.nodes.filter((node) => node.inFlight && node.kubeletProblem) : [];
     for (const move of worstFirst(suspects)) {
       const { node } = move;
       if (underWay.filter((other) => other.down || !node.down).length >= limit) continue;
       if (this.hasRoomFor(node)) this.start(move);
-      else this.sendBack(node, completed ?? node.check?.previous);
+      else this.sendBack(node, proven ?? node.check?.previous);
       if (this.started.has(node)) underWay.push(node);
     }
   }
 
+  /** A mistake may show only after the whole pool has it, and then the nodes that it harms use up the budget. */
+  private startCorrection(unwell: Move[]): void {
+    const { corrects, mayStart } = this.rules;
+    const isUpdating = (node: NodeView): boolean => node.inFlight && !node.kubeletProblem;
+    if (unwell.length === 0 || this.count(isUpdating) > 0) return;
+    const due = unwell.filter(({ node }) => corrects(node.current) && (node.down || mayStart(node)));
+    this.rescue(due);
+    const excused = due.filter(({ node }) => this.started.has(node)).map(({ node }) => node.name);
+    if (excused.length > 0) this.result.excused = excused;
+  }
+
   private startHealthy(): void {
-    const { limit, goalOf, mayStart, mustWait, goLast } = this.rules;
+    const { limit, goalOf, mayStart, mustWait, goLast, isOnTrial } = this.rules;
     const places = Math.min(limit - this.count(usesBudget), this.room);
     if (places <= 0) return;
     const isNext = (node: NodeView): boolean =>
       !usesBudget(node) && hasDaemon(node) && Boolean(goalOf(node)) && mayStart(node) && !mustWait(node);
-    const queue = this.movesFor(this.nodes.firstInTurn(isNext, places + goLast.size));
+    // The canaries of a config that was not proven go first again, so that no further node is put at risk.
+    const inTurn = (onTrial: boolean): NodeView[] =>
+      this.nodes.firstInTurn((node) => isNext(node) && isOnTrial(node.current) === onTrial, places + goLast.size);
+    const queue = this.movesFor([...inTurn(true), ...inTurn(false)]);
     const chosen: Move[] = [];
     const last: Move[] = [];
     for (const move of queue) {
       if (chosen.length === places) break;
-      (goLast.has(move.node.name) ? last : chosen).push(move);
+      (goLast.has(move.node.name) && !isOnTrial(move.node.current) ? last : chosen).push(move);
     }
     if (chosen.length === places) this.result.deferred = last[0]?.node.name;
     for (const move of [...chosen, ...last].slice(0, places)) this.start(move);

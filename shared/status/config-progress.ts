@@ -6,7 +6,7 @@ import type { MachineConfigPool } from '../api/pool.js';
 import type { NodeView } from '../pool/node.js';
 import { findNamed, type Snapshot, type SnapshotObjects, snapshotOf } from '../pool/snapshot.js';
 import { sourcesOf } from '../pool/sources.js';
-import { haltOf, isResumed, pinOf } from '../pool/state.js';
+import { haltOf, isResumed, pinOf, stops } from '../pool/state.js';
 import { unavailableLimit } from '../rollout/budget.js';
 import { type Holding, hasObserved, holdingOf, recordsVersions } from './config-holding.js';
 import { confirmedFailure, type NodeProgress, type NodeQuestion, nodeProgress } from './config-progress-node.js';
@@ -66,7 +66,7 @@ function failureOf({ pool, targetIsRight, wrongPin, nodes, inTheWay }: Standing)
   if (wrongPin) return { reason: 'Pinned', severity: 'Error', message: `the pool is pinned to ${wrongPin}` };
   if (isResumed(pool)) return undefined;
   const halt = haltOf(pool);
-  if (halt && halt.config === (pinOf(pool) ?? pool.status?.revisions?.at(-1)?.name)) {
+  if (halt && stops(halt, pinOf(pool) ?? pool.status?.revisions?.at(-1)?.name)) {
     const message = `the rollout of ${halt.config} halted at node ${halt.node}: ${halt.check}`;
     return { reason: 'Halted', severity: 'Error', message, node: halt.node };
   }

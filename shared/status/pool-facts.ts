@@ -1,10 +1,9 @@
 import type { Condition, Severity } from '../api/kubernetes.js';
-import type { Halt, MachineConfigPool, PoolConfiguration, Suspect } from '../api/pool.js';
+import type { Halt, MachineConfigPool, PoolConfiguration, PoolStatus } from '../api/pool.js';
 import type { Members } from '../pool/members.js';
 import { hasDaemon, hasFailed, isReady, type NodeView } from '../pool/node.js';
 import { haltOf } from '../pool/state.js';
 import type { Decision } from '../rollout/decide.js';
-import type { RenderRecord } from '../rollout/revisions.js';
 import type { RenderReason, SyncReason } from './pool-reasons.js';
 
 export interface RenderFailure {
@@ -27,10 +26,10 @@ export interface PoolFacts {
   target: PoolConfiguration;
   targetExists: boolean;
   failure?: RenderFailure;
-  record: RenderRecord;
+  /** What the pool remembers, which goes into its status as it is. */
+  record: PoolStatus;
   nodes: Members;
   decision: Decision;
-  suspects?: Suspect[];
   /** Nodes that this pool and another custom pool both select. */
   conflicts: NodeView[];
   /** The Ready condition of a node's MachineConfigNode. */
@@ -40,7 +39,7 @@ export interface PoolFacts {
 }
 
 export function haltIn({ pool, decision, target }: PoolFacts): Halt | undefined {
-  return haltOf({ ...pool, status: { halt: decision.halt } }, target.name);
+  return haltOf({ ...pool, status: { ...pool.status, halt: decision.halt } }, target.name);
 }
 
 const MAX_LISTED_NODES = 50;

@@ -5,6 +5,7 @@ import { type NodeView, usesBudget } from '../pool/node.js';
 import { pinOf } from '../pool/state.js';
 import { unavailableLimit } from '../rollout/budget.js';
 import { hasDrainFailed } from '../rollout/drain.js';
+import { namesIn } from '../rollout/source-change.js';
 import { describeWindow } from '../rollout/windows.js';
 import { someOf, timestamp } from './conditions.js';
 import { failureCauses, type Groups, haltIn, listed, type PoolFacts } from './pool-facts.js';
@@ -22,11 +23,14 @@ const namesOf = (nodes: NodeView[]): string => someOf(nodes.map(({ name }) => na
 const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 const timeOf = (milliseconds: number): string => timestamp(new Date(milliseconds));
 
-export function describeHalt({ node, config, check, revertedTo }: Halt, pool: string): string {
+export function describeHalt(halt: Halt, pool: string): string {
+  const { node, config, check, cause, revertedTo } = halt;
+  const blamed = namesIn(halt);
+  const remedy = blamed.length > 0 ? `Correct or take back the change to ${someOf(blamed)}` : 'Change the sources';
   return [
     `Node ${node} failed its health check on ${config}: ${check}.`,
-    ...(revertedTo ? [`Nodes that took it are sent back to ${revertedTo}.`] : []),
-    `Change the sources, or try again with: mcfg rollout resume mcp/${pool}`,
+    ...(revertedTo ? [`${cause ? 'It is' : 'Nodes that took it are'} sent back to ${revertedTo}.`] : []),
+    `${cause ? 'Repair or remove the node' : remedy}, or try again with: mcfg rollout resume mcp/${pool}`,
   ].join(' ');
 }
 

@@ -11,6 +11,7 @@ export const PROGRESS_REASONS = {
   TargetMissing: 'The target is not in the cluster, and cannot be made again.',
   SourceHalted: 'The change holds a source that halted another pool.',
   WaitingForCanary: 'The change is inherited from a pool whose canary steps it has yet to pass.',
+  PoolDeleted: 'The nodes that are left come from a pool that was just deleted, and may be created again.',
   Settling: 'The sources changed less than the settle time ago.',
   CanaryUnhealthy: 'A node that was updated in this step has lost its health.',
   Soaking: 'The nodes of this step are healthy, and the soak time is running.',
@@ -26,6 +27,7 @@ export const RENDER_REASONS = {
   InvalidConfig: 'A source is not valid, or the sources do not merge into a config that can be stored.',
   Irreconcilable: 'The change cannot be made on a running node.',
   SelectingAll: 'The machineConfigSelector is empty.',
+  SourcesLost: 'Sources that exist are no longer selected, or all have vanished together with the rendered config.',
   WriteRefused: 'The API server refused the rendered config.',
   PinnedConfigMissing: 'The pool is pinned to something that is not one of its rendered configs.',
 } as const;
@@ -56,6 +58,7 @@ export const UPGRADEABLE_REASONS = {
 export const WAIT_REASONS: ReadonlySet<string> = new Set<ProgressReason>([
   'SourceHalted',
   'WaitingForCanary',
+  'PoolDeleted',
   'Settling',
   'Soaking',
   'CanaryUnhealthy',

@@ -3,6 +3,7 @@
 import type { Condition, Severity } from '../api/kubernetes.js';
 import type { MachineConfigPool, PoolStatus } from '../api/pool.js';
 import { isReady, isUnsettled, type NodeView } from '../pool/node.js';
+import { rolloutOf } from '../pool/state.js';
 import { someOf, stampConditions } from './conditions.js';
 import {
   failureCauses,
@@ -142,6 +143,7 @@ export function poolStatus(facts: PoolFacts): PoolStatus {
   const groups = groupNodes(facts);
   const readyMachineCount = groups.updated.ready;
   const complete = Boolean(target.name) && readyMachineCount === nodes.size;
+  const { steps, soak, healthTimeout, onFailure } = rolloutOf(pool);
   const lasting = pool.status?.conditions?.filter(
     ({ type }) => type !== 'ConfigWarning' || nodes.some((node) => node.leftOut),
   );
@@ -167,7 +169,7 @@ export function poolStatus(facts: PoolFacts): PoolStatus {
     // A pool with too few nodes to fill a step completes before the step has passed.
     canary: complete && decision.room === Number.POSITIVE_INFINITY ? undefined : decision.canary,
     halt: decision.halt,
-    suspects: facts.suspects,
+    rollout: { steps, soak, healthTimeout, onFailure },
     conditions: withSyncFailure(pool, conditions, facts.syncFailure, now),
   };
 }

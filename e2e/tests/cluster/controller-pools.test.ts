@@ -1,7 +1,7 @@
 import { afterEach, expect, it } from 'vitest';
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import { NodeAnnotation } from '../../../shared/api/names.js';
-import { MachineConfigNodes, MachineConfigs, Nodes, Pools } from '../../../shared/api/resources.js';
+import { MachineConfigNodes, MachineConfigs, Nodes, PoolRollouts, Pools } from '../../../shared/api/resources.js';
 import { hasUpdateTaint } from '../../../shared/rollout/prune.js';
 import { machineConfig } from '../../simulator/base-objects.js';
 import { describeCluster, eventually, useSandbox } from '../support/cluster.js';
@@ -154,6 +154,7 @@ describeCluster('the controller, keeping pools', () => {
     await sandbox.admin.delete(Pools, 'infra');
     await converges();
     expect(customs()).toEqual([undefined, 'gpu', 'gpu']);
+    await sandbox.admin.delete(PoolRollouts, 'infra');
     await eventually(async () => expect(await renderedNames('infra')).toEqual([]));
     expect([await renderedNames('gpu'), sandbox.node('worker-1').reboots]).toEqual([gpuConfigs, gpuReboots]);
     expect((await sandbox.admin.get(MachineConfigNodes, 'worker-0')).spec.pool.name).toBe('worker');

@@ -173,7 +173,10 @@ describeCluster('the controller, rendering', () => {
     await eventually(async () => expect((await rendered()).spec).toEqual(spec));
     await sandbox.admin.patch(MachineConfigs, metadata.name, { spec: { kernelArguments: ['tampered'] } });
     await eventually(async () => expect((await rendered()).spec).toEqual(spec));
-    expect((await rendered()).metadata.ownerReferences).toMatchObject([{ uid: (await worker()).metadata.uid }]);
+    expect((await rendered()).metadata.ownerReferences).toMatchObject([
+      { uid: (await worker()).metadata.uid },
+      { kind: 'PoolRollout' },
+    ]);
   });
 
   it('records a new generation of a source that changes nothing, and stays Updated', async () => {

@@ -232,7 +232,8 @@ describeCluster('the controller, rolling out', () => {
       maxUnavailable: 3,
       rollout: { steps: [1], healthTimeout: '3s', onFailure: 'Revert' },
     });
-    await sandbox.apply(fault('not-ready'));
+    // Not the very config that has halted the pool before, which would reach no node.
+    await sandbox.apply(change({ kernelArguments: ['sim.fault=not-ready', 'again'] }));
     await progress('Halted');
     await sandbox.killController();
     await sandbox.settle();

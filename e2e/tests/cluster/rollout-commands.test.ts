@@ -104,7 +104,13 @@ describeCluster('mcfg rollout and mcfg prune', () => {
     await sandbox.settle();
     expect(await json('rollout', 'unpin', 'mcp/worker')).toEqual({ pool: 'worker', lifted: ['pin'] });
     await sandbox.settle();
-    expect(await sandbox.judge()).toEqual([]);
+    // The first revision is older than the record, which became its second owner when the pool was pinned to it.
+    const oldest = sandbox.pool('worker').status.revisions.find(({ revision }) => revision === 1).name;
+    expect((await sandbox.admin.get(MachineConfigs, oldest)).metadata).toMatchObject({
+      generation: 1,
+      ownerReferences: [{ kind: 'MachineConfigPool' }, { kind: 'PoolRollout' }],
+    });
+    expect((await sandbox.judge()).filter(({ message }) => !message.startsWith(`${oldest} went`))).toEqual([]);
   });
 
   it('never goes back to the failed config unless told to, even once its source is deleted', async () => {

@@ -1,0 +1,53 @@
+/** The writes behind `mcfg rollout`, which the simulator makes too. */
+import { PoolAnnotation } from '../api/names.js';
+import type { MachineConfigPool, RolloutRequests } from '../api/pool.js';
+import { PoolRollouts, Pools } from '../api/resources.js';
+import { UserError } from '../errors.js';
+import { withRecord } from '../pool/record.js';
+import { haltOf, pinOf } from '../pool/state.js';
+import { hasStatus, type KubeClient } from './client.js';
+
+export type Hold = 'pause' | 'halt' | 'pin';
+
+/** The pool with its latest requests. Whoever may not read its record goes by the copy in its status. */
+export async function joinRecord(client: KubeClient, pool: MachineConfigPool): Promise<MachineConfigPool> {
+  const record = await client.get(PoolRollouts, pool.metadata.name).catch((error: unknown) => {
+    if (!hasStatus(error, 403)) throw error;
+  });
+  return withRecord(pool, record ? [record] : []);
+}
+
+async function request(
+  client: KubeClient,
+  pool: string,
+  spec: { [K in keyof RolloutRequests]: RolloutRequests[K] | null },
+): Promise<void> {
+  try {
+    await client.patch(PoolRollouts, pool, { spec });
+  } catch (error) {
+    if (!hasStatus(error, 404)) throw error;
+    throw new UserError(
+      `pool ${pool} has no PoolRollout`,
+      "Install this release's manifests, and let its controller start.",
+    );
+  }
+}
+
+/** Null lifts the pin. An annotation would overrule either, so it goes, but only once the record is right. */
+export async function setPin(client: KubeClient, { metadata }: MachineConfigPool, pin: string | null): Promise<void> {
+  await request(client, metadata.name, { pin });
+  if (metadata.annotations?.[PoolAnnotation.pinnedConfig])
+    await client.patch(Pools, metadata.name, { metadata: { annotations: { [PoolAnnotation.pinnedConfig]: null } } });
+}
+
+/** A pin goes only by itself, so that lifting a pause never also lets in the config that an undo kept out. */
+export async function resumePool(client: KubeClient, stored: MachineConfigPool): Promise<Hold[]> {
+  const pool = await joinRecord(client, stored);
+  const [{ name }, { paused }, halt] = [pool.metadata, pool.spec, haltOf(pool)];
+  if (halt) await request(client, name, { resume: halt.since });
+  if (paused) await client.patch(Pools, name, { spec: { paused: false } });
+  if (paused || halt) return [...(paused ? (['pause'] as const) : []), ...(halt ? (['halt'] as const) : [])];
+  if (!pinOf(pool)) return [];
+  await setPin(client, pool, null);
+  return ['pin'];
+}
