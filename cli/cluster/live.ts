@@ -1,20 +1,22 @@
 import { setMaxListeners } from 'node:events';
 import { LEASE_NAME } from '../../shared/api/installation.js';
 import { isA, KINDS, type Kind } from '../../shared/api/kinds.js';
-import type { KubeObject, Lease } from '../../shared/api/kubernetes.js';
-import { NAMESPACE } from '../../shared/api/names.js';
-import { Leases, MachineConfigs, Nodes } from '../../shared/api/resources.js';
+import type { KubeObject, Lease, Node, PodDisruptionBudget } from '../../shared/api/kubernetes.js';
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
+import { MachineConfigs, Nodes } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
+import type { SnapshotObjects } from '../../shared/pool/snapshot.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import { sleep } from '../../shared/runtime/backoff.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { Informer } from '../../shared/runtime/informer.js';
 import { createLogger, type Logger } from '../../shared/runtime/log.js';
+import { findLease } from '../../shared/runtime/namespace.js';
 import { collectInput } from '../input/input.js';
 import { printMessages } from '../output/print.js';
 import { printable } from '../output/text.js';
 import { canList } from './access.js';
-import type { ClusterState, ReadOptions } from './state.js';
 
 // Changes that arrive together are looked at together.
 const GATHER_MS = 100;
@@ -23,6 +25,20 @@ const WARNING_INTERVAL_MS = 30_000;
 const LEASE_POLL_MS = 5000;
 // A cluster need not serve the other kinds, and a reader of pools need not be allowed them.
 const OPTIONAL = [403, 404];
+
+export interface ClusterState extends SnapshotObjects {
+  nodes: Node[];
+  machineConfigNodes: MachineConfigNode[];
+  budgets?: PodDisruptionBudget[];
+  redacted?: Set<MachineConfig>;
+  /** Why no controller can be running, going by its Lease. A dump never says. */
+  noController?: string;
+}
+
+export interface ReadOptions {
+  /** Rendered configs are large and many, so a live read keeps only their metadata unless this is set. */
+  renderedSpecs?: boolean;
+}
 
 function trim(object: KubeObject, { renderedSpecs }: ReadOptions): KubeObject {
   delete object.metadata.managedFields;
@@ -35,7 +51,7 @@ function trim(object: KubeObject, { renderedSpecs }: ReadOptions): KubeObject {
 async function whyNoController(client: KubeClient): Promise<string | undefined> {
   let lease: Lease | undefined;
   try {
-    lease = await client.get(Leases, LEASE_NAME, { namespace: NAMESPACE });
+    lease = await findLease(client);
   } catch {
     // Whoever may not read the Lease learns nothing from it, and the watches report an outage.
     return undefined;

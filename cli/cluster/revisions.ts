@@ -6,10 +6,11 @@ import { UserError } from '../../shared/errors.js';
 import { completedConfig, pinOf, revisionOf, stops } from '../../shared/pool/state.js';
 import { poolOfRenderedName } from '../../shared/rollout/membership.js';
 import { isAmong } from '../../shared/rollout/source-change.js';
-import { recordedSources, recordsVersions } from '../../shared/status/config-holding.js';
+import { recordedSources, recordsVersions, releaseOf } from '../../shared/status/config-holding.js';
 import { diffDisks } from '../../shared/update/diff.js';
 import { someOf } from '../output/text.js';
-import { type ClusterState, shortConfig } from './state.js';
+import type { ClusterState } from './live.js';
+import { shortConfig } from './state.js';
 import type { Suggest } from './suggest.js';
 
 export interface SourceChanges {
@@ -22,6 +23,7 @@ export interface HistoryEntry {
   revision: number;
   name: string;
   since: string;
+  release?: string;
   /** How many nodes are on it. */
   nodes: number;
   target: boolean;
@@ -105,6 +107,7 @@ export function historyOf(pool: MachineConfigPool, state: ClusterState): History
         revision,
         name,
         since,
+        release: releaseOf(pool, name, state.configs),
         nodes: state.nodes.filter((node) => annotationOf(node, 'currentConfig') === name).length,
         target: name === pool.spec.configuration?.name,
         halted: stops(pool.status?.halt, name),

@@ -1,26 +1,9 @@
 /** What the commands read of a cluster, live or saved. */
-import type { Node, PodDisruptionBudget } from '../../shared/api/kubernetes.js';
-import type { MachineConfig } from '../../shared/api/machine-config.js';
-import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
-import type { SnapshotObjects } from '../../shared/pool/snapshot.js';
 import type { ConnectionOptions } from '../options.js';
-
-export interface ClusterState extends SnapshotObjects {
-  nodes: Node[];
-  machineConfigNodes: MachineConfigNode[];
-  budgets?: PodDisruptionBudget[];
-  redacted?: Set<MachineConfig>;
-  /** Why no controller can be running, going by its Lease. A dump never says. */
-  noController?: string;
-}
+import type { ClusterState, ReadOptions } from './live.js';
 
 export interface SourceOptions extends ConnectionOptions {
   from?: string;
-}
-
-export interface ReadOptions {
-  /** Rendered configs are large and many, so a live read keeps only their metadata unless this is set. */
-  renderedSpecs?: boolean;
 }
 
 /** The dump if there is one, and otherwise the cluster. Reading a dump loads no Kubernetes client. */

@@ -49,7 +49,7 @@ const OBJECT_NAME = /^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$/i;
 export const GENERATOR_SUBJECTS = GENERATORS.map(({ kind }) => kind);
 
 export interface Subject {
-  /** `mcp`, `node`, `mc`, or one of GENERATOR_SUBJECTS. */
+  /** `mcp`, `node`, `mc`, `release`, or one of GENERATOR_SUBJECTS. */
   kind: string;
   name: string;
 }
@@ -64,13 +64,15 @@ export function parseSubject(
   allowed: string[],
   bare = allowed.length === 1 ? allowed[0] : undefined,
 ): Subject {
+  const version = allowed.includes('release') && /^release\/v?(\d[\w.+-]*)$/i.exec(text)?.[1];
+  if (version) return { kind: 'release', name: version };
   const [first = '', ...rest] = text.split('/');
   const isSpelt = (spelling: string): boolean => `${first.toLowerCase()}.`.startsWith(`${spelling}.`);
   const kind = rest.length === 0 ? bare : SUBJECTS.find(({ spellings }) => spellings.some(isSpelt))?.kind;
   const name = rest.length === 0 ? first : rest.join('/');
   if (kind && allowed.includes(kind) && OBJECT_NAME.test(name)) return { kind, name };
   const shown = allowed.filter((each) => !GENERATOR_SUBJECTS.slice(1).includes(each));
-  const forms = shown.map((each) => `${each}/NAME`).join(' or ');
+  const forms = shown.map((each) => (each === 'release' ? 'release/X.Y.Z' : `${each}/NAME`)).join(' or ');
   throw new UserError(`cannot tell which object "${printable(text)}" means here`, `Give ${forms}.`);
 }
 

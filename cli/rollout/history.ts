@@ -19,8 +19,9 @@ export interface HistoryOptions extends SourceOptions {
   output: string;
 }
 
-function changesText({ sources, changes, paths }: HistoryEntry): string {
+function changesText({ sources, changes, paths, release }: HistoryEntry, above: HistoryEntry | undefined): string {
   const parts = describeSources(changes);
+  if (above?.release && release && release !== above.release) parts.unshift(`release ${above.release} to ${release}`);
   if (paths) parts.push(paths.length > 0 ? someOf(paths) : 'nothing on the nodes');
   if (parts.length > 0) return parts.join('; ');
   if (changes) return 'the same sources, rendered differently';
@@ -54,13 +55,15 @@ function view(history: History, pool: MachineConfigPool, suggest: Suggest): stri
     ]
       .filter(Boolean)
       .join(', ');
-  const rows = revisions.map((entry) => [
+  const ifReleases = (text = ''): string[] => (revisions.some(({ release }) => release) ? [text] : []);
+  const rows = revisions.map((entry, index) => [
     `${entry.revision}`,
     entry.name,
+    ...ifReleases(entry.release),
     entry.since.replace(/\.\d+Z$/, 'Z'),
     `${entry.nodes}`,
     marks(entry),
-    changesText(entry),
+    changesText(entry, revisions[index - 1]),
   ]);
   const beneath = [
     ...revisions.flatMap(({ revision, failed }) =>
@@ -68,7 +71,7 @@ function view(history: History, pool: MachineConfigPool, suggest: Suggest): stri
     ),
     ...advice(history, pool, suggest),
   ];
-  const lines = table([['REVISION', 'CONFIG', 'SINCE', 'NODES', 'STATE', 'CHANGE'], ...rows]);
+  const lines = table([['REVISION', 'CONFIG', ...ifReleases('RELEASE'), 'SINCE', 'NODES', 'STATE', 'CHANGE'], ...rows]);
   return beneath.length > 0 ? [...lines, '', ...beneath] : lines;
 }
 

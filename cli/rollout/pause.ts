@@ -1,7 +1,7 @@
 /** `rollout pause`, `resume` and `unpin`, which set and lift what holds a pool. */
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
-import { pinOf } from '../../shared/pool/state.js';
+import { haltOf, pinOf } from '../../shared/pool/state.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { type Hold, joinRecord, resumePool, setPin } from '../../shared/runtime/rollout-requests.js';
 import { getRequired, withCluster } from '../cluster/access.js';
@@ -12,7 +12,7 @@ import { type Suggest, suggestFor } from '../cluster/suggest.js';
 import type { ConnectionOptions } from '../options.js';
 import { printMessages } from '../output/print.js';
 import { printable } from '../output/text.js';
-import { otherPoolsLines, otherPoolsOf } from './other-pools.js';
+import { elsewhere, heldUpgradeLines, otherPoolsLines } from './other-pools.js';
 
 export interface PauseOptions extends ConnectionOptions {
   output: string;
@@ -32,7 +32,8 @@ export async function pause(subject: string, options: PauseOptions): Promise<voi
   const result = await withCluster(options, async (client) => {
     const { spec } = await getRequired(client, Pools, name);
     if (!spec.paused) await client.patch(Pools, name, { spec: { paused: true } });
-    return { pool: name, paused: true, changed: !spec.paused, otherPools: await otherPoolsOf(client, name) };
+    const { otherPools } = await elsewhere(client, name, suggestFor(options));
+    return { pool: name, paused: true, changed: !spec.paused, otherPools };
   });
   printResult(options.output, result, ({ changed, otherPools }) => [
     changed
@@ -65,12 +66,14 @@ async function lift(
   const { name } = parseSubject(subject, ['mcp']);
   await withCluster(options, async (client) => {
     const pool = await joinRecord(client, await getRequired(client, Pools, name));
+    const { heldUpgrade } = haltOf(pool) ? await elsewhere(client, name, suggestFor(options)) : {};
     const lifted = await release(client, pool);
     const stays = lifted.includes('pin') ? { halted: pool.status?.halt?.config } : { pinned: pinOf(pool) };
     const result: Resumption = { pool: name, lifted, ...stays };
     printResult(options.output, result, (safe) =>
       safe.lifted.length > 0 ? liftedView(safe, pool, suggestFor(options)) : [`mcp/${name} is not ${what}.`],
     );
+    if (lifted.includes('halt')) printMessages(heldUpgradeLines(heldUpgrade).map(printable));
     const latest = pool.status?.revisions?.at(-1)?.name;
     const failure = result.lifted.includes('pin') && !result.halted && failureOf(pool, latest);
     if (failure)

@@ -24,7 +24,7 @@ import { type Suggest, suggestFor } from '../cluster/suggest.js';
 import type { ConnectionOptions } from '../options.js';
 import { printMessages } from '../output/print.js';
 import { printable, table } from '../output/text.js';
-import { otherPoolsLines, otherPoolsOf } from './other-pools.js';
+import { type Elsewhere, elsewhere, heldUpgradeLines, otherPoolsLines } from './other-pools.js';
 
 export interface UndoOptions extends ConnectionOptions {
   to?: string;
@@ -38,7 +38,7 @@ interface Preview {
   disruption?: Forecast;
 }
 
-interface Undo extends Preview {
+interface Undo extends Preview, Elsewhere {
   pool: string;
   dryRun: boolean;
   paused: boolean;
@@ -47,7 +47,6 @@ interface Undo extends Preview {
   revision: number;
   /** The sources of the revision, against those of the present target. */
   sources?: SourceChanges;
-  otherPools?: string[];
   /** Why the revision is not known to be good. */
   warning?: string;
 }
@@ -93,6 +92,7 @@ function view(result: Undo, pool: MachineConfigPool, suggest: Suggest): string[]
       : []),
     ...(paused && dryRun ? ['The pool is paused, so no node would move until it is resumed.'] : []),
     ...otherPoolsLines(otherPools, 'undo', suggest),
+    ...heldUpgradeLines(result.heldUpgrade),
     ...(dryRun
       ? []
       : [
@@ -117,7 +117,7 @@ export async function undo(subject: string, options: UndoOptions): Promise<void>
       revision: revision.revision,
       sources: sourcesBetween(pool, from, to),
       ...(await preview(client, pool, to)),
-      otherPools: await otherPoolsOf(client, name),
+      ...(await elsewhere(client, name, suggest)),
       warning: warningAbout(pool, revision),
     };
     if (options.confirm) await setPin(client, pool, to);

@@ -8,11 +8,13 @@ import { byName } from '../cluster/state.js';
 import { findRequired, notFound, subjectOf } from '../cluster/subject.js';
 import { type NodeReport, nodeReports } from './node-report.js';
 import { type PoolReport, poolReport } from './pool-report.js';
-import { controllerProblem, type Problem, type ReportContext } from './report.js';
+import { controllerProblem, heldUpgrade, nodesInNoPool, type Problem, type ReportContext } from './report.js';
 
 export interface ClusterReport {
   pools: PoolReport[];
   nodesInNoPool: NodeReport[];
+  /** Set while some of those are in no pool for want of a label. */
+  inNoPool?: Problem;
   /** Objects such as KubeletConfigs that are not in force as written. */
   refused: Problem[];
   /** Set while the upgrade gate is closed. */
@@ -25,6 +27,8 @@ export interface SingleNodeReport extends NodeReport {
   target?: string;
   /** How many nodes of its pool cannot start until it, or another like it, is back in service. */
   holdsUp: number;
+  /** Set while an upgrade waits for Degraded pools. */
+  upgrade?: Problem;
   controller?: Problem;
 }
 
@@ -64,6 +68,7 @@ export function clusterReport(context: ReportContext): ClusterReport {
   return {
     pools: context.state.pools.map((pool) => poolReport(pool, nodes, context)).sort(byName),
     nodesInNoPool: nodes.filter(({ pool }) => pool === undefined),
+    inNoPool: nodesInNoPool(context),
     refused: refusedObjects(context),
     upgrade: upgradeProblem(context),
     controller: controllerProblem(context),
@@ -78,6 +83,7 @@ export function singlePoolReport(name: string, context: ReportContext): ClusterR
     pools: [poolReport(pool, nodes, context)],
     nodesInNoPool: nodes.filter(({ conflict }) => conflict?.includes(name)),
     refused: refusedObjects(context, name),
+    upgrade: heldUpgrade(context),
     controller: controllerProblem(context),
   };
 }
@@ -93,5 +99,11 @@ export function singleNodeReport(name: string, context: ReportContext): SingleNo
   const down = members.filter(({ state }) => state !== 'Updated' && state !== 'Waiting');
   const fillsBudget = !pool.spec.paused && down.includes(node) && down.length >= unavailableLimit(pool, members.length);
   const holdsUp = fillsBudget ? members.filter(({ state }) => state === 'Waiting').length : 0;
-  return { ...node, target: pool.spec.configuration?.name, holdsUp, controller: controllerProblem(context) };
+  return {
+    ...node,
+    target: pool.spec.configuration?.name,
+    holdsUp,
+    upgrade: heldUpgrade(context),
+    controller: controllerProblem(context),
+  };
 }

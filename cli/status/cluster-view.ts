@@ -64,19 +64,27 @@ function progressText({ target, machineCount, updatedMachineCount }: PoolReport)
   return target ? `${updatedMachineCount} of ${nodes} on ${shortConfig(target)}` : `${nodes}, nothing rendered yet`;
 }
 
+/** `release 4.21.3`, or during an upgrade `release 4.22.0 (4 nodes on 4.21.3)`. */
+function releaseText({ release, releases }: PoolReport): string {
+  const others = Object.entries(releases).filter(([version]) => version !== release);
+  const behind = others.map(([version, nodes]) => `${count(nodes, 'node')} on ${version}`).join(', ');
+  return release ? `  release ${release}${behind && ` (${behind})`}` : '';
+}
+
 function poolBranch(pool: PoolReport): Branch {
   const { name, state, problems, nodes } = pool;
   return {
-    label: `${colour.bold(`mcp/${name}`)}  ${stateText(state)}  ${progressText(pool)}`,
+    label: `${colour.bold(`mcp/${name}`)}  ${stateText(state)}  ${progressText(pool)}${releaseText(pool)}`,
     children: [...problems.map(problemBranch), ...foldNodes(nodes).map(groupBranch)],
   };
 }
 
-export function clusterView({ pools, nodesInNoPool, refused, upgrade, controller }: ClusterReport): string[] {
+export function clusterView(report: ClusterReport): string[] {
+  const { pools, nodesInNoPool, inNoPool, refused, upgrade, controller } = report;
   const branches = pools.map(poolBranch);
   if (pools.length === 0) branches.push({ label: 'There are no pools.' });
-  if (nodesInNoPool.length > 0)
-    branches.push({ label: colour.bold('In no pool'), children: foldNodes(nodesInNoPool).map(groupBranch) });
+  const unmanaged = [...(inNoPool ? [problemBranch(inNoPool)] : []), ...foldNodes(nodesInNoPool).map(groupBranch)];
+  if (unmanaged.length > 0) branches.push({ label: colour.bold('In no pool'), children: unmanaged });
   if (refused.length > 0)
     branches.push({ label: colour.bold('Generated configs'), children: refused.map(problemBranch) });
   if (upgrade) branches.push({ label: colour.bold('Upgrades'), children: [problemBranch(upgrade)] });

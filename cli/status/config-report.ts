@@ -1,11 +1,14 @@
 /** Where a config, an object that makes configs, or a pool's whole target has got to, with the command to run next. */
+import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
 import { describeDiagnostic } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import { summaryOf, warningsOf } from '../../shared/generators/status.js';
 import { findNamed } from '../../shared/pool/snapshot.js';
+import { pinOf } from '../../shared/pool/state.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
+import { releaseOf } from '../../shared/status/config-holding.js';
 import {
   type ConfigProgress,
   type Obstacle,
@@ -20,7 +23,14 @@ import type { Subject } from '../cluster/subject.js';
 import { findRequired, findSubject } from '../cluster/subject.js';
 import type { Suggest } from '../cluster/suggest.js';
 import { nextFor } from './pool-report.js';
-import { controllerPodsCommand, controllerProblem, type Problem, type ReportContext } from './report.js';
+import {
+  controllerPodsCommand,
+  controllerProblem,
+  nodesInNoPool,
+  nodesNotInDump,
+  type Problem,
+  type ReportContext,
+} from './report.js';
 
 export interface ConfigReport extends Subject {
   exists: boolean;
@@ -33,6 +43,7 @@ export interface ConfigReport extends Subject {
   /** For an object that configs are generated from: what it made, and what is doubtful in it. */
   generated?: string[];
   warnings?: string[];
+  inNoPool?: Problem;
   /** Set while no controller is running. */
   controller?: Problem;
 }
@@ -53,16 +64,18 @@ function reportOf(kind: string, { pools, ...progress }: ConfigProgress, context:
     kind,
     ...progress,
     nodes: Object.fromEntries(INSTALL_STATES.map((each) => [each, namesIn(each)])) as ConfigReport['nodes'],
-    pools: pools.sort(byName).map(({ obstacle, ...pool }) => ({
-      ...pool,
-      nodes: pool.nodes.sort(byName),
-      problem: obstacle && {
+    pools: pools.sort(byName).map(({ obstacle, ...each }) => {
+      const pool = findRequired(context.state.pools, Pools.kind, each.name);
+      const problem = obstacle && {
         reason: obstacle.reason,
         severity: obstacle.severity,
         message: obstacle.message,
-        next: nextPast(obstacle, findRequired(context.state.pools, Pools.kind, pool.name), context.suggest),
-      },
-    })),
+        next: nextPast(obstacle, pool, context.suggest),
+      };
+      const missing = problem?.severity === 'Error' ? undefined : nodesNotInDump(pool, context);
+      return { ...each, nodes: each.nodes.sort(byName), problem: missing ?? problem };
+    }),
+    inNoPool: nodesInNoPool(context),
     controller: controllerProblem(context),
   };
 }
@@ -115,12 +128,30 @@ function generatorReport(subject: Subject, context: ReportContext, targetIsCurre
   };
 }
 
+/** Every pool is there once it is on a config of that release. */
+function releaseReport(name: string, context: ReportContext, targetIsCurrent: TargetIsCurrent): ConfigReport {
+  const { snapshot, suggest } = context;
+  const pools = snapshot.pools.map((pool): PoolProgress => {
+    const [progress, pin] = [progressOfPool(pool, snapshot, targetIsCurrent), pinOf(pool)];
+    if (!pin || releaseOf(pool, pin, snapshot.configs) === name) return progress;
+    const message = `the pool is pinned to ${pin}, which is of another release`;
+    return { ...progress, obstacle: { reason: 'Pinned', severity: 'Error', message } };
+  });
+  const { version } = snapshot.release;
+  if (version === name) return reportOf('release', { name, exists: true, pools }, context);
+  const message = `the cluster's release is ${version || 'not named'}`;
+  const next = suggest.kubectl('describe', 'controllerconfig', CONTROLLER_CONFIG_NAME);
+  const problem: Problem = { reason: 'OtherRelease', severity: 'Info', message, next };
+  return { ...reportOf('release', { name, exists: true, pools: [] }, context), problem };
+}
+
 export function configReport(
   { kind, name }: Subject,
   context: ReportContext,
   targetIsCurrent: TargetIsCurrent,
 ): ConfigReport {
   if (kind === 'mc') return sourceReport(name, context, targetIsCurrent);
+  if (kind === 'release') return releaseReport(name, context, targetIsCurrent);
   if (kind !== 'mcp') return generatorReport({ kind, name }, context, targetIsCurrent);
   const pool = findNamed(context.snapshot.pools, name);
   const pools = pool ? [progressOfPool(pool, context.snapshot, targetIsCurrent)] : [];

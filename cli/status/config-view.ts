@@ -40,7 +40,18 @@ function poolBranch({ name, selects, versionsKnown, nodes, problem }: ConfigRepo
 }
 
 export function configView(report: ConfigReport): string[] {
-  const { kind, name, exists, generation, pools, problem, controller, generated = [], warnings = [] } = report;
+  const {
+    kind,
+    name,
+    exists,
+    generation,
+    pools,
+    problem,
+    controller,
+    inNoPool,
+    generated = [],
+    warnings = [],
+  } = report;
   const version = exists ? (generation === undefined ? '' : `generation ${generation}  `) : 'deleted  ';
   return drawTree({
     label: `${colour.bold(`${kind}/${name}`)}  ${version}${tally(report)}`,
@@ -48,6 +59,9 @@ export function configView(report: ConfigReport): string[] {
       ...(generated.length > 0 ? [`Made ${generated.join(', ')}`] : []),
       ...warnings.map((text) => `warning: ${text}`),
     ],
-    children: [...pools.map(poolBranch), ...[problem, controller].flatMap((each) => (each ? problemBranch(each) : []))],
+    children: [
+      ...pools.map(poolBranch),
+      ...[problem, inNoPool, controller].flatMap((each) => (each ? problemBranch(each) : [])),
+    ],
   });
 }

@@ -28,7 +28,10 @@ export function defineStatus(program: Command): void {
 export function defineWait(program: Command): void {
   const command = withInput(program.command('wait'), { required: false })
     .description('wait until configs are on, or off, every node, or a pool is updated; exits 1 on a failure')
-    .argument('[subject]', 'mc/NAME, mcp/NAME, or kubeletconfig/NAME and the like; with -f, everything in the input')
+    .argument(
+      '[subject]',
+      'mc/NAME, mcp/NAME, release/X.Y.Z, or kubeletconfig/NAME and the like; with -f, everything in the input',
+    )
     .addOption(new Option('--for <goal>', 'what to wait for').choices(['applied', 'removed']).default('applied'))
     .addOption(
       new Option('--timeout <duration>', 'when to give up; 0 looks once')
@@ -45,6 +48,7 @@ export function defineWait(program: Command): void {
     'kubectl apply -f 50-ntp.yaml && mcfg wait mc/50-ntp --for=applied',
     'kubectl apply -f machineconfigs/ && mcfg wait -f machineconfigs/',
     'mcfg wait mcp/worker',
+    'mcfg wait release/4.21.3 --timeout=8h',
     'kubectl delete mc 50-ntp && mcfg wait mc/50-ntp --for=removed --timeout=2h',
   );
 }

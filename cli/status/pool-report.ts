@@ -2,17 +2,21 @@ import { type Condition, findCondition } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { sourcesOf } from '../../shared/pool/sources.js';
 import { haltOf, pinOf } from '../../shared/pool/state.js';
-import { hasObserved, recordsVersions } from '../../shared/status/config-holding.js';
+import { hasObserved, hasObservedRelease, recordsVersions, releaseOf } from '../../shared/status/config-holding.js';
 import { WAIT_REASONS } from '../../shared/status/pool-reasons.js';
 import { failureOf } from '../cluster/revisions.js';
 import type { Suggest } from '../cluster/suggest.js';
 import type { NodeReport } from './node-report.js';
-import { controllerPodsCommand, type Problem, type ReportContext } from './report.js';
+import { groupBy } from './parts-view.js';
+import { controllerPodsCommand, nodesNotInDump, type Problem, type ReportContext } from './report.js';
 
 export interface PoolReport {
   name: string;
   state: 'Degraded' | 'Paused' | 'Updating' | 'Unavailable' | 'Updated';
   target: string;
+  /** The release of the target, and how many nodes are on each release. */
+  release?: string;
+  releases: Record<string, number>;
   machineCount: number;
   updatedMachineCount: number;
   /** Those of the pool itself. Each node has its own. */
@@ -39,10 +43,12 @@ export function nextFor(problem: string, pool: MachineConfigPool, suggest: Sugge
   return isAboutSources ? suggest.reading('plan') : suggest.kubectl('describe', 'mcp', name);
 }
 
-/** RenderDegraded, SyncDegraded, and those that upstream has for parts that mcfg lacks. The nodes speak for NodeDegraded. */
-function degradedConditions(pool: MachineConfigPool, suggest: Suggest): Problem[] {
+/** RenderDegraded, SyncDegraded, and those that upstream has for parts that mcfg lacks. The nodes speak for NodeDegraded, if they are all known. */
+function degradedConditions(pool: MachineConfigPool, suggest: Suggest, nodesKnown: boolean): Problem[] {
   return (pool.status?.conditions ?? [])
-    .filter(({ type, status }) => status === 'True' && /.Degraded$/.test(type) && type !== 'NodeDegraded')
+    .filter(
+      ({ type, status }) => status === 'True' && /.Degraded$/.test(type) && !(nodesKnown && type === 'NodeDegraded'),
+    )
     .map((condition) => ({
       reason: condition.type,
       severity: condition.severity ?? 'Error',
@@ -68,7 +74,8 @@ function staleness(pool: MachineConfigPool, { state, snapshot, suggest }: Report
   const behind = (pool.status?.observedGeneration ?? 0) < (pool.metadata.generation ?? 0);
   // A dump need not hold the MachineConfigs.
   const canCompare = recordsVersions(pool) && state.configs.length > 0;
-  if (!behind && !(canCompare && !hasObserved(pool, sourcesOf(snapshot, pool)))) return [];
+  const hasSources = !canCompare || hasObserved(pool, sourcesOf(snapshot, pool));
+  if (!behind && hasSources && hasObservedRelease(pool, snapshot)) return [];
   const message = 'the controller has not yet acted on the latest change';
   return [{ reason: 'NotObserved', severity: 'Info', message, next: controllerPodsCommand(suggest) }];
 }
@@ -92,7 +99,9 @@ function isUpdated({ state, currentConfig }: NodeReport, { spec }: MachineConfig
 function stateOf(pool: MachineConfigPool, problems: Problem[], nodes: NodeReport[]): PoolReport['state'] {
   const broken = nodes.some(({ state }) => state === 'Failed' || state === 'Drifted');
   if (broken || problems.some(({ severity }) => severity === 'Error')) return 'Degraded';
-  const behind = problems.some(({ reason }) => reason === 'NotObserved');
+  const has = (reason: string): boolean => problems.some((problem) => problem.reason === reason);
+  if (has('NodesNotInDump') && findCondition(pool, 'Degraded')?.status === 'True') return 'Degraded';
+  const behind = has('NotObserved') || (has('NodesNotInDump') && findCondition(pool, 'Updated')?.status !== 'True');
   if (!behind && nodes.every(({ state }) => state === 'Updated')) return 'Updated';
   if (!behind && nodes.every((node) => isUpdated(node, pool))) return 'Unavailable';
   return pool.spec.paused ? 'Paused' : 'Updating';
@@ -103,8 +112,15 @@ export function poolReport(pool: MachineConfigPool, allNodes: NodeReport[], cont
   const { name } = pool.metadata;
   const target = pool.spec.configuration?.name ?? '';
   const nodes = allNodes.filter((node) => node.pool === name);
+  const missing = nodesNotInDump(pool, context);
+  const releases = new Map<string, number>();
+  for (const group of groupBy(nodes, ({ currentConfig }) => currentConfig)) {
+    const release = releaseOf(pool, group[0].currentConfig, context.state.configs);
+    if (release) releases.set(release, (releases.get(release) ?? 0) + group.length);
+  }
   const problems = [
-    ...degradedConditions(pool, context.suggest),
+    ...(missing ? [missing] : []),
+    ...degradedConditions(pool, context.suggest, !missing),
     ...holds(pool, context.suggest),
     ...staleness(pool, context),
     ...progress(pool, nodes, context.suggest),
@@ -113,8 +129,12 @@ export function poolReport(pool: MachineConfigPool, allNodes: NodeReport[], cont
     name,
     state: stateOf(pool, problems, nodes),
     target,
-    machineCount: nodes.length,
-    updatedMachineCount: nodes.filter((node) => isUpdated(node, pool)).length,
+    release: releaseOf(pool, target, context.state.configs),
+    releases: Object.fromEntries(releases),
+    machineCount: (missing && pool.status?.machineCount) || nodes.length,
+    updatedMachineCount: missing
+      ? (pool.status?.updatedMachineCount ?? 0)
+      : nodes.filter((node) => isUpdated(node, pool)).length,
     problems,
     conditions: pool.status?.conditions ?? [],
     nodes,

@@ -1,4 +1,5 @@
 import { createLogUpdate } from 'log-update';
+import { UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
 import { stopSignal } from '../../shared/runtime/stop-signal.js';
 import { everHeld } from '../../shared/status/config-holding.js';
@@ -94,7 +95,12 @@ async function watchStatus(subject: Subject | undefined, options: StatusOptions)
 export async function status(text: string | undefined, options: StatusOptions): Promise<void> {
   const subject = text === undefined ? undefined : parseSubject(text, ['mcp', 'node', 'mc', ...GENERATOR_SUBJECTS]);
   if (options.watch) return watchStatus(subject, options);
-  const { data, lines, isFinding } = statusOf(subject, contextOf(await readState(options), options));
+  const state = await readState(options);
+  if (options.from !== undefined && state.pools.length === 0 && subject?.kind !== 'node') {
+    const hint = 'Save a cluster with: kubectl get mc,mcp,nodes,controllerconfig,machineconfignodes -o yaml';
+    throw new UserError(`${options.from} holds no pool, so it does not tell how the cluster stands`, hint);
+  }
+  const { data, lines, isFinding } = statusOf(subject, contextOf(state, options));
   if (options.output === 'json') printJson(data);
   else printLines(lines);
   if (isFinding) process.exitCode = Exit.finding;

@@ -3,9 +3,10 @@ import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { hasSameSpec } from '../../shared/api/same-spec.js';
 import { renderOf } from '../../shared/pool/target.js';
+import { hasObservedRelease } from '../../shared/status/config-holding.js';
 import { findSubject, type Subject } from '../cluster/subject.js';
 import { type ConfigReport, configReport } from './config-report.js';
-import type { Problem, ReportContext } from './report.js';
+import { controllerPodsCommand, heldUpgrade, type Problem, type ReportContext } from './report.js';
 
 export type Goal = 'applied' | 'removed';
 
@@ -41,7 +42,7 @@ function isAsWritten({ kind, expected }: Awaited, stored: Awaited['expected']): 
 function problemWithConfig({ kind, exists, pools, problem }: ConfigReport, goal: Goal): Problem | undefined {
   if (goal === 'applied') {
     if (!exists) return { reason: 'Deleted', severity: 'Error', message: 'it was deleted during the wait' };
-    return problem && { ...problem, severity: 'Error' };
+    return kind === 'release' ? problem : problem && { ...problem, severity: 'Error' };
   }
   if (exists && kind !== 'mc') return { reason: 'StillSelected', severity: 'Info', message: 'it still exists' };
   const selecting = pools.filter((pool) => pool.selects).map(({ name }) => `mcp/${name}`);
@@ -63,6 +64,14 @@ function problemInPools({ kind, pools }: ConfigReport, options: VerdictOptions):
   return worstOf(problems)?.problem;
 }
 
+/** A release that the pools have yet to take up will change the nodes, whatever is waited for. */
+function problemWithRelease(context: ReportContext): Problem | undefined {
+  const { snapshot, suggest } = context;
+  if (snapshot.pools.every((pool) => hasObservedRelease(pool, snapshot))) return heldUpgrade(context);
+  const message = 'the controller has not yet rendered with the new release';
+  return { reason: 'NotRendered', severity: 'Info', message, next: controllerPodsCommand(suggest) };
+}
+
 /** The report, with the worst thing between it and the goal as its `problem`. With Error, the wait should end. */
 export function judgeWait(awaited: Awaited, context: ReportContext, options: VerdictOptions): ConfigReport {
   const { snapshot } = context;
@@ -76,5 +85,7 @@ export function judgeWait(awaited: Awaited, context: ReportContext, options: Ver
     const message = report.exists ? 'the cluster has another version of it' : 'the cluster does not have it yet';
     return { ...report, problem: { reason: 'NotInCluster', severity: 'Info', message } };
   }
-  return { ...report, problem: problemWithConfig(report, options.for) ?? problemInPools(report, options) };
+  const problem = problemWithConfig(report, options.for) ?? problemInPools(report, options);
+  const ofRelease = problemWithRelease(context);
+  return { ...report, problem: problem?.reason === 'OtherRelease' ? (ofRelease ?? problem) : (problem ?? ofRelease) };
 }

@@ -1,11 +1,11 @@
 import { UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
+import { requestedRelease } from '../../shared/rollout/upgrade-gate.js';
 import { timerDelay } from '../../shared/runtime/backoff.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { withCluster } from '../cluster/access.js';
-import { clusterStates } from '../cluster/live.js';
+import { type ClusterState, clusterStates } from '../cluster/live.js';
 import { printableCopy } from '../cluster/print-result.js';
-import type { ClusterState } from '../cluster/state.js';
 import { GENERATOR_SUBJECTS, kindNameOf, notFound, parseSubject, subjectOf } from '../cluster/subject.js';
 import { requireReadable } from '../input/input.js';
 import { hasInput, type InputOptions } from '../input/options.js';
@@ -31,24 +31,31 @@ interface Outcome extends ConfigReport {
 }
 
 async function awaitedIn(options: InputOptions): Promise<Awaited[]> {
-  const { entries } = requireReadable(await (await import('../input/load.js')).readInput(options));
+  const { entries, controllerConfig } = requireReadable(await (await import('../input/load.js')).readInput(options));
   const named = entries.flatMap(({ object }) => {
     const subject = object.metadata.name ? subjectOf(object) : undefined;
     return subject && subject.kind !== 'node' ? { ...subject, expected: object } : [];
   });
+  const { version } = requestedRelease(controllerConfig);
+  const release = version ? [{ kind: 'release', name: version }] : [];
   // Of two objects with one name the later counts, as in `kubectl apply`.
-  return [...new Map(named.map((each) => [`${each.kind}/${each.name}`, each])).values()];
+  return [...new Map(named.map((each) => [`${each.kind}/${each.name}`, each])).values(), ...release];
 }
 
 async function whatToAwait(text: string | undefined, options: WaitOptions): Promise<Awaited[]> {
   if (text === undefined && !hasInput(options))
-    throw new UserError('nothing to wait for', 'Give mc/NAME, mcp/NAME or -f.');
-  const named = text === undefined ? [] : [parseSubject(text, ['mc', 'mcp', ...GENERATOR_SUBJECTS], 'mc')];
+    throw new UserError('nothing to wait for', 'Give mc/NAME, mcp/NAME, release/X.Y.Z or -f.');
+  const named = text === undefined ? [] : [parseSubject(text, ['mc', 'mcp', 'release', ...GENERATOR_SUBJECTS], 'mc')];
   if (options.for === 'removed' && named[0]?.kind === 'mcp') {
     throw new UserError('a pool cannot be waited for with --for=removed', 'Wait for the pool that its nodes go to.');
   }
+  if (options.for === 'removed' && named[0]?.kind === 'release')
+    throw new UserError('a release cannot be waited for with --for=removed', 'Wait for the release that replaces it.');
   const inFiles = hasInput(options) ? await awaitedIn(options) : [];
-  return [...named, ...inFiles.filter(({ kind }) => options.for === 'applied' || kind !== 'mcp')];
+  return [
+    ...named,
+    ...inFiles.filter(({ kind }) => options.for === 'applied' || (kind !== 'mcp' && kind !== 'release')),
+  ];
 }
 
 /** Says on stderr what is being waited for, each time that changes. A log gets only what holds the rollout up. */
@@ -58,7 +65,7 @@ function narrator({ progress }: WaitOptions): (report: ConfigReport) => void {
   return ({ kind, name, exists, generation, problem, controller }) => {
     if (!problem || (!showsProgress && !controller && ORDINARY_PROGRESS.includes(problem.reason))) return;
     const news = `${kind}/${name} ${generation} ${problem.reason} ${controller?.reason}`;
-    const version = exists ? ` (generation ${generation})` : '';
+    const version = exists && generation !== undefined ? ` (generation ${generation})` : '';
     const message = [problem.message, controller?.message].filter(Boolean).join('; ');
     if (news !== said) printMessages([printable(`waiting for ${kind}/${name}${version}: ${message}`)]);
     said = news;
@@ -105,15 +112,15 @@ function printOutcome(outcome: Outcome): void {
   const { kind, name, result, generation, nodes, problem, controller } = outcome;
   const subject = `${kind}/${name}`;
   if (result === 'removed') printLines([`${subject} is removed from every node`]);
-  if (result === 'applied')
-    printLines([`${subject} (generation ${generation}) is applied on ${count(nodes.installed.length, 'node')}`]);
+  const version = generation === undefined ? '' : ` (generation ${generation})`;
+  if (result === 'applied') printLines([`${subject}${version} is applied on ${count(nodes.installed.length, 'node')}`]);
   if (!problem || result === 'waiting') return;
   const headline = result === 'timeout' ? `timed out waiting for ${subject} (${tally(outcome)})` : `${subject} failed`;
   const next = (result === 'timeout' && controller?.next) || problem.next;
   printMessages([`${headline}: ${problem.message}`, ...(next ? [`Next: ${next}`] : [])]);
 }
 
-/** What does not fail the wait: a generator's doubts, and keys of other configs that a node could not install. */
+/** What does not fail the wait: a generator's doubts, keys that a node could not install, and nodes in no pool. */
 function warnings(outcomes: Outcome[]): string[] {
   const ofObjects = outcomes.flatMap(({ kind, name, warnings = [] }) =>
     warnings.map((text) => `warning: ${kind}/${name}: ${text}`),
@@ -124,7 +131,8 @@ function warnings(outcomes: Outcome[]): string[] {
   const ofNodes = groupBy(lacking, ({ detail }) => detail ?? '').map(
     (nodes) => `warning: on ${someOf([...new Set(nodes.map(({ name }) => name))])}: ${nodes[0].detail}`,
   );
-  return [...ofObjects, ...ofNodes];
+  const inNoPool = outcomes[0]?.inNoPool;
+  return [...ofObjects, ...ofNodes, ...(inNoPool ? [`warning: ${inNoPool.message}`, `Next: ${inNoPool.next}`] : [])];
 }
 
 export async function wait(subject: string | undefined, options: WaitOptions): Promise<void> {

@@ -10,10 +10,10 @@ const progressInterval = ({ machineCount = 0 }: PoolStatus): number => Math.min(
 
 /** What must not wait: all that a restart would lose, and all that a client might be waiting for. */
 function milestones(status: PoolStatus = {}): unknown {
-  const { observedGeneration, observedSources, newNodeConfig, requests, rollout, conditions } = status;
+  const { observedGeneration, observedSources, observedRelease, newNodeConfig, requests, rollout, conditions } = status;
   const verdicts = conditions?.map(({ type, status, reason, severity }) => ({ type, status, reason, severity }));
   const recorded = { ...recordedPart(status), timing: undefined };
-  return { recorded, observedGeneration, observedSources, newNodeConfig, requests, rollout, verdicts };
+  return { recorded, observedGeneration, observedSources, observedRelease, newNodeConfig, requests, rollout, verdicts };
 }
 
 /** Writes a pool's status when it has changed: a milestone at once, and mere progress in batches. */

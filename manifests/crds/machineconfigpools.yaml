@@ -252,6 +252,10 @@ spec:
                       uid: { type: string }
                       generation: { type: integer, format: int64 }
                       digest: { type: string }
+                observedRelease:
+                  description: The release that the last render used.
+                  type: object
+                  additionalProperties: { type: string }
                 sourcesChangedAt:
                   description: When the controller last saw the sources change. The settle time runs from here.
                   type: string

@@ -1,3 +1,4 @@
+import type { Release } from './controller-config.js';
 import type { Condition, KubeObject, LabelSelector } from './kubernetes.js';
 
 export interface PoolConfiguration {
@@ -135,6 +136,7 @@ export interface PoolStatus {
   nodes?: { updating: string[]; waiting: string[]; failed: string[] };
   /** The source versions that the last render read. If it failed, RenderDegraded is about exactly these. */
   observedSources?: SourceVersion[];
+  observedRelease?: Release;
   /** Oldest first. The last is what the sources last rendered to, which is the target unless the pool is pinned. */
   revisions?: Revision[];
   /** The settle time runs from here. */

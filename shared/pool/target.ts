@@ -124,7 +124,7 @@ export function targetOf(snapshot: Snapshot, pool: MachineConfigPool, now: Date,
     snapshot.nodes.all().some(({ current, desired }) => current === name || desired === name);
 
   const outcome = { sources: render.sources, rendered: rendered?.metadata.name };
-  const record = recordRender(pool, { ...outcome, release: snapshot.release.version, find, inUse, now });
+  const record = recordRender(pool, { ...outcome, release: snapshot.release, find, inUse, now });
   const { target, failure } = chooseTarget(
     pool,
     { ...outcome, fallback: lost?.fallback },

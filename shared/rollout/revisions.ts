@@ -1,5 +1,6 @@
 /** The pool's record of which version of each source its rendered configs hold. */
 import { isDeepStrictEqual } from 'node:util';
+import type { Release } from '../api/controller-config.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import { ConfigAnnotation } from '../api/names.js';
 import type { MachineConfigPool, PoolStatus, Revision, SourceVersion } from '../api/pool.js';
@@ -14,14 +15,13 @@ import { versionOf } from './source-change.js';
 const MAX_RECORDED_SOURCES = 6000;
 const MAX_EXCUSED = 200;
 
-export type RenderRecord = Pick<PoolStatus, 'observedSources' | 'sourcesChangedAt' | 'revisions'>;
+export type RenderRecord = Pick<PoolStatus, 'observedSources' | 'observedRelease' | 'sourcesChangedAt' | 'revisions'>;
 
 export interface RenderFacts {
   sources: MachineConfig[];
   /** Unset if the render failed. */
   rendered?: string;
-  /** The version of the release that it was rendered with. */
-  release?: string;
+  release?: Release;
   find: (config: string) => MachineConfig | undefined;
   inUse: (config: string) => boolean;
   now: Date;
@@ -65,7 +65,7 @@ function worthKeeping(revisions: Revision[], { find, inUse }: RenderFacts): Revi
 function withRelease(revision: Revision, { rendered, release: present, find }: RenderFacts): Revision {
   const config = find(revision.name);
   const stamped = config?.metadata.annotations?.[ConfigAnnotation.releaseVersion];
-  const release = (revision.name === rendered && present) || revision.release || stamped;
+  const release = (revision.name === rendered && present?.version) || revision.release || stamped;
   const osImage = config?.spec?.osImageURL;
   return { ...revision, ...(release && { release }), ...(osImage && { osImage }) };
 }
@@ -79,6 +79,7 @@ export function recordRender(pool: MachineConfigPool, facts: RenderFacts): Rende
     isDeepStrictEqual(observedSources, pool.status?.observedSources) && revisions.at(-1)?.name === known.at(-1)?.name;
   return {
     observedSources,
+    observedRelease: facts.release,
     sourcesChangedAt: (unchanged && pool.status?.sourcesChangedAt) || now,
     revisions: worthKeeping(revisions, facts).map((revision) => withRelease(revision, facts)),
   };

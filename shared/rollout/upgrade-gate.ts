@@ -2,7 +2,8 @@ import parseVersion from 'semver/functions/parse.js';
 import type { ControllerConfig, Release, ReleaseImageStatus } from '../api/controller-config.js';
 import { findCondition } from '../api/kubernetes.js';
 import { ControllerConfigAnnotation } from '../api/names.js';
-import type { MachineConfigPool } from '../api/pool.js';
+import type { MachineConfigPool, Revision } from '../api/pool.js';
+import { isProven } from '../pool/state.js';
 
 /** What was read from the release's image. Undefined until the first try has ended: a tag may have moved with the spec. */
 export function readingOf(config: ControllerConfig | undefined): ReleaseImageStatus | undefined {
@@ -40,6 +41,16 @@ function isPatchMove(from: Release, to: Release): boolean {
   return a !== null && b !== null && a.major === b.major && a.minor === b.minor;
 }
 
+/** Going back to a release that a pool has proven is the cure for a failed upgrade, which is what closes the gate. */
+function isWayBack(from: Release, to: Release, pools: MachineConfigPool[]): boolean {
+  const [a, b] = [parseVersion(from.version), parseVersion(to.version)];
+  const isOfIt = ({ release, osImage }: Revision): boolean =>
+    to.version ? release === to.version : osImage === to.baseOSContainerImage;
+  const hasRun = (pool: MachineConfigPool): boolean =>
+    pool.status?.revisions?.some((revision) => isOfIt(revision) && isProven(pool, revision.name)) ?? false;
+  return !(a && b && b.compare(a) > 0) && pools.some(hasRun);
+}
+
 function isGateClosed(config: ControllerConfig, pools: MachineConfigPool[]): boolean {
   const upgradeable = findCondition(config, 'Upgradeable')?.status;
   // True beside a Degraded pool is only a condition that has not caught up yet.
@@ -69,6 +80,7 @@ export function releaseToRender(config: ControllerConfig | undefined, pools: Mac
     return image && from?.versionSource === 'Image' && !reading?.version ? stay : pass;
   const isForced = config.metadata.annotations?.[ControllerConfigAnnotation.forceUpgradeTo] === requested.version;
   // Until the image has had its say, a wrong annotation must not pass a minor release as a patch.
-  const isPatch = (!image || reading !== undefined) && isPatchMove(accepted, requested);
-  return isForced || isPatch || !isGateClosed(config, pools) ? pass : { ...stay, held: requested };
+  const isRead = !image || reading !== undefined;
+  const isSafe = isRead && (isPatchMove(accepted, requested) || isWayBack(accepted, requested, pools));
+  return isForced || isSafe || !isGateClosed(config, pools) ? pass : { ...stay, held: requested };
 }

@@ -1,6 +1,10 @@
 /** What a rendered config holds of one source, going by what the pools have recorded. */
+import { isDeepStrictEqual } from 'node:util';
 import type { MachineConfig } from '../api/machine-config.js';
+import { ConfigAnnotation } from '../api/names.js';
 import type { MachineConfigPool, SourceVersion } from '../api/pool.js';
+import { findNamed, type Snapshot } from '../pool/snapshot.js';
+import { revisionOf } from '../pool/state.js';
 
 /** `this` is the source as it is now, and `other` is another version of it. */
 export type Holding = 'this' | 'other' | 'none' | 'unknown';
@@ -21,6 +25,18 @@ export function hasObserved(pool: MachineConfigPool, sources: MachineConfig[]): 
   return (
     observed?.length === sources.length &&
     sources.every((config, index) => observed[index] !== undefined && isVersion(observed[index], config))
+  );
+}
+
+/** Whether the pool's last render had the release that has passed the upgrade gate, as far as both are known. */
+export function hasObservedRelease({ status }: MachineConfigPool, { controllerConfig, release }: Snapshot): boolean {
+  return !controllerConfig || !status?.observedRelease || isDeepStrictEqual(status.observedRelease, release);
+}
+
+export function releaseOf(pool: MachineConfigPool, rendered: string, configs: MachineConfig[]): string | undefined {
+  return (
+    revisionOf(pool, rendered)?.release ??
+    findNamed(configs, rendered)?.metadata.annotations?.[ConfigAnnotation.releaseVersion]
   );
 }
 

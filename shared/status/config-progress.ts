@@ -8,7 +8,7 @@ import { findNamed, type Snapshot, type SnapshotObjects, snapshotOf } from '../p
 import { sourcesOf } from '../pool/sources.js';
 import { haltOf, isResumed, pinOf, stops } from '../pool/state.js';
 import { unavailableLimit } from '../rollout/budget.js';
-import { type Holding, hasObserved, holdingOf, recordsVersions } from './config-holding.js';
+import { type Holding, hasObserved, hasObservedRelease, holdingOf, recordsVersions } from './config-holding.js';
 import { confirmedFailure, type NodeProgress, type NodeQuestion, nodeProgress } from './config-progress-node.js';
 
 /** What stands between a pool and the end. With Error, waiting will not help. */
@@ -132,7 +132,7 @@ function answer(snapshot: Snapshot, pool: MachineConfigPool, question: Question)
 }
 
 function isObserved(snapshot: Snapshot, pool: MachineConfigPool, targetIsCurrent: TargetIsCurrent): boolean {
-  if (recordsVersions(pool)) return hasObserved(pool, sourcesOf(snapshot, pool));
+  if (recordsVersions(pool)) return hasObserved(pool, sourcesOf(snapshot, pool)) && hasObservedRelease(pool, snapshot);
   return Boolean(pool.spec.configuration?.name) && targetIsCurrent(pool);
 }
 

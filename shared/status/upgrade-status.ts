@@ -9,7 +9,7 @@ import { mergeConditions } from './pool-status.js';
 function describeHeld(held: Release, release: Release): string {
   const [to, from] = [held, release].map(({ version }) => version || 'a release with no version');
   const force = `${ControllerConfigAnnotation.forceUpgradeTo}=${held.version}`;
-  return ` The upgrade to ${to} is held, and pools keep rendering with ${from}. To go ahead anyway, annotate this object with ${force}`;
+  return ` The upgrade to ${to} is held, and pools keep rendering with ${from}. It starts as soon as no pool is Degraded. To go ahead anyway, annotate this object with ${force}`;
 }
 
 function upgradeable(degraded: string[], aboutHeld = ''): Condition & { reason: UpgradeableReason } {
