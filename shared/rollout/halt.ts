@@ -3,7 +3,7 @@ import type { Failure, Halt, MachineConfigPool, Revision } from '../api/pool.js'
 import type { Members } from '../pool/members.js';
 import { type NodeView, originOf } from '../pool/node.js';
 import { completedConfig, isProven, isResumed, provenConfigs, revisionOf, rolloutOf, stops } from '../pool/state.js';
-import { changeBetween, holdsChange, namesIn } from './source-change.js';
+import { changeBetween, holdsChange, isAmong, namesIn } from './source-change.js';
 
 export interface HaltInput {
   /** With the revision of the target. */
@@ -25,12 +25,13 @@ export function failedHealthCheck(nodes: Members, target: string): NodeView[] {
 
 /** A status from before failures were recorded has the same facts in its suspects and revisions. */
 export function failuresOf(pool: MachineConfigPool): Failure[] {
-  const { failures, suspects = [], halt } = pool.status ?? {};
+  const { failures, suspects = [], halt, observedSources = [] } = pool.status ?? {};
   return (
     failures ??
     suspects.map((suspect) => {
       const { since = '', failed = { node: '', check: '' } } = revisionOf(pool, suspect.config) ?? {};
-      return { since, ...failed, ...(halt?.config === suspect.config && halt), ...suspect };
+      const sources = suspect.sources.map((source) => observedSources.find(isAmong([source])) ?? source);
+      return { since, ...failed, ...(halt?.config === suspect.config && halt), ...suspect, sources };
     })
   );
 }
