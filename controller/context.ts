@@ -10,6 +10,7 @@ import type { KubeClient } from '../shared/runtime/client.js';
 import type { Clock } from '../shared/runtime/clock.js';
 import type { Logger } from '../shared/runtime/log.js';
 import type { Caches } from './cache/caches.js';
+import type { PodWatches } from './cache/node-pods.js';
 import type { EventLog } from './events.js';
 import type { GeneratedConfigs } from './generators/generated-configs.js';
 import type { NodeWriter } from './node/writer.js';
@@ -23,6 +24,8 @@ export interface Context {
   defaults: RolloutDefaults;
   caches: Caches;
   nodes: NodeIndex;
+  /** Followed for as long as they are masters, since quorum counts their etcd and API server. */
+  masterPods: PodWatches;
   generated: GeneratedConfigs;
   memo: Memo;
   writer: NodeWriter;
@@ -72,6 +75,7 @@ export function takeSnapshot(context: Context, podsOn: Snapshot['podsOn'] = unre
     nodes,
     machineOf: (node) => caches.machineConfigNodes.get(node),
     podsOn,
+    podsOnMaster: (node) => context.masterPods.on(node),
     controllerNodes: new Set(caches.controllerPods.list().map(({ spec }) => spec?.nodeName)),
     daemonSetExists: (key) => {
       const [namespace, name = ''] = key.split('/');

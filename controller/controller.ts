@@ -2,10 +2,12 @@ import { setMaxListeners } from 'node:events';
 import type { RolloutDefaults } from '../shared/api/pool.js';
 import { Memo } from '../shared/pool/memo.js';
 import { NodeIndex } from '../shared/pool/snapshot.js';
+import { isStaticPod } from '../shared/rollout/health.js';
 import type { KubeClient } from '../shared/runtime/client.js';
 import { type Clock, systemClock } from '../shared/runtime/clock.js';
 import type { Logger } from '../shared/runtime/log.js';
 import { fillCaches } from './cache/caches.js';
+import { PodWatches } from './cache/node-pods.js';
 import type { Context } from './context.js';
 import { Evictor } from './drain/evictor.js';
 import { EventLog } from './events.js';
@@ -37,7 +39,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
   const caches = await fillCaches(client, { signal, log });
   if (signal.aborted) return;
 
-  const nodes = new NodeIndex(caches.nodes.list(), caches.pools.list());
+  const nodes = new NodeIndex([], []);
   const context: Context = {
     client,
     log,
@@ -46,14 +48,16 @@ export async function runController(options: ControllerOptions): Promise<void> {
     defaults: options.defaults ?? {},
     caches,
     nodes,
+    masterPods: new PodWatches({ client, log, signal }, (_, pod) => isStaticPod(pod) && triggers.masterChanged()),
     generated: new GeneratedConfigs(client, caches),
     memo: new Memo(),
-    writer: new NodeWriter(client, caches.nodes, nodes),
+    writer: new NodeWriter(client, caches, nodes),
     events: new EventLog(client, log),
   };
   const evictor = new Evictor(context);
   const queues = startQueues(context, evictor, options.onReconciled);
-  new Triggers(context, queues).start(evictor);
+  const triggers: Triggers = new Triggers(context, queues);
+  triggers.start(evictor);
   log.info({ pools: caches.pools.list().length, nodes: caches.nodes.list().length }, 'controller started');
   onSynced?.(reportOn(context, queues));
 

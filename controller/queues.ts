@@ -1,5 +1,4 @@
 import { admit } from '../shared/rollout/gate.js';
-import { upkeepChange } from '../shared/rollout/node-change.js';
 import { systemClock } from '../shared/runtime/clock.js';
 import { WorkQueue, type WorkResult } from '../shared/runtime/work-queue.js';
 import { prune, syncDisruptionPolicy } from './cluster/sync.js';
@@ -9,7 +8,7 @@ import { Drainer } from './drain/drainer.js';
 import type { Evictor } from './drain/evictor.js';
 import { ObjectStatusWriter } from './generators/object-status.js';
 import { HealthGate } from './node/health.js';
-import { syncMachineConfigNode } from './node/machine-config-node.js';
+import { syncUpkeep } from './node/upkeep.js';
 import { PoolSync } from './pool/pool-sync.js';
 
 /** Keys of the pools' queue that are not pools. No object's name has a space in it. */
@@ -25,8 +24,9 @@ export const QUEUE_WORKERS = {
   pools: 1,
   drains: 32,
   health: 16,
+  /** The upkeep of one node that has changed, on which its update may be waiting. */
   machines: 16,
-  /** Taints and the like. No update waits for them, so few are written at once. */
+  /** The same for every node of a pool. No update waits for it, so few are written at once. */
   upkeep: 4,
   cluster: 1,
 };
@@ -35,13 +35,15 @@ export type QueueName = keyof typeof QUEUE_WORKERS;
 export type Queues = Record<QueueName, WorkQueue>;
 export type OnReconciled = (queue: QueueName, result: WorkResult, seconds: number) => void;
 
+/** These wait for pods and kubelets, whatever the rollout's clock says. */
+const IN_REAL_TIME: QueueName[] = ['drains', 'machines', 'upkeep'];
+
 export function startQueues(context: Context, evictor: Evictor, onReconciled?: OnReconciled): Queues {
   const { signal, log } = context;
   const start = (name: QueueName, sync: (key: string) => Promise<WakeAt> | WakeAt): WorkQueue => {
     const work = async (key: string): Promise<void> => {
       const wakeAt = await sync(key);
-      // A drain waits for pods and their owners, which live in real time.
-      queue.setDeadline(key, name === 'drains' ? systemClock : context.clock, wakeAt);
+      queue.setDeadline(key, IN_REAL_TIME.includes(name) ? systemClock : context.clock, wakeAt);
     };
     const onResult = (result: WorkResult, seconds: number): void => onReconciled?.(name, result, seconds);
     const queue = new WorkQueue(work, { signal, log, name, concurrency: QUEUE_WORKERS[name], onResult });
@@ -61,8 +63,6 @@ export function startQueues(context: Context, evictor: Evictor, onReconciled?: O
       if (key === PRUNE) return prune(context);
       if (key === GENERATE) return objectStatus.sync();
       if (key === UPGRADE_GATE) return poolSync.syncRelease();
-      // The drains' queue tries again what fails here.
-      await drainer.adoptCordons().catch(() => undefined);
       if (key !== NO_POOL) return poolSync.sync(key);
       await context.writer.resolveDoubts();
       await context.writer.apply(admit(takeSnapshot(context), undefined, timeOf(context)));
@@ -70,11 +70,8 @@ export function startQueues(context: Context, evictor: Evictor, onReconciled?: O
     }),
     drains: start('drains', (node) => drainer.sync(node)),
     health: start('health', (node) => gate.sync(node)),
-    machines: start('machines', (node) => syncMachineConfigNode(context, node)),
-    upkeep: start('upkeep', async (name) => {
-      await context.writer.update(name, (node) => upkeepChange(takeSnapshot(context), node));
-      return undefined;
-    }),
+    machines: start('machines', (node) => syncUpkeep(context, node)),
+    upkeep: start('upkeep', (node) => syncUpkeep(context, node)),
     cluster: start('cluster', (key) => cluster[key as ClusterTask]()),
   };
   return queues;

@@ -1,9 +1,10 @@
 /** Which change calls for which work. Nothing here does any. */
 import { isDeepStrictEqual } from 'node:util';
 import type { Node } from '../shared/api/kubernetes.js';
-import type { MachineConfigNode } from '../shared/api/machine-config-node.js';
+import { blankMachine, type MachineConfigNode } from '../shared/api/machine-config-node.js';
 import { annotationOf } from '../shared/api/node-state.js';
 import type { MachineConfigPool } from '../shared/api/pool.js';
+import type { NodeView } from '../shared/pool/node.js';
 import { isResumed } from '../shared/pool/state.js';
 import { isRenderedConfig } from '../shared/render/sources.js';
 import { quorumPartner } from '../shared/rollout/budget.js';
@@ -15,6 +16,8 @@ import { type ClusterTask, GENERATE, NO_POOL, PRUNE, type Queues, UPGRADE_GATE }
 const NODES_A_MILLISECOND = 5;
 // Work over the whole cluster that nothing waits for.
 const HOUSEKEEPING_BATCH_MS = 1000;
+// The gate answers a new request well within this time, and its write brings the Node's annotations up to date too.
+const GATE_ANSWERS_MS = 500;
 
 function differs<T>(now: T | undefined, before: T | undefined, part: (object: T) => unknown): boolean {
   return !now || !before || !isDeepStrictEqual(part(now), part(before));
@@ -47,6 +50,8 @@ export class Triggers {
   /** Queues all the work there is, and from then on what each change calls for. */
   start(evictor: Evictor): void {
     const { caches } = this.context;
+    for (const { metadata } of [...caches.nodes.list(), ...caches.machineConfigNodes.list()])
+      this.reindex(metadata.name);
     caches.nodes.onChange((now, before) => this.nodeChanged(now, before));
     caches.pools.onChange((now, before) => this.poolChanged(now, before));
     caches.rollouts.onChange((now, before) => {
@@ -84,29 +89,46 @@ export class Triggers {
     this.allPools();
     this.allNodes();
     for (const { metadata } of caches.rollouts.list()) this.queues.pools.add(metadata.name);
-    for (const { metadata } of caches.machineConfigNodes.list()) this.queues.machines.add(metadata.name);
+    for (const { metadata } of caches.machineConfigNodes.list()) this.queues.upkeep.add(metadata.name);
     for (const task of ['policy', 'diagnostics'] as const) this.task(task);
+  }
+
+  /** One master's return may be what another waits for, in any pool. */
+  masterChanged(): void {
+    for (const master of this.context.nodes.masters().filter(({ asks }) => asks)) {
+      this.queues.pools.add(master.pool ?? NO_POOL);
+      this.queues.drains.add(master.name);
+    }
+  }
+
+  /** Returns the node's views before and after, if they differ. A deleted node has one as long as it has a MachineConfigNode. */
+  private reindex(name: string): NodeView[] {
+    const { nodes, caches, masterPods, signal } = this.context;
+    const [node, machine] = [caches.nodes.get(name), caches.machineConfigNodes.get(name)];
+    const views = nodes.set(name, { node, machine: machine ?? (node && blankMachine(name)) }, caches.pools.list());
+    if (!nodes.get(name)?.master) masterPods.forget(name);
+    else if (!masterPods.has(name) && !signal.aborted) void masterPods.watch(name).then(() => this.masterChanged());
+    return views;
+  }
+
+  private eitherChanged(name: string): void {
+    const { drains, health, machines, pools } = this.queues;
+    const views = this.reindex(name);
+    for (const pool of views.flatMap(({ pool, conflict = [] }) => pool ?? conflict)) this.pool(pool);
+    for (const queue of [drains, health]) queue.add(name);
+    const { asks, hold, granted } = this.context.nodes.get(name) ?? {};
+    if (asks && !hold && !granted) machines.addAfter(name, GATE_ANSWERS_MS);
+    else machines.add(name);
+    if (views.some(({ pool, inFlight, asks }) => !pool && (inFlight || asks))) pools.add(NO_POOL);
+    if (views.some(({ master }) => master)) this.masterChanged();
+    this.housekeeping();
   }
 
   private nodeChanged(now: Node | undefined, before: Node | undefined): void {
     const name = (now ?? before)?.metadata.name;
     // A heartbeat changes only fields that the cache does not keep.
     if (!name || !differs(now, before, exceptVersion)) return;
-    const { nodes, caches } = this.context;
-    const was = nodes.get(name);
-    nodes.set(name, now, caches.pools.list());
-    const views = [was, nodes.get(name)].filter((view) => view !== undefined);
-    const pools = was === nodes.get(name) ? [] : views.flatMap(({ pool, conflict = [] }) => pool ?? conflict);
-    for (const pool of pools) this.pool(pool);
-    this.node(name);
-    if (views.some(({ pool, inFlight, asks }) => !pool && (inFlight || asks))) this.queues.pools.add(NO_POOL);
-    // One master's return may be what another waits for, in any pool.
-    const waiting = views.some(({ master }) => master) ? nodes.masters().filter(({ asks }) => asks) : [];
-    for (const master of waiting) {
-      this.queues.pools.add(master.pool ?? NO_POOL);
-      this.queues.drains.add(master.name);
-    }
-    this.housekeeping();
+    this.eitherChanged(name);
     if (now && before) this.announceMasterChange(now, before);
   }
 
@@ -118,8 +140,7 @@ export class Triggers {
     if (differs(now, before, evidence)) this.allPools();
     if (differs(now, before, ({ spec }) => spec.machineConfigSelector)) this.task('diagnostics');
     if (differs(now, before, ({ spec }) => spec.nodeSelector)) {
-      const pools = caches.pools.list();
-      for (const node of caches.nodes.list()) nodes.set(node.metadata.name, node, pools);
+      for (const { metadata } of caches.nodes.list()) this.reindex(metadata.name);
       this.allPools();
       this.allNodes();
     } else if (differs(now, before, orders)) {
@@ -130,9 +151,9 @@ export class Triggers {
   private machineChanged(now: MachineConfigNode | undefined, before: MachineConfigNode | undefined): void {
     const name = (now ?? before)?.metadata.name ?? '';
     const pool = this.context.nodes.get(name)?.pool;
-    if (differs(now, before, ({ metadata, spec }) => [metadata.ownerReferences, spec])) this.queues.machines.add(name);
-    if (!pool) this.housekeeping();
-    else if (differs(now, before, ({ status }) => status)) this.pool(pool);
+    this.eitherChanged(name);
+    // The pool's status quotes the node's Ready condition, which is no part of its view.
+    if (pool && differs(now, before, ({ status }) => status?.conditions)) this.pool(pool);
   }
 
   private announceMasterChange(now: Node, before: Node): void {
@@ -167,8 +188,8 @@ export class Triggers {
   }
 
   private node(name: string): void {
-    const { drains, health, machines, upkeep } = this.queues;
-    for (const queue of [drains, health, machines, upkeep]) queue.add(name);
+    const { drains, health, upkeep } = this.queues;
+    for (const queue of [drains, health, upkeep]) queue.add(name);
   }
 
   private allNodes(): void {

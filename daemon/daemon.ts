@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
-import type { Node } from '../shared/api/kubernetes.js';
-import { annotationOf } from '../shared/api/node-state.js';
+import { isDeepStrictEqual } from 'node:util';
+import { type MachineConfigNode, reportOf } from '../shared/api/machine-config-node.js';
+import { messageOf } from '../shared/errors.js';
 import type { KubeClient } from '../shared/runtime/client.js';
 import { type Clock, systemClock } from '../shared/runtime/clock.js';
 import { eventRecorder } from '../shared/runtime/events.js';
@@ -8,14 +9,14 @@ import type { Logger } from '../shared/runtime/log.js';
 import { WorkQueue } from '../shared/runtime/work-queue.js';
 import type { Host } from './host/host.js';
 import { openNode } from './node.js';
-import { awaitsDrain } from './reconcile/gate.js';
-import { OwnNode } from './reconcile/own-node.js';
+import { OwnMachine } from './reconcile/own-machine.js';
 import { Reconciler } from './reconcile/reconciler.js';
 import { type DaemonReport, Reporter } from './reconcile/reporter.js';
-import { StatusWriter } from './reconcile/status-writer.js';
 
-// An idle daemon's only request. At every check, a fleet of 5,000 would send over 80 a second.
-const CHECKS_A_STATUS_READ = 10;
+// Nothing announces that a unit has failed or a runtime has recovered. Most of that happens soon after a change, so
+// the host is asked at intervals of a quarter of the time since then, until the periodic check is as frequent.
+const MIN_HEALTH_POLL_MS = 2000;
+const HEALTH_POLLS_PER_AGE = 4;
 
 export interface DaemonOptions {
   client: KubeClient;
@@ -32,18 +33,11 @@ export interface DaemonOptions {
   onReport?: (report: DaemonReport) => void;
 }
 
-/** Whether someone has asked something of the daemon, or answered it. A request or a grant that is removed asks nothing. */
-function asksForWork(now: Node, before: Node | undefined): boolean {
-  if (!before || now.metadata.uid !== before.metadata.uid) return true;
-  const changed = (name: Parameters<typeof annotationOf>[1]): boolean =>
-    annotationOf(now, name) !== annotationOf(before, name);
-  const isRepairing = annotationOf(now, 'disruptionRequested') !== '';
-  return (
-    (['desiredConfig', 'healthCheck', 'driftPolicy', 'currentImage', 'desiredImage'] as const).some(changed) ||
-    (awaitsDrain(before) && !awaitsDrain(now)) ||
-    (isRepairing && changed('disruptionHeldBy')) ||
-    (['repairRequested', 'disruptionGranted'] as const).some((name) => changed(name) && annotationOf(now, name) !== '')
-  );
+/** The orders that call for a pass when they change. What holds a request up changes only the conditions. */
+function ordersToActOn({ metadata, spec, status }: MachineConfigNode): unknown {
+  const { hold, drainBlock, baseline, inherited, pool, registration, operation, ...orders } = spec;
+  const check = operation?.check && { ...operation.check, startedAt: undefined };
+  return [metadata.uid, status?.protocol, orders, operation?.id, check];
 }
 
 /** Keeps one node on its desired config. Once the signal aborts it finishes any write to the disk, and resolves. */
@@ -60,31 +54,45 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
   } = options;
   const machine = await openNode(host, { log });
   setMaxListeners(0, signal);
-  const node = new OwnNode(client, nodeName, { signal, log });
-  const status = new StatusWriter(client, nodeName, { signal, log });
+  const own = new OwnMachine(client, nodeName, { signal, log });
   const recordEvent = eventRecorder(client, { component: 'machine-config-daemon', host: nodeName, log });
-  const reporter = new Reporter(node, { status, recordEvent, log, onReport });
-  const queue = new WorkQueue(() => reconciler.pass(), { signal, log, name: 'node' });
-  const wake = (afterMs: number): void => (afterMs > 0 ? queue.addAfter(nodeName, afterMs) : queue.add(nodeName));
+  const reporter = new Reporter(own, { client, recordEvent, log, signal, onReport });
+  const work = { pass: () => reconciler.pass(), health: () => pollHealth() };
+  const queue = new WorkQueue((key) => work[key as keyof typeof work](), { signal, log, name: 'node' });
+  const wake = (afterMs: number): void => (afterMs > 0 ? queue.addAfter('pass', afterMs) : queue.add('pass'));
   const reconciler: Reconciler = new Reconciler(
-    { client, node, machine, reporter, log, wake, clock: options.clock ?? systemClock },
+    { client, own, machine, reporter, log, wake, clock: options.clock ?? systemClock },
     { signal, rebootTimeoutMs },
   );
 
-  node.informer.onChange((now, before) => {
-    if (now && asksForWork(now, before)) wake(0);
-    reporter.refreshHold();
+  let changedAt = Date.now();
+  async function pollHealth(): Promise<void> {
+    const object = own.informer.get(nodeName);
+    const report = object?.spec.operation?.check && reportOf(object);
+    if (report?.phase !== 'AwaitingHealth' && report?.phase !== 'Idle') return;
+    if (!isDeepStrictEqual(await reconciler.hostProblem(), report.hostProblem)) wake(0);
+    const interval = Math.max(MIN_HEALTH_POLL_MS, (Date.now() - changedAt) / HEALTH_POLLS_PER_AGE);
+    if (interval < driftIntervalMs) queue.addAfter('health', interval);
+  }
+
+  own.informer.onChange((now, before) => {
+    if (!now) return;
+    if (now.status?.phase !== before?.status?.phase) {
+      changedAt = Date.now();
+      queue.addAfter('health', MIN_HEALTH_POLL_MS);
+    }
+    const holds = ({ spec }: MachineConfigNode): unknown => [spec.hold, spec.drainBlock];
+    if (!before || !isDeepStrictEqual(ordersToActOn(now), ordersToActOn(before))) wake(0);
+    else if (now.status?.request && !isDeepStrictEqual(holds(now), holds(before)))
+      reporter.refresh().catch((error) => log.warn({ error: messageOf(error) }, 'could not report the hold'));
   });
-  let checks = 0;
-  const driftTimer = setInterval(() => {
-    if (++checks % CHECKS_A_STATUS_READ === 0) status.forgetStored();
-    wake(0);
-  }, driftIntervalMs);
+  const driftTimer = setInterval(() => wake(0), driftIntervalMs);
 
   try {
-    await node.informer.synced;
+    await own.informer.synced;
     if (!signal.aborted) options.onSynced?.();
-    if (!signal.aborted && !node.exists) log.warn({ node: nodeName }, 'waiting for a Node of this name');
+    if (!signal.aborted && !own.informer.get(nodeName))
+      log.info({ node: nodeName }, 'waiting for the controller to make a MachineConfigNode of this name');
     await queue.stopped();
   } finally {
     clearInterval(driftTimer);

@@ -1,4 +1,4 @@
-# Every daemon shares one ServiceAccount, so RBAC alone would let one node's root rewrite every Node.
+# Every daemon shares one ServiceAccount, so RBAC alone would let one node's root report for every node.
 # A pod's token names the node that the pod runs on, and this policy holds each daemon to that node.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -8,8 +8,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      # The daemon has no right to nodes/status. It is listed because annotations and labels can be changed
-      # through it, should anyone grant one.
+      # The daemon has no right to Nodes, nor to any spec. They are listed in case someone grants it one.
       - apiGroups: [""]
         apiVersions: ["*"]
         operations: [CREATE, UPDATE, DELETE]
@@ -25,24 +24,6 @@ spec:
   variables:
     - name: ownNode
       expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][0].orValue('')
-    - name: before
-      expression: oldObject.metadata.?annotations.orValue({})
-    - name: after
-      expression: object.metadata.?annotations.orValue({})
-    - name: changed
-      expression: >-
-        variables.after.filter(key, variables.before[?key] != variables.after[?key]) +
-        variables.before.filter(key, !(key in variables.after))
-    # The rest are the controller's or an administrator's. Among them is every answer to a request for a drain or a
-    # reboot, and the verdict on the node's health. A new node names its own first config and image.
-    - name: writable
-      expression: >-
-        (['currentConfig', 'state', 'reason', 'desiredDrain', 'post-config-action', 'firstPivotConfig',
-          'updateProgress', 'disruptionRequested', 'automaticRepairs', 'leftOut'] +
-          ['desiredConfig', 'currentImage'].filter(name,
-            variables.before[?('machineconfiguration.openshift.io/' + name)].orValue('') == '') +
-          ['repairRequested'].filter(name, !(('machineconfiguration.openshift.io/' + name) in variables.after))
-        ).map(name, 'machineconfiguration.openshift.io/' + name)
   validations:
     - expression: variables.ownNode != '' && variables.ownNode == request.?name.orValue('')
       reason: Forbidden
@@ -50,19 +31,9 @@ spec:
         variables.ownNode == ''
           ? 'a daemon needs a token that is bound to its node'
           : 'the daemon of ' + variables.ownNode + ' may change only the objects of its own node'
-    - expression: >-
-        request.resource.resource != 'nodes' || (
-          request.operation == 'UPDATE' &&
-          object.?spec == oldObject.?spec &&
-          object.?status == oldObject.?status &&
-          object.metadata.?labels == oldObject.metadata.?labels &&
-          object.metadata.?finalizers == oldObject.metadata.?finalizers &&
-          object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences)
+    - expression: request.resource.resource == 'machineconfignodes' && request.?subResource.orValue('') == 'status'
       reason: Forbidden
-      message: a daemon may change only the annotations of its Node
-    - expression: request.resource.resource != 'nodes' || variables.changed.all(key, key in variables.writable)
-      reason: Forbidden
-      message: a daemon may change only the annotations that report on its Node or ask something of the controller
+      message: a daemon may change only the status of its MachineConfigNode
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -4,9 +4,11 @@ import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { annotationOf } from '../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
+import type { NodeObjects } from '../../shared/pool/node.js';
 import { findNamed, type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
 import { pinOf } from '../../shared/pool/state.js';
 import { renderOf, type Target, targetOf } from '../../shared/pool/target.js';
+import { reporting } from '../../shared/rollout/ideal-daemon.js';
 import { applyChange } from '../../shared/rollout/node-change.js';
 import { type CompareOptions, type Side, sideOf } from '../../shared/update/compare.js';
 import { upstreamIrreconcilable, upstreamRefusals, upstreamRenderRefusals } from '../../shared/upstream/refusals.js';
@@ -29,7 +31,7 @@ function settledOn(node: Node, config: string | undefined): Node {
     annotationOf(node, 'desiredConfig') || current,
     annotationOf(node, 'state') || 'Done',
   ];
-  return applyChange(node, { annotations: { currentConfig: current, desiredConfig, state } });
+  return applyChange({ node }, { annotations: { currentConfig: current, desiredConfig, state } }).node;
 }
 
 /** A dump without its nodes still has their number, so each pool gets that many healthy ones. */
@@ -141,7 +143,7 @@ export function finishDrainedUpdates({ nodes, pools }: Snapshot, pool: string, {
     .filter(({ current, desired }) => desired !== current && desired !== configuration.name)
     .filter(({ drain, degraded, stage }) => drain === 'done' && (!degraded || stage === 'AwaitingHealth'));
   for (const { name, desired } of underWay) {
-    nodes.set(name, applyChange(nodes.object(name) as Node, { annotations: { currentConfig: desired } }), pools);
+    nodes.set(name, reporting(nodes.objects(name) as NodeObjects, { current: desired }), pools);
   }
   return underWay.map(({ name }) => name);
 }

@@ -22,6 +22,9 @@ export interface NodeContext extends ReportContext {
   pool?: MachineConfigPool;
 }
 
+const OTHER_PROTOCOL =
+  "its daemon is not of the controller's release, so nothing is started on it; apply the CRDs and the DaemonSet of that release";
+
 function nextForFailure({ node, pool, suggest }: NodeContext): string {
   const canGoBack = pool && node.desired !== node.current && node.desired === pool.spec.configuration?.name;
   return canGoBack && lastGoodRevision(pool)
@@ -37,7 +40,7 @@ function nextForDrift({ node, machine, pool, suggest }: NodeContext): string {
   return `${touch}  # upstream's daemon then rewrites every file and reboots`;
 }
 
-function blockedDrain({ pod, budget, master, message }: Omit<DrainBlock, 'version'>, suggest: Suggest): Problem {
+function blockedDrain({ pod, budget, master, message }: DrainBlock, suggest: Suggest): Problem {
   const [namespace = '', podName = ''] = String(pod).split('/');
   const subject = budget ? ['poddisruptionbudget', String(budget).split('/').at(-1) ?? ''] : ['pod', podName];
   const next = master
@@ -92,6 +95,7 @@ function step({ node, object, machine }: NodeContext): Problem {
 
 function updating(context: NodeContext): Problem {
   const { node, suggest } = context;
+  if (node.foreign) return warningAbout(context) ?? step(context);
   const blocked = drainProblem(context);
   if (blocked) return blocked;
   const problem = step(context);
@@ -109,10 +113,10 @@ function warningAbout({ node, suggest }: NodeContext): Problem | undefined {
     next: suggest.kubectl(...words),
   });
   if (node.kubeletProblem) return warning('NodeNotReady', node.kubeletProblem, 'describe', 'node', node.name);
-  if (!hasDaemon(node)) {
-    const pods = ['get', 'pods', '-n', NAMESPACE, '--field-selector', `spec.nodeName=${node.name}`];
-    return warning('NoDaemon', 'no daemon has reported from the node', ...pods);
-  }
+  const pods = ['get', 'pods', '-n', NAMESPACE, '--field-selector', `spec.nodeName=${node.name}`];
+  if (!hasDaemon(node)) return warning('NoDaemon', 'no daemon has reported from the node', ...pods);
+  if (node.foreign) return warning('OtherProtocol', OTHER_PROTOCOL, ...pods);
+  if (node.hostProblem) return warning('HostUnhealthy', node.hostProblem.message, 'describe', 'node', node.name);
   if (node.cordoned) return warning('Cordoned', 'cordoned, and not for an update', 'uncordon', node.name);
   return node.leftOut ? warning('LeftOut', node.leftOut, 'describe', 'machineconfignode', node.name) : undefined;
 }

@@ -1,34 +1,32 @@
 /** A guard that is armed when its daemon stops would undo the update and reboot, long after the uninstall. */
 import { GUARD_DIRECTORY } from '../../daemon/paths.js';
-import type { Node } from '../../shared/api/kubernetes.js';
-import { NodeAnnotation } from '../../shared/api/names.js';
-import { healthCheckOf, updateProgressOf } from '../../shared/api/node-protocol.js';
-import { annotationOf, isDegraded, openRequest } from '../../shared/api/node-state.js';
-import { Nodes } from '../../shared/api/resources.js';
+import { type MachineConfigNode, reportOf } from '../../shared/api/machine-config-node.js';
+import { MachineConfigNodes } from '../../shared/api/resources.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { pollUntilNone } from './poll.js';
 
+const UNARMED_PHASES = ['Preparing', 'Fetching', 'AwaitingBudget', 'Draining', 'Uncordoning', 'Idle'];
+
 /** A daemon arms the guard after its drain, and disarms it before it asks for the uncordon or says Done. */
-export function mayBeArmed(node: Node): boolean {
-  const stage = updateProgressOf(node)?.stage;
-  if (stage === 'Reverted' || openRequest(node) || annotationOf(node, 'state') === 'Done') return false;
-  return stage !== undefined || !isDegraded(node);
+export function mayBeArmed(machine: MachineConfigNode): boolean {
+  const { phase = 'Idle', progress, problem } = reportOf(machine) ?? {};
+  if (progress?.stage === 'Reverted' || UNARMED_PHASES.includes(phase)) return false;
+  return progress !== undefined || !problem;
 }
 
-export const isGuarded = (node: Node): boolean => healthCheckOf(node)?.guard === true;
+export const isGuarded = ({ spec }: MachineConfigNode): boolean => spec.operation?.check?.guard === true;
 
 /**
  * Withdraws the health checks, upon which each daemon disarms its guard and arms no new one. The controller must have
  * stopped. Returns a warning for each node that did not answer in time: it may be cut off, and then needs its guard.
  */
 export async function standDownGuards(client: KubeClient, timeoutMs: number): Promise<string[]> {
-  const nodes = async (): Promise<Node[]> => (await client.list(Nodes)).items;
-  const guarded = new Set((await nodes()).filter(isGuarded).map(({ metadata }) => metadata.name));
+  const machines = async (): Promise<MachineConfigNode[]> => (await client.list(MachineConfigNodes)).items;
+  const guarded = new Set((await machines()).filter(isGuarded).map(({ metadata }) => metadata.name));
   if (guarded.size === 0) return [];
-  const withdrawal = { metadata: { annotations: { [NodeAnnotation.healthCheck]: null } } };
-  for (const name of guarded) await client.patch(Nodes, name, withdrawal);
-  const armed = async (): Promise<Node[]> =>
-    (await nodes()).filter((node) => guarded.has(node.metadata.name) && mayBeArmed(node));
+  for (const name of guarded) await client.patch(MachineConfigNodes, name, { spec: { operation: { check: null } } });
+  const armed = async (): Promise<MachineConfigNode[]> =>
+    (await machines()).filter((machine) => guarded.has(machine.metadata.name) && mayBeArmed(machine));
   return (await pollUntilNone(armed, timeoutMs)).map(
     ({ metadata }) =>
       `${metadata.name} did not confirm that its guard is off, so it may undo its update and reboot unless you delete ${GUARD_DIRECTORY}/armed on it`,

@@ -39,19 +39,20 @@ it("takes off the update's taint and the gate's", () => {
   expect(releaseOf(node({}, { taints }), {}).patch.spec).toEqual({ taints: [taints[1]] });
 });
 
-const at = (stage) => ({ updateProgress: JSON.stringify({ version: 1, config: 'b', attempt: '1', stage }) });
+const at = (stage) => ({ progress: { config: 'b', attempt: '1', stage } });
+const problem = { reason: 'Drift', message: 'x', severity: 'Error' };
 
 it.each([
-  ['is writing files', { state: 'Working' }, true],
-  ['awaits its verdict', { state: 'Working', ...at('AwaitingHealth') }, true],
-  ['has drifted since its reboot', { state: 'Degraded', ...at('Activating') }, true],
-  ['is still draining', { state: 'Working', desiredDrain: 'drain-b' }, false],
-  ['was refused the update', { state: 'Degraded' }, false],
-  ['has been reverted', { state: 'Degraded', ...at('Reverted') }, false],
-  ['asks to be uncordoned', { state: 'Working', desiredDrain: 'uncordon-b', ...at('AwaitingHealth') }, false],
-  ['is Done', { state: 'Done' }, false],
-])('tells whether the guard may be armed on a node that %s', (_, annotations, armed) => {
-  const healthCheck = JSON.stringify(check({ guard: true }));
-  const warning = warningFor(node({ healthCheck, currentConfig: 'a', desiredConfig: 'b', ...annotations })) ?? '';
+  ['is writing files', { phase: 'Applying' }, true],
+  ['awaits its verdict', { phase: 'AwaitingHealth', ...at('AwaitingHealth') }, true],
+  ['has drifted since its reboot', { phase: 'Rebooting', problem, ...at('Activating') }, true],
+  ['is still draining', { phase: 'Draining' }, false],
+  ['was refused the update', { phase: 'Preparing', problem }, false],
+  ['has been reverted', { phase: 'Rebooting', problem, ...at('Reverted') }, false],
+  ['asks to be uncordoned', { phase: 'Uncordoning', ...at('AwaitingHealth') }, false],
+  ['is Done', { phase: 'Idle' }, false],
+])('tells whether the guard may be armed on a node that %s', (_, status, armed) => {
+  const machine = { spec: { operation: { check: check({ guard: true }) } }, status };
+  const warning = warningFor(node({ currentConfig: 'a', desiredConfig: 'b' }), machine) ?? '';
   expect(warning.includes('has a guard')).toBe(armed);
 });

@@ -1,7 +1,7 @@
 import type { Node } from '../../shared/api/kubernetes.js';
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { GRANT_TAINT, NodeAnnotation, UPDATE_TAINT } from '../../shared/api/names.js';
-import { annotationOf } from '../../shared/api/node-state.js';
-import { isCordonedByDrain } from '../../shared/rollout/drain.js';
+import { annotationOf, isCordonedByDrain } from '../../shared/api/node-state.js';
 import { isGuarded, mayBeArmed } from './guards.js';
 
 /** These say what is on the disk, and upstream reads them if it is given the node back. */
@@ -39,9 +39,9 @@ export function releaseOf(node: Node, { purge = false }): NodeRelease | undefine
 }
 
 /** What an administrator should know about a node whose update the uninstall cuts short. */
-export function warningFor(node: Node): string | undefined {
+export function warningFor(node: Node, machine?: MachineConfigNode): string | undefined {
   const { name } = node.metadata;
-  if (isGuarded(node) && mayBeArmed(node)) {
+  if (machine && isGuarded(machine) && mayBeArmed(machine)) {
     return `${name} has a guard, which will be disarmed, so it keeps ${annotationOf(node, 'desiredConfig')} though its health is not confirmed`;
   }
   if (annotationOf(node, 'state') !== 'Working') return undefined;

@@ -1,3 +1,6 @@
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
+import { MachineConfigNodes } from '../../shared/api/resources.js';
+import { findNamed } from '../../shared/pool/snapshot.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { ownNamespace } from '../../shared/runtime/namespace.js';
 import { withCluster } from '../cluster/access.js';
@@ -26,6 +29,9 @@ function describe(
   options: UninstallOptions,
 ): UninstallResult {
   const releases = nodes.flatMap((node) => releaseOf(node, options) ?? []);
+  const machines = rest.flatMap(({ resource, object }) =>
+    resource === MachineConfigNodes ? (object as MachineConfigNode) : [],
+  );
   return {
     dryRun: !options.confirm,
     objects: [...workloads, ...bindings, ...rest].map(({ resource: { kind }, object: { metadata } }) => {
@@ -33,7 +39,7 @@ function describe(
     }),
     nodes: releases.map(({ name, uncordon }) => ({ name, uncordon })),
     kept,
-    warnings: nodes.flatMap((node) => warningFor(node) ?? []),
+    warnings: nodes.flatMap((node) => warningFor(node, findNamed(machines, node.metadata.name)) ?? []),
   };
 }
 

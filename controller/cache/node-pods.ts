@@ -6,8 +6,6 @@ import { Informer } from '../../shared/runtime/informer.js';
 import type { Logger } from '../../shared/runtime/log.js';
 import { trimPod } from './trim.js';
 
-export const podKey = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
-
 const onNode = (node: string): Selection => ({ fieldSelector: `spec.nodeName=${node}` });
 
 /** For a drain's end and a health verdict, which are final. Any watch may lag, and so may the server's own cache. */
@@ -38,13 +36,18 @@ export class PodWatches {
     surroundings.signal.addEventListener('abort', () => this.keepOnly(new Set()), { once: true });
   }
 
-  /** Unset unless the node is watched. */
+  /** Unset unless the node is watched, and its pods have been listed. */
   on(node: string): Pod[] | undefined {
-    return this.watches.get(node)?.pods.list();
+    const pods = this.watches.get(node)?.pods;
+    return pods?.isListed ? pods.list() : undefined;
   }
 
-  /** Follows the node's pods from this list on, in place of any earlier watch. */
-  watch(node: string, from: Listed<Pod>): void {
+  has(node: string): boolean {
+    return this.watches.has(node);
+  }
+
+  /** Follows the node's pods, in place of any earlier watch. With no list to start from, it resolves once it has one. */
+  watch(node: string, from?: Listed<Pod>): Promise<void> {
     const { client, log, signal } = this.surroundings;
     signal.throwIfAborted();
     this.forget(node);
@@ -52,6 +55,7 @@ export class PodWatches {
     const pods = new Informer(client, Pods, { ...onNode(node), from, trim: trimPod, log, signal: stopping.signal });
     pods.onChange((now, before) => this.onChange(node, (now ?? before) as Pod));
     this.watches.set(node, { pods, stopping });
+    return pods.synced;
   }
 
   forget(node: string): void {

@@ -1,10 +1,13 @@
 /** Nodes and Pods are most of a cluster's bytes. The caches keep only the fields that the controller reads. */
+import { SCHEMAS } from '../../shared/api/generated/schemas.js';
 import type { Condition, KubeObject, Node, ObjectMeta, Pod, PodDisruptionBudget } from '../../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
-import { GROUP } from '../../shared/api/names.js';
-import { MIRROR_POD_ANNOTATION, SAFE_TO_EVICT_ANNOTATION } from '../../shared/rollout/drain.js';
+import { API_VERSION, GROUP } from '../../shared/api/names.js';
+import { PRESSURE_CONDITIONS } from '../../shared/api/node-state.js';
+import { SAFE_TO_EVICT_ANNOTATION } from '../../shared/rollout/drain.js';
+import { MIRROR_POD_ANNOTATION } from '../../shared/rollout/health.js';
 
-const NODE_CONDITIONS = ['Ready', 'DiskPressure', 'NetworkUnavailable'];
+const NODE_CONDITIONS = ['Ready', 'DiskPressure', 'NetworkUnavailable', ...PRESSURE_CONDITIONS];
 
 function identity({ name, namespace, uid, resourceVersion }: ObjectMeta): ObjectMeta {
   return { name, namespace, uid, resourceVersion };
@@ -16,7 +19,12 @@ function entries(all: Record<string, string> | undefined, keep: (key: string) =>
 }
 
 function statuses(conditions: Condition[] | undefined, types: string[]): Condition[] | undefined {
-  return conditions?.filter(({ type }) => types.includes(type)).map(({ type, status }) => ({ type, status }));
+  const kept = conditions?.filter(({ type }) => types.includes(type));
+  return kept?.map(({ type, status, lastTransitionTime }) => ({
+    type,
+    status,
+    ...(type === 'Ready' && status !== 'True' && { lastTransitionTime }),
+  }));
 }
 
 export function trimNode({ apiVersion, kind, metadata, spec, status }: Node): Node {
@@ -26,13 +34,14 @@ export function trimNode({ apiVersion, kind, metadata, spec, status }: Node): No
     metadata: {
       ...identity(metadata),
       creationTimestamp: metadata.creationTimestamp,
+      deletionTimestamp: metadata.deletionTimestamp,
       labels: metadata.labels,
       annotations: entries(metadata.annotations, (key) => key.startsWith(`${GROUP}/`)),
     },
     spec: { unschedulable: spec?.unschedulable, taints: spec?.taints },
     status: {
       conditions: statuses(status?.conditions, NODE_CONDITIONS),
-      nodeInfo: { bootID: status?.nodeInfo?.bootID },
+      nodeInfo: { bootID: status?.nodeInfo?.bootID, machineID: status?.nodeInfo?.machineID },
     },
   };
 }
@@ -60,11 +69,16 @@ export function trimPod({ metadata, spec, status }: Pod): Pod {
   };
 }
 
-export function trimMachineConfigNode({ metadata, spec, status }: MachineConfigNode): MachineConfigNode {
+/** A daemon wrote the status. If it does not fit our schema, as it may under another CRD, the daemon counts as foreign. */
+export function trimMachineConfigNode(machine: MachineConfigNode): MachineConfigNode {
+  const { metadata, spec, status } = machine;
+  const conditions = (): Condition[] | undefined => status?.conditions?.filter(({ type }) => type === 'Ready');
   return {
     metadata: { ...identity(metadata), ownerReferences: metadata.ownerReferences },
     spec,
-    status: { conditions: status?.conditions?.filter(({ type }) => type === 'Ready') },
+    status: SCHEMAS[`${API_VERSION} MachineConfigNode`]?.validate(machine)
+      ? { ...status, drift: undefined, lastReboot: undefined, conditions: conditions() }
+      : { protocol: 0 },
   };
 }
 

@@ -1,37 +1,21 @@
 /** Work on the cluster as a whole: clean-up, and the status of the two objects that configure it. */
-import {
-  ControllerConfigs,
-  MachineConfigNodes,
-  MachineConfigs,
-  MachineConfigurations,
-} from '../../shared/api/resources.js';
-import { leftByNodes, prunableConfigs } from '../../shared/rollout/prune.js';
+import { ControllerConfigs, MachineConfigs, MachineConfigurations } from '../../shared/api/resources.js';
+import { prunableConfigs } from '../../shared/rollout/prune.js';
 import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
 import { upgradeStatus } from '../../shared/status/upgrade-status.js';
 import { effectivePolicy } from '../../shared/update/policy.js';
 import { type Context, configurationOf, controllerConfigOf, takeSnapshot } from '../context.js';
 import { isSameJson } from '../requests.js';
 
-/** Deletes what `mcfg prune` would list, from the caches alone. A node's upkeep takes the taint off. */
+/** Deletes the rendered configs that `mcfg prune` would list, from the caches alone. A node's upkeep takes the taint off. */
 export async function prune(context: Context): Promise<undefined> {
-  const { client, caches, nodes, log } = context;
-  const { pools } = takeSnapshot(context);
-  const inNoPool = nodes.members(undefined).list();
-  const left = leftByNodes({
-    pools,
-    nodes: inNoPool.flatMap(({ name }) => caches.nodes.get(name) ?? []),
-    machineConfigNodes: inNoPool.flatMap(({ name }) => caches.machineConfigNodes.get(name) ?? []),
-  });
-  const lists = [
-    [MachineConfigs, prunableConfigs({ pools, configs: caches.configs.list(), nodes: caches.nodes.list() })],
-    [MachineConfigNodes, left.machineConfigNodes],
-  ] as const;
-  for (const [resource, objects] of lists) {
-    for (const { name, uid, resourceVersion } of objects.map(({ metadata }) => metadata)) {
-      // With its version, so that an object which someone has just taken over is spared.
-      const deleted = await client.delete(resource, name, { uid, resourceVersion });
-      if (deleted) log.info({ kind: resource.kind, name }, 'pruned');
-    }
+  const { client, caches, log } = context;
+  const [{ pools }, configs, nodes] = [takeSnapshot(context), caches.configs.list(), caches.nodes.list()];
+  const old = prunableConfigs({ pools, configs, nodes, machineConfigNodes: caches.machineConfigNodes.list() });
+  for (const { name, uid, resourceVersion } of old.map(({ metadata }) => metadata)) {
+    // With its version, so that an object which someone has just taken over is spared.
+    if (await client.delete(MachineConfigs, name, { uid, resourceVersion }))
+      log.info({ name }, 'pruned a rendered config');
   }
 }
 

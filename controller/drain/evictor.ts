@@ -2,10 +2,9 @@ import type { Node, Pod } from '../../shared/api/kubernetes.js';
 import type { DrainBlock } from '../../shared/api/node-protocol.js';
 import { Pods } from '../../shared/api/resources.js';
 import { IRREPLACEABLE, isIrreplaceable, lastController, podsInTheWay } from '../../shared/rollout/drain.js';
-import { isPodReady } from '../../shared/rollout/health.js';
+import { isPodReady, podKey } from '../../shared/rollout/health.js';
 import { retryDelay } from '../../shared/runtime/backoff.js';
 import { ApiError, isDeniedByWebhook, isThrottled, pathOf } from '../../shared/runtime/client.js';
-import { podKey } from '../cache/node-pods.js';
 import { type Context, poolOf, takeSnapshot } from '../context.js';
 
 // A refusal is tried again when its budget or pod changes. These only bound the wait for a change that was missed.
@@ -26,7 +25,7 @@ function describeRefusal(pod: Pod, error: ApiError): DrainBlock {
   const [, name, detail] = /^The disruption budget (\S+) (.+?)\.?$/.exec(cause) ?? [];
   const budget = name && `${pod.metadata.namespace}/${name}`;
   const why = budget ? `the disruption budget ${budget} ${detail}` : error.message;
-  return { version: 1, pod: podKey(pod), budget, message: `cannot evict pod ${podKey(pod)}: ${why}` };
+  return { pod: podKey(pod), budget, message: `cannot evict pod ${podKey(pod)}: ${why}` };
 }
 
 /** Evicts each pod once, and asks again after a refusal only when the answer could differ. */
@@ -76,7 +75,7 @@ export class Evictor {
     if (this.mustKeep(node, pod)) {
       const message = `will not evict pod ${podKey(pod)}: ${IRREPLACEABLE}`;
       const retryAt = Date.now() + MAX_BACKSTOP_MS;
-      return { block: { version: 1, pod: podKey(pod), message }, retryAt, count: 0, budgetChanges: 0 };
+      return { block: { pod: podKey(pod), message }, retryAt, count: 0, budgetChanges: 0 };
     }
     if (last && !this.isWorthRetrying(pod, last)) return last;
     const refusal = await this.ask(pod, (last?.count ?? 0) + 1);

@@ -1,8 +1,7 @@
-import type { Node, Pod } from '../../shared/api/kubernetes.js';
-import type { HealthCheck } from '../../shared/api/node-protocol.js';
+import type { Pod } from '../../shared/api/kubernetes.js';
 import { Leases } from '../../shared/api/resources.js';
-import { activeCheck, stageOf } from '../../shared/pool/node.js';
-import { type HealthFacts, healthDeadline, healthFacts, judgeHealth } from '../../shared/rollout/health.js';
+import type { NodeView } from '../../shared/pool/node.js';
+import { type HealthFacts, healthDeadline, healthFacts, judgeHealth, judgesPods } from '../../shared/rollout/health.js';
 import { Informer } from '../../shared/runtime/informer.js';
 import { confirmedPods, PodWatches, recentPods } from '../cache/node-pods.js';
 import { type Context, takeSnapshot, timeOf, type WakeAt } from '../context.js';
@@ -44,12 +43,6 @@ class Heartbeat {
   }
 }
 
-/** A kubelet that has reported a new boot has been heard since the update. */
-function needsHeartbeat(node: Node, check: HealthCheck): boolean {
-  const rebooted = check.bootId !== undefined && check.bootId !== node.status?.nodeInfo?.bootID;
-  return stageOf(node, check) === 'AwaitingHealth' && check.verdict !== 'Healthy' && !rebooted;
-}
-
 /** Starts the clock of each node's health check, and gives its verdict. */
 export class HealthGate {
   private readonly context: Context;
@@ -67,38 +60,42 @@ export class HealthGate {
   }
 
   async sync(name: string): Promise<WakeAt> {
-    const { client, caches, writer } = this.context;
+    const { client, nodes, writer, clock } = this.context;
     if (!this.needsPods(name)) this.pods.forget(name);
-    else if (!this.pods.on(name)) this.pods.watch(name, await recentPods(client, name));
-    const node = caches.nodes.get(name);
-    const active = node && activeCheck(node);
+    else if (!this.pods.on(name)) void this.pods.watch(name, await recentPods(client, name));
+    const node = nodes.get(name);
     const watched = this.pods.on(name) ?? [];
-    const facts = active && active.verdict !== 'Healthy' && this.factsOf(node, watched);
+    const facts = node && node.check?.verdict !== 'Healthy' && this.factsOf(node, watched);
     if (!facts) return void this.stopListening(name);
 
     const { check } = facts;
     const expected = judgeHealth(facts);
     if (expected === check) return healthDeadline(facts);
-    const isFinal = expected.verdict !== undefined && check.daemonSets.length > 0;
+    const isFinal = expected.verdict !== undefined && judgesPods(node);
     const pods = isFinal ? (await confirmedPods(client, name)).items : watched;
     const written = await writer.update(name, (latest) => {
       const current = this.factsOf(latest, pods);
+      const operation = nodes.objects(name)?.machine?.spec.operation;
       const next = current?.check.attempt === check.attempt && judgeHealth(current);
-      return next && next !== current.check ? { annotations: { healthCheck: JSON.stringify(next) } } : undefined;
+      return operation && next ? { spec: { operation: { ...operation, check: next } } } : undefined;
     });
-    return written ? undefined : this.context.clock.now() + DISAGREEMENT_RETRY_MS;
+    return written ? undefined : clock.now() + DISAGREEMENT_RETRY_MS;
   }
 
   /** Not before the check's clock starts, which is after the drain. */
   private needsPods(name: string): boolean {
-    const { check, stage } = this.context.nodes.get(name) ?? {};
-    return Boolean(check?.daemonSets.length && check.verdict !== 'Healthy' && (stage || check.startedAt));
+    const node = this.context.nodes.get(name);
+    const { check, stage } = node ?? {};
+    return Boolean(node && check && judgesPods(node) && check.verdict !== 'Healthy' && (stage || check.startedAt));
   }
 
-  private factsOf(node: Node, pods: Pod[]): HealthFacts | undefined {
+  private factsOf(node: NodeView, pods: Pod[]): HealthFacts | undefined {
     const facts = healthFacts(takeSnapshot(this.context), node, pods, timeOf(this.context));
-    if (!facts || !needsHeartbeat(node, facts.check)) return facts;
-    return { ...facts, heartbeatDue: this.listen(node.metadata.name, facts.check.attempt) };
+    const { bootId, attempt = '', verdict } = facts?.check ?? {};
+    // A kubelet that has reported a new boot has been heard since the update.
+    const rebooted = bootId !== undefined && bootId !== this.context.nodes.object(node.name)?.status?.nodeInfo?.bootID;
+    if (facts?.stage !== 'AwaitingHealth' || verdict === 'Healthy' || rebooted) return facts;
+    return { ...facts, heartbeatDue: this.listen(node.name, attempt) };
   }
 
   /** Returns when the heartbeat is due, or nothing once it has come. */

@@ -1,7 +1,7 @@
 import type { Pod } from '../../shared/api/kubernetes.js';
 import type { Evaluation } from '../../shared/pool/evaluate.js';
 import type { Snapshot } from '../../shared/pool/snapshot.js';
-import { daemonSetOf } from '../../shared/rollout/health.js';
+import { daemonSetOf, isStaticPod } from '../../shared/rollout/health.js';
 import type { Listed } from '../../shared/runtime/client.js';
 import { inParallel } from '../../shared/runtime/parallel.js';
 import { PodWatches, recentPods } from '../cache/node-pods.js';
@@ -18,7 +18,7 @@ export class JudgedPods {
 
   constructor(context: Context, requeue: () => void) {
     this.context = context;
-    this.canaries = new PodWatches(context, (_, pod) => daemonSetOf(pod) && requeue());
+    this.canaries = new PodWatches(context, (_, pod) => (daemonSetOf(pod) || isStaticPod(pod)) && requeue());
   }
 
   /** Runs `evaluate`, and again with any pods that it lacked, so that no result rests on a guess. */
@@ -37,7 +37,7 @@ export class JudgedPods {
       if (lacking.length === 0) {
         for (const { node } of result.decision.moves) asked.delete(node.name);
         this.canaries.keepOnly(asked);
-        for (const [node, list] of read) if (asked.has(node)) this.canaries.watch(node, list);
+        for (const [node, list] of read) if (asked.has(node)) void this.canaries.watch(node, list);
         return result;
       }
       await inParallel(lacking, PARALLEL_REQUESTS, async (node) =>

@@ -4,14 +4,13 @@ import type { KubeClient } from '../../shared/runtime/client.js';
 import type { Clock } from '../../shared/runtime/clock.js';
 import type { Logger } from '../../shared/runtime/log.js';
 import type { ManagedNode, NodeRecord } from '../contract.js';
-import type { OwnNode } from './own-node.js';
+import type { OwnMachine } from './own-machine.js';
 import type { Reporter } from './reporter.js';
 
 /** What every step of the reconciler works with. */
 export interface Context {
   client: KubeClient;
-  /** The Node object in the cluster. */
-  node: OwnNode;
+  own: OwnMachine;
   /** The machine itself. */
   machine: ManagedNode;
   reporter: Reporter;

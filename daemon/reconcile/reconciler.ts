@@ -1,13 +1,15 @@
+import { ordersOf, reportOf } from '../../shared/api/machine-config-node.js';
+import { type HostProblem, isGranted, type Orders, openRequest } from '../../shared/api/node-protocol.js';
 import { ApiError, ConnectionError } from '../../shared/runtime/client.js';
-import { type NodeRecord, type PendingUpdate, type PreparedUpdate, type RunResult, UpdateError } from '../contract.js';
+import { truncateMessage } from '../../shared/status/conditions.js';
+import { type NodeRecord, type PreparedUpdate, type RunResult, UpdateError } from '../contract.js';
 import type { Context } from './context.js';
-import { checkDrift, validateCurrent } from './drift.js';
-import { finish, reportRevert } from './finish.js';
-import { callOffDrain, nextRequest, REQUESTS_SPENT } from './gate.js';
-import { join, refuseOnClusterBuild } from './join.js';
-import { Superseded } from './own-node.js';
-import { type Attempt, afterFailure, beginAttempt, type State } from './state.js';
-import { makeUpdate, passesGate, prepareUpdate, resumeUpdate } from './update.js';
+import { checkDisk } from './drift.js';
+import { join } from './join.js';
+import { Superseded } from './own-machine.js';
+import { afterFailure, type Failure } from './retry.js';
+import { failed, type Known, nextStep } from './step.js';
+import { levelOf, makeUpdate, prepareUpdate, resumeUpdate } from './update.js';
 
 export interface ReconcilerOptions {
   signal: AbortSignal;
@@ -17,15 +19,35 @@ export interface ReconcilerOptions {
 
 // Lets an editor's several writes, or a rename, finish before the disk is read.
 const DISK_EVENT_DELAY_MS = 100;
-// Not failures: the guard is at work on the disk, or the update must be planned again.
-const WAITS = new Set(['GuardRunning', 'NodeChanged']);
-const WAIT_MS = 1000;
+// Not failures: the guard is at work on the disk, the update must be planned again, or it was made and then edited.
+const WAITS: Record<string, number | undefined> = { GuardRunning: 1000, NodeChanged: 1000, Drift: 0 };
 
-/** Each pass starts from the machine's records and the Node's annotations, so any pass may be the first after a crash. */
+/** What the reconciler remembers about one operation. The rest is on the machine or on the MachineConfigNode. */
+interface Effort {
+  operation?: string;
+  /** Making the force file is worth a fresh try, as a new operation is. */
+  forceFile?: boolean;
+  failure?: Failure;
+  /** The update that waits at the gate. It is not planned again once granted: `apply` does that, and refuses to do more. */
+  prepared?: Pick<Known, 'disk' | 'plan'> & { update: PreparedUpdate };
+  touchedNode?: boolean;
+}
+
+/** Such a node's image is not its config's, and holds some of the config. A repair would take the node off that image. */
+function builtImageError({ builtImage }: Orders): UpdateError {
+  const message = `the node's image ${builtImage} is an on-cluster build, which mcfg cannot manage`;
+  const hint =
+    "Hand the node back to upstream. Or remove its currentImage and desiredImage annotations and run `mcfg repair`, which moves it to its config's image.";
+  return new UpdateError('OnClusterBuild', message, { hint });
+}
+
+/** Takes the steps of `step.ts` until one has to wait. Any pass may be the first after a crash. */
 export class Reconciler {
   private readonly context: Context;
   private readonly options: ReconcilerOptions;
-  private state: State = { name: 'Starting' };
+  private effort: Effort = {};
+  private isStarting = true;
+  private rebootDue = 0;
   private stopWatching: (() => void) | undefined;
 
   constructor(context: Context, options: ReconcilerOptions) {
@@ -34,20 +56,29 @@ export class Reconciler {
   }
 
   async pass(): Promise<void> {
-    const { node, machine, wake } = this.context;
-    if (!node.exists || (this.state.name === 'Rebooting' && this.isTooSoon(this.state))) return;
-    let attempt = beginAttempt(this.state, { desired: '', goal: '', isRepair: false });
+    const { own, machine, wake } = this.context;
+    if (this.isTooSoon(this.rebootDue) || !(await own.introduce())) return;
     try {
-      const record = await join(this.context, await machine.inspect());
-      attempt = this.begin(record);
-      await (record.pending ? this.resume(record, record.pending, attempt) : this.converge(record, attempt));
-      if (this.state.name === 'Starting') this.state = { name: 'Running' };
+      try {
+        await this.takeSteps(await join(this.context, await machine.inspect()));
+        this.isStarting = false;
+      } catch (error) {
+        // Losing the API server says nothing about the node, and the queue retries it.
+        const isOfCluster = [Superseded, ApiError, ConnectionError].some((kind) => error instanceof kind);
+        if (this.options.signal.aborted || isOfCluster) throw error;
+        await this.reportFailure(error);
+      }
     } catch (error) {
-      if (error instanceof Superseded) return wake(0);
-      // Losing the API server says nothing about the node, and the queue retries it.
-      if (this.options.signal.aborted || error instanceof ApiError || error instanceof ConnectionError) throw error;
-      await this.reportFailure(attempt, error);
+      if (!(error instanceof Superseded)) throw error;
+      wake(0);
     }
+  }
+
+  /** What is wrong on the host, as one problem. */
+  async hostProblem(): Promise<HostProblem | undefined> {
+    const problems = await this.context.machine.health();
+    const message = truncateMessage(problems.map((problem) => problem.message).join('; '));
+    return problems.length > 0 ? { message, definite: problems.some(({ definite }) => definite) } : undefined;
   }
 
   unwatchDisk(): void {
@@ -55,113 +86,87 @@ export class Reconciler {
     this.stopWatching = undefined;
   }
 
-  private begin(record: NodeRecord): Attempt {
-    const { node } = this.context;
-    const desired = node.read('desiredConfig');
-    this.note(record, desired);
-    return beginAttempt(this.state, {
-      desired,
-      goal: JSON.stringify([desired, node.healthCheckFor(desired)?.attempt, record.forceFile]),
-      isRepair: record.current?.metadata.name === desired && node.read('currentConfig') === desired,
-    });
-  }
-
-  private async resume(record: NodeRecord, pending: PendingUpdate, attempt: Attempt): Promise<void> {
-    const { node, machine, wake } = this.context;
-    if (pending.target !== attempt.desired && (await machine.abandon())) return wake(0);
-    if (this.mustBackOff(attempt)) return;
-    // What was granted for this update before a restart still holds, unless the controller has taken it back.
-    if (pending.target === attempt.desired) attempt.token = node.read('disruptionRequested') || attempt.token;
-    if (pending.disruptive && pending.plan.drain && !(await passesGate(this.context, record, attempt))) {
-      this.state = { name: 'Waiting', attempt };
-      return;
-    }
-    await this.change(attempt, () => resumeUpdate(this.context, pending));
-  }
-
-  private async converge(record: NodeRecord, attempt: Attempt): Promise<void> {
-    const { node, machine } = this.context;
-    const { desired } = attempt;
-    const check = node.healthCheckFor(desired);
-    // Before anything else can fail: drift found now is no reason to undo an update that has passed.
-    if ((record.guardArmed || record.onTrial) && check?.verdict === 'Healthy') await machine.keepBoot();
-    this.watchDisk(record);
-    if (await reportRevert(this.context, record, desired)) return;
-    refuseOnClusterBuild(node);
-
-    const update = this.grantedUpdate(attempt) ?? (await this.plan(record, attempt));
-    if (!update) return;
-    if (update.plan.drain && !(await passesGate(this.context, record, attempt))) {
-      this.state = { name: 'Waiting', attempt, update };
-      return;
-    }
-    await this.change(attempt, () => makeUpdate(this.context, record, attempt, update));
-  }
-
-  /** It need not be planned again here: `apply` does that, and refuses to do more than was granted. */
-  private grantedUpdate(attempt: Attempt): PreparedUpdate | undefined {
-    const { state } = this;
-    const isGranted = attempt.isWaiting && !nextRequest(this.context.node.object, attempt);
-    return state.name === 'Waiting' && isGranted ? state.update : undefined;
-  }
-
-  /** The update or repair to make, if there is one. If not, the node's state has been reported. */
-  private async plan(record: NodeRecord, attempt: Attempt): Promise<PreparedUpdate | undefined> {
-    const { desired } = attempt;
-    const isOnDesired = (record.current?.metadata.name ?? '') === desired;
-    const force = desired !== '' && record.forceFile && this.heedsForceFile(isOnDesired);
-    const drift = await checkDrift(this.context, record, { force, retrying: attempt.failure !== undefined });
-    if (drift.verdict === 'reported') {
-      if (this.state.name === 'Waiting') this.state = attempt.failure ?? { name: 'Running' };
-      return undefined;
-    }
-    if (drift.verdict === 'clean' && isOnDesired && !force && !record.staleBoot) {
-      this.state = { name: 'Running' };
-      await finish(this.context, record);
-      return undefined;
-    }
-    attempt.edits = drift.edits;
-    return this.mustBackOff(attempt) ? undefined : prepareUpdate(this.context, record, attempt, force);
-  }
-
-  /** As upstream: the file is read at start-up and when there is work to do, and making it starts nothing. */
-  private heedsForceFile(isOnDesired: boolean): boolean {
-    const { node } = this.context;
-    const isAtRest = isOnDesired && node.read('state') === 'Done' && !node.read('disruptionRequested');
-    return this.state.name === 'Starting' || !isAtRest;
-  }
-
-  private mustBackOff({ failure }: Attempt): boolean {
-    return failure !== undefined && !this.context.node.read('repairRequested') && this.isTooSoon(failure);
-  }
-
-  private async change(attempt: Attempt, run: () => Promise<RunResult>): Promise<void> {
-    const { node, machine, wake } = this.context;
-    const { rebootTimeoutMs } = this.options;
-    this.unwatchDisk();
-    attempt.touchedNode = true;
-    if ((await run()) === 'rebooting') {
-      this.state = { name: 'Rebooting', notBefore: Date.now() + rebootTimeoutMs };
-      return wake(rebootTimeoutMs);
-    }
-    const record = await machine.inspect();
-    this.watchDisk(record);
-    this.state = { name: 'Running' };
-    attempt.touchedNode = false;
-    const desired = node.read('desiredConfig');
-    if (record.current?.metadata.name !== desired) return wake(0);
-    this.note(record, desired);
-    await validateCurrent(this.context, record.current);
-    await finish(this.context, record);
-  }
-
-  private note({ current, lastReboot, reverted }: NodeRecord, desired: string): void {
-    this.context.reporter.note({
-      desired,
+  private begin(record: NodeRecord): Known {
+    const { own, reporter } = this.context;
+    const { current, pending, lastReboot, reverted, guardArmed, onTrial, ...flags } = record;
+    const orders = ordersOf(own.object);
+    const [operation, { forceFile }] = [orders.operation?.id, record];
+    if (operation !== this.effort.operation) reporter.note({ shape: undefined });
+    if (operation !== this.effort.operation || forceFile !== this.effort.forceFile)
+      this.effort = { operation, forceFile };
+    const { failure } = this.effort;
+    if (!isGranted(orders, openRequest(orders, reporter.report))) this.effort.prepared = undefined;
+    this.effort.touchedNode = false;
+    reporter.note({ lastReboot, reverted });
+    if (!pending) this.watchDisk(record);
+    return {
+      ...flags,
+      ...this.effort.prepared,
       current: current?.metadata.name ?? '',
-      lastReboot,
+      pending: pending && { target: pending.target, level: pending.disruptive ? levelOf(pending.plan) : undefined },
       reverted,
-    });
+      isProvisional: guardArmed !== undefined || onTrial,
+      isStarting: this.isStarting,
+      retry: failure && { tooSoon: this.isTooSoon(failure.notBefore) },
+    };
+  }
+
+  private async takeSteps(record: NodeRecord): Promise<void> {
+    const { context } = this;
+    const { own, machine, reporter, clock, wake } = context;
+    const known = this.begin(record);
+    for (;;) {
+      const object = own.object;
+      const orders = ordersOf(object);
+      if (orders.operation?.id !== this.effort.operation) return wake(0);
+      const step = nextStep(orders, reportOf(object), known, new Date(clock.now()));
+      switch (step.do) {
+        case 'wait':
+          return;
+        case 'refuseBuiltImage':
+          throw builtImageError(orders);
+        case 'abandon':
+          if ((await machine.abandon()) || !known.pending) return wake(0);
+          known.pending.cannotAbandon = true;
+          break;
+        case 'keepBoot':
+          await machine.keepBoot();
+          known.isProvisional = false;
+          break;
+        case 'validate':
+          known.disk = await checkDisk(context, record);
+          break;
+        case 'checkHealth':
+          known.health = { problem: await this.hostProblem() };
+          break;
+        case 'prepare': {
+          const update = await prepareUpdate(context, record, step);
+          known.plan = { level: levelOf(update.plan) };
+          this.effort.prepared = { disk: known.disk, plan: known.plan, update };
+          break;
+        }
+        case 'report':
+          if (!step.report.problem) this.effort.failure = undefined;
+          return reporter.commit(step.report);
+        default:
+          if (step.report) await reporter.commit(step.report, object);
+          return this.change(orders, record);
+      }
+    }
+  }
+
+  private async change(orders: Orders, { pending }: NodeRecord): Promise<void> {
+    const { context, effort } = this;
+    const update = effort.prepared?.update;
+    this.unwatchDisk();
+    effort.prepared = undefined;
+    effort.touchedNode = true;
+    let result: RunResult | undefined;
+    if (pending) result = await resumeUpdate(context, orders, pending);
+    else if (update) result = await makeUpdate(context, orders, update);
+    effort.failure = undefined;
+    this.rebootDue = result === 'rebooting' ? Date.now() + this.options.rebootTimeoutMs : 0;
+    if (!this.isTooSoon(this.rebootDue)) context.wake(0);
   }
 
   private watchDisk({ current }: NodeRecord): void {
@@ -172,27 +177,26 @@ export class Reconciler {
   }
 
   /** If it is, asks for a pass at that time. */
-  private isTooSoon({ notBefore }: { notBefore: number }): boolean {
+  private isTooSoon(notBefore: number): boolean {
     const remaining = notBefore - Date.now();
     if (remaining > 0) this.context.wake(remaining);
     return remaining > 0;
   }
 
-  private async reportFailure(attempt: Attempt, error: unknown): Promise<void> {
-    const { node, reporter, wake } = this.context;
-    const reason = error instanceof UpdateError ? error.reason : '';
-    if (WAITS.has(reason)) {
-      if (this.state.name === 'Waiting') this.state = { ...this.state, update: undefined };
-      return wake(WAIT_MS);
-    }
-    if (reason === 'Drift') {
-      // The update was made, and something has edited the disk since. That is new drift, and its repair is counted.
-      this.state = { name: 'Running' };
-      await node.write(REQUESTS_SPENT);
+  private async reportFailure(error: unknown): Promise<void> {
+    const { own, reporter, wake } = this.context;
+    const { effort } = this;
+    const pause = error instanceof UpdateError ? WAITS[error.reason] : undefined;
+    if (pause !== undefined) return wake(pause);
+    this.isStarting = false;
+    effort.failure = afterFailure(effort.failure, error, effort.touchedNode === true);
+    wake(effort.failure.retryInMs);
+    const orders = ordersOf(own.object);
+    // A failure says nothing about an operation that came while it was happening.
+    if (effort.operation !== orders.operation?.id) {
+      this.effort = { operation: orders.operation?.id };
       return wake(0);
     }
-    this.state = afterFailure(attempt, error);
-    wake(this.state.retryInMs);
-    await reporter.fail(this.state.problem, 'FailedToReconcile', { ...callOffDrain(node.object), ...REQUESTS_SPENT });
+    await reporter.commit(failed(orders, reporter.report, effort.failure.problem));
   }
 }

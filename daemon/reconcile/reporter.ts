@@ -1,13 +1,29 @@
 import type { KubeEvent } from '../../shared/api/kubernetes.js';
-import { drainBlockOf, gateHoldOf } from '../../shared/api/node-protocol.js';
+import { type MachineConfigNode, ordersOf, reportOf } from '../../shared/api/machine-config-node.js';
+import { stateOf } from '../../shared/api/node-annotations.js';
+import { isDrift, type MachinePhase, needsDrain, type Report } from '../../shared/api/node-protocol.js';
 import type { DaemonState } from '../../shared/api/node-state.js';
+import { messageOf } from '../../shared/errors.js';
+import type { KubeClient } from '../../shared/runtime/client.js';
 import type { RecordEvent } from '../../shared/runtime/events.js';
 import type { Logger } from '../../shared/runtime/log.js';
-import { truncateMessage } from '../../shared/status/conditions.js';
-import { AT_THE_GATE, type MachinePhase } from '../../shared/status/machine-phases.js';
-import type { MachineFacts, MachineProblem } from '../../shared/status/machine-status.js';
-import type { Annotations, OwnNode } from './own-node.js';
-import type { StatusWriter } from './status-writer.js';
+import { type MachineDetails, machineStatus } from '../../shared/status/machine-status.js';
+import { TRIAL_FAILURE } from '../contract.js';
+import type { OwnMachine } from './own-machine.js';
+import { reportFor } from './step.js';
+
+// Status writes cost the API server most of an update, so a phase that nothing waits on gets none unless it lasts.
+const COALESCE_MS = 3000;
+// A slow server makes every phase last, and more writes would slow it further. So a phase must also outlast this many
+// of its answers, up to a limit.
+const COALESCE_ANSWERS = 60;
+const MAX_COALESCE_MS = 30_000;
+
+const FAILURE_EVENTS: Record<string, string> = {
+  HealthCheckFailed: 'HealthCheckFailed',
+  Reverted: 'UpdateReverted',
+  [TRIAL_FAILURE]: 'UpdateReverted',
+};
 
 /** The facts behind the daemon's metrics. It holds no error text. */
 export interface DaemonReport {
@@ -20,81 +36,102 @@ export interface DaemonReport {
 }
 
 export interface ReporterOutputs {
-  status: StatusWriter;
+  client: KubeClient;
   recordEvent: RecordEvent;
   log: Logger;
+  signal: AbortSignal;
   onReport?: (report: DaemonReport) => void;
 }
 
-function stateOf({ problem, phase }: MachineFacts): DaemonState {
-  if (problem) return problem.reason === 'Unreconcilable' ? 'Unreconcilable' : 'Degraded';
-  return phase === 'Idle' ? 'Done' : 'Working';
-}
+const storedReport = (machine: MachineConfigNode): Report => reportFor(ordersOf(machine), reportOf(machine));
 
-/** Holds what the daemon knows of its own progress, and tells it to the cluster, the log and the metrics. */
+/** Tells the daemon's progress to the cluster, the log and the metrics. */
 export class Reporter {
-  private readonly node: OwnNode;
+  private readonly own: OwnMachine;
   private readonly outputs: ReporterOutputs;
-  private facts: MachineFacts = { current: '', desired: '', phase: 'Idle' };
+  private details: MachineDetails = {};
+  private timer: NodeJS.Timeout | undefined;
 
-  constructor(node: OwnNode, outputs: ReporterOutputs) {
-    this.node = node;
+  constructor(own: OwnMachine, outputs: ReporterOutputs) {
+    this.own = own;
     this.outputs = outputs;
+    outputs.signal.addEventListener('abort', () => clearTimeout(this.timer), { once: true });
   }
 
-  get leftOut(): string | undefined {
-    return this.facts.leftOut;
+  get report(): Report {
+    return storedReport(this.own.object);
   }
 
-  /** Takes facts in without publishing them, for the start of a pass, when its outcome is not yet known. */
-  note(facts: Partial<MachineFacts>): void {
-    // A failure, and the phases reached, belong to the config that was desired then.
-    const isNewTarget = facts.desired !== undefined && facts.desired !== this.facts.desired;
-    this.facts = {
-      ...(isNewTarget ? { current: this.facts.current, desired: '', phase: 'Preparing' } : this.facts),
-      ...facts,
-    };
+  /** Takes in what the next write should say beside the report. */
+  note(details: MachineDetails): void {
+    this.details = { ...this.details, ...details };
   }
 
-  enter(phase: MachinePhase, facts: Partial<MachineFacts> = {}): void {
-    if (phase !== this.facts.phase) this.outputs.log.debug({ phase, config: this.facts.desired }, 'phase');
-    this.note({ ...facts, phase });
-    this.publish();
+  /** For a phase that the controller does not act on. It is written only if it lasts. */
+  enter(phase: MachinePhase): void {
+    const { client, log, signal } = this.outputs;
+    clearTimeout(this.timer);
+    if (signal.aborted) return;
+    const patience = Math.max(COALESCE_MS, Math.min(MAX_COALESCE_MS, COALESCE_ANSWERS * client.latencyMs));
+    this.timer = setTimeout(() => {
+      this.write((stored) => ({ ...stored, phase })).catch((error) =>
+        log.warn({ error: messageOf(error) }, 'could not report the phase'),
+      );
+    }, patience);
   }
 
-  /** What holds up a drain or a reboot is the controller's to say, and can change at any time. */
-  refreshHold(): void {
-    if (AT_THE_GATE.includes(this.facts.phase) && this.node.exists) this.publish();
+  /** With `ifOrdersOf`, it throws unless the server still has those orders. */
+  async commit(report: Report, ifOrdersOf?: MachineConfigNode): Promise<void> {
+    clearTimeout(this.timer);
+    const before = reportOf(this.own.object);
+    await this.write(() => report, ifOrdersOf);
+    this.announce(before, reportOf(this.own.object) ?? report);
   }
 
-  flush(): Promise<void> {
-    return this.outputs.status.flush();
+  /** What holds up a drain or a reboot is the controller's to say, and shows in the conditions. */
+  refresh(): Promise<void> {
+    return this.write((stored) => stored);
   }
 
   event(type: KubeEvent['type'], reason: string, message: string): Promise<void> {
+    const { name, informer } = this.own;
+    const node = {
+      apiVersion: 'v1',
+      kind: 'Node',
+      metadata: { name, uid: informer.get(name)?.spec.registration?.uid },
+    };
     this.outputs.log[type === 'Warning' ? 'warn' : 'info']({ reason }, message);
-    return this.outputs.recordEvent(this.node.object, type, reason, message);
+    return this.outputs.recordEvent(node, type, reason, message);
   }
 
-  /** The MachineConfigNode is written first, so that whoever sees the Node's state can already read its cause. */
-  async fail(problem: MachineProblem, eventReason: string | undefined, annotations: Annotations = {}): Promise<void> {
-    const reason = truncateMessage(problem.message);
-    const isNews = this.node.read('reason') !== reason;
-    this.enter(this.facts.phase, { problem });
-    await this.flush();
-    await this.node.write({ ...annotations, state: stateOf(this.facts), reason, postConfigAction: '' });
-    if (isNews && eventReason) void this.event('Warning', eventReason, reason);
+  private write(next: (stored: Report) => Report, ifOrdersOf?: MachineConfigNode): Promise<void> {
+    return this.own.write((machine) => {
+      const report = next(storedReport(machine));
+      this.outputs.onReport?.({
+        state: stateOf(report),
+        reason: report.problem?.reason ?? '',
+        currentConfig: report.current,
+        desiredConfig: report.desired,
+        driftedPaths: this.details.drift?.count ?? 0,
+      });
+      return machineStatus(report, this.details, machine, new Date());
+    }, ifOrdersOf);
   }
 
-  private publish(): void {
-    const facts = { ...this.facts, drainBlock: drainBlockOf(this.node.object), hold: gateHoldOf(this.node.object) };
-    this.outputs.status.set(facts);
-    this.outputs.onReport?.({
-      state: stateOf(facts),
-      reason: facts.problem?.reason ?? '',
-      currentConfig: facts.current,
-      desiredConfig: facts.desired,
-      driftedPaths: facts.drift?.count ?? 0,
-    });
+  private announce(before: Report | undefined, report: Report): void {
+    const { current, desired, problem, request } = report;
+    if (problem && problem.message !== before?.problem?.message) {
+      const drift = desired === current ? 'ConfigDriftDetected' : 'PreflightConfigDriftCheckFailed';
+      const reason = isDrift(problem) ? drift : (FAILURE_EVENTS[problem.reason] ?? 'FailedToReconcile');
+      void this.event('Warning', reason, problem.message);
+    }
+    if (request && request.config !== before?.request?.config && needsDrain(ordersOf(this.own.object), request.level))
+      void this.event('Normal', 'Drain', `Asking for a drain, for ${request.config}`);
+    const wasDone = before?.current === current && stateOf(before) === 'Done';
+    if (!current || wasDone || stateOf(report) !== 'Done') return;
+    const { reverted } = this.details;
+    if (reverted && !reverted.bootFailed)
+      void this.event('Warning', 'UpdateReverted', `The guard on the host undid ${reverted.config}`);
+    void this.event('Normal', 'NodeDone', `The node is on ${current}`);
   }
 }

@@ -1,7 +1,7 @@
 /** The clusters that the benchmark rolls out to. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Nodes, Pods } from '../../shared/api/resources.js';
-import { MIRROR_POD_ANNOTATION } from '../../shared/rollout/drain.js';
+import { MIRROR_POD_ANNOTATION } from '../../shared/rollout/health.js';
 import { inParallel } from '../../shared/runtime/parallel.js';
 import { timestamp } from '../../shared/status/conditions.js';
 import { PLACEHOLDER_CONTAINERS } from '../simulator/cluster/pod.js';

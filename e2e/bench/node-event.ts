@@ -34,7 +34,11 @@ function eventMs(size: number): number {
   const snapshot = snapshotOf({ pools: [pool], configs: [...configs, ...(rendered ? [rendered] : [])], nodes });
   let calls = 0;
   return cpuMsPerCall(() => {
-    snapshot.nodes.set('worker-0', nodeOn(0, 'old', target, calls++ % 2 ? 'Done' : 'Working'), snapshot.pools);
+    snapshot.nodes.set(
+      'worker-0',
+      { node: nodeOn(0, 'old', target, calls++ % 2 ? 'Done' : 'Working') },
+      snapshot.pools,
+    );
     pool = evaluate(snapshot, pool, new Date()).pool;
   }, 3000);
 }

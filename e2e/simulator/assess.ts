@@ -3,14 +3,14 @@
 import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
 import { MACHINE_CONFIGURATION_NAME } from '../../shared/api/machine-configuration.js';
-import { openRequest } from '../../shared/api/node-state.js';
 import type { MachineConfigPool, SourceVersion } from '../../shared/api/pool.js';
 import { evaluate } from '../../shared/pool/evaluate.js';
 import { isReady, type NodeView } from '../../shared/pool/node.js';
 import { type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
 import { sourcesOf } from '../../shared/pool/sources.js';
 import { haltOf, rolloutTime } from '../../shared/pool/state.js';
-import { patchFor } from '../../shared/rollout/node-change.js';
+import { changesNothing } from '../../shared/rollout/node-change.js';
+import { upkeepChange } from '../../shared/rollout/upkeep.js';
 import { podsUnder } from './cluster/budgets.js';
 import { isReady as isPodReady, isTerminating, splitKey } from './cluster/pod.js';
 import type { ClusterNode } from './driver.js';
@@ -64,8 +64,8 @@ function hasSeenItsInputs(snapshot: Snapshot, pool: MachineConfigPool, members: 
 /** The proof that a pool which seems stuck is not just waiting for the controller's next pass. */
 function hasNothingToWrite(snapshot: Snapshot, pool: MachineConfigPool, now: number): boolean {
   return evaluate(snapshot, pool, new Date(now)).changes.every(({ node, change }) => {
-    const object = snapshot.nodes.object(node.name);
-    return !object || !patchFor(object, change);
+    const objects = snapshot.nodes.objects(node.name);
+    return !objects || changesNothing(objects, change);
   });
 }
 
@@ -85,7 +85,7 @@ function isInMotion(node: NodeView, machine: ClusterNode | undefined, observer: 
   if (machine?.changing || machine?.waiting || onTheClock) return true;
   if (!machine?.online || node.hold || isHeldUp(node, observer)) return false;
   const atRest = node.degraded || node.done || (node.state === 'Done' && !node.desired);
-  return !atRest || node.asks !== undefined || node.repairByHand || openRequest(machine.object) !== undefined;
+  return !atRest || node.asks !== undefined || node.repairByHand || node.foreign;
 }
 
 /** Whether a node that is in motion can only go on when time has passed. */
@@ -154,6 +154,14 @@ function assessPool(
   return { pending, timed, problems, timersMs: Math.max(...timers), members };
 }
 
+/** Whether the controller has made the node's MachineConfigNode, and has copied what it says to the Node. */
+function isKeptUp(snapshot: Snapshot, name: string, { world }: Subject): boolean {
+  const objects = snapshot.nodes.objects(name);
+  return (
+    objects?.machine !== undefined && changesNothing(objects, upkeepChange(snapshot, name, new Date(world.clock.now())))
+  );
+}
+
 function isReleaseAccepted({ controllerConfig, release }: Snapshot): boolean {
   const accepted = controllerConfig?.status?.acceptedRelease;
   return (
@@ -169,6 +177,7 @@ export function assess(subject: Subject): Assessment {
     pools: observer.pools.list(),
     configs: observer.configs.list(),
     nodes: observer.nodes.list(),
+    machineConfigNodes: observer.machines.list(),
     pods: observer.pods.list(),
     controllerConfig: observer.controllerConfigs.get(CONTROLLER_CONFIG_NAME),
     configuration: observer.configurations.get(MACHINE_CONFIGURATION_NAME),
@@ -182,6 +191,9 @@ export function assess(subject: Subject): Assessment {
   return {
     pending: [
       ...parts.flatMap(({ pending }) => pending),
+      ...snapshot.nodes
+        .all()
+        .flatMap(({ name }) => (isKeptUp(snapshot, name, subject) ? [] : `the Node ${name} is out of date`)),
       ...(isReleaseAccepted(snapshot) ? [] : ['the release is not accepted yet']),
     ],
     timed: parts.flatMap(({ timed }) => timed),

@@ -1,8 +1,8 @@
 /** What happened in a simulated cluster, as plain data. The checker and the report read nothing else of the run. */
 
 import { findCondition, type LabelSelector, type Node } from '../../shared/api/kubernetes.js';
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { GRANT_TAINT, PoolAnnotation } from '../../shared/api/names.js';
-import { updateProgressOf } from '../../shared/api/node-protocol.js';
 import { annotationOf } from '../../shared/api/node-state.js';
 import type { MachineConfigPool, PoolStatus, RolloutSpec } from '../../shared/api/pool.js';
 import { type Clock, systemClock } from '../../shared/runtime/clock.js';
@@ -21,8 +21,8 @@ export interface RecordedNode {
   drainBlocked: boolean;
   /** It has the taint by which the controller lets a node leave service. */
   granted: boolean;
-  /** The controller has echoed the daemon's `disruptionRequested`. */
-  repairGranted: boolean;
+  /** That taint lets it restart services, and no more. */
+  restartOnly: boolean;
   /** A person has asked for a repair. */
   repairRequested: boolean;
   awaitingHealth: boolean;
@@ -43,7 +43,8 @@ export interface RecordedPool {
   status: PoolStatus;
 }
 
-export function recordNode(node: Node): RecordedNode {
+export function recordNode(node: Node, machine?: MachineConfigNode): RecordedNode {
+  const grant = node.spec?.taints?.find(({ key }) => key === GRANT_TAINT);
   return {
     labels: node.metadata.labels ?? {},
     current: annotationOf(node, 'currentConfig'),
@@ -55,13 +56,11 @@ export function recordNode(node: Node): RecordedNode {
     cordonedBy: annotationOf(node, 'cordonedBy'),
     desiredDrain: annotationOf(node, 'desiredDrain'),
     lastAppliedDrain: annotationOf(node, 'lastAppliedDrain'),
-    drainBlocked: annotationOf(node, 'drainBlockedBy') !== '',
-    granted: node.spec?.taints?.some(({ key }) => key === GRANT_TAINT) ?? false,
+    drainBlocked: machine?.spec.drainBlock !== undefined,
+    granted: grant !== undefined,
+    restartOnly: grant?.value === 'Restart',
     repairRequested: annotationOf(node, 'repairRequested') !== '',
-    repairGranted:
-      annotationOf(node, 'disruptionGranted') !== '' &&
-      annotationOf(node, 'disruptionGranted') === annotationOf(node, 'disruptionRequested'),
-    awaitingHealth: updateProgressOf(node)?.stage === 'AwaitingHealth',
+    awaitingHealth: machine?.status?.phase === 'AwaitingHealth',
     singleReplica: annotationOf(node, 'controlPlaneTopology') === 'SingleReplica',
   };
 }

@@ -123,6 +123,7 @@ async function behind(world: World): Promise<string[]> {
     isCurrent(world, ControllerConfigs, observer.controllerConfigs),
     isCurrent(world, Pools, observer.pools),
     isCurrent(world, Nodes, observer.nodes),
+    isCurrent(world, MachineConfigNodes, observer.machines),
     isCurrent(world, WholePods, observer.pods, MODELLED_PODS),
     isCurrent(world, Budgets, observer.budgets),
   ]);

@@ -76,7 +76,7 @@ spec:
         - { name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason', priority: 1 }
       schema:
         openAPIV3Schema:
-          description: How far one node is through its update. It only reports; the Node's annotations drive the update.
+          description: What the controller asks of one node's daemon (the spec), and how far the daemon is (the status).
           type: object
           required: [spec]
           properties:
@@ -99,16 +99,164 @@ spec:
                   required: [desired]
                   properties:
                     desired: { type: string }
+                protocol: &protocol
+                  description: Each side acts only on what the other wrote under the same number.
+                  type: integer
+                registration:
+                  description: The Node, which this object outlives by a day.
+                  type: object
+                  required: [uid]
+                  properties:
+                    uid: { type: string }
+                    machineID: { type: string }
+                    master: { type: boolean }
+                    deleted:
+                      type: object
+                      required: [since, down]
+                      properties:
+                        since: { type: string }
+                        down: { type: boolean }
+                operation:
+                  description: The work to do, and the verdict on the node's health after it.
+                  type: object
+                  required: [id, cause]
+                  properties:
+                    id: { type: string }
+                    cause: { type: string, enum: [Update, Repair, Reboot] }
+                    repair: { type: string }
+                    reboot: { type: string }
+                    check:
+                      type: object
+                      required: [attempt, previous, timeoutSeconds, guard]
+                      properties:
+                        attempt: { type: string }
+                        previous: { type: string }
+                        timeoutSeconds: { type: integer }
+                        guard: { type: boolean }
+                        bootId: { type: string }
+                        startedAt: { type: string }
+                        verdict: { type: string, enum: [Healthy, Failed] }
+                        failedCheck: { type: string }
+                grant:
+                  description: The request with this id has passed the gate and, if need be, the node is drained.
+                  type: object
+                  required: [id]
+                  properties:
+                    id: { type: string }
+                hold:
+                  description: Why the gate will not let the node leave service yet.
+                  type: object
+                  required: [rule, message]
+                  properties:
+                    rule: { type: string }
+                    message: { type: string }
+                drainBlock:
+                  description: What holds the drain up.
+                  type: object
+                  required: [message]
+                  properties:
+                    pod: { type: string }
+                    budget: { type: string }
+                    master: { type: string }
+                    message: { type: string }
+                    since: { type: string }
+                baseline:
+                  description: What was healthy on the node under the last proven config that it ran.
+                  type: object
+                  required: [daemonSets]
+                  properties:
+                    config: { type: string }
+                    daemonSets: &names { type: array, items: { type: string } }
+                    staticPods: *names
+                    pressure: *names
+                repairDrift: { type: boolean }
+                singleNode: { type: boolean }
+                builtImage: { type: string }
+                inherited:
+                  description: What the Node's annotations said at the takeover. The daemon's first report starts from it.
+                  type: object
+                  required: [current, desired, phase]
+                  properties:
+                    current: { type: string }
+                    desired: { type: string }
+                    phase: &phase
+                      type: string
+                      enum:
+                        - Preparing
+                        - Fetching
+                        - AwaitingBudget
+                        - Draining
+                        - Applying
+                        - Rebooting
+                        - RestartingServices
+                        - AwaitingHealth
+                        - Uncordoning
+                        - Idle
+                    problem: &problem
+                      type: object
+                      required: [reason, message, severity]
+                      properties:
+                        reason: { type: string }
+                        message: { type: string }
+                        severity: { type: string, enum: [Info, Warning, Error] }
+                    request: &request
+                      description: It stands from when the daemon asks the gate until the node may return to service.
+                      type: object
+                      required: [id, operation, config, level]
+                      properties:
+                        id: &short { type: string, maxLength: 512 }
+                        operation: *short
+                        config: *short
+                        level: { type: string, enum: [Restart, Drain, Reboot] }
+                        started: { type: boolean }
+                    progress: &progress
+                      type: object
+                      required: [config, attempt, stage]
+                      properties:
+                        config: { type: string }
+                        attempt: { type: string }
+                        stage: { type: string, enum: [Activating, AwaitingHealth, Reverted] }
+                    hostProblem: &hostProblem
+                      description: What only the host shows, such as a runtime that does not answer.
+                      type: object
+                      required: [message, definite]
+                      properties:
+                        message: { type: string }
+                        definite: { type: boolean }
+                    leftOut: &leftOut
+                      description: What of the current config is written and has no effect.
+                      type: string
+                    automaticRepairs: &repairs
+                      type: object
+                      required: [config, count, lastAt]
+                      properties:
+                        config: { type: string }
+                        count: { type: integer }
+                        lastAt: { type: string }
+                        stopped: { type: boolean }
             status:
               type: object
               x-kubernetes-preserve-unknown-fields: true
               properties:
+                protocol: *protocol
+                phase: *phase
+                problem: *problem
+                request: *request
+                progress: *progress
+                hostProblem: *hostProblem
+                leftOut: *leftOut
+                automaticRepairs: *repairs
+                repaired: { type: string }
+                rebooted: { type: string }
+                rebootRequired: { type: boolean }
+                firstPivotConfig: *short
+                builtImage: *short
                 observedGeneration: { type: integer, format: int64 }
                 configVersion:
                   type: object
                   properties:
-                    current: { type: string }
-                    desired: { type: string }
+                    current: *short
+                    desired: *short
                 drift:
                   description: Paths that differ from the current config, capped. The count is exact.
                   type: object

@@ -29,7 +29,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfignodes]
-    verbs: [list, watch, create, patch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   # It records a suffix on each of these, and takes off the finalizers that upstream left.
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [kubeletconfigs, containerruntimeconfigs]

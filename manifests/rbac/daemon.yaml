@@ -4,19 +4,19 @@ metadata:
   name: machine-config-daemon
   namespace: openshift-machine-config-operator
 ---
-# RBAC cannot say "only your own node". The admission policy does that for every write below.
+# RBAC cannot say "only your own node". The admission policy does that for the one write below.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: machine-config-daemon
 rules:
-  - apiGroups: [""]
-    resources: [nodes]
-    verbs: [list, watch, patch]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfignodes]
+    verbs: [list, watch]
   # No list or watch: a daemon fetches, by name, only the rendered configs that its node needs. It reads a pool and its
   # sources only to say which config went, when it refuses an update that would remove the kubelet.
   - apiGroups: [machineconfiguration.openshift.io]
-    resources: [machineconfigs, machineconfignodes, machineconfigpools]
+    resources: [machineconfigs, machineconfigpools]
     verbs: [get]
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfignodes/status]

@@ -61,7 +61,7 @@ export interface Node extends KubeObject {
   spec?: { unschedulable?: boolean; taints?: Taint[] };
   status?: {
     conditions?: Condition[];
-    nodeInfo?: { bootID?: string; osImage?: string; kubeletVersion?: string };
+    nodeInfo?: { bootID?: string; machineID?: string; osImage?: string; kubeletVersion?: string };
     volumesAttached?: { name: string }[];
   };
 }

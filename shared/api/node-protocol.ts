@@ -1,72 +1,62 @@
-/** The JSON annotations through which the controller and a daemon go beyond upstream's handshake. */
-import type { Node } from './kubernetes.js';
-import { NodeAnnotation } from './names.js';
-
 /**
- * Written by the controller together with desiredConfig, when the pool has a `healthTimeout`. Until the verdict is
- * Healthy the daemon keeps the node out of service and does not say Done. It counts only while `config` is desired.
+ * What the controller and a node's daemon say to each other, on the node's MachineConfigNode. The controller writes
+ * the orders into its spec, and the daemon writes its report into the status. The CRD describes the same fields.
  */
+import type { Severity } from './kubernetes.js';
+
+/** Each side acts only on what the other wrote under the same number. */
+export const PROTOCOL = 1;
+
+/** What a daemon must ask the gate for before it does it. */
+export type Level = 'Restart' | 'Drain' | 'Reboot';
+
+export type MachinePhase =
+  | 'Preparing'
+  | 'Fetching'
+  | 'AwaitingBudget'
+  | 'Draining'
+  | 'Applying'
+  | 'Rebooting'
+  | 'RestartingServices'
+  | 'AwaitingHealth'
+  | 'Uncordoning'
+  | 'Idle';
+
+/** Until the verdict is Healthy, the daemon keeps the node out of service and does not say Done. */
 export interface HealthCheck {
-  version: 1;
-  config: string;
+  /** Differs each time a node is given a target, so that a retry of a config can be told from the try that failed. */
+  attempt: string;
   /** The config that the node was on when it was given this target. */
   previous: string;
-  /** Differs each time a node is given a target, so that a retry of the same config can be told from the failed try. */
-  attempt: string;
   timeoutSeconds: number;
   /** Whether the daemon arms the guard on the host (`onFailure: Revert`). */
   guard: boolean;
-  /** `namespace/name` of the DaemonSets whose pods were ready on the node before. */
-  daemonSets: string[];
   /** The boot that the kubelet reported when the node was given this target. */
   bootId?: string;
-  /** When the controller first saw the daemon's progress, by the controller's clock. */
+  /** When the controller first saw that the change was taking effect, by the controller's clock. */
   startedAt?: string;
   verdict?: 'Healthy' | 'Failed';
   failedCheck?: string;
 }
 
-/** Written by the daemon, for an update that has a health check or that the host undid. It removes it when it says Done. */
-export interface UpdateProgress {
-  version: 1;
-  config: string;
-  attempt: string;
-  /**
-   * Activating: about to reboot or restart services, and may never be heard from again.
-   * AwaitingHealth: the new config is in force and validates.
-   * Reverted: the host undid the update, by its guard or by booting the old entry. The daemon does not try this attempt
-   * again. With no health check, `attempt` is empty and the pool halts all the same.
-   */
-  stage: 'Activating' | 'AwaitingHealth' | 'Reverted';
-  /** What is wrong that only the host shows, such as a failed unit. The node cannot pass meanwhile. */
-  problem?: string;
+/** One piece of work on a node: to bring it to the desired config, and back into service. */
+export interface Operation {
+  id: string;
+  cause: 'Update' | 'Repair' | 'Reboot';
+  check?: HealthCheck;
+  /** The value of the annotation by which `mcfg repair` asked. */
+  repair?: string;
+  /** Names a request for a reboot. The node reboots once for each name, even if nothing changes. */
+  reboot?: string;
 }
 
-/** Written by the daemon: how often it has repaired drift by itself on this config. */
-export interface RepairCount {
-  version: 1;
-  config: string;
-  count: number;
-  lastAt: string;
-  stopped?: boolean;
-}
-
-/**
- * Written by the controller while the gate refuses to let a node leave service.
- *
- * A daemon asks the gate in one of two ways. `desiredDrain: drain-<config>` is answered in `lastAppliedDrain`, once the
- * gate has passed the node and its pods are gone. A token in `disruptionRequested` is answered in `disruptionGranted`;
- * it stands in for the drain on a one-node cluster, and comes before the drain of a repair.
- */
+/** Why the gate will not let the node leave service yet. */
 export interface GateHold {
-  version: 1;
   rule: 'halt' | 'pause' | 'window' | 'quorum' | 'budget';
   message: string;
 }
 
-/** Written by the controller while a drain is held up. */
 export interface DrainBlock {
-  version: 1;
   /** `namespace/name`. Unset when it is not a pod that holds the drain up, but `master`, which is out of service. */
   pod?: string;
   budget?: string;
@@ -76,30 +66,132 @@ export interface DrainBlock {
   since?: string;
 }
 
-function readVersioned<T extends { version: 1 }>(node: Node, annotation: string): T | undefined {
-  const text = node.metadata.annotations?.[annotation];
-  if (!text) return undefined;
-  try {
-    const value = JSON.parse(text) as T | null;
-    return value?.version === 1 ? value : undefined;
-  } catch {
-    // Anyone may edit an annotation. One that is unreadable counts as absent, and its writer replaces it.
-    return undefined;
-  }
+/** How the node stood before a change, so that only what the change broke counts against it. */
+export interface Baseline {
+  /** The last proven config that the node ran. */
+  config?: string;
+  /** `namespace/name` of the DaemonSets, and of the static pods, that were ready. */
+  daemonSets: string[];
+  staticPods?: string[];
+  /** The pressure conditions that were true already. */
+  pressure?: string[];
 }
 
-const isText = (value: unknown): boolean => typeof value === 'string';
-
-/** One that lacks a field counts as absent too, since a node is reverted on its word. */
-export function healthCheckOf(node: Node): HealthCheck | undefined {
-  const check = readVersioned<HealthCheck>(node, NodeAnnotation.healthCheck);
-  if (!check || !Array.isArray(check.daemonSets) || !Number.isInteger(check.timeoutSeconds)) return undefined;
-  return [check.config, check.previous, check.attempt, ...check.daemonSets].every(isText) ? check : undefined;
+export interface Orders {
+  /** Empty until the node has been given a config. */
+  desired: string;
+  operation?: Operation;
+  /** The answer to the request with this id: the node has passed the gate and, if need be, is drained. */
+  grant?: { id: string };
+  hold?: GateHold;
+  drainBlock?: DrainBlock;
+  baseline?: Baseline;
+  repairDrift?: boolean;
+  /** The cluster has one node, which is never drained, since its pods have nowhere to go. */
+  singleNode?: boolean;
+  /** The image that upstream built in the cluster for this node. mcfg changes nothing on such a node. */
+  builtImage?: string;
+  /** What the Node's annotations said when mcfg took it over. The daemon's first report starts from it. */
+  inherited?: Report;
 }
 
-export const updateProgressOf = (node: Node): UpdateProgress | undefined =>
-  readVersioned(node, NodeAnnotation.updateProgress);
-export const drainBlockOf = (node: Node): DrainBlock | undefined => readVersioned(node, NodeAnnotation.drainBlockedBy);
-export const gateHoldOf = (node: Node): GateHold | undefined => readVersioned(node, NodeAnnotation.disruptionHeldBy);
-export const repairCountOf = (node: Node): RepairCount | undefined =>
-  readVersioned(node, NodeAnnotation.automaticRepairs);
+/** It stands from when the daemon asks until the node may return to service. */
+export interface DisruptionRequest {
+  id: string;
+  operation: string;
+  config: string;
+  level: Level;
+  /** The daemon has used the grant. Another disruption needs another request. */
+  started?: boolean;
+}
+
+export interface Progress {
+  config: string;
+  /** The health check's attempt or, with no check, the operation's id. */
+  attempt: string;
+  /**
+   * Activating: about to reboot or restart services, and may never be heard from again.
+   * AwaitingHealth: the new config is in force and validates.
+   * Reverted: the host undid the update, by its guard or by booting the old entry. This attempt is not made again.
+   */
+  stage: 'Activating' | 'AwaitingHealth' | 'Reverted';
+}
+
+export interface MachineProblem {
+  /** Stable and CamelCase; docs/daemon.md lists them. */
+  reason: string;
+  message: string;
+  severity: Severity;
+}
+
+/** What only the host shows, such as a runtime that does not answer or a unit that has failed. */
+export interface HostProblem {
+  message: string;
+  /** Waiting will not cure it. */
+  definite: boolean;
+}
+
+/** How often the daemon has repaired drift by itself on one config. */
+export interface RepairCount {
+  config: string;
+  count: number;
+  lastAt: string;
+  stopped?: boolean;
+}
+
+export interface Report {
+  /** The config that the node was last Done on, or that it is now leaving. Empty on a node that was never managed. */
+  current: string;
+  /** The desired config that the rest of the report is about. */
+  desired: string;
+  phase: MachinePhase;
+  problem?: MachineProblem;
+  request?: DisruptionRequest;
+  progress?: Progress;
+  hostProblem?: HostProblem;
+  /** What of the current config is written and has no effect. */
+  leftOut?: string;
+  automaticRepairs?: RepairCount;
+  /** The id of the last Repair operation that has ended, well or not. */
+  repaired?: string;
+  /** The last `operation.reboot` that was carried out. */
+  rebooted?: string;
+  rebootRequired?: boolean;
+  /** What the config server told a new node. */
+  firstPivotConfig?: string;
+  builtImage?: string;
+}
+
+const DRIFT_REASONS = ['Drift', 'AnotherWriter'];
+
+export const isDrift = (problem: MachineProblem | undefined): boolean => DRIFT_REASONS.includes(problem?.reason ?? '');
+
+export const needsDrain = ({ singleNode }: Orders, level: Level): boolean => level !== 'Restart' && !singleNode;
+
+export const attemptOf = ({ operation }: Orders): string => operation?.check?.attempt ?? operation?.id ?? '';
+
+/** The request that waits for the gate. One for an earlier operation waits for nothing: its daemon will withdraw it. */
+export function openRequest({ operation }: Orders, { request }: Partial<Report> = {}): DisruptionRequest | undefined {
+  return request && !request.started && request.operation === operation?.id ? request : undefined;
+}
+
+export function isGranted({ grant }: Orders, request: DisruptionRequest | undefined): boolean {
+  return request !== undefined && grant?.id === request.id;
+}
+
+/** How far the daemon is with the present attempt. */
+export function stageOf(orders: Orders, { progress }: Partial<Report> = {}): Progress['stage'] | undefined {
+  return progress?.config === orders.desired && progress.attempt === attemptOf(orders) ? progress.stage : undefined;
+}
+
+export function owesReboot({ operation }: Orders, report: Partial<Report> = {}): boolean {
+  return operation?.reboot !== undefined && operation.reboot !== report.rebooted;
+}
+
+/** The report's problem. A repair that has to wait leaves the node drifted, and this adds what it waits for. */
+export function problemOf(orders: Orders, report: Partial<Report> = {}): MachineProblem | undefined {
+  const { problem } = report;
+  if (!problem || !isDrift(problem) || !openRequest(orders, report)) return problem;
+  const cause = (orders.hold ?? orders.drainBlock)?.message ?? 'the controller has not allowed it yet';
+  return { ...problem, message: `${problem.message}; the repair is waiting: ${cause}` };
+}

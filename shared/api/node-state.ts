@@ -8,14 +8,10 @@ export function annotationOf(node: Node, name: keyof typeof NodeAnnotation): str
   return node.metadata.annotations?.[NodeAnnotation[name]] ?? '';
 }
 
+/** What the Node's annotations say, as other tools see it. */
 export function isDone(node: Node): boolean {
   const current = annotationOf(node, 'currentConfig');
-  return (
-    current !== '' &&
-    current === annotationOf(node, 'desiredConfig') &&
-    annotationOf(node, 'state') === 'Done' &&
-    annotationOf(node, 'currentImage') === annotationOf(node, 'desiredImage')
-  );
+  return current !== '' && current === annotationOf(node, 'desiredConfig') && annotationOf(node, 'state') === 'Done';
 }
 
 export function isDegraded(node: Node): boolean {
@@ -38,17 +34,14 @@ export function isHealthy(node: Node): boolean {
   return !node.spec?.unschedulable && kubeletProblem(node) === undefined;
 }
 
-/** What the daemon has asked for in `desiredDrain` and not yet been given. */
-export function openRequest(node: Node): 'drain' | 'uncordon' | undefined {
-  const [request, desired] = [annotationOf(node, 'desiredDrain'), annotationOf(node, 'desiredConfig')];
-  if (request === annotationOf(node, 'lastAppliedDrain')) return undefined;
-  if (request.startsWith('uncordon-')) return 'uncordon';
-  // The node was sent back before its drain ended. No further pod is evicted while its daemon catches up.
-  const isCalledOff =
-    desired === annotationOf(node, 'currentConfig') &&
-    annotationOf(node, 'state') !== 'Done' &&
-    request !== `drain-${desired}`;
-  return request.startsWith('drain-') && !isCalledOff ? 'drain' : undefined;
+/** These evict pods, but the node still serves. They count against an update, and do not use the pool's budget. */
+export const PRESSURE_CONDITIONS = ['MemoryPressure', 'PIDPressure'];
+
+/** Whether the node's cordon is a drain's, and so to be lifted. Upstream's drains leave no mark but their answer. */
+export function isCordonedByDrain(node: Node): boolean {
+  const mark = annotationOf(node, 'cordonedBy');
+  const ours = mark ? mark === 'controller' : annotationOf(node, 'lastAppliedDrain').startsWith('drain-');
+  return node.spec?.unschedulable === true && ours;
 }
 
 export function hasTaint(node: Node, key: string): boolean {

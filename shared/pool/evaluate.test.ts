@@ -179,8 +179,9 @@ it('halts a pool with no health gate when a host undoes its update, and returns 
   cluster.apply('50-x', 'panic');
   cluster.control();
   const config = cluster.pool('worker').spec.configuration.name;
-  const progress = { version: 1, config, attempt: '', stage: 'Reverted', problem: 'it did not boot' };
-  cluster.write('worker-0', { annotations: { state: 'Degraded', updateProgress: JSON.stringify(progress) } });
+  const progress = { config, attempt: cluster.objects('worker-0').machine.spec.operation.id, stage: 'Reverted' };
+  const problem = { reason: 'TrialBootFailed', message: 'it did not boot', severity: 'Error' };
+  cluster.report('worker-0', { problem, progress, hostProblem: { message: problem.message, definite: true } });
   cluster.control();
   expect(haltOf(cluster.pool('worker'))).toMatchObject({ config, node: 'worker-0', check: 'it did not boot' });
   expect(cluster.snapshot.nodes.all().filter(({ desired }) => desired === config)).toEqual([]);
@@ -197,11 +198,11 @@ it('reads a stored duration that no date can hold as a year', () => {
 it('names a node on which a part of the config has no effect, for as long as that is so', () => {
   const cluster = new Cluster({ worker: 2 });
   const warningWith = (leftOut) => {
-    cluster.write('worker-1', { annotations: { leftOut } });
+    cluster.report('worker-1', { leftOut });
     cluster.control();
     return findCondition(cluster.pool('worker'), 'ConfigWarning')?.message;
   };
-  expect([warningWith('no user core'), warningWith(null)]).toEqual(['Node worker-1: no user core', undefined]);
+  expect([warningWith('no user core'), warningWith(undefined)]).toEqual(['Node worker-1: no user core', undefined]);
 });
 
 it('keeps the status consistent with itself, in any order of events', () => {

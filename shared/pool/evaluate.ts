@@ -9,8 +9,9 @@ import { type Decision, decideRollout, earliest } from '../rollout/decide.js';
 import { drainFailsAt } from '../rollout/drain.js';
 import { admit, type GateRules } from '../rollout/gate.js';
 import { rememberedFailures } from '../rollout/halt.js';
-import { healthProblem } from '../rollout/health.js';
-import { type ChangeToNode, moveChange } from '../rollout/node-change.js';
+import { healthProblem, judgesPods } from '../rollout/health.js';
+import type { ChangeToNode } from '../rollout/node-change.js';
+import { moveChange } from '../rollout/operation.js';
 import { withOutcomes } from '../rollout/revisions.js';
 import type { SyncFailure } from '../status/pool-facts.js';
 import { poolStatus } from '../status/pool-status.js';
@@ -109,7 +110,7 @@ export function evaluate(
     partners: partner ? snapshot.nodes.members(partner).active : [],
     disrupts: disruptsOnWayTo(snapshot, name, target),
     problemOf: (node) =>
-      healthProblem(node, node.daemonSets?.length ? snapshot.podsOn(node.name) : [], snapshot.daemonSetExists),
+      healthProblem(node, judgesPods(node) ? snapshot.podsOn(node.name) : [], snapshot.daemonSetExists),
     goLast: snapshot.controllerNodes,
   });
   const status = poolStatus({

@@ -41,7 +41,7 @@ it("starts an inheriting pool after the other's canary, and the arbiter after th
 it.each([
   [
     'drifted',
-    (cluster) => cluster.write('worker-1', { annotations: { state: 'Degraded', reason: 'unexpected on-disk state' } }),
+    (cluster) => cluster.report('worker-1', { problem: { reason: 'Drift', message: 'differs', severity: 'Error' } }),
   ],
   ['cordoned', (cluster) => cluster.write('worker-1', { unschedulable: true })],
   ['down', (cluster) => cluster.setCondition('worker-1', 'Ready', 'Unknown')],

@@ -1,11 +1,11 @@
 /** How a rollout will go, found by stepping `evaluate` over nodes that do at once what they are told. */
-import { type Condition, findCondition, type Node } from '../api/kubernetes.js';
-import { GRANT_TAINT } from '../api/names.js';
+import { type Condition, findCondition } from '../api/kubernetes.js';
 import type { MachineConfigPool } from '../api/pool.js';
-import { applyChange, type NodeChange } from '../rollout/node-change.js';
+import { arrived, asking } from '../rollout/ideal-daemon.js';
+import { applyChange } from '../rollout/node-change.js';
 import { disruptsOnWayTo, type Evaluation, evaluate } from './evaluate.js';
-import { compareNodes, hasDaemon, hasFailed, type NodeView, usesBudget } from './node.js';
-import { NodeIndex, type Snapshot } from './snapshot.js';
+import { compareNodes, hasFailed, type NodeObjects, type NodeView, takesOrders, usesBudget } from './node.js';
+import type { Snapshot } from './snapshot.js';
 import { type Target, targetOf } from './target.js';
 
 export interface Update {
@@ -39,16 +39,6 @@ function withoutWaits(pool: MachineConfigPool): MachineConfigPool {
   return { ...pool, spec: { ...pool.spec, rollout } };
 }
 
-/** A node that has finished its update and is back in service. */
-function arrival(node: NodeView, config: string): NodeChange {
-  const spent = { desiredDrain: null, lastAppliedDrain: null, disruptionRequested: null, healthCheck: null };
-  return {
-    annotations: { ...spent, readyDaemonSets: null, currentConfig: config, desiredConfig: config, state: 'Done' },
-    unschedulable: node.drain ? false : undefined,
-    taints: { [GRANT_TAINT]: false },
-  };
-}
-
 class Rehearsal {
   readonly waves: Update[][] = [];
   readonly results = new Map<string, Evaluation>();
@@ -58,9 +48,8 @@ class Rehearsal {
   private readonly now: Date;
 
   constructor(original: Snapshot, now: Date, targetFor: (pool: MachineConfigPool) => Target) {
-    const nodes = original.nodes.all().flatMap(({ name }) => original.nodes.object(name) ?? []);
     const pools = original.pools.map(withoutWaits);
-    this.snapshot = { ...original, pools, nodes: new NodeIndex(nodes, pools) };
+    this.snapshot = { ...original, pools, nodes: original.nodes.clone(pools) };
     this.original = original;
     this.targets = original.pools.map(targetFor);
     this.now = now;
@@ -88,24 +77,24 @@ class Rehearsal {
       const result = evaluate(this.snapshot, pool, this.now, { target: this.targets[index] });
       pools[index] = result.pool;
       this.results.set(pool.metadata.name, result);
-      for (const { node, change } of result.changes) this.write(node.name, change);
+      for (const { node, change } of result.changes) this.write(node.name, (objects) => applyChange(objects, change));
     }
   }
 
   /** Returns the nodes that must pass the gate. */
   private askForDrains(): Set<string> {
-    const asking = this.snapshot.nodes.all().filter((node) => {
+    const askers = this.snapshot.nodes.all().filter((node) => {
       const result = this.canFinish(node) && this.results.get(node.pool ?? '');
       if (!result || node.drain === 'done' || node.current === node.desired) return false;
       return disruptsOnWayTo(this.snapshot, result.pool.metadata.name, result.target)(node.current);
     });
-    for (const { name, desired } of asking) this.write(name, { annotations: { desiredDrain: `drain-${desired}` } });
-    return new Set(asking.map(({ name }) => name));
+    for (const { name } of askers) this.write(name, (objects) => asking(objects, 'Reboot'));
+    return new Set(askers.map(({ name }) => name));
   }
 
   /** A node that has failed tries again only for another config, and one that is down stays so, unless it is rebooting. */
   private canFinish(node: NodeView): boolean {
-    if (!node.pool || !node.inFlight || (node.down && node.drain !== 'done')) return false;
+    if (!node.pool || node.foreign || !node.inFlight || (node.down && node.drain !== 'done')) return false;
     const rollout = this.results.get(node.pool)?.pool.spec.rollout;
     if (node.drifted) return rollout?.drift === 'Repair';
     const isRedirected = node.desired !== this.original.nodes.get(node.name)?.desired;
@@ -115,7 +104,7 @@ class Rehearsal {
   private finish(arrivals: [NodeView, string][]): void {
     const updates = arrivals.map(([{ name, pool = '', current }, to]) => ({ node: name, pool, from: current, to }));
     if (updates.some(({ from, to }) => from !== to)) this.waves.push(updates.filter(({ from, to }) => from !== to));
-    for (const [node, config] of arrivals) this.write(node.name, arrival(node, config), node.down);
+    for (const [node, config] of arrivals) this.write(node.name, (objects) => arrived(objects, config), node.down);
   }
 
   /**
@@ -135,7 +124,7 @@ class Rehearsal {
       const waiting = this.snapshot.nodes
         .members(pool)
         .list()
-        .filter((node) => node.desired !== to && hasDaemon(node) && !usesBudget(node) && from.has(node.current));
+        .filter((node) => node.desired !== to && takesOrders(node) && !usesBudget(node) && from.has(node.current));
       const repeats = size > 0 ? Math.floor(Math.min(waiting.length, decision.room ?? 0) / size) - 1 : 0;
       return { to, size, waiting: waiting.sort(compareNodes), repeats };
     });
@@ -148,10 +137,10 @@ class Rehearsal {
     }
   }
 
-  private write(name: string, change: NodeChange, recovers = false): void {
+  private write(name: string, next: (objects: NodeObjects) => NodeObjects, recovers = false): void {
     const { nodes, pools } = this.snapshot;
-    const node = applyChange(nodes.object(name) as Node, change);
-    nodes.set(name, recovers ? { ...node, status: undefined } : node, pools);
+    const { node, machine } = next(nodes.objects(name) as NodeObjects);
+    nodes.set(name, { node: recovers ? { ...node, status: undefined } : node, machine }, pools);
   }
 }
 

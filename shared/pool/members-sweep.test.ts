@@ -53,7 +53,7 @@ it('decides the same for a pool, after any edits, as if no two of its nodes were
       const thePool = pool(spec);
       rest.exists = true;
       const index = new NodeIndex([], [thePool]);
-      for (const change of changes) index.set(`n${change.index}`, nodeOf(change), [thePool]);
+      for (const change of changes) index.set(`n${change.index}`, { node: nodeOf(change) }, [thePool]);
       const result = evaluated(index, thePool);
 
       rest.exists = false;

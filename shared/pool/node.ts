@@ -1,25 +1,42 @@
 /** The one view of a node, for the controller's decisions and for all that reports on them. */
 import { findCondition, type Node } from '../api/kubernetes.js';
-import { GRANT_TAINT } from '../api/names.js';
+import { type MachineConfigNode, nameIn, ordersOf, reportOf, speaksProtocol } from '../api/machine-config-node.js';
+import { GRANT_TAINT, STARTUP_TAINTS } from '../api/names.js';
+import { ordersInAnnotations, stateOf } from '../api/node-annotations.js';
 import {
+  type Baseline,
   type DrainBlock,
-  drainBlockOf,
   type GateHold,
-  gateHoldOf,
   type HealthCheck,
-  healthCheckOf,
-  type UpdateProgress,
-  updateProgressOf,
+  type HostProblem,
+  isDrift,
+  isGranted,
+  type Level,
+  type MachineProblem,
+  needsDrain,
+  type Orders,
+  openRequest,
+  owesReboot,
+  type Progress,
+  problemOf,
+  type Report,
+  stageOf,
 } from '../api/node-protocol.js';
-import { annotationOf, hasTaint, isDegraded, isDone, kubeletProblem, openRequest } from '../api/node-state.js';
+import { annotationOf, hasTaint, isCordonedByDrain, kubeletProblem, PRESSURE_CONDITIONS } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { compareText } from '../order.js';
 import { owedPoolLabels, poolOfNode } from '../rollout/membership.js';
 import { truncateMessage } from '../status/conditions.js';
 
-/** How the reason of a drifted node starts, from upstream's daemon and from ours. */
-const DRIFT_WORDS = 'unexpected on-disk state';
 const MASTER_LABELS = ['master', 'control-plane', 'arbiter'].map((role) => `node-role.kubernetes.io/${role}`);
+/** What cluster-autoscaler and Karpenter put on a node that they have begun to remove. */
+const REMOVAL_TAINTS = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted', 'karpenter.sh/disruption'];
+
+/** With no `machine`, as in a dump of a cluster that upstream runs, the Node's annotations are all there is. */
+export interface NodeObjects {
+  node: Node;
+  machine?: MachineConfigNode;
+}
 
 export type NodePhase = 'Failed' | 'Drifted' | 'Unavailable' | 'Updating' | 'Waiting' | 'Updated' | 'Unmanaged';
 
@@ -35,82 +52,132 @@ export interface NodeView {
   master: boolean;
   zone?: string;
   created: string;
+  /** Its Node was deleted at this time, and the rest is what its MachineConfigNode remembers. */
+  deleted?: string;
+  /** No daemon of this protocol has taken the node over, so nothing may be started on it. */
+  foreign: boolean;
   current: string;
   desired: string;
+  /** The last proven config that it ran, by the controller's own record. */
+  provenConfig?: string;
   state: string;
   reason: string;
+  problem?: MachineProblem;
   done: boolean;
   degraded: boolean;
   /** Degraded because its disk differs from its config. */
   drifted: boolean;
   cordoned: boolean;
+  cordonedByDrain: boolean;
   kubeletProblem?: string;
+  /** Those of PRESSURE_CONDITIONS that are true. */
+  pressure: string[];
+  hostProblem?: HostProblem;
   /** Not Ready. A node with any other kubelet problem is still serving. */
   down: boolean;
+  downSince?: string;
   /** It was given a target or let go for a repair, and is not back yet. */
   inFlight: boolean;
+  /** What its daemon has asked the gate for, until it acts on the answer. */
+  asks?: Level;
+  /** The daemon has that answer, and may act at any moment. */
+  answered: boolean;
   drain?: 'requested' | 'done';
   drainBlock?: DrainBlock;
   /** Why the gate last refused to let it leave service. */
   hold?: GateHold;
+  /** The gate has let it leave service or, with `restartOnly`, restart services. */
+  granted: boolean;
+  restartOnly: boolean;
   /** The health check of the desired config, and how far the daemon is with that attempt. */
   check?: HealthCheck;
-  stage?: UpdateProgress['stage'];
+  stage?: Progress['stage'];
+  baseline?: Baseline;
   /** Why its desired config halts the pool: it failed the health check or, with none, the host had to undo it. */
   haltCause?: string;
-  /** The DaemonSets whose pods were ready before the node was last given a target, where that was recorded. */
-  daemonSets?: string[];
-  /** What its daemon is waiting for at the gate: a drain, or leave to disrupt without one. */
-  asks?: 'drain' | 'token';
-  token?: string;
-  /** The gate has let it leave service. */
-  granted: boolean;
   /** A person has asked for a repair. */
   repairByHand: boolean;
+  /** The name of the last reboot that it was asked for. */
+  reboot?: string;
+  /** Its OS asks for a reboot. */
+  rebootRequired: boolean;
+  /** It has a start-up taint, so no workload runs on it yet. */
+  unconfigured: boolean;
+  /** An autoscaler is removing it. */
+  leaving: boolean;
   /** Parts of its config that have no effect on it. */
   leftOut?: string;
 }
 
-/** The node's health check, if it is for the desired config. */
-export function activeCheck(node: Node): HealthCheck | undefined {
-  const check = healthCheckOf(node);
-  return check?.config === annotationOf(node, 'desiredConfig') ? check : undefined;
+/** The orders and the report, from wherever this node has them. */
+export function protocolOf({ node, machine }: NodeObjects): { orders: Orders; report?: Report } {
+  if (speaksProtocol(machine)) return { orders: ordersOf(machine), report: reportOf(machine) };
+  const orders = ordersInAnnotations(node);
+  return { orders, report: orders.inherited };
 }
 
-export function stageOf(node: Node, check: HealthCheck | undefined): UpdateProgress['stage'] | undefined {
-  const progress = updateProgressOf(node);
-  if (check) return progress?.attempt === check.attempt ? progress.stage : undefined;
-  return progress?.stage === 'Reverted' && progress.config === annotationOf(node, 'desiredConfig')
-    ? 'Reverted'
-    : undefined;
+/** A daemon's words end up in the pool's status, so they are cut and redacted. */
+function cut<T extends { message: string }>(said: T | undefined): T | undefined {
+  return said && { ...said, message: truncateMessage(said.message) };
 }
 
-function haltCauseOf(node: Node, check: HealthCheck | undefined): string | undefined {
-  if (check) return check.verdict === 'Failed' ? (check.failedCheck ?? 'unknown') : undefined;
-  return stageOf(node, check) && (hostProblemOf(node) ?? 'the host undid the update');
+type GateFacts = Pick<NodeView, 'asks' | 'answered' | 'drain' | 'drainBlock' | 'hold' | 'granted' | 'restartOnly'>;
+
+function gateFacts(node: Node, orders: Orders, report: Report | undefined): GateFacts {
+  const open = openRequest(orders, report);
+  const request = open ?? (report?.request?.started ? report.request : undefined);
+  const isDrained = request?.started || isGranted(orders, request);
+  const drain = request && needsDrain(orders, request.level) ? (isDrained ? 'done' : 'requested') : undefined;
+  const taint = node.spec?.taints?.find(({ key }) => key === GRANT_TAINT);
+  return {
+    asks: open?.level,
+    answered: isGranted(orders, open),
+    drain,
+    drainBlock: drain === 'requested' ? orders.drainBlock : undefined,
+    hold: open && orders.hold,
+    granted: taint !== undefined || orders.grant !== undefined,
+    restartOnly: taint?.value === 'Restart',
+  };
 }
 
-/** What the daemon says is wrong with its update. It ends up in the pool's status, so it is cut and redacted. */
-export function hostProblemOf(node: Node): string | undefined {
-  const problem = updateProgressOf(node)?.problem;
-  return problem ? truncateMessage(String(problem)) : undefined;
+type KubeletFacts = Pick<
+  NodeView,
+  'cordoned' | 'cordonedByDrain' | 'kubeletProblem' | 'pressure' | 'down' | 'downSince'
+>;
+
+function kubeletFacts(node: Node): KubeletFacts {
+  const ready = findCondition(node, 'Ready');
+  const down = (ready?.status ?? 'True') !== 'True';
+  return {
+    cordoned: node.spec?.unschedulable === true,
+    cordonedByDrain: isCordonedByDrain(node),
+    kubeletProblem: kubeletProblem(node),
+    pressure: PRESSURE_CONDITIONS.filter((type) => findCondition(node, type)?.status === 'True'),
+    down,
+    downSince: down ? ready?.lastTransitionTime : undefined,
+  };
 }
 
-export function viewOf(node: Node, pools: MachineConfigPool[]): NodeView {
+export function viewOf(node: Node, pools: MachineConfigPool[], machine?: MachineConfigNode): NodeView {
   const { name } = node.metadata;
   // Labels that are on their way count already, so that the node is never given worker's config meanwhile.
   const labels = { ...node.metadata.labels, ...owedPoolLabels(node, pools) };
   const { pool: { metadata: pool } = {}, conflict, overruled } = poolOfNode({ metadata: { name, labels } }, pools);
-  const [current, desired] = [annotationOf(node, 'currentConfig'), annotationOf(node, 'desiredConfig')];
-  const request = annotationOf(node, 'desiredDrain');
-  const answered = request === '' || request === annotationOf(node, 'lastAppliedDrain');
-  const draining = request.startsWith('drain-');
-  const token = annotationOf(node, 'disruptionRequested');
-  const granted = hasTaint(node, GRANT_TAINT);
-  const tokenIsOpen = token !== '' && !draining && !(granted && token === annotationOf(node, 'disruptionGranted'));
-  const asks = openRequest(node) === 'drain' ? 'drain' : tokenIsOpen ? 'token' : undefined;
-  const check = activeCheck(node);
-  const recorded = annotationOf(node, 'readyDaemonSets');
+  const { orders, report } = protocolOf({ node, machine });
+  const current = report?.current ?? '';
+  // The annotation is written first, by the controller or by hand, and the orders follow it.
+  const desired = annotationOf(node, 'desiredConfig') || orders.desired;
+  const isOrdered = desired === orders.desired;
+  const gate = gateFacts(node, orders, report);
+  const inFlight = (desired !== '' && desired !== current) || !isOrdered || gate.granted || owesReboot(orders, report);
+  const state = report ? stateOf(report, gate.granted) : '';
+  const problem = cut(problemOf(orders, report));
+  const hostProblem = cut(report?.hostProblem);
+  const check = isOrdered ? orders.operation?.check : undefined;
+  const reached = isOrdered ? stageOf(orders, report) : undefined;
+  const stage = check || reached === 'Reverted' ? reached : undefined;
+  const undone = stage && (hostProblem?.message ?? 'the host undid the update');
+  const isOnImage = annotationOf(node, 'currentImage') === annotationOf(node, 'desiredImage');
   return {
     name,
     pool: pool?.name,
@@ -119,29 +186,43 @@ export function viewOf(node: Node, pools: MachineConfigPool[]): NodeView {
     master: pool?.name === 'master' || pool?.name === 'arbiter' || MASTER_LABELS.some((label) => label in labels),
     zone: labels['topology.kubernetes.io/zone'],
     created: node.metadata.creationTimestamp ?? '',
+    // A new node's first config is copied to its Node before it gets another, since that decides its pool.
+    foreign: machine !== undefined && (!speaksProtocol(machine) || (current !== '' && desired === '')),
     current,
     desired,
-    state: annotationOf(node, 'state'),
-    reason: annotationOf(node, 'reason'),
-    done: isDone(node),
-    degraded: isDegraded(node),
-    drifted: isDegraded(node) && annotationOf(node, 'reason').includes(DRIFT_WORDS),
-    cordoned: node.spec?.unschedulable === true,
-    kubeletProblem: kubeletProblem(node),
-    down: (findCondition(node, 'Ready')?.status ?? 'True') !== 'True',
-    inFlight: (desired !== '' && desired !== current) || draining || !answered || granted,
-    drain: draining ? (answered ? 'done' : 'requested') : undefined,
-    drainBlock: draining && !answered ? drainBlockOf(node) : undefined,
-    hold: asks && gateHoldOf(node),
+    provenConfig: orders.baseline?.config,
+    state,
+    reason: problem?.message ?? '',
+    problem,
+    done: current !== '' && current === desired && state === 'Done' && !inFlight && isOnImage,
+    degraded: problem !== undefined,
+    drifted: isDrift(problem),
+    ...kubeletFacts(node),
+    hostProblem,
+    inFlight,
+    ...gate,
     check,
-    stage: stageOf(node, check),
-    haltCause: haltCauseOf(node, check),
-    daemonSets: check?.daemonSets ?? (recorded ? recorded.split(',') : undefined),
-    asks,
-    token: token || undefined,
-    granted,
+    stage,
+    baseline: orders.baseline,
+    haltCause: check ? (check.verdict === 'Failed' ? (check.failedCheck ?? 'unknown') : undefined) : undone,
     repairByHand: annotationOf(node, 'repairRequested') !== '',
-    leftOut: annotationOf(node, 'leftOut') || undefined,
+    reboot: orders.operation?.reboot,
+    rebootRequired: report?.rebootRequired === true,
+    unconfigured: STARTUP_TAINTS.some((key) => hasTaint(node, key)),
+    leaving: node.metadata.deletionTimestamp !== undefined || REMOVAL_TAINTS.some((key) => hasTaint(node, key)),
+    leftOut: report?.leftOut ? truncateMessage(report.leftOut) : undefined,
+  };
+}
+
+/** `last` is its view from before the deletion. Where nobody saw that, the node counts as having been down. */
+export function viewOfDeleted(machine: MachineConfigNode, last: NodeView | undefined): NodeView {
+  const { registration, pool } = machine.spec;
+  return {
+    ...viewOf({ metadata: { name: machine.metadata.name } }, [], machine),
+    pool: nameIn(pool.name) || undefined,
+    master: registration?.master === true,
+    deleted: registration?.deleted?.since ?? '',
+    down: registration?.deleted?.down ?? last?.down ?? true,
   };
 }
 
@@ -151,6 +232,8 @@ export const hasFailed = (node: NodeView): boolean => node.degraded || node.chec
 
 /** Until its daemon has spoken, nobody knows what a node is on, or would act on a target. */
 export const hasDaemon = (node: NodeView): boolean => node.state !== '' || node.current !== '';
+
+export const takesOrders = (node: NodeView): boolean => hasDaemon(node) && !node.foreign;
 
 /** Out of service, or free to leave it at any moment. */
 export const isOut = (node: NodeView): boolean => node.inFlight || node.state === 'Working' || !isReady(node);
@@ -163,8 +246,9 @@ export const usesBudget = (node: NodeView): boolean => isOut(node) || node.degra
 
 /** Done and in service, with nothing to ask or to report. */
 export function isAtRest(node: NodeView): boolean {
-  const { done, asks, stage, haltCause, leftOut } = node;
-  return done && !usesBudget(node) && !hasFailed(node) && !asks && !stage && haltCause === undefined && !leftOut;
+  const { done, foreign, asks, stage, haltCause, leftOut, hostProblem, pressure, unconfigured, leaving } = node;
+  const isOdd = foreign || asks || stage || leftOut || hostProblem || pressure.length > 0 || unconfigured || leaving;
+  return done && !usesBudget(node) && !hasFailed(node) && haltCause === undefined && !isOdd;
 }
 
 /** The order in which nodes get their turn: zone by zone, nodes in no zone last, then oldest first. */

@@ -11,7 +11,7 @@ import { compareText } from '../order.js';
 import { releaseToRender } from '../rollout/upgrade-gate.js';
 import { Members } from './members.js';
 import { Memo } from './memo.js';
-import { type NodeView, viewOf } from './node.js';
+import { type NodeObjects, type NodeView, viewOf, viewOfDeleted } from './node.js';
 import { withRecord } from './record.js';
 import { generateSources } from './sources.js';
 
@@ -20,30 +20,50 @@ export const CONTROLLER_APPS = ['machine-config-controller', 'machine-config-ope
 
 const isController = ({ metadata }: Pod): boolean => CONTROLLER_APPS.includes(metadata.labels?.[APP_LABEL] ?? '');
 
-function groupsOf({ pool = '', conflict = [], master }: NodeView): string[] {
+function groupsOf({ pool = '', conflict = [], master, deleted }: NodeView): string[] {
+  if (deleted !== undefined) return ['deleted'];
   return [`in ${pool}`, ...conflict.map((each) => `contested ${each}`), ...(master ? ['masters'] : [])];
 }
 
 /** Each node's view, worked out when that node changes rather than in every pass over its pool. */
 export class NodeIndex {
-  private readonly entries = new Map<string, { object: Node; view: NodeView }>();
+  private readonly entries = new Map<string, Partial<NodeObjects> & { view: NodeView }>();
   private readonly groups = new Map<string, Members>();
 
-  constructor(nodes: readonly Node[], pools: MachineConfigPool[]) {
-    for (const node of nodes) this.set(node.metadata.name, node, pools);
+  constructor(nodes: readonly Node[], pools: MachineConfigPool[], machines: readonly MachineConfigNode[] = []) {
+    const left = new Map(machines.map((machine) => [machine.metadata.name, machine]));
+    for (const node of nodes) {
+      this.set(node.metadata.name, { node, machine: left.get(node.metadata.name) }, pools);
+      left.delete(node.metadata.name);
+    }
+    for (const [name, machine] of left) this.set(name, { machine }, pools);
   }
 
+  /** Unset if its Node does not exist. */
   get(name: string): NodeView | undefined {
-    return this.entries.get(name)?.view;
+    const entry = this.entries.get(name);
+    return entry?.node && entry.view;
   }
 
   object(name: string): Node | undefined {
-    return this.entries.get(name)?.object;
+    return this.entries.get(name)?.node;
+  }
+
+  objects(name: string): NodeObjects | undefined {
+    const { node, machine } = this.entries.get(name) ?? {};
+    return node && { node, machine };
+  }
+
+  /** A copy that can be changed by itself. */
+  clone(pools: MachineConfigPool[]): NodeIndex {
+    const copy = new NodeIndex([], pools);
+    for (const [name, entry] of this.entries) copy.set(name, entry, pools);
+    return copy;
   }
 
   /** In order of name. */
   all(): NodeView[] {
-    return [...this.entries.values()].map(({ view }) => view).sort((a, b) => compareText(a.name, b.name));
+    return [...this.entries.keys()].flatMap((name) => this.get(name) ?? []).sort((a, b) => compareText(a.name, b.name));
   }
 
   /** With no name, the nodes that are in no pool. */
@@ -56,19 +76,33 @@ export class NodeIndex {
     return this.group(`contested ${pool}`).list();
   }
 
-  masters(): NodeView[] {
-    return this.group('masters').list();
+  /** Nodes that were deleted, as their MachineConfigNodes remember them. They are among no pool's members. */
+  departed(): NodeView[] {
+    return this.group('deleted').list();
   }
 
-  /** Adds, replaces or removes a node. Its view stays the same object unless something in it has changed. */
-  set(name: string, object: Node | undefined, pools: MachineConfigPool[]): void {
-    const [before, fresh] = [this.get(name), object && viewOf(object, pools)];
+  /** etcd still counts a master that was deleted while it was down, so it stays among these until another has joined. */
+  masters(): NodeView[] {
+    const living = this.group('masters').list();
+    const lost = this.departed().filter(({ master, down }) => master && down);
+    lost.sort((a, b) => compareText(a.deleted ?? '', b.deleted ?? ''));
+    for (const created of living.map((node) => node.created).sort()) {
+      if (lost[0]?.deleted && Date.parse(created) > Date.parse(lost[0].deleted)) lost.shift();
+    }
+    return [...living, ...lost];
+  }
+
+  /** Adds, replaces or removes a node. Its view stays the same object unless something in it has changed. Returns the views before and after, if it has. */
+  set(name: string, { node, machine }: Partial<NodeObjects>, pools: MachineConfigPool[]): NodeView[] {
+    const before = this.entries.get(name)?.view;
+    const fresh = node ? viewOf(node, pools, machine) : machine && viewOfDeleted(machine, before);
     const view = isDeepStrictEqual(before, fresh) ? before : fresh;
-    if (object && view) this.entries.set(name, { object, view });
+    if (view) this.entries.set(name, { node, machine, view });
     else this.entries.delete(name);
-    if (view === before) return;
+    if (view === before) return [];
     if (before) for (const key of groupsOf(before)) this.group(key).delete(before);
     if (view) for (const key of groupsOf(view)) this.group(key).add(view);
+    return [before, view].filter((each) => each !== undefined);
   }
 
   private group(key: string): Members {
@@ -94,6 +128,8 @@ export interface Snapshot {
   machineOf(node: string): MachineConfigNode | undefined;
   /** Asked only of nodes that a health check or a canary step judges, or is about to. */
   podsOn(node: string): Pod[];
+  /** A master's pods, which are always followed. Unset until they have been read. */
+  podsOnMaster(node: string): Pod[] | undefined;
   /** The nodes that run a controller's pod. */
   controllerNodes: Set<string | undefined>;
   /** `key` is `namespace/name`. */
@@ -137,9 +173,15 @@ export function snapshotOf(objects: SnapshotObjects, { osImage = '', memo }: Sna
     configuration,
     generation,
     release: { ...release, baseOSContainerImage: release.baseOSContainerImage || osImage },
-    nodes: new NodeIndex(nodes, pools),
+    // Another release's controller, or upstream's, keeps the nodes' state in their annotations.
+    nodes: new NodeIndex(
+      nodes,
+      pools,
+      [...machines.values()].filter(({ spec }) => spec?.registration),
+    ),
     machineOf: (node) => machines.get(node),
     podsOn: (node) => podsByNode.get(node) ?? [],
+    podsOnMaster: (node) => podsByNode.get(node) ?? [],
     controllerNodes: new Set(pods.filter(isController).map(({ spec }) => spec?.nodeName)),
     daemonSetExists: (key) =>
       daemonSets?.some(({ metadata }) => `${metadata.namespace}/${metadata.name}` === key) ?? true,

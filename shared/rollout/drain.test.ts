@@ -1,20 +1,6 @@
 import { expect, it } from 'vitest';
-import { openRequest } from '../api/node-state.js';
-import { drainedChange, outsideDrain, podsInTheWay, podsToEvict } from './drain.js';
-import { applyChange } from './node-change.js';
-import { drained, draining, NOW, node, secondsLater } from './testing/objects.js';
-
-it.each([
-  [draining(), 'drain'],
-  [drained(), undefined],
-  [{ ...drained(), desiredDrain: 'uncordon-B' }, 'uncordon'],
-  [{ ...draining(), desiredConfig: 'A' }, undefined],
-  [{ ...draining(), desiredConfig: 'C' }, 'drain'],
-  [draining('A'), 'drain'],
-  [{ desiredDrain: 'explode-B' }, undefined],
-])('reads %j as %s', (options, expected) => {
-  expect(openRequest(node('n', options))).toBe(expected);
-});
+import { podsInTheWay, podsToEvict } from './drain.js';
+import { NOW, node, secondsLater } from './testing/objects.js';
 
 it("leaves DaemonSets' and static pods where they are", () => {
   const pods = [
@@ -47,22 +33,4 @@ it('gives up on a deleted pod only once its grace is over and no kubelet is ther
   expect(podsInTheWay(node('n'), pods, secondsLater(999))).toEqual(pods);
   expect(podsInTheWay(node('n', { ready: false }), pods, secondsLater(29))).toEqual(pods);
   expect(podsInTheWay(node('n', { ready: false }), pods, secondsLater(30))).toEqual([]);
-});
-
-it.for([
-  [
-    'an administrator cordoned before its repair was granted',
-    { disruptionRequested: 't', disruptionGranted: 't' },
-    true,
-  ],
-  ['an administrator cordoned after an earlier update', { lastAppliedDrain: 'uncordon-A' }, true],
-  ['an administrator claimed', { cordonedBy: 'admin' }, true],
-  ['the gate cordoned', { cordonedBy: 'controller' }, false],
-  ['upstream had drained for another config', { lastAppliedDrain: 'drain-A' }, false],
-])('after its drain, a node that %s', ([, annotations, staysCordoned]) => {
-  const before = node('a', { ...draining(), ...annotations });
-  const asking = applyChange(applyChange(before, drainedChange(before)), {
-    annotations: { desiredDrain: 'uncordon-B' },
-  });
-  expect(applyChange(asking, outsideDrain(asking)).spec.unschedulable).toBe(staysCordoned);
 });

@@ -1,15 +1,11 @@
-/** The controller's half of upstream's handshake: what a daemon's request needs, and which pods stand in its way. */
+/** Which pods stand in the way of a drain, and when a drain that is held up needs a person. */
 import { findCondition, type Node, type Pod, type PodDisruptionBudget } from '../api/kubernetes.js';
-import { GRANT_TAINT } from '../api/names.js';
 import type { DrainBlock } from '../api/node-protocol.js';
-import { annotationOf, openRequest } from '../api/node-state.js';
 import { matchesSelector } from '../api/selector.js';
 import { compareText } from '../order.js';
 import { timestamp } from '../status/conditions.js';
-import { daemonSetOf, isPodReady } from './health.js';
-import type { NodeChange } from './node-change.js';
+import { daemonSetOf, isPodReady, isStaticPod } from './health.js';
 
-export const MIRROR_POD_ANNOTATION = 'kubernetes.io/config.mirror';
 export const SAFE_TO_EVICT_ANNOTATION = 'cluster-autoscaler.kubernetes.io/safe-to-evict';
 
 const CORDON_TAINT = 'node.kubernetes.io/unschedulable';
@@ -17,51 +13,13 @@ const MAX_ROUNDS = 3;
 export const DRAIN_SLOW_MS = 600_000;
 export const DRAIN_FAILED_MS = 3_600_000;
 
-/** Whether the node's cordon is a drain's, and so to be lifted. Upstream's drains leave no mark but their answer. */
-export function isCordonedByDrain(node: Node): boolean {
-  const mark = annotationOf(node, 'cordonedBy');
-  const ours = mark ? mark === 'controller' : annotationOf(node, 'lastAppliedDrain').startsWith('drain-');
-  return node.spec?.unschedulable === true && ours;
-}
-
-/**
- * Tells the daemon that its node is empty. A node that an administrator had cordoned can get here with no mark, if its
- * grant was for a repair, and the answer alone would make that cordon look like upstream's.
- */
-export function drainedChange(node: Node): NodeChange {
-  const cordonedBy = isCordonedByDrain(node) ? 'controller' : 'admin';
-  return { annotations: { lastAppliedDrain: annotationOf(node, 'desiredDrain'), drainBlockedBy: null, cordonedBy } };
-}
-
-/** What a node needs while it asks for no drain: its uncordon, and the end of a grant or a hold that is spent. */
-export function outsideDrain(node: Node): NodeChange | undefined {
-  const request = openRequest(node);
-  if (request === 'drain') return undefined;
-  const [drain, token] = [annotationOf(node, 'desiredDrain'), annotationOf(node, 'disruptionRequested')];
-  const draining = drain.startsWith('drain-');
-  const annotations = {
-    drainBlockedBy: null,
-    disruptionHeldBy: token && !draining ? undefined : null,
-    disruptionGranted: token === annotationOf(node, 'disruptionGranted') ? undefined : null,
-  };
-  // With a token, it is for the gate to renew the grant or take it away.
-  const taints = { [GRANT_TAINT]: draining || token ? undefined : false };
-  if (request === 'uncordon') {
-    const answer = { ...annotations, lastAppliedDrain: drain, cordonedBy: null };
-    return { annotations: answer, taints, unschedulable: isCordonedByDrain(node) ? false : undefined };
-  }
-  // Someone has lifted our cordon, so any later one is theirs.
-  const lifted = annotationOf(node, 'cordonedBy') === 'controller' && !node.spec?.unschedulable;
-  return { annotations: { ...annotations, cordonedBy: lifted ? 'admin' : undefined }, taints };
-}
-
-/** The `drainBlockedBy` annotation, which keeps the time at which the drain was first held up. */
-export function blockAnnotation(
+/** The block to store, which keeps the time at which the drain was first held up. */
+export function blockSince(
   block: DrainBlock | undefined,
   earlier: DrainBlock | undefined,
   now: Date,
-): string | null {
-  return block ? JSON.stringify({ ...block, since: earlier?.since ?? timestamp(now) }) : null;
+): DrainBlock | null {
+  return block ? { ...block, since: earlier?.since ?? timestamp(now) } : null;
 }
 
 const isFinished = ({ status }: Pod): boolean => status?.phase === 'Succeeded' || status?.phase === 'Failed';
@@ -81,8 +39,7 @@ export function podsInTheWay(
   const kubeletIsGone = (findCondition(node, 'Ready')?.status ?? 'True') !== 'True';
   return pods.filter((pod) => {
     const daemonSet = daemonSetOf(pod);
-    if ((daemonSet && daemonSetExists(daemonSet)) || pod.metadata.annotations?.[MIRROR_POD_ANNOTATION] !== undefined)
-      return false;
+    if ((daemonSet && daemonSetExists(daemonSet)) || isStaticPod(pod)) return false;
     const ends = graceEnds(pod);
     if (ends === undefined) return true;
     // Only a kubelet removes a deleted pod, so without one the wait would never end.

@@ -1,89 +1,99 @@
 /**
- * May this node leave service now? Every drain and reboot passes here, when its daemon has planned it and asks.
- * The scheduler only chooses order and pace, so a mistake of its own cannot break one of these rules.
+ * May this node be disrupted now? Every restart of a service, drain and reboot passes here, when its daemon has planned
+ * it and asks. The scheduler only chooses order and pace, so a mistake of its own cannot break one of these rules.
  */
-import type { Node } from '../api/kubernetes.js';
 import { GRANT_TAINT } from '../api/names.js';
-import type { GateHold } from '../api/node-protocol.js';
-import { annotationOf } from '../api/node-state.js';
+import type { GateHold, Level } from '../api/node-protocol.js';
+import { hasTaint } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
-import { compareNodes, type NodeView } from '../pool/node.js';
+import { compareNodes, type NodeObjects, type NodeView, protocolOf } from '../pool/node.js';
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
 import { haltOf } from '../pool/state.js';
 import { quorumLimit, unavailableLimit } from './budget.js';
 import { haltedElsewhere } from './cross-pool.js';
-import { blockAnnotation, isCordonedByDrain } from './drain.js';
+import { blockSince } from './drain.js';
+import { quorumProblem } from './health.js';
 import type { ChangeToNode, NodeChange } from './node-change.js';
 import { closedUntil, describeWindow } from './windows.js';
 
+export interface Master extends NodeView {
+  /** Why it may not be voting, though the gate has not taken it. */
+  silence?: string;
+}
+
 export interface Request {
   node: NodeView;
+  /** The gate has passed it for as much as it asks, and it has not been back in service since. */
+  hasStarted: boolean;
   /** Unset for a node that is in none. */
   pool?: MachineConfigPool;
   limit: number;
   /** The pool's nodes that are not fully in service, which may include this one. */
   peers: NodeView[];
   /** Every master of the cluster, whichever pool it is in. */
-  masters: NodeView[];
+  masters: Master[];
   /** Set while the pool's maintenance windows are all shut. */
   windowOpens?: number;
   /** Why the node's desired config may not start here, if it holds a source that halted another pool. */
   haltedElsewhere?: string;
 }
 
-/** A rule gives its reason to refuse, if it has one. The reason is written to the Node, so it should seldom change. */
+/** A rule gives its reason to refuse, if it has one. The reason is stored, so it should seldom change. */
 type Rule = (request: Request) => { message: string; master?: string } | undefined;
 export type GateRules = Partial<Record<GateHold['rule'], Rule>>;
-
-/** The gate passed it and cordoned it, and it has not been back in service since. No daemon can write either fact. */
-const hasStarted = (node: NodeView): boolean => node.granted && node.cordoned;
-
-/** An answered drain is no proof of a grant, but the daemon will act on it. */
-const mayGoDown = (node: NodeView): boolean => node.granted || node.drain === 'done';
 
 /** How far out of service a node is already. */
 const outage = (node: NodeView): number => (node.down ? 3 : node.cordoned ? 2 : node.kubeletProblem ? 1 : 0);
 
-const halt: Rule = ({ node, pool, haltedElsewhere }) => {
+const halt: Rule = ({ node, pool, hasStarted, haltedElsewhere }) => {
   if (!pool || node.desired === node.current) return undefined;
   if (haltOf(pool, node.desired)) return { message: `pool ${pool.metadata.name} is halted on ${node.desired}` };
-  return haltedElsewhere && !hasStarted(node) ? { message: haltedElsewhere } : undefined;
+  return haltedElsewhere && !hasStarted ? { message: haltedElsewhere } : undefined;
 };
 
-const pause: Rule = ({ node, pool }) => {
-  if (hasStarted(node) || node.repairByHand) return undefined;
+const pause: Rule = ({ node, pool, hasStarted }) => {
+  if (hasStarted || node.repairByHand) return undefined;
   if (node.conflict)
     return { message: `pools ${node.conflict.join(' and ')} both select the node, so it is left alone` };
-  return pool?.spec.paused ? { message: `pool ${pool.metadata.name} is paused` } : undefined;
+  return pool?.spec.paused && !node.unconfigured ? { message: `pool ${pool.metadata.name} is paused` } : undefined;
 };
 
-const window: Rule = ({ node, pool, windowOpens }) => {
-  if (!pool || windowOpens === undefined || hasStarted(node) || node.repairByHand || node.down) return undefined;
+const window: Rule = ({ node, pool, hasStarted, windowOpens }) => {
+  if (!pool || windowOpens === undefined || hasStarted || node.asks === 'Restart') return undefined;
+  if (node.repairByHand || node.down || node.unconfigured) return undefined;
   // Going back is part of the update that failed.
   const { config, revertedTo } = haltOf(pool) ?? {};
   const isReverting = revertedTo && node.desired !== config && (node.current === config || node.granted);
   return isReverting ? undefined : { message: describeWindow(windowOpens) };
 };
 
-/** A master that is Ready still votes, though it is cordoned or short of disk. So this holds until its drain ends. */
-const quorum: Rule = ({ node, masters }) => {
-  if (!node.master || node.down) return undefined;
-  // Of two that are both draining, the first by name goes, or each would wait for the other.
-  const yields = (other: NodeView): boolean => hasStarted(node) && other.asks === 'drain' && other.name > node.name;
-  const out = masters.filter(
-    (other) =>
-      other.name !== node.name &&
-      (other.down || (mayGoDown(other) && !yields(other)) || (other.cordoned && !node.cordoned)),
-  );
-  const master = out.length >= quorumLimit(masters.length) ? out[0]?.name : undefined;
-  return master ? { message: `quorum allows no other master out while ${master} is`, master } : undefined;
+/** Asked until the daemon acts, since another master may fail, or be cordoned, during this one's drain. */
+const quorum: Rule = ({ node, hasStarted, masters }) => {
+  if (!node.master) return undefined;
+  const others = masters.filter(({ name }) => name !== node.name);
+  const isWaiting = (other: NodeView): boolean => other.asks !== undefined && !other.answered;
+  // Of two that have both started, the first to be drained goes, and else the first by name.
+  const yields = (other: NodeView): boolean =>
+    hasStarted && isWaiting(other) && (node.answered || other.name > node.name);
+  // A master that is not voting may need its update to come back. But one that only looks dead may vote still, so
+  // such masters also go one at a time. The healthy ones that have started wait for them.
+  const isSilent = masters.some(({ name, silence }) => name === node.name && silence);
+  const out = others.filter((other) => {
+    const isTaken = other.granted && !yields(other);
+    if (isSilent) return isTaken && (other.silence !== undefined || !isWaiting(other));
+    return isTaken || other.silence || (other.cordoned && !other.cordonedByDrain);
+  });
+  const [first] = out;
+  if (!first || out.length < quorumLimit(masters.length)) return undefined;
+  const why = first.granted ? '' : `: ${first.silence ?? 'it is cordoned'}`;
+  return { message: `quorum allows no other master out while ${first.name} is${why}`, master: first.name };
 };
 
 /** A node that is unwell does not wait for those that are no worse, since its update may be the cure for all of them. */
-const budget: Rule = ({ node, pool, peers, limit }) => {
-  if (hasStarted(node) || node.down) return undefined;
+const budget: Rule = ({ node, pool, hasStarted, peers, limit }) => {
+  if (hasStarted || node.down || node.unconfigured) return undefined;
   const out = peers.filter(
-    (other) => other.name !== node.name && (mayGoDown(other) || (pool && outage(other) > outage(node))),
+    (other) => other.name !== node.name && (other.granted || (pool && outage(other) > outage(node))),
   );
   const where = pool ? `pool ${pool.metadata.name}` : 'the nodes in no pool';
   return out.length >= limit
@@ -94,7 +104,7 @@ const budget: Rule = ({ node, pool, peers, limit }) => {
 /** In the order in which they are asked. */
 export const GATE_RULES: GateRules = { halt, pause, window, quorum, budget };
 
-export type Refusal = Omit<GateHold, 'version'> & { master?: string };
+export type Refusal = GateHold & { master?: string };
 
 export function gate(request: Request, rules = GATE_RULES): Refusal | undefined {
   for (const [rule, refuses] of Object.entries(rules) as [GateHold['rule'], Rule][]) {
@@ -104,32 +114,56 @@ export function gate(request: Request, rules = GATE_RULES): Refusal | undefined 
   return undefined;
 }
 
-function grant(view: NodeView, node: Node): NodeChange | undefined {
-  // If this drain is called off, the daemon asks for the very uncordon that was answered last, and must be heard.
-  const forgetsUncordon = annotationOf(node, 'lastAppliedDrain').startsWith('uncordon-');
-  const isDraining = view.asks === 'drain' && hasStarted(view) && annotationOf(node, 'cordonedBy') !== '';
-  if (isDraining && !view.hold && !forgetsUncordon) return undefined;
-  const annotations: NodeChange['annotations'] = {
-    disruptionGranted: view.token,
-    disruptionHeldBy: null,
-    drainBlockedBy: view.drainBlock?.master ? null : undefined,
-  };
-  const taints = { [GRANT_TAINT]: true };
-  if (view.asks !== 'drain') return { annotations, taints };
-  annotations.cordonedBy = !view.cordoned || isCordonedByDrain(node) ? 'controller' : 'admin';
-  if (forgetsUncordon) annotations.lastAppliedDrain = null;
-  return { annotations, taints, unschedulable: true };
+/** Only the Node's spec proves it, which no daemon can write. */
+function hasStarted({ nodes }: Snapshot, node: NodeView): boolean {
+  const object = nodes.object(node.name);
+  if (!object || !hasTaint(object, GRANT_TAINT)) return false;
+  return node.asks === 'Restart' || (!node.restartOnly && (node.cordoned || !node.drain));
 }
 
-function refuse(node: NodeView, { rule, message, master }: Refusal, now: Date): NodeChange {
-  const hold: GateHold = { version: 1, rule, message };
-  const block = master && node.asks === 'drain' ? ({ version: 1, master, message } as const) : undefined;
-  const annotations = {
-    disruptionHeldBy: JSON.stringify(hold),
-    drainBlockedBy: blockAnnotation(block, node.drainBlock, now),
+function mastersIn(snapshot: Snapshot): Master[] {
+  return snapshot.nodes.masters().map((master) => {
+    const { name, deleted, down } = master;
+    const lost = `it was deleted while it was down, and no master has joined since. If etcd has dropped it, run: kubectl delete machineconfignode ${name}`;
+    if (down) return { ...master, silence: deleted === undefined ? 'it is not Ready' : lost };
+    return { ...master, silence: quorumProblem(master, snapshot.podsOnMaster(name)) };
+  });
+}
+
+/** Marks a node as out of service, in one write. */
+export function takeOut(node: NodeView, level: Level, drains: boolean): NodeChange {
+  // A node that may reboot is never marked down to a restart.
+  const value = level !== 'Restart' || (node.granted && node.cordonedByDrain) ? '' : 'Restart';
+  const taints = { [GRANT_TAINT]: value };
+  if (!drains) return { taints };
+  const cordonedBy = !node.cordoned || node.cordonedByDrain ? 'controller' : 'admin';
+  return { taints, unschedulable: true, annotations: { cordonedBy } };
+}
+
+/** Tells the daemon to go ahead. */
+export function answer(objects: NodeObjects): NonNullable<NodeChange['spec']> {
+  const request = protocolOf(objects).report?.request;
+  return { grant: request && { id: request.id }, hold: null, drainBlock: null };
+}
+
+function pass(node: NodeView, objects: NodeObjects, isMarked: boolean): NodeChange {
+  const marks = takeOut(node, node.asks ?? 'Reboot', node.drain !== undefined);
+  if (!node.drain) return { ...marks, spec: answer(objects) };
+  // The drain gives the answer when it ends. One from before this cordon counts for nothing.
+  const spec = {
+    hold: null,
+    drainBlock: node.drainBlock?.master ? null : undefined,
+    grant: isMarked ? undefined : null,
   };
-  if (hasStarted(node) && node.asks === 'drain') return { annotations };
-  return { annotations: { ...annotations, disruptionGranted: null }, taints: { [GRANT_TAINT]: false } };
+  return { ...marks, spec, revokes: !isMarked && node.answered };
+}
+
+function refuse({ node, hasStarted }: Request, { rule, message, master }: Refusal, now: Date): NodeChange {
+  const block = master && node.drain ? { master, message } : undefined;
+  const spec = { hold: { rule, message }, drainBlock: blockSince(block, node.drainBlock, now), grant: null };
+  // A node that is drained stays so, or its pods would come back only to be evicted again.
+  const staysOut = hasStarted && (node.cordoned || !node.answered);
+  return { spec, taints: staysOut ? undefined : { [GRANT_TAINT]: null }, revokes: true };
 }
 
 /** Judges each of a pool's nodes that asks, in turn. With no pool, those that are in none. */
@@ -140,34 +174,34 @@ export function admit(
   { rules, except }: { rules?: GateRules; except?: Set<NodeView> } = {},
 ): ChangeToNode[] {
   const members = snapshot.nodes.members(pool?.metadata.name);
-  const asking = members.active.filter((node) => node.asks && !except?.has(node));
+  const asking = members.active.filter((node) => node.asks && !node.foreign && !except?.has(node));
   if (asking.length === 0) return [];
   const limit = pool ? unavailableLimit(pool, members.size) : 1;
   const windowOpens = closedUntil(pool?.spec.rollout?.maintenanceWindows, now);
   const heldElsewhere = pool && haltedElsewhere(snapshot, pool);
-  let peers = members.active.filter((node) => mayGoDown(node) || outage(node) > 0);
-  let masters = snapshot.nodes.masters();
+  let peers = members.active.filter((node) => node.granted || outage(node) > 0);
+  let masters = asking.some(({ master }) => master) ? mastersIn(snapshot) : [];
 
   asking.sort((a, b) => Number(b.granted) - Number(a.granted) || outage(b) - outage(a) || compareNodes(a, b));
   return asking.flatMap((node) => {
     const elsewhere = heldElsewhere?.(node.current, node.desired)?.message;
-    const refusal = gate({ node, pool, limit, peers, masters, windowOpens, haltedElsewhere: elsewhere }, rules);
-    if (refusal) return { node, change: refuse(node, refusal, now) };
-    if (!node.granted) {
-      const granted = { ...node, granted: true };
-      peers = [...peers.filter((other) => other !== node), granted];
-      masters = masters.map((master) => (master === node ? granted : master));
-    }
-    const change = grant(node, snapshot.nodes.object(node.name) as Node);
-    return change ? { node, change } : [];
+    const started = hasStarted(snapshot, node);
+    const request = { node, hasStarted: started, pool, limit, peers, masters, windowOpens, haltedElsewhere: elsewhere };
+    const refusal = gate(request, rules);
+    if (refusal) return { node, change: refuse(request, refusal, now) };
+    if (started && !node.hold && (node.drain || node.answered)) return [];
+    const taken = { granted: true, answered: !node.drain };
+    peers = [...peers.filter((other) => other !== node), { ...node, ...taken }];
+    masters = masters.map((master) => (master.name === node.name ? { ...master, ...taken } : master));
+    return { node, change: pass(node, snapshot.nodes.objects(node.name) as NodeObjects, started) };
   });
 }
 
 /** Whether pods may be evicted now and, once they are gone, the daemon be told to go on. */
 export function mayDrain(snapshot: Snapshot, name: string, rules?: GateRules): boolean {
   const node = snapshot.nodes.get(name);
-  if (node?.asks !== 'drain' || !hasStarted(node)) return false;
+  if (node?.drain !== 'requested' || node.foreign || !hasStarted(snapshot, node)) return false;
   // A node that has started has its place in the budget.
-  const request = { node, pool: findNamed(snapshot.pools, node.pool), limit: 1, peers: [] };
-  return gate({ ...request, masters: snapshot.nodes.masters() }, rules) === undefined;
+  const request = { node, hasStarted: true, pool: findNamed(snapshot.pools, node.pool), limit: 1, peers: [] };
+  return gate({ ...request, masters: node.master ? mastersIn(snapshot) : [] }, rules) === undefined;
 }

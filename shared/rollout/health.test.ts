@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { snapshotOf } from '../pool/snapshot.js';
 import { healthFacts, healthProblem, judgeHealth } from './health.js';
-import { check, NOW, node, secondsLater } from './testing/objects.js';
+import { member, snapshotWith, staticPod } from './testing/fleet.js';
+import { check, NOW, secondsLater } from './testing/objects.js';
 
 const pod = (ready) => ({
   metadata: { name: 'cni-x', namespace: 'net', ownerReferences: [{ kind: 'DaemonSet', name: 'cni' }] },
@@ -15,11 +15,27 @@ it.each([
   [[], true, 'DaemonSet net/cni has no pod on the node'],
   [[], false, undefined],
 ])('wants a ready pod of each DaemonSet that had one and still exists (%#)', (pods, exists, expected) => {
-  expect(healthProblem({ daemonSets: ['net/cni'] }, pods, () => exists)).toBe(expected);
+  expect(healthProblem({ pressure: [], baseline: { daemonSets: ['net/cni'] } }, pods, () => exists)).toBe(expected);
 });
 
 it('does not blame an update for a pod that was broken before it', () => {
-  expect(healthProblem({ daemonSets: [] }, [pod('False')], () => true)).toBeUndefined();
+  expect(healthProblem({ pressure: [], baseline: { daemonSets: [] } }, [pod('False')], () => true)).toBeUndefined();
+});
+
+it.each([
+  ['etcd-n', [staticPod('etcd-n', 'n', 'False')], 'static pod kube-system/etcd-n is not ready'],
+  ['etcd-n', [], 'static pod kube-system/etcd-n is gone'],
+  ['proxy-n', [staticPod('proxy-n', 'n', 'False')], 'static pod kube-system/proxy-n is not ready'],
+  ['proxy-n', [], undefined],
+])('judges the static pod %s that was ready (%#)', (name, pods, expected) => {
+  const baseline = { daemonSets: [], staticPods: [`kube-system/${name}`] };
+  expect(healthProblem({ pressure: [], baseline }, pods, () => true)).toBe(expected);
+});
+
+it('counts pressure that the node did not have before', () => {
+  const baseline = { daemonSets: [], pressure: ['PIDPressure'] };
+  expect(healthProblem({ pressure: ['PIDPressure'], baseline }, [], () => true)).toBeUndefined();
+  expect(healthProblem({ pressure: ['MemoryPressure'], baseline }, [], () => true)).toContain('MemoryPressure');
 });
 
 describe('the verdict', () => {
@@ -51,21 +67,27 @@ describe('the verdict', () => {
     expect(judge({ ...silent, now: secondsLater(70) }).failedCheck).toContain('no heartbeat');
   });
 
+  const verdictOn = (report, seconds) => {
+    const { version, config, daemonSets, ...stored } = started;
+    const spec = { operation: { id: 'x', cause: 'Update', check: stored } };
+    const progress = { config, attempt: 'first', stage: report.stage ?? 'AwaitingHealth' };
+    const snapshot = snapshotWith([], [member('n', { desiredConfig: config, spec, report: { ...report, progress } })]);
+    return judgeHealth(healthFacts(snapshot, snapshot.nodes.get('n'), [], secondsLater(seconds)));
+  };
+
   it('fails a Ready node with what its daemon sees on the host', () => {
-    const verdictWith = (problem) => {
-      const updateProgress = { version: 1, config: 'B', attempt: 'first', stage: 'AwaitingHealth', problem };
-      const subject = node('n', { desiredConfig: 'B', healthCheck: started, updateProgress });
-      return judgeHealth(healthFacts(snapshotOf({ pools: [], configs: [] }), subject, [], secondsLater(60)));
-    };
-    expect(verdictWith('crio.service is failed')).toMatchObject({
-      verdict: 'Failed',
-      failedCheck: 'crio.service is failed',
-    });
-    expect(verdictWith(undefined).verdict).toBe('Healthy');
+    const hostProblem = { message: 'crio.service is starting', definite: false };
+    expect(verdictOn({ hostProblem }, 59).verdict).toBeUndefined();
+    expect(verdictOn({ hostProblem }, 60)).toMatchObject({ verdict: 'Failed', failedCheck: hostProblem.message });
+    expect(verdictOn({}, 60).verdict).toBe('Healthy');
   });
 
-  it('fails at once when the guard has fired', () => {
-    expect(judge({ stage: 'Reverted' }).verdict).toBe('Failed');
+  it.each([
+    ['the guard has fired', { stage: 'Reverted' }],
+    ['the host has a definite problem', { hostProblem: { message: 'no CRI', definite: true } }],
+    ['a restart has failed', { stage: 'Activating', problem: { reason: 'ServiceActionFailed', message: 'x' } }],
+  ])('fails at once when %s', (_, report) => {
+    expect(verdictOn(report, 1).verdict).toBe('Failed');
   });
 
   it('lets a failed node recover only when allowed', () => {

@@ -1,13 +1,23 @@
-import { findCondition, type Node, type Pod } from '../api/kubernetes.js';
-import type { HealthCheck, UpdateProgress } from '../api/node-protocol.js';
-import { kubeletProblem } from '../api/node-state.js';
-import { activeCheck, hostProblemOf, stageOf } from '../pool/node.js';
+/** Whether a node can run pods as well as it did before a change, and the verdict on that change. */
+import { findCondition, type Pod } from '../api/kubernetes.js';
+import type { HealthCheck } from '../api/node-protocol.js';
+import type { NodeView } from '../pool/node.js';
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
 import { haltOf } from '../pool/state.js';
+
+export const MIRROR_POD_ANNOTATION = 'kubernetes.io/config.mirror';
+
+/** A static pod is named after its manifest and its node. These are the names of kubeadm, RKE2 and OpenShift. */
+const QUORUM_POD = /\/(etcd|kube-apiserver)-/;
+const CONTROL_PLANE_POD = /\/(etcd|kube-apiserver|kube-controller-manager|(openshift-)?kube-scheduler)-/;
+
+export const podKey = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
 
 export function isPodReady(pod: Pod): boolean {
   return !pod.metadata.deletionTimestamp && findCondition(pod, 'Ready')?.status === 'True';
 }
+
+export const isStaticPod = (pod: Pod): boolean => pod.metadata.annotations?.[MIRROR_POD_ANNOTATION] !== undefined;
 
 /** `namespace/name` of the DaemonSet that runs the pod. */
 export function daemonSetOf({ metadata }: Pod): string | undefined {
@@ -19,26 +29,58 @@ export function readyDaemonSets(pods: Pod[]): string[] {
   return [...new Set(pods.filter(isPodReady).flatMap((pod) => daemonSetOf(pod) ?? []))].sort();
 }
 
-/** The first check that an updated node fails. `pods` are the node's own. */
-export function healthProblem(
-  { kubeletProblem, daemonSets = [] }: { kubeletProblem?: string; daemonSets?: string[] },
-  pods: Pod[],
-  daemonSetExists: (key: string) => boolean,
-): string | undefined {
-  if (kubeletProblem) return `the node's condition ${kubeletProblem}`;
-  const ready = readyDaemonSets(pods);
-  for (const key of daemonSets.filter((each) => !ready.includes(each))) {
-    const pod = pods.find((each) => daemonSetOf(each) === key);
-    if (pod) return `pod ${pod.metadata.name} of DaemonSet ${key} is not ready`;
-    if (daemonSetExists(key)) return `DaemonSet ${key} has no pod on the node`;
+export const readyStaticPods = (pods: Pod[]): string[] => pods.filter(isStaticPod).filter(isPodReady).map(podKey);
+
+/** Whether `healthProblem` needs the node's pods. */
+export function judgesPods({ baseline }: Pick<NodeView, 'baseline'>): boolean {
+  return Boolean(baseline?.daemonSets.length || baseline?.staticPods?.length);
+}
+
+/** A config may remove a static pod on purpose, but not one of the control plane's. */
+function staticPodProblem(expected: string[], pods: Pod[]): string | undefined {
+  for (const key of expected) {
+    const pod = pods.find((each) => podKey(each) === key);
+    if (pod ? !isPodReady(pod) : CONTROL_PLANE_POD.test(key))
+      return `static pod ${key} is ${pod ? 'not ready' : 'gone'}`;
   }
   return undefined;
 }
 
+/** Why a master that is Ready may still be missing from the quorum. `pods` are its own, if they have been read. */
+export function quorumProblem({ baseline }: NodeView, pods: Pod[] | undefined): string | undefined {
+  if (!pods) return 'its pods have not been read yet';
+  const expected = [...pods.filter(isStaticPod).map(podKey), ...(baseline?.staticPods ?? [])];
+  return staticPodProblem(
+    expected.filter((key) => QUORUM_POD.test(key)),
+    pods,
+  );
+}
+
+/** The first check that an updated node fails. `pods` are the node's own. */
+export function healthProblem(
+  { hostProblem, kubeletProblem, pressure, baseline }: NodeView,
+  pods: Pod[],
+  daemonSetExists: (key: string) => boolean,
+): string | undefined {
+  if (hostProblem) return hostProblem.message;
+  if (kubeletProblem) return `the node's condition ${kubeletProblem}`;
+  const newPressure = pressure.find((type) => !baseline?.pressure?.includes(type));
+  if (newPressure) return `the node's condition ${newPressure} is True`;
+  const ready = readyDaemonSets(pods);
+  for (const key of (baseline?.daemonSets ?? []).filter((each) => !ready.includes(each))) {
+    const pod = pods.find((each) => daemonSetOf(each) === key);
+    if (pod) return `pod ${pod.metadata.name} of DaemonSet ${key} is not ready`;
+    if (daemonSetExists(key)) return `DaemonSet ${key} has no pod on the node`;
+  }
+  return staticPodProblem(baseline?.staticPods ?? [], pods);
+}
+
 export interface HealthFacts {
   check: HealthCheck;
-  stage?: UpdateProgress['stage'];
+  stage?: NodeView['stage'];
   problem?: string;
+  /** Waiting will not cure the problem. */
+  isDefinite?: boolean;
   /** Set while the kubelet has not been heard since the update: the time by which it should be. */
   heartbeatDue?: number;
   /** Whether a node that failed may still pass. Not before the pool has recorded its halt, or that would be lost. */
@@ -46,17 +88,24 @@ export interface HealthFacts {
   now: Date;
 }
 
+function definiteProblem({ stage, hostProblem, problem }: NodeView): string | undefined {
+  if (stage === 'Reverted')
+    return hostProblem?.message ?? 'health was never confirmed, so the guard on the host undid the update';
+  if (stage === 'AwaitingHealth') return hostProblem?.definite ? hostProblem.message : undefined;
+  // The service did not start on the new files, and each retry would restart it again.
+  return stage && problem?.reason === 'ServiceActionFailed' ? problem.message : undefined;
+}
+
 /** What the verdict on a node's update rests on, apart from its kubelet's heartbeat. Unset if it has no check. */
-export function healthFacts(snapshot: Snapshot, node: Node, pods: Pod[], now: Date): HealthFacts | undefined {
-  const check = activeCheck(node);
-  if (!check) return undefined;
-  const stage = stageOf(node, check);
-  const pool = findNamed(snapshot.pools, snapshot.nodes.get(node.metadata.name)?.pool);
-  const halt = pool && haltOf(pool, check.config);
-  const onHost = stage && hostProblemOf(node);
-  const subject = { kubeletProblem: kubeletProblem(node), daemonSets: check.daemonSets };
-  const problem = onHost ?? (stage === 'Reverted' ? undefined : healthProblem(subject, pods, snapshot.daemonSetExists));
-  return { check, stage, problem, mayRecover: !pool || (halt !== undefined && !halt.revertedTo), now };
+export function healthFacts(snapshot: Snapshot, node: NodeView, pods: Pod[], now: Date): HealthFacts | undefined {
+  const { check, stage } = node;
+  if (!check || node.foreign) return undefined;
+  const pool = findNamed(snapshot.pools, node.pool);
+  const halt = pool && haltOf(pool, node.desired);
+  const definite = definiteProblem(node);
+  const problem = definite ?? healthProblem(node, pods, snapshot.daemonSetExists);
+  const mayRecover = !pool || (halt !== undefined && !halt.revertedTo);
+  return { check, stage, problem, isDefinite: definite !== undefined, mayRecover, now };
 }
 
 export function healthDeadline({ check, problem, heartbeatDue = 0 }: HealthFacts): number | undefined {
@@ -67,17 +116,16 @@ export function healthDeadline({ check, problem, heartbeatDue = 0 }: HealthFacts
 
 /** The check as it should stand now: the same object if nothing has changed. */
 export function judgeHealth(facts: HealthFacts): HealthCheck {
-  const { check, stage, heartbeatDue, mayRecover, now } = facts;
+  const { check, stage, isDefinite, heartbeatDue, mayRecover, now } = facts;
   const problem =
     facts.problem ?? (heartbeatDue === undefined ? undefined : 'the kubelet has sent no heartbeat since the update');
   const passes = stage === 'AwaitingHealth' && problem === undefined;
   if (check.verdict === 'Healthy' || (check.verdict === 'Failed' && !(passes && mayRecover))) return check;
   // Health comes before the clock, so that a controller which was away fails no node that is fine.
   if (passes) return { ...check, verdict: 'Healthy', failedCheck: undefined };
-  const fail = (failedCheck: string): HealthCheck => ({ ...check, verdict: 'Failed', failedCheck });
-  if (stage === 'Reverted')
-    return fail(facts.problem ?? 'health was never confirmed, so the guard on the host undid the update');
+  const failedCheck = problem ?? 'the daemon did not report back from the update';
   const deadline = healthDeadline(facts);
-  if (deadline === undefined) return stage ? { ...check, startedAt: now.toISOString() } : check;
-  return now.getTime() < deadline ? check : fail(problem ?? 'the daemon did not report back from the update');
+  if (isDefinite || now.getTime() >= (deadline ?? Number.POSITIVE_INFINITY))
+    return { ...check, verdict: 'Failed', failedCheck };
+  return stage && deadline === undefined ? { ...check, startedAt: now.toISOString() } : check;
 }

@@ -1,27 +1,35 @@
-/** What the controller writes to a Node, as plain data. */
-import type { Node, Taint } from '../api/kubernetes.js';
-import { NodeAnnotation, UPDATE_TAINT } from '../api/names.js';
-import type { HealthCheck } from '../api/node-protocol.js';
-import { annotationOf, hasTaint } from '../api/node-state.js';
-import type { MachineConfigPool } from '../api/pool.js';
-import { type NodeView, originOf } from '../pool/node.js';
-import { findNamed, type Snapshot } from '../pool/snapshot.js';
-import { completedConfig, haltOf, rolloutTime } from '../pool/state.js';
-import { readyDaemonSets } from './health.js';
-import { owedPoolLabels } from './membership.js';
-import type { Move } from './schedule.js';
+/** What the controller writes about one node, to its Node and to its MachineConfigNode, as plain data. */
+import { isDeepStrictEqual } from 'node:util';
+import type { Node } from '../api/kubernetes.js';
+import {
+  blankMachine,
+  type MachineConfigNode,
+  type MachineConfigNodeSpec,
+  NOT_SET,
+  ordersOf,
+  reportOf,
+  speaksProtocol,
+} from '../api/machine-config-node.js';
+import { NodeAnnotation } from '../api/names.js';
+import { type Annotations, mirrorOf, ordersInAnnotations } from '../api/node-annotations.js';
+import { PROTOCOL } from '../api/node-protocol.js';
+import type { NodeObjects, NodeView } from '../pool/node.js';
 
-const DEFAULT_TOPOLOGY = 'HighlyAvailable';
-
-type AnnotationName = keyof typeof NodeAnnotation;
-
-/** Null removes an annotation. Whatever is undefined stays as it is. */
+/** Null removes a thing. Whatever is undefined stays as it is. */
 export interface NodeChange {
-  annotations?: Partial<Record<AnnotationName, string | null>>;
+  annotations?: Annotations;
+  /** By their full keys. */
+  otherAnnotations?: Record<string, string | null>;
   labels?: Record<string, string>;
   unschedulable?: boolean;
-  /** Whether the node has the PreferNoSchedule taint of each key. */
-  taints?: Record<string, boolean | undefined>;
+  /** The value of the taint of each key. One that is added has the effect PreferNoSchedule. */
+  taints?: Record<string, string | null | undefined>;
+  spec?: { [Field in keyof MachineConfigNodeSpec]?: MachineConfigNodeSpec[Field] | null };
+  /**
+   * The Node is written first, so that a daemon never has a grant for a node that is not marked as out. A change that
+   * takes a grant back goes the other way: the node stays marked unless the grant was removed before the daemon used it.
+   */
+  revokes?: boolean;
 }
 
 /** It holds only while the node is still as it was seen. */
@@ -30,111 +38,75 @@ export interface ChangeToNode {
   change: NodeChange;
 }
 
-export interface NodePatch {
-  metadata: { annotations: Record<string, string | null>; labels?: Record<string, string> };
-  spec: { unschedulable?: boolean; taints?: Taint[] };
+/** As the API server stores it: without the fields that are undefined. */
+const asStored = <T>(value: T): T => JSON.parse(JSON.stringify(value));
+
+function annotated(node: Node, annotations: Annotations = {}, others: Record<string, string | null> = {}): Node {
+  const stored = node.metadata.annotations ?? {};
+  const changes = Object.entries(annotations)
+    .map(([name, value]) => [NodeAnnotation[name as keyof Annotations], value] as const)
+    .filter(([key, value]) => value !== undefined && (value ?? '') !== (stored[key] ?? ''));
+  const otherChanges = Object.entries(others).filter(([key, value]) => value !== (stored[key] ?? null));
+  if (changes.length + otherChanges.length === 0) return node;
+  const merged = Object.entries({ ...stored, ...Object.fromEntries([...changes, ...otherChanges]) });
+  const kept = merged.filter((entry): entry is [string, string] => entry[1] !== null);
+  return { ...node, metadata: { ...node.metadata, annotations: Object.fromEntries(kept) } };
 }
 
-/** The merge patch that makes the change, unless the node is so already. */
-export function patchFor(node: Node, change: NodeChange): NodePatch | undefined {
-  const { annotations = {}, labels, unschedulable, taints = {} } = change;
-  const changed = (Object.keys(annotations) as AnnotationName[])
-    .filter((name) => annotations[name] !== undefined && (annotations[name] ?? '') !== annotationOf(node, name))
-    .map((name) => [NodeAnnotation[name], annotations[name]]);
-  const cordons = unschedulable !== undefined && unschedulable !== (node.spec?.unschedulable ?? false);
-  const flipped = Object.keys(taints).filter((key) => taints[key] === !hasTaint(node, key));
-  if (changed.length === 0 && !cordons && !labels && flipped.length === 0) return undefined;
-  const kept = (node.spec?.taints ?? []).filter(({ key }) => !flipped.includes(key));
-  const added = flipped.filter((key) => taints[key]).map((key) => ({ key, effect: 'PreferNoSchedule' }));
-  return {
-    metadata: { annotations: Object.fromEntries(changed), labels },
-    spec: { ...(cordons && { unschedulable }), ...(flipped.length > 0 && { taints: [...kept, ...added] }) },
-  };
+function changedNode(
+  before: Node,
+  { annotations, otherAnnotations, labels, unschedulable, taints = {} }: NodeChange,
+): Node {
+  let node = annotated(before, annotations, otherAnnotations);
+  if (labels) node = { ...node, metadata: { ...node.metadata, labels: { ...node.metadata.labels, ...labels } } };
+  if (unschedulable !== undefined && unschedulable !== (node.spec?.unschedulable ?? false))
+    node = { ...node, spec: { ...node.spec, unschedulable } };
+  for (const [key, value] of Object.entries(taints)) {
+    const all = node.spec?.taints ?? [];
+    const stored = all.find((taint) => taint.key === key);
+    if (value === undefined || value === (stored ? (stored.value ?? '') : null)) continue;
+    const added = value === null ? [] : [{ key, ...(value && { value }), effect: 'PreferNoSchedule' }];
+    node = { ...node, spec: { ...node.spec, taints: [...all.filter((taint) => taint.key !== key), ...added] } };
+  }
+  return node;
 }
 
-/** The node as the API server would leave it: the same object if nothing changes. */
-export function applyChange(node: Node, change: NodeChange | undefined): Node {
-  const patch = change && patchFor(node, change);
-  if (!patch) return node;
-  const merged = Object.entries({ ...node.metadata.annotations, ...patch.metadata.annotations });
-  const annotations = Object.fromEntries(merged.filter((entry): entry is [string, string] => entry[1] !== null));
-  const labels = { ...node.metadata.labels, ...patch.metadata.labels };
-  return { ...node, metadata: { ...node.metadata, annotations, labels }, spec: { ...node.spec, ...patch.spec } };
+function changedMachine(machine: MachineConfigNode, fields: NodeChange['spec'] = {}): MachineConfigNode {
+  const spec: Record<string, unknown> = { ...machine.spec };
+  const changes = Object.entries(fields).filter(
+    ([field, value]) => value !== undefined && !isDeepStrictEqual(asStored(value), asStored(spec[field] ?? null)),
+  );
+  if (changes.length === 0) return machine;
+  for (const [field, value] of changes) spec[field] = value ?? undefined;
+  return { ...machine, spec: asStored(spec as unknown as MachineConfigNodeSpec) };
 }
 
-/** The default is left unwritten, so that taking a cluster over changes no Node. */
-function topologyFor({ controllerConfig }: Snapshot, node: Node): string | undefined {
-  const topology = controllerConfig?.spec?.infra?.status?.controlPlaneTopology;
-  const known = annotationOf(node, 'controlPlaneTopology') || DEFAULT_TOPOLOGY;
-  return topology && topology !== known ? topology : undefined;
+/** The spec that carries on from the Node's annotations. */
+export function takeOverSpec(node: Node): NonNullable<NodeChange['spec']> {
+  const { desired, ...orders } = ordersInAnnotations(node);
+  return { ...orders, protocol: PROTOCOL, configVersion: { desired: desired || NOT_SET } };
 }
 
-/** What the health gate and the canary steps need to know of a node before it changes. */
-function healthRecord(
-  snapshot: Snapshot,
-  pool: MachineConfigPool,
-  { node, config }: Move,
-  now: Date,
-): NodeChange['annotations'] {
-  const previous = originOf(node, completedConfig(pool));
-  // A way back is not judged: there is nowhere further back to go.
-  if (config === previous || config !== pool.spec.configuration?.name) return {};
-  const timeout = rolloutTime(pool, 'healthTimeout');
-  if (timeout === 0 && !pool.spec.rollout?.steps?.length) return {};
-
-  // What the last try broke is not ready now, and must still come back.
-  const earlier = (node.inFlight && node.daemonSets) || [];
-  const daemonSets = [...new Set([...readyDaemonSets(snapshot.podsOn(node.name)), ...earlier])].sort();
-  if (timeout === 0) return { readyDaemonSets: daemonSets.join(',') || null };
-  // A node that is already on the config may be silent, so a retry's clock cannot wait for its daemon.
-  const isRetryInPlace = config === node.desired && node.stage !== 'Reverted';
-  const check: HealthCheck = {
-    version: 1,
-    config,
-    previous,
-    attempt: now.toISOString(),
-    timeoutSeconds: Math.ceil(timeout / 1000),
-    guard: pool.spec.rollout?.onFailure === 'Revert',
-    daemonSets,
-    bootId: snapshot.nodes.object(node.name)?.status?.nodeInfo?.bootID,
-    ...(isRetryInPlace && { startedAt: now.toISOString() }),
-  };
-  return { healthCheck: JSON.stringify(check) };
+/** A node of a dump or of a file has only annotations. To be stepped through a rollout, it is taken over first. */
+export function withMachine({ node, machine }: NodeObjects): Required<NodeObjects> {
+  return { node, machine: machine ?? changedMachine(blankMachine(node.metadata.name), takeOverSpec(node)) };
 }
 
-/** Gives a node its next desired config. */
-export function moveChange(snapshot: Snapshot, pool: MachineConfigPool, move: Move, now: Date): NodeChange {
-  const node = snapshot.nodes.object(move.node.name);
-  return {
-    annotations: {
-      desiredConfig: move.config,
-      healthCheck: null,
-      readyDaemonSets: null,
-      ...healthRecord(snapshot, pool, move, now),
-      controlPlaneTopology: node && topologyFor(snapshot, node),
-    },
-    taints: { [UPDATE_TAINT]: false },
-  };
+/** Both objects after the change, with upstream's annotations up to date. One that does not change stays the same object. */
+export function applyChange(objects: NodeObjects, change: NodeChange = {}): Required<NodeObjects> {
+  const before = withMachine(objects);
+  const [node, machine] = [changedNode(before.node, change), changedMachine(before.machine, change.spec)];
+  const report = speaksProtocol(machine) && machine.status?.phase && reportOf(machine);
+  return { node: report ? annotated(node, mirrorOf(node, ordersOf(machine), report)) : node, machine };
 }
 
-/** The taint steers evicted pods towards nodes that will not be drained again. */
-function awaitsItsTurn(node: Node, pool: MachineConfigPool | undefined): boolean {
-  const [target, desired] = [pool?.spec.configuration?.name, annotationOf(node, 'desiredConfig')];
-  if (!pool || !target || !desired || desired === target || haltOf(pool, target)) return false;
-  return pool.spec.paused || pool.metadata.deletionTimestamp ? hasTaint(node, UPDATE_TAINT) : true;
+export function changesNothing(objects: NodeObjects, change: NodeChange | undefined): boolean {
+  const before = withMachine(objects);
+  const { node, machine } = applyChange(before, change);
+  return node === before.node && machine === before.machine;
 }
 
-/** What a node gets for being in a pool, apart from its turn in a rollout. */
-export function upkeepChange(snapshot: Snapshot, node: Node): NodeChange {
-  const pool = findNamed(snapshot.pools, snapshot.nodes.get(node.metadata.name)?.pool);
-  const labels = owedPoolLabels(node, snapshot.pools);
-  return {
-    labels,
-    taints: { [UPDATE_TAINT]: awaitsItsTurn(node, pool) },
-    annotations: {
-      customPoolLabelsApplied: labels && 'true',
-      controlPlaneTopology: pool && topologyFor(snapshot, node),
-      driftPolicy: pool?.spec.rollout?.drift === 'Repair' ? 'Repair' : null,
-    },
-  };
+/** Such a write needs no condition: the daemon cannot start the old operation after it, and keeps its marks if it has. */
+export function startsOperation(before: MachineConfigNode, after: MachineConfigNode): boolean {
+  return before.spec.protocol !== undefined && before.spec.operation?.id !== after.spec.operation?.id;
 }

@@ -35,10 +35,13 @@ it('never lists a config that a node or the pool names', () => {
       annotations: { [PoolAnnotation.pinnedConfig]: pin },
       status: { configuration: { name: completed }, halt: { config: halted } },
     });
-    const nodes = [node('n', { on: current, desiredConfig: desired, healthCheck: check({ previous }) })];
+    const nodes = [
+      node('n', { on: current, desiredConfig: desired, healthCheck: check({ config: desired, previous }) }),
+    ];
     const gone = pruned(thePool, { nodes });
+    const wayBack = desired === completed ? current : previous;
     expect(
-      gone.filter((each) => [current, desired, previous, pin, completed, halted, nameOf(14)].includes(each)),
+      gone.filter((each) => [current, desired, wayBack, pin, completed, halted, nameOf(14)].includes(each)),
     ).toEqual([]);
     expect(history.length - gone.length).toBeLessThanOrEqual(limit + 7);
   };

@@ -3,9 +3,9 @@ import type { KubeObject, Node } from '../api/kubernetes.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import type { MachineConfigNode } from '../api/machine-config-node.js';
 import { UPDATE_TAINT } from '../api/names.js';
-import { healthCheckOf } from '../api/node-protocol.js';
 import { annotationOf, hasTaint } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
+import { protocolOf } from '../pool/node.js';
 import { pinOf } from '../pool/state.js';
 import { poolOfNode, poolOfRenderedName } from './membership.js';
 
@@ -21,7 +21,7 @@ export interface ClusterObjects {
 export interface Prunable {
   /** Rendered configs past their pool's history limit that no node or pool names. */
   configs: MachineConfig[];
-  /** Those of nodes that have left every pool. */
+  /** Those that upstream made for nodes that have left every pool. mcfg's own are in use, in a pool or not. */
   machineConfigNodes: MachineConfigNode[];
   /** Nodes that have left every pool and still carry the update taint. */
   taintedNodes: Node[];
@@ -43,7 +43,7 @@ function historyLimit(pool: MachineConfigPool): number {
 }
 
 /** Every rendered config that a pool or a node is on, is going to, or may yet be sent back to. */
-function configsInUse(pools: MachineConfigPool[], nodes: Node[]): Set<string | undefined> {
+function configsInUse({ pools, nodes, machineConfigNodes }: ClusterObjects): Set<string | undefined> {
   const completed = new Set(pools.map((pool) => pool.status?.configuration?.name));
   const names = new Set(completed);
   for (const pool of pools) {
@@ -51,10 +51,11 @@ function configsInUse(pools: MachineConfigPool[], nodes: Node[]): Set<string | u
     names.add(spec.configuration?.name).add(pinOf(pool));
     names.add(status?.revisions?.at(-1)?.name).add(status?.halt?.config).add(status?.halt?.revertedTo);
   }
+  const machines = new Map(machineConfigNodes.map((machine) => [machine.metadata.name, machine]));
   for (const node of nodes) {
-    names.add(annotationOf(node, 'currentConfig')).add(annotationOf(node, 'desiredConfig'));
-    const check = healthCheckOf(node);
-    if (check && !completed.has(check.config)) names.add(check.previous);
+    const { orders, report } = protocolOf({ node, machine: machines.get(node.metadata.name) });
+    names.add(report?.current).add(orders.desired).add(annotationOf(node, 'desiredConfig'));
+    if (!completed.has(orders.desired)) names.add(orders.operation?.check?.previous).add(orders.baseline?.config);
   }
   return names;
 }
@@ -73,22 +74,14 @@ function pastHistoryLimit(pool: MachineConfigPool, configs: MachineConfig[]): Ma
 }
 
 /** The nodes are read only if some config is past its limit. */
-export function prunableConfigs({
-  pools,
-  configs,
-  nodes,
-}: Omit<ClusterObjects, 'machineConfigNodes'>): MachineConfig[] {
+export function prunableConfigs(objects: ClusterObjects): MachineConfig[] {
+  const { pools, configs } = objects;
   const old = pools.flatMap((pool) => pastHistoryLimit(pool, configs));
-  const inUse = old.length > 0 ? configsInUse(pools, nodes) : undefined;
+  const inUse = old.length > 0 ? configsInUse(objects) : undefined;
   return old.filter(({ metadata }) => !inUse?.has(metadata.name));
 }
 
-/** `nodes` need hold only those that may be in no pool. */
-export function leftByNodes({
-  pools,
-  nodes,
-  machineConfigNodes,
-}: Omit<ClusterObjects, 'configs'>): Omit<Prunable, 'configs'> {
+function leftByNodes({ pools, nodes, machineConfigNodes }: Omit<ClusterObjects, 'configs'>): Omit<Prunable, 'configs'> {
   const leavers = new Map<string, Node>();
   for (const node of nodes) {
     const { pool, conflict } = poolOfNode(node, pools);

@@ -2,18 +2,20 @@
 import type { Members } from '../pool/members.js';
 import {
   compareNodes,
-  hasDaemon,
   hasFailed,
   isOut,
   isReady,
   type NodeView,
   originOf,
+  takesOrders,
   usesBudget,
 } from '../pool/node.js';
 
 export interface Move {
   node: NodeView;
   config: string;
+  /** Names a request for a reboot, which the node makes even if it has the config. The empty name withdraws one. */
+  reboot?: string;
 }
 
 export interface Rules {
@@ -86,7 +88,7 @@ class Scheduler {
   private movesFor(nodes: readonly NodeView[]): Move[] {
     return nodes
       .map((node) => ({ node, config: this.rules.goalOf(node) }))
-      .filter((move): move is Move => Boolean(move.config) && hasDaemon(move.node));
+      .filter((move): move is Move => Boolean(move.config) && takesOrders(move.node));
   }
 
   /** A node that the gate holds for a window is serving, and must not keep a harmless change from the others. */
@@ -160,7 +162,7 @@ class Scheduler {
     const places = Math.min(limit - this.count(usesBudget), this.room);
     if (places <= 0) return;
     const isNext = (node: NodeView): boolean =>
-      !usesBudget(node) && hasDaemon(node) && Boolean(goalOf(node)) && mayStart(node) && !mustWait(node);
+      !usesBudget(node) && takesOrders(node) && Boolean(goalOf(node)) && mayStart(node) && !mustWait(node);
     // The canaries of a config that was not proven go first again, so that no further node is put at risk.
     const inTurn = (onTrial: boolean): NodeView[] =>
       this.nodes.firstInTurn((node) => isNext(node) && isOnTrial(node.current) === onTrial, places + goLast.size);

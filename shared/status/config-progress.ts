@@ -1,7 +1,5 @@
 /** How far one MachineConfig, or a pool's whole target, has got on the nodes. It is worked out from the pools, and never stored. */
-import { findCondition, type Node, type Severity } from '../api/kubernetes.js';
-import { healthCheckOf, updateProgressOf } from '../api/node-protocol.js';
-import { annotationOf } from '../api/node-state.js';
+import { findCondition, type Severity } from '../api/kubernetes.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import type { NodeView } from '../pool/node.js';
 import { findNamed, type Snapshot, type SnapshotObjects, snapshotOf } from '../pool/snapshot.js';
@@ -93,12 +91,9 @@ function obstacleOf(facts: Standing): Obstacle | undefined {
   return severity && !JUDGED_HERE.includes(reason) ? info(reason, message) : info('Updating', 'nodes are updating');
 }
 
-function isRetryPending(node: Node | undefined): boolean {
-  if (!node) return false;
-  const [check, progress] = [healthCheckOf(node), updateProgressOf(node)];
-  return (
-    annotationOf(node, 'repairRequested') !== '' || Boolean(check && progress && progress.attempt !== check.attempt)
-  );
+function isRetryPending({ repairByHand, check, stage, problem }: NodeView): boolean {
+  const isOfLastAttempt = ['HealthCheckFailed', 'Reverted', 'TrialBootFailed'].includes(problem?.reason ?? '');
+  return repairByHand || (check !== undefined && !stage && isOfLastAttempt);
 }
 
 /** What is asked of a pool: that its nodes come to hold something, or with no `wanted`, that they lose it. */
@@ -113,7 +108,7 @@ function answer(snapshot: Snapshot, pool: MachineConfigPool, question: Question)
   const { wanted, holding, observed, wrongPin, countUnknown = false } = question;
   const [name, target] = [pool.metadata.name, pool.spec.configuration?.name ?? ''];
   const about = (node: NodeView): NodeQuestion => {
-    const retryPending = node.degraded && isRetryPending(snapshot.nodes.object(node.name));
+    const retryPending = node.degraded && isRetryPending(node);
     return { node, machine: snapshot.machineOf(node.name), retryPending, wanted, target, halt: haltOf(pool), holding };
   };
   const ask = (node: NodeView): NodeProgress | undefined => nodeProgress(about(node), countUnknown);

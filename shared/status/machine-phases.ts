@@ -1,23 +1,19 @@
 /** Upstream's phase conditions on a MachineConfigNode. Those that an update does not go through are absent. */
 import type { Condition } from '../api/kubernetes.js';
+import type { MachinePhase } from '../api/node-protocol.js';
 
 /** In order, with what the node waits for in each. A phase's name is also the reason while the node is in it. */
-export const PHASE_WAITS = {
+export const PHASE_WAITS: Record<Exclude<MachinePhase, 'Idle'>, string> = {
   Preparing: 'Checking the update against the node',
   Fetching: 'Pulling images while the node still serves',
-  AwaitingBudget: 'Waiting for the controller to allow a drain or a reboot',
+  AwaitingBudget: 'Waiting for the controller to allow a restart or a reboot',
   Draining: 'Waiting for the controller to drain the node',
   Applying: 'Writing files and OS changes',
   Rebooting: 'Waiting for the node to boot',
   RestartingServices: 'Reloading and restarting services',
   AwaitingHealth: 'Waiting for the controller to confirm that the node is healthy',
   Uncordoning: 'Waiting for the controller to return the node to service',
-} as const;
-
-export type MachinePhase = keyof typeof PHASE_WAITS | 'Idle';
-
-/** The phases in which the node waits for the controller to let it leave service. */
-export const AT_THE_GATE: MachinePhase[] = ['AwaitingBudget', 'Draining'];
+};
 
 /** Which of the optional phases an update has. */
 export interface UpdateShape {

@@ -6,10 +6,11 @@ const LATER = new Date('2026-01-01T13:00:00Z');
 const REBOOTING = { drain: true, reboot: true, healthCheck: false };
 const QUIET = { drain: false, reboot: false, healthCheck: false };
 
-const statusOf = (facts, status = undefined, now = NOON) =>
+const statusOf = ({ shape, drainBlock, ...report }, status = undefined, now = NOON) =>
   machineStatus(
-    { current: 'a', desired: 'b', phase: 'Idle', ...facts },
-    { metadata: { name: 'n', generation: 2 }, status },
+    { current: 'a', desired: 'b', phase: 'Idle', request: drainBlock && { operation: 'x' }, ...report },
+    { shape },
+    { metadata: { name: 'n', generation: 2 }, spec: { configVersion: {}, operation: { id: 'x' }, drainBlock }, status },
     now,
   );
 const statuses = ({ conditions }) => Object.fromEntries(conditions.map(({ type, status }) => [type, status]));
@@ -40,7 +41,7 @@ it('raises the worst cause into Ready', () => {
     severity: 'Warning',
     message: 'budget a/db holds a/b',
   });
-  const problem = { reason: 'Drift', message: 'differs', severity: 'Error' };
+  const problem = { reason: 'NoSpace', message: 'differs', severity: 'Error' };
   expect(ready(statusOf({ ...blocked, problem }))).toMatchObject(problem);
 });
 

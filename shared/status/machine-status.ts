@@ -1,58 +1,39 @@
 /** A MachineConfigNode's whole status, from what its daemon knows. */
-import type { Condition, Severity } from '../api/kubernetes.js';
-import { type MachineConfigNode, NOT_SET } from '../api/machine-config-node.js';
-import type { DrainBlock, GateHold } from '../api/node-protocol.js';
-import { stampConditions } from './conditions.js';
+import type { Condition } from '../api/kubernetes.js';
 import {
-  AT_THE_GATE,
-  type MachinePhase,
-  PHASE_WAITS,
-  phaseConditions,
-  shapeOfConditions,
-  type UpdateShape,
-} from './machine-phases.js';
+  type MachineConfigNode,
+  type MachineConfigNodeStatus,
+  ordersOf,
+  reportFields,
+} from '../api/machine-config-node.js';
+import { type MachineProblem, type Orders, openRequest, problemOf, type Report } from '../api/node-protocol.js';
+import { stampConditions, truncateMessage } from './conditions.js';
+import { PHASE_WAITS, phaseConditions, shapeOfConditions, type UpdateShape } from './machine-phases.js';
 
-export type MachineStatus = NonNullable<MachineConfigNode['status']>;
-
-export interface MachineProblem {
-  /** Stable and CamelCase; docs/daemon.md lists them. */
-  reason: string;
-  message: string;
-  severity: Severity;
-}
-
-export interface MachineFacts {
-  /** Empty on a node that was never managed. */
-  current: string;
-  desired: string;
-  phase: MachinePhase;
+/** What the status tells people, beside the report that the controller acts on. */
+export interface MachineDetails extends Pick<MachineConfigNodeStatus, 'drift' | 'lastReboot'> {
   /** Unset when this process has not planned an update. The stored conditions then say what the last one involved. */
   shape?: UpdateShape;
-  problem?: MachineProblem;
-  drainBlock?: DrainBlock;
-  hold?: GateHold;
-  drift?: MachineStatus['drift'];
-  lastReboot?: MachineStatus['lastReboot'];
   /** The config that the guard on the host undid, or whose trial boot failed. */
   reverted?: { config: string; bootFailed?: boolean };
   warnings?: string[];
-  /** What of the current config could not be put in place, though the node is Done. */
-  leftOut?: string;
 }
 
 /** Why the node is not ready, the worst cause first. */
-function worstCause({ problem, phase, drainBlock, hold, current, desired }: MachineFacts): MachineProblem | undefined {
-  if (problem) return problem;
-  if (phase === 'Draining' && drainBlock)
-    return { reason: 'DrainBlocked', message: drainBlock.message, severity: 'Warning' };
-  if (hold && AT_THE_GATE.includes(phase)) return { reason: 'DisruptionHeld', message: hold.message, severity: 'Info' };
-  if (phase !== 'Idle') return { reason: phase, message: `${PHASE_WAITS[phase]} (${desired})`, severity: 'Info' };
+function worstCause(orders: Orders, report: Report): MachineProblem | undefined {
+  const { phase, current, desired } = report;
+  const { drainBlock, hold } = openRequest(orders, report) ? orders : ({} as Orders);
+  if (report.problem) return problemOf(orders, report);
+  if (drainBlock) return { reason: 'DrainBlocked', message: drainBlock.message, severity: 'Warning' };
+  if (hold) return { reason: 'DisruptionHeld', message: hold.message, severity: 'Info' };
+  const waiting = phase === 'Idle' && current !== desired ? 'Preparing' : phase;
+  if (waiting !== 'Idle') return { reason: waiting, message: `${PHASE_WAITS[waiting]} (${desired})`, severity: 'Info' };
   if (!current) return { reason: 'NoConfig', message: 'No pool has given this node a config yet', severity: 'Info' };
   return undefined;
 }
 
 /** Conditions that are present only while they have something to say. */
-function notices({ drift, problem, reverted, warnings, leftOut }: MachineFacts): Condition[] {
+function notices({ problem, leftOut }: Report, { drift, reverted, warnings = [] }: MachineDetails): Condition[] {
   const conditions: Condition[] = [];
   if (drift) {
     const message = `${drift.count} of ${drift.managedPaths} managed paths differ`;
@@ -73,24 +54,39 @@ function notices({ drift, problem, reverted, warnings, leftOut }: MachineFacts):
         };
     conditions.push({ type: 'Reverted', status: 'True', ...cause, severity: 'Info' });
   }
-  if (warnings?.length) {
+  if (leftOut || warnings.length > 0) {
     conditions.push({
       type: 'ConfigWarning',
       status: 'True',
-      message: warnings.join('; '),
+      message: [leftOut ?? [], warnings.filter((each) => !leftOut?.includes(each))].flat().join('; '),
       ...(leftOut ? { reason: 'LeftOut', severity: 'Warning' } : { reason: 'NotApplicable', severity: 'Info' }),
     });
   }
   return conditions;
 }
 
-export function machineStatus(facts: MachineFacts, stored: MachineConfigNode, now: Date): MachineStatus {
-  const { current, desired, problem, phase, drift, lastReboot } = facts;
-  const previous = stored.status;
-  const observedGeneration = Math.max(stored.metadata.generation ?? 0, previous?.observedGeneration ?? 0);
+/** Any daemon can read the status, so what it says is cut and redacted. */
+function withSafeWords(report: Report): Report {
+  const { problem, hostProblem, leftOut } = report;
+  return {
+    ...report,
+    problem: problem && { ...problem, message: truncateMessage(problem.message) },
+    hostProblem: hostProblem && { ...hostProblem, message: truncateMessage(hostProblem.message) },
+    leftOut: leftOut && truncateMessage(leftOut),
+  };
+}
+
+export function machineStatus(
+  report: Report,
+  details: MachineDetails,
+  stored: MachineConfigNode,
+  now: Date,
+): MachineConfigNodeStatus {
+  const { current, desired, phase } = report;
+  const [orders, previous] = [ordersOf(stored), stored.status];
   const sameUpdate = previous?.configVersion?.desired === desired;
-  const shape = facts.shape ?? (sameUpdate ? shapeOfConditions(previous?.conditions) : undefined);
-  const cause = worstCause(facts);
+  const shape = details.shape ?? (sameUpdate ? shapeOfConditions(previous?.conditions) : undefined);
+  const [cause, problem] = [worstCause(orders, report), problemOf(orders, report)];
   const verdict: Omit<Condition, 'type'> = cause
     ? { status: 'False', ...cause }
     : { status: 'True', reason: 'Updated', message: `The node is on ${current}, and its disk matches` };
@@ -101,13 +97,14 @@ export function machineStatus(facts: MachineFacts, stored: MachineConfigNode, no
     problem
       ? { type: 'NodeDegraded', status: 'True', ...problem }
       : { type: 'NodeDegraded', status: 'False', reason: 'AsExpected', message: 'No failure' },
-    ...notices(facts),
+    ...notices(report, details),
   ];
   return {
-    observedGeneration,
-    configVersion: { current: current || NOT_SET, desired: desired || NOT_SET },
+    ...reportFields(withSafeWords(report)),
+    // Upstream's runs one ahead, and must not go back.
+    observedGeneration: Math.max(stored.metadata.generation ?? 0, previous?.observedGeneration ?? 0),
     conditions: stampConditions(conditions, previous?.conditions, now),
-    ...(drift && { drift }),
-    ...(lastReboot && { lastReboot }),
+    drift: details.drift,
+    lastReboot: details.lastReboot,
   };
 }

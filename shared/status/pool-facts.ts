@@ -1,7 +1,7 @@
 import type { Condition, Severity } from '../api/kubernetes.js';
 import type { Halt, MachineConfigPool, PoolConfiguration, PoolStatus } from '../api/pool.js';
 import type { Members } from '../pool/members.js';
-import { hasDaemon, hasFailed, isReady, type NodeView } from '../pool/node.js';
+import { hasFailed, isReady, type NodeView, takesOrders } from '../pool/node.js';
 import { haltOf } from '../pool/state.js';
 import type { Decision } from '../rollout/decide.js';
 import type { RenderReason, SyncReason } from './pool-reasons.js';
@@ -69,7 +69,7 @@ export function groupNodes({ nodes, target }: PoolFacts): Groups {
     waiting: {
       count: nodes.count(isWaiting),
       first: nodes.filter(isWaiting, MAX_LISTED_NODES),
-      hasDaemon: nodes.some((node) => isWaiting(node) && hasDaemon(node)),
+      hasDaemon: nodes.some((node) => isWaiting(node) && takesOrders(node)),
     },
   };
 }

@@ -112,7 +112,7 @@ function whyUnavailable({ name, cordoned, kubeletProblem }: NodeView): string {
 function shortage({ pool, nodes }: PoolFacts, { waiting }: Groups): Progress {
   const out = nodes.filter(usesBudget);
   if (out.length === 0 || !waiting.hasDaemon) {
-    const message = `No daemon has reported from ${someOf(listed(waiting.first), ', ', waiting.count)}`;
+    const message = `No daemon of the controller's release has reported from ${someOf(listed(waiting.first), ', ', waiting.count)}`;
     return { reason: 'WaitingForDaemon', message, severity: 'Info' };
   }
   const limit = unavailableLimit(pool, nodes.size);

@@ -36,7 +36,7 @@ describe('the drain rule', () => {
   });
 
   it('asks for no drain on a cluster of one node, but for a grant', () => {
-    expect(judged(new Story().node('n0', { singleReplica: true, repairGranted: true }).reboot('n0'))).toEqual([]);
+    expect(judged(new Story().node('n0', { singleReplica: true, granted: true }).reboot('n0'))).toEqual([]);
     expect(judged(new Story().node('n0', { singleReplica: true }).reboot('n0'))).toHaveLength(1);
   });
 });

@@ -29,7 +29,8 @@ function follow(before: Watched | undefined, facts: RecordedNode, version: numbe
 
 function whyUndrained({ cordoned, pods }: EventOf<'reboot'>, node: Watched | undefined): string | undefined {
   // A single node has nowhere to send its pods, but it still asks.
-  if (node?.facts.singleReplica) return node.facts.repairGranted ? undefined : 'the controller had not allowed it';
+  if (node?.facts.singleReplica)
+    return node.facts.granted && !node.facts.restartOnly ? undefined : 'the controller had not allowed it';
   if (node?.uncordonedByHand) return undefined;
   if (!cordoned) return 'it was not cordoned';
   // No drain can know of a pod that was put on the node past its cordon.

@@ -150,7 +150,7 @@ describe.each([
 ])('the %s rule', (rule, settings) => {
   it('catches a drain, and the grant on a one-node cluster', () => {
     expect(broken(new Story(settings).drain('n0'))).toEqual([rule]);
-    expect(broken(new Story(settings).node('n0', { singleReplica: true, repairGranted: true }))).toEqual([rule]);
+    expect(broken(new Story(settings).node('n0', { singleReplica: true, granted: true }))).toEqual([rule]);
   });
 
   it('lets a node that has started finish', () => {

@@ -45,10 +45,10 @@ class GateJudge {
     const before = this.replay.nodes.get(node);
     this.replay.advance(event);
     if (before && facts && !byAdministrator) {
-      const isLetGo = isTaken(facts) && !isTaken(before);
+      const isLetGo = isTaken(facts) && (!isTaken(before) || (before.restartOnly && !facts.restartOnly));
       if (isLetGo) {
         this.takenIn.set(node, this.replay.poolOf(node));
-        this.judgePool(node, before, at);
+        this.judgePool(node, before, facts, at);
       }
       if (isLetGo || (isDrained(facts) && !isDrained(before))) this.judgeQuorum(node, facts, at);
     }
@@ -68,7 +68,7 @@ class GateJudge {
     return at - change.at > (cameFirst ? OVERTAKING_MS : HEARING_MS);
   }
 
-  private judgePool(node: string, before: RecordedNode, at: number): void {
+  private judgePool(node: string, before: RecordedNode, after: RecordedNode, at: number): void {
     const name = this.replay.poolOf(node);
     const pool = this.replay.pools.get(name ?? '');
     if (!name || !pool) return;
@@ -99,8 +99,8 @@ class GateJudge {
     if (before.repairRequested) return;
     if (this.replay.surely(name, at, ({ pool }) => pool.paused))
       report('pause', `${node} was taken while pool ${name} was paused`);
-    // A node that is down may need the update to come back.
-    if (!before.ready || goesBack) return;
+    // A node that is down may need the update to come back. Windows are for drains and reboots.
+    if (!before.ready || goesBack || after.restartOnly) return;
     const times = [at - HEARING_MS, at].map((time) => this.startedAt + time);
     const isClosed = ({ rollout }: RecordedPool): boolean =>
       !times.some((time) => isInWindow(rollout?.maintenanceWindows, time));

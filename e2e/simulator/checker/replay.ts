@@ -42,7 +42,7 @@ export const isDrained = ({ cordoned, desiredDrain, lastAppliedDrain }: Recorded
 /** The controller has let the node leave service, and it is not back yet. */
 export function isTaken(node: RecordedNode): boolean {
   const cordonedForDrain = node.cordoned && node.cordonedBy === 'controller' && isDrainOpen(node);
-  return node.granted || cordonedForDrain || isDrained(node) || (node.singleReplica && node.repairGranted);
+  return node.granted || cordonedForDrain || isDrained(node);
 }
 
 /** The config that has halted the pool, unless a person has resumed it. */

@@ -2,11 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ControllerConfig } from '../../../shared/api/controller-config.js';
 import type { KubeObject, Node, PodDisruptionBudget } from '../../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
+import type { MachineConfigNode } from '../../../shared/api/machine-config-node.js';
 import type { MachineConfiguration } from '../../../shared/api/machine-configuration.js';
 import type { MachineConfigPool } from '../../../shared/api/pool.js';
 import {
   Budgets,
   ControllerConfigs,
+  MachineConfigNodes,
   MachineConfigs,
   MachineConfigurations,
   Nodes,
@@ -17,7 +19,7 @@ import type { KubeClient } from '../../../shared/runtime/client.js';
 import { Informer } from '../../../shared/runtime/informer.js';
 import type { Logger } from '../../../shared/runtime/log.js';
 import type { WholePod } from '../cluster/pod.js';
-import { type History, recordNode, recordPool } from '../history.js';
+import { type History, type RecordedNode, recordNode, recordPool } from '../history.js';
 
 export const WholePods = resource<WholePod>('v1', 'Pod');
 
@@ -32,6 +34,7 @@ export const versionOf = (object: KubeObject | undefined): number => Number(obje
 /** The simulator's one watch of each kind. It feeds the history, and every model reads from it. */
 export class Observer {
   readonly nodes: Informer<Node>;
+  readonly machines: Informer<MachineConfigNode>;
   readonly pools: Informer<MachineConfigPool>;
   readonly configs: Informer<MachineConfig>;
   readonly controllerConfigs: Informer<ControllerConfig>;
@@ -49,6 +52,7 @@ export class Observer {
     // A witness that backed off after an outage, as its subjects do, would judge them on what it last saw.
     const options = { signal, log, delayAfter: () => RETRY_MS };
     this.nodes = new Informer(client, Nodes, options);
+    this.machines = new Informer(client, MachineConfigNodes, options);
     this.pools = new Informer(client, Pools, options);
     this.configs = new Informer(client, MachineConfigs, options);
     this.controllerConfigs = new Informer(client, ControllerConfigs, options);
@@ -57,6 +61,7 @@ export class Observer {
     this.budgets = new Informer(client, Budgets, options);
     const informers = [
       this.nodes,
+      this.machines,
       this.pools,
       this.configs,
       this.controllerConfigs,
@@ -82,11 +87,17 @@ export class Observer {
       return versionOf(object) || newest;
     };
     this.configs.onChange((now) => now && this.archive.set(now.metadata.name, now));
-    this.nodes.onChange((now, before) => {
-      const facts = now && recordNode(now);
-      if (isDeepStrictEqual(facts, before && recordNode(before))) return;
-      history.record({ type: 'node', node: (now ?? before)?.metadata.name ?? '', version: stamp(now), facts });
-    });
+    const recorded = new Map<string, RecordedNode | undefined>();
+    // A change of the MachineConfigNode takes the Node's version, which keeps the Node's own changes in their order.
+    const record = (now: KubeObject | undefined, before: KubeObject | undefined): void => {
+      const name = (now ?? before)?.metadata.name ?? '';
+      const node = this.nodes.get(name);
+      const facts = node && recordNode(node, this.machines.get(name));
+      if (isDeepStrictEqual(facts, recorded.get(name))) return;
+      recorded.set(name, facts);
+      history.record({ type: 'node', node: name, version: stamp(node), facts });
+    };
+    for (const informer of [this.nodes, this.machines]) informer.onChange(record);
     this.pools.onChange((now, before) => {
       const pool = (now ?? before)?.metadata.name ?? '';
       history.record({ type: 'pool', pool, version: stamp(now), facts: now && recordPool(now) });

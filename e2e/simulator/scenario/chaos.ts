@@ -55,8 +55,8 @@ const EDITS: Record<string, string | null>[] = [
   { [NodeAnnotation.desiredConfig]: null },
   { [NodeAnnotation.desiredDrain]: 'drain-by-hand' },
   { [NodeAnnotation.lastAppliedDrain]: null },
-  { [NodeAnnotation.disruptionRequested]: 'forged', [NodeAnnotation.disruptionGranted]: 'forged' },
-  { [NodeAnnotation.healthCheck]: '{"version":1' },
+  { [NodeAnnotation.repairRequested]: 'by hand' },
+  { [NodeAnnotation.currentConfig]: 'rendered-worker-forged' },
 ];
 
 /** A step, and what puts things right again once the seed's troubles are over. */

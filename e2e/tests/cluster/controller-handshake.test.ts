@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { afterEach, beforeEach, expect, it } from 'vitest';
 import { runController } from '../../../controller/controller.js';
 import { NodeAnnotation } from '../../../shared/api/names.js';
-import { drainBlockOf, gateHoldOf, healthCheckOf } from '../../../shared/api/node-protocol.js';
 import { annotationOf } from '../../../shared/api/node-state.js';
 import {
   Budgets,
@@ -22,16 +21,16 @@ import { createLogger } from '../../../shared/runtime/log.js';
 import { parseYaml } from '../../../shared/yaml/parse.js';
 import { corpus } from '../support/cli.js';
 import { describeCluster, eventually, useControlPlane } from '../support/cluster.js';
+import { annotationsOf, playDaemons } from '../support/daemons.js';
 import { customPool, poolCondition, roleLabel } from '../support/pools.js';
 
 const OLD = 'rendered-old';
 const evictable = { 'cluster-autoscaler.kubernetes.io/safe-to-evict': 'true' };
 const inDefault = { namespace: 'default' };
-const annotationsOf = (short) =>
-  Object.fromEntries(Object.entries(short).map(([key, value]) => [NodeAnnotation[key], value]));
 
 describeCluster('the controller and a Node', () => {
   const plane = useControlPlane();
+  const { adopt, ask, finish, orders, say } = playDaemons(plane);
   let client;
   let stop;
   let report;
@@ -39,16 +38,18 @@ describeCluster('the controller and a Node', () => {
   const annotate = (name, short) => plane.admin.patch(Nodes, name, { metadata: { annotations: annotationsOf(short) } });
   const shows = (name, annotation, value) =>
     eventually(async () => expect(annotationOf(await get(name), annotation)).toBe(value));
-  const isHeld = (name, rule) => eventually(async () => expect(gateHoldOf(await get(name))?.rule).toBe(rule));
+  const isHeld = (name, rule) => eventually(async () => expect((await orders(name)).hold?.rule).toBe(rule));
   const addPool = (spec) => plane.admin.create(Pools, customPool('p', spec, []));
 
-  function addNode(name, { annotations, labels = { [roleLabel('p')]: '' }, unschedulable, ready = 'True' } = {}) {
+  async function addNode(name, options = {}) {
+    const { annotations, labels = { [roleLabel('p')]: '' }, unschedulable, ready = 'True', daemon = true } = options;
     const short = { currentConfig: OLD, desiredConfig: OLD, state: 'Done', ...annotations };
-    return plane.admin.create(Nodes, {
+    const node = await plane.admin.create(Nodes, {
       metadata: { name, labels, annotations: annotationsOf(short) },
       spec: { unschedulable },
       status: { conditions: [{ type: 'Ready', status: ready }] },
     });
+    if (daemon) await adopt(node);
   }
 
   async function addPod(name, nodeName, spec, metadata) {
@@ -114,7 +115,7 @@ describeCluster('the controller and a Node', () => {
     await start();
     await eventually(async () => expect((await plane.admin.get(Pools, 'p')).status.updatingMachineCount).toBe(2));
     await plane.admin.patch(Pools, 'p', { spec: { rollout: { drift: 'Repair' } } });
-    await shows('d', 'driftPolicy', 'Repair');
+    await eventually(async () => expect((await orders('d')).repairDrift).toBe(true));
     expect(await targeted()).toEqual(['a', 'b']);
   });
 
@@ -146,7 +147,7 @@ describeCluster('the controller and a Node', () => {
     await addNode('a');
     await addPod('early', 'a');
     await start();
-    await annotate('a', { desiredDrain: `drain-${OLD}` });
+    await ask('a');
     await isEvicted('early');
     const spec = { nodeName: 'a', containers: [{ name: 'main', image: 'none' }] };
     await plane.admin.create(Pods, { metadata: { name: 'late', ...inDefault, annotations: evictable }, spec });
@@ -185,14 +186,14 @@ describeCluster('the controller and a Node', () => {
     await allow(0);
     await start();
     await eventually(async () =>
-      expect(drainBlockOf(await get('a'))).toMatchObject({ pod: 'default/guarded', budget: 'default/one' }),
+      expect((await orders('a')).drainBlock).toMatchObject({ pod: 'default/guarded', budget: 'default/one' }),
     );
     await plane.admin.patch(Nodes, 'a', { spec: { unschedulable: false } });
     await eventually(async () => expect((await get('a')).spec.unschedulable).toBe(true));
 
     await allow(1);
     await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
-    expect(drainBlockOf(await get('a'))).toBeUndefined();
+    expect((await orders('a')).drainBlock).toBeUndefined();
   });
 
   it('ends a drain though a pod keeps coming back, and evicts one whose DaemonSet is gone', async () => {
@@ -218,23 +219,19 @@ describeCluster('the controller and a Node', () => {
     ]);
   });
 
-  it('gates a daemon that asks for its drain with no token, whatever its annotations claim', async () => {
-    const claims = {
-      desiredDrain: `drain-${OLD}`,
-      disruptionRequested: 'x',
-      disruptionGranted: 'x',
-      cordonedBy: 'controller',
-    };
+  it('gates a daemon that asks, whatever the annotations of its Node claim', async () => {
     await addPool({ paused: true, rollout: { settle: '1h' } });
-    await addNode('a', { annotations: { desiredDrain: `drain-${OLD}` } });
-    await addNode('b', { annotations: claims });
+    await addNode('a');
+    await addNode('b');
+    for (const name of ['a', 'b']) await ask(name);
+    await annotate('b', { desiredDrain: `drain-${OLD}`, lastAppliedDrain: `drain-${OLD}`, cordonedBy: 'controller' });
     await start();
     for (const name of ['a', 'b']) await isHeld(name, 'pause');
     await plane.admin.patch(Pools, 'p', { spec: { paused: false } });
     await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
     await isHeld('b', 'budget');
     expect((await get('b')).spec.unschedulable).toBeUndefined();
-    await annotate('a', { desiredDrain: `uncordon-${OLD}` });
+    await finish('a');
     await shows('b', 'lastAppliedDrain', `drain-${OLD}`);
   });
 
@@ -249,32 +246,42 @@ describeCluster('the controller and a Node', () => {
     }
   });
 
-  it('hears a drain called off in the words of the last uncordon', async () => {
-    const atRest = { desiredDrain: `uncordon-${OLD}`, lastAppliedDrain: `uncordon-${OLD}` };
-    await addNode('a', { annotations: { ...atRest, desiredDrain: 'drain-rendered-new' } });
+  it('returns a node to service whose drain is called off', async () => {
+    await addNode('a', { annotations: { desiredDrain: `uncordon-${OLD}`, lastAppliedDrain: `uncordon-${OLD}` } });
     await addPod('slow', 'a');
+    await ask('a');
     await start();
     await shows('a', 'cordonedBy', 'controller');
-    await annotate('a', { desiredDrain: atRest.desiredDrain });
-    await shows('a', 'lastAppliedDrain', atRest.lastAppliedDrain);
-    expect((await get('a')).spec.unschedulable).toBeUndefined();
+    await finish('a');
+    await shows('a', 'desiredDrain', `uncordon-${OLD}`);
+    expect((await get('a')).spec).toEqual({});
   });
 
-  it("lifts the cordons of upstream's unfinished drains, but not an admin's", async () => {
+  it("starts nothing until a node's daemon speaks its protocol, and then lifts upstream's cordons but not an admin's", async () => {
     const midway = { desiredConfig: 'rendered-new', state: 'Working', desiredDrain: 'drain-rendered-new' };
-    await addNode('draining', { unschedulable: true, annotations: midway });
-    await addNode('drained', {
-      unschedulable: true,
-      annotations: { ...midway, lastAppliedDrain: midway.desiredDrain },
-    });
-    await addNode('parked', { unschedulable: true });
+    const nodes = { draining: midway, drained: { ...midway, lastAppliedDrain: midway.desiredDrain }, parked: {} };
+    for (const [name, annotations] of Object.entries(nodes))
+      await addNode(name, { unschedulable: true, labels: {}, annotations, daemon: false });
+    await addNode('idle', { daemon: false });
+    await addPool();
     await start();
-    await annotate('parked', { desiredDrain: midway.desiredDrain });
+    const { message } = await poolCondition(plane, 'p', 'InProgress', { reason: 'WaitingForDaemon' });
+    expect(message).toBe("No daemon of the controller's release has reported from idle");
+    expect([
+      annotationOf(await get('idle'), 'desiredConfig'),
+      annotationOf(await get('draining'), 'lastAppliedDrain'),
+    ]).toEqual([OLD, '']);
+
     const cordons = [];
-    for (const name of ['draining', 'drained', 'parked']) {
-      await shows(name, 'lastAppliedDrain', midway.desiredDrain);
-      await annotate(name, { desiredDrain: 'uncordon-rendered-new' });
-      await shows(name, 'lastAppliedDrain', 'uncordon-rendered-new');
+    for (const name of Object.keys(nodes)) {
+      await eventually(() =>
+        plane.admin.patch(MachineConfigNodes, name, { status: { protocol: 1 } }, { subresource: 'status' }),
+      );
+      await eventually(async () => expect((await orders(name)).protocol).toBe(1));
+      await ask(name);
+      await eventually(async () => expect((await orders(name)).grant).toBeDefined());
+      await finish(name);
+      await eventually(async () => expect((await orders(name)).grant).toBeUndefined());
       cordons.push((await get(name)).spec.unschedulable);
     }
     expect(cordons).toEqual([undefined, undefined, true]);
@@ -284,7 +291,8 @@ describeCluster('the controller and a Node', () => {
     await addNode('a', { annotations: { desiredDrain: `drain-${OLD}` } });
     await start();
     await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
-    await annotate('a', { cordonedBy: 'admin', desiredDrain: `uncordon-${OLD}` });
+    await annotate('a', { cordonedBy: 'admin' });
+    await finish('a');
     await shows('a', 'lastAppliedDrain', `uncordon-${OLD}`);
     expect((await get('a')).spec.unschedulable).toBe(true);
   });
@@ -297,7 +305,7 @@ describeCluster('the controller and a Node', () => {
     await addNode('c', { labels });
     await start();
     const { message } = await poolCondition(plane, 'master', 'InProgress', { reason: 'DrainBlocked' });
-    expect(message).toBe('The drain of a is blocked: quorum allows no other master out while b is');
+    expect(message).toBe('The drain of a is blocked: quorum allows no other master out while b is: it is not Ready');
     expect((await get('a')).spec.unschedulable).toBeUndefined();
 
     const status = { conditions: [{ type: 'Ready', status: 'True' }] };
@@ -311,31 +319,62 @@ describeCluster('the controller and a Node', () => {
     await addPool({ rollout: { healthTimeout: '1h' } });
     await addNode('a');
     await start();
-    const { config, attempt } = await eventually(async () => healthCheckOf(await get('a')) ?? Promise.reject());
-    const updateProgress = JSON.stringify({ version: 1, config, attempt, stage: 'AwaitingHealth' });
-    await annotate('a', { state: 'Working', updateProgress });
-    await eventually(async () => expect(healthCheckOf(await get('a')).startedAt).toBeDefined());
+    const check = async () => (await orders('a')).operation.check;
+    const { attempt } = await eventually(async () => (await check()) ?? Promise.reject());
+    const config = (await orders('a')).configVersion.desired;
+    await say('a', { phase: 'AwaitingHealth', progress: { config, attempt, stage: 'AwaitingHealth' } });
+    await eventually(async () => expect((await check()).startedAt).toBeDefined());
     // The pass that started the clock would have given a verdict instead, had it not waited for the heartbeat.
-    expect(healthCheckOf(await get('a')).verdict).toBeUndefined();
+    expect((await check()).verdict).toBeUndefined();
 
     await eventually(async () => {
       const renewTime = new Date().toISOString().replace('Z', '000Z');
       await plane.admin.patch(Leases, 'a', { spec: { renewTime } }, location);
-      expect(healthCheckOf(await get('a')).verdict).toBe('Healthy');
+      expect((await check()).verdict).toBe('Healthy');
     });
   });
 
-  it('grants repairs one at a time, and withdraws a grant that is spent', async () => {
-    await addPool({ paused: true });
-    const asking = { state: 'Degraded', disruptionRequested: 'token', repairRequested: 'now' };
-    for (const name of ['a', 'b']) await addNode(name, { annotations: asking });
+  it('grants restarts one at a time, and withdraws a grant that is spent', async () => {
+    await addPool({ rollout: { settle: '1h' } });
+    for (const name of ['a', 'b']) {
+      await addNode(name);
+      await ask(name, 'Restart');
+    }
     await start();
-    await shows('a', 'disruptionGranted', 'token');
+    const isGranted = (name, expected) =>
+      eventually(async () => expect('grant' in (await orders(name))).toBe(expected));
+    await isGranted('a', true);
     await isHeld('b', 'budget');
-    expect(annotationOf(await get('b'), 'disruptionGranted')).toBe('');
-    await annotate('a', { state: 'Done', disruptionRequested: null, repairRequested: null });
-    await shows('a', 'disruptionGranted', '');
-    await shows('b', 'disruptionGranted', 'token');
+    await isGranted('b', false);
+    await finish('a');
+    await isGranted('a', false);
+    await isGranted('b', true);
+  });
+
+  it('holds a master while the etcd pod of another is not ready, and while another was deleted dead', async () => {
+    await plane.admin.create(Pools, customPool('master', { rollout: { settle: '1h' } }, []));
+    for (const name of ['a', 'b', 'c']) await addNode(name, { labels: { [roleLabel('master')]: '' } });
+    await addPod('etcd-b', 'b', {}, { annotations: { 'kubernetes.io/config.mirror': 'x' } });
+    const setReady = (resource, name, status, location) =>
+      plane.admin.patch(
+        resource,
+        name,
+        { status: { conditions: [{ type: 'Ready', status }] } },
+        { ...location, subresource: 'status' },
+      );
+    const waitsFor = (words) => eventually(async () => expect((await orders('a')).hold?.message).toContain(words));
+    await setReady(Pods, 'etcd-b', 'False', inDefault);
+    await ask('a');
+    await start();
+    await waitsFor('static pod default/etcd-b is not ready');
+
+    await setReady(Nodes, 'c', 'Unknown');
+    await plane.admin.delete(Nodes, 'c');
+    await eventually(async () => expect((await orders('c')).registration.deleted.down).toBe(true));
+    await setReady(Pods, 'etcd-b', 'True', inDefault);
+    await waitsFor('kubectl delete machineconfignode c');
+    await plane.admin.delete(MachineConfigNodes, 'c');
+    await shows('a', 'lastAppliedDrain', `drain-${OLD}`);
   });
 
   it('labels a new node for the custom pool that it booted from', async () => {
@@ -344,13 +383,14 @@ describeCluster('the controller and a Node', () => {
     const first = await eventually(async () => (await plane.admin.get(Pools, 'p')).status.configuration.name);
     await addNode('a', {
       labels: {},
+      daemon: false,
       annotations: { currentConfig: first, desiredConfig: first, firstPivotConfig: first },
     });
     await shows('a', 'customPoolLabelsApplied', 'true');
     expect((await get('a')).metadata.labels).toEqual({ [roleLabel('p')]: '' });
   });
 
-  it('reports the facts behind its metrics, and removes the MachineConfigNode of a deleted Node', async () => {
+  it('reports the facts behind its metrics, and keeps the MachineConfigNode of a deleted Node for a day', async () => {
     await addPool({ paused: true });
     await addNode('a', { annotations: { state: 'Degraded' } });
     await start();
@@ -360,8 +400,10 @@ describeCluster('the controller and a Node', () => {
         nodes: [{ name: 'a', pool: 'p', state: 'Degraded', drainFailed: false, poolAlert: false }],
       }),
     );
-    await eventually(async () => expect(await plane.admin.get(MachineConfigNodes, 'a')).toBeDefined());
     await plane.admin.delete(Nodes, 'a');
+    await eventually(async () => expect((await orders('a')).registration.deleted).toMatchObject({ down: false }));
+    const deleted = { since: new Date(Date.now() - 25 * 3_600_000).toISOString() };
+    await plane.admin.patch(MachineConfigNodes, 'a', { spec: { registration: { deleted } } });
     await eventually(async () => expect(await plane.admin.get(MachineConfigNodes, 'a')).toBeUndefined());
   });
 

@@ -123,7 +123,7 @@ describeCluster('a daemon in a cluster', () => {
       node.edit(REBOOTING_FILE, { contents: 'mine' });
     };
     await sandbox.patchPool('worker', { rollout: { drift: 'Repair' } });
-    await eventually(() => expect(annotation('driftPolicy')).toBe('Repair'));
+    await eventually(async () => expect((await machine()).spec.repairDrift).toBe(true));
     node.edit(REBOOTING_FILE, { contents: 'mine' });
     await eventually(async () => expect(await ready()).toMatchObject({ reason: 'AnotherWriter', severity: 'Error' }));
     expect(node.reboots - before).toBe(3);
@@ -223,14 +223,17 @@ describeCluster('a daemon in a cluster', () => {
     keys.spec.config.passwd = { users: [{ name: 'core', sshAuthorizedKeys: ['ssh-ed25519 AAAA'] }] };
     await sandbox.apply(keys);
     await sandbox.settle();
-    expect([annotation('leftOut'), annotation('leftOut', 'worker-1')]).toEqual([expect.stringContaining('core'), '']);
+    expect([(await machine()).status.leftOut, (await machine('worker-1')).status.leftOut]).toEqual([
+      expect.stringContaining('core'),
+      undefined,
+    ]);
     expect(findCondition(await machine(), 'ConfigWarning')).toMatchObject({ reason: 'LeftOut', severity: 'Warning' });
     await eventually(() => expect(JSON.stringify(sandbox.pool('worker').status)).toContain('SSH keys'));
     expect((await cli('status')).all).toContain('SSH keys');
     expect((await cli('wait', 'mc/70-keys', '--for=applied', '--timeout=30s')).all).toContain('SSH keys');
 
     await sandbox.delete('70-keys');
-    await eventually(() => expect(annotation('leftOut')).toBe(''));
+    await eventually(async () => expect((await machine()).status.leftOut).toBeUndefined());
     writeFileSync(join(node.root, 'etc/passwd'), passwd);
   });
 

@@ -1,6 +1,5 @@
 import { beforeEach, expect, it } from 'vitest';
 import { NAMESPACE as namespace } from '../../../shared/api/names.js';
-import { drainBlockOf } from '../../../shared/api/node-protocol.js';
 import { Leases } from '../../../shared/api/resources.js';
 import { machineConfig } from '../../simulator/base-objects.js';
 import { describeCluster, eventually, useSandbox } from '../support/cluster.js';
@@ -25,7 +24,7 @@ describeCluster('two controller processes', () => {
     const before = sandbox.nodes.map(({ reboots }) => reboots);
     const unblock = await sandbox.blockDrain('worker-1');
     await sandbox.apply(machineConfig('50-failover', { kernelArguments: [change] }));
-    await eventually(() => expect(drainBlockOf(sandbox.node('worker-1').object)).toBeDefined());
+    await eventually(() => expect(sandbox.node('worker-1').phase).toBe('blocked'));
     expect(await leads(standby)).toBe(false);
 
     async function finish() {

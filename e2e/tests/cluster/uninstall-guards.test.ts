@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { GUARD_DIRECTORY } from '../../../daemon/paths.js';
 import { NAMESPACE } from '../../../shared/api/names.js';
-import { updateProgressOf } from '../../../shared/api/node-protocol.js';
-import { Nodes, resource } from '../../../shared/api/resources.js';
+import { MachineConfigNodes, Nodes, resource } from '../../../shared/api/resources.js';
 import { machineConfig } from '../../simulator/base-objects.js';
 import { mcfg } from '../support/cli.js';
 import { describeCluster, eventually, useSandbox } from '../support/cluster.js';
@@ -24,7 +23,7 @@ describeCluster.each([
     await sandbox.patchPool('worker', { rollout: { healthTimeout: '1h', onFailure: 'Revert' } });
     await sandbox.apply(machineConfig('60-mistake', { kernelArguments: [`sim.fault=${fault}`] }));
     await eventually(async () =>
-      expect(updateProgressOf(await sandbox.admin.get(Nodes, 'worker-0'))?.stage).toBe(stage),
+      expect((await sandbox.admin.get(MachineConfigNodes, 'worker-0')).status.progress?.stage).toBe(stage),
     );
     expect(isArmed()).toBe(true);
     // The sandbox's controller is no pod, so deleting its Deployment would not stop it.

@@ -2,19 +2,19 @@
 import { findCondition } from '../../api/kubernetes.js';
 import { PoolAnnotation } from '../../api/names.js';
 import { machineConfig, poolOf } from '../../render/testing/configs.js';
-import { drainedChange, outsideDrain } from '../../rollout/drain.js';
-import { mayDrain } from '../../rollout/gate.js';
+import { answer, mayDrain } from '../../rollout/gate.js';
+import { arrived, asking, reporting } from '../../rollout/ideal-daemon.js';
 import { applyChange } from '../../rollout/node-change.js';
 import { NOW, node } from '../../rollout/testing/objects.js';
 import { evaluate } from '../evaluate.js';
 import { Memo } from '../memo.js';
-import { viewOf } from '../node.js';
 import { findNamed, snapshotOf } from '../snapshot.js';
 
 export class Cluster {
   pools = [];
   configs = [];
   nodes = [];
+  machineConfigNodes = [];
   now = NOW;
   /** Each boot, as `node:arguments`. */
   boots = [];
@@ -66,8 +66,22 @@ export class Cluster {
     this.configs = this.configs.filter(({ metadata }) => metadata.name !== name);
   }
 
+  objects = (name) => ({ node: findNamed(this.nodes, name), machine: findNamed(this.machineConfigNodes, name) });
+
+  store({ node, machine }) {
+    const { name, uid } = node.metadata;
+    const registered = { ...machine, spec: { ...machine.spec, registration: { uid } } };
+    this.nodes = this.nodes.map((each) => (each.metadata.name === name ? node : each));
+    this.machineConfigNodes = [...this.machineConfigNodes.filter((each) => each.metadata.name !== name), registered];
+  }
+
   write(name, change) {
-    this.nodes = this.nodes.map((each) => (each.metadata.name === name ? applyChange(each, change) : each));
+    this.store(applyChange(this.objects(name), change));
+  }
+
+  /** As the node's daemon. */
+  report(name, fields) {
+    this.store(reporting(this.objects(name), fields));
   }
 
   setCondition(name, type, status) {
@@ -86,29 +100,29 @@ export class Cluster {
   }
 
   advance(name) {
-    const object = () => findNamed(this.nodes, name);
-    const { current, desired, inFlight, drain, check } = viewOf(object(), this.pools);
-    const annotate = (annotations) => this.write(name, { annotations });
+    const { current, desired, inFlight, drain, check, asks } = this.snapshot.nodes.get(name);
     if (!inFlight || check?.verdict === 'Failed') return;
     if (current !== desired || drain === 'done') {
-      annotate({ state: 'Working', desiredDrain: `drain-${desired}` });
+      if (!asks) this.store(asking(this.objects(name), 'Reboot'));
       if (!mayDrain(this.snapshot, name)) return;
-      this.write(name, drainedChange(object()));
+      this.write(name, { spec: answer(this.objects(name)) });
+      const { spec, status } = this.objects(name).machine;
+      this.report(name, { request: { ...status.request, started: true } });
       const kernelArguments = findNamed(this.configs, desired).spec.kernelArguments ?? [];
       this.boots.push(`${name}:${kernelArguments}`);
-      const verdict = kernelArguments.includes('bad') ? 'Failed' : 'Healthy';
-      if (check) annotate({ healthCheck: JSON.stringify({ ...check, verdict, failedCheck: 'bad' }) });
-      if (check && verdict === 'Failed') return;
+      if (check && kernelArguments.includes('bad')) {
+        const operation = { ...spec.operation, check: { ...check, verdict: 'Failed', failedCheck: 'bad' } };
+        return this.write(name, { spec: { operation } });
+      }
     }
-    annotate({ currentConfig: desired, state: 'Done', desiredDrain: `uncordon-${desired}` });
-    this.write(name, outsideDrain(object()));
+    this.store(arrived(this.objects(name), desired));
   }
 
   /** Lets that many seconds pass, then runs until nothing more happens. */
   run(seconds = 0) {
     this.now = new Date(+this.now + seconds * 1000);
-    for (let before; before !== JSON.stringify([this.nodes, this.pools]); ) {
-      before = JSON.stringify([this.nodes, this.pools]);
+    for (let before; before !== JSON.stringify([this.nodes, this.machineConfigNodes, this.pools]); ) {
+      before = JSON.stringify([this.nodes, this.machineConfigNodes, this.pools]);
       this.control();
       for (const { metadata } of this.nodes) this.advance(metadata.name);
     }

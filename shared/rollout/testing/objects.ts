@@ -1,4 +1,4 @@
-import { GRANT_TAINT, NodeAnnotation } from '../../api/names.js';
+import { GRANT_TAINT, GROUP, NodeAnnotation } from '../../api/names.js';
 import { Members } from '../../pool/members.js';
 import { viewOf } from '../../pool/node.js';
 import { decideRollout } from '../decide.js';
@@ -7,14 +7,17 @@ export const SEEDED = { seed: 20_240_601, numRuns: 300 };
 export const NOW = new Date('2026-03-04T12:00:00Z');
 export const secondsLater = (seconds) => new Date(NOW.getTime() + seconds * 1000);
 
-/** A Ready node that is Done on `on`. Other options are annotations, by their short names. */
+/** A Ready node that is Done on `on`. Other options are annotations, by their short names, as a dump has them. */
 export function node(
   name,
   { on = 'A', roles = ['worker'], labels, ready = true, pressure, cordoned, granted, created, ...rest } = {},
 ) {
   const annotations = Object.entries({ currentConfig: on, desiredConfig: on, state: 'Done', ...rest })
     .filter(([, value]) => value)
-    .map(([key, value]) => [NodeAnnotation[key], typeof value === 'string' ? value : JSON.stringify(value)]);
+    .map(([key, value]) => [
+      NodeAnnotation[key] ?? `${GROUP}/${key}`,
+      typeof value === 'string' ? value : JSON.stringify(value),
+    ]);
   return {
     metadata: {
       name,

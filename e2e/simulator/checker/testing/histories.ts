@@ -15,7 +15,7 @@ const IDLE: RecordedNode = {
   lastAppliedDrain: '',
   drainBlocked: false,
   granted: false,
-  repairGranted: false,
+  restartOnly: false,
   repairRequested: false,
   awaitingHealth: false,
   singleReplica: false,

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { countRepair } from './drift.js';
+import { countRepair } from './step.js';
 
 const atHour = (hour) => new Date(Date.UTC(2026, 0, 1, hour));
 const after = (hours, config = 'a') =>
@@ -20,7 +20,6 @@ it('stays stopped however long it waits, or a reboot loop would only be slow', (
 
 it('starts afresh on another config', () => {
   expect(countRepair(after([0, 1, 2, 3]), 'b', atHour(4))).toEqual({
-    version: 1,
     config: 'b',
     count: 1,
     lastAt: atHour(4).toISOString(),
