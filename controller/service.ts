@@ -14,12 +14,15 @@ import type { UserDataOptions } from './user-data/user-data.js';
 
 export interface ControllerServiceOptions extends ServiceOptions {
   leaseDuration: number;
+  defaultSoak?: number;
+  defaultHealthTimeout?: number;
   userData?: UserDataOptions;
 }
 
 /** The controller as a process: it serves probes and metrics, and works only while it holds the Lease. */
 export async function runControllerService(options: ControllerServiceOptions): Promise<void> {
   const { kubeconfig, context, userData } = options;
+  const defaults = { soakMs: options.defaultSoak, healthTimeoutMs: options.defaultHealthTimeout };
   let report: ControllerReport | undefined;
   const queueMetrics = new QueueMetrics();
   const onReconciled = queueMetrics.record.bind(queueMetrics);
@@ -34,7 +37,7 @@ export async function runControllerService(options: ControllerServiceOptions): P
     try {
       await Promise.all([
         createDefaultPools({ client, log, signal }),
-        runController({ client, log, signal, userData, onSynced, onReconciled }),
+        runController({ client, log, signal, defaults, userData, onSynced, onReconciled }),
       ]);
     } finally {
       report = undefined;

@@ -1,10 +1,12 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ControllerServiceOptions } from '../../controller/service.js';
 import type { DaemonServiceOptions } from '../../daemon/service.js';
-import { durationOption, port, withConnection, withExamples } from '../options.js';
+import { between, duration, durationOption, port, withConnection, withExamples } from '../options.js';
 import { defineServerCommand, userDataFrom, withUserDataOptions } from './define-server.js';
 
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error'];
+
+const upToYear = between(duration, 0, 8760 * 3_600_000, 'Give at most a year (8760h).');
 
 function httpUrl(text: string): string {
   if (URL.canParse(text) && text.startsWith('http://')) return text;
@@ -28,6 +30,8 @@ function defineController(program: Command): void {
     .command('controller')
     .description("render each pool's configs and roll them out; of several replicas, one leads")
     .addOption(durationOption('--lease-duration <duration>', 'how long others wait for a leader that went silent', 15))
+    .option('--default-soak <duration>', 'for pools that set no rollout.soak (default: 2m)', upToYear)
+    .option('--default-health-timeout <duration>', 'for pools that set no healthTimeout (default: 30m)', upToYear)
     .action(async (options: ControllerServiceOptions & Parameters<typeof userDataFrom>[0]) => {
       const userData = userDataFrom(options);
       await (await import('../../controller/service.js')).runControllerService({ ...options, userData });

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { findCondition } from '../api/kubernetes.js';
 import { poolsThatWillTake } from '../rollout/cross-pool.js';
-import { SEEDED } from '../rollout/testing/objects.js';
+import { SEEDED, UNGUARDED } from '../rollout/testing/objects.js';
 import { haltOf } from './state.js';
 import { Cluster } from './testing/cluster.js';
 
@@ -10,6 +10,19 @@ const canary = { steps: [1], soak: '1m', healthTimeout: '1m' };
 const join = (cluster, pool, ...names) => {
   for (const name of names) cluster.write(name, { labels: { [`node-role.kubernetes.io/${pool}`]: '' } });
 };
+
+it('with no settings, a bad config reaches one node, which goes back, and a good one soaks on it for two minutes', () => {
+  const cluster = new Cluster({ worker: 4, infra: 2 });
+  cluster.patch('worker', { maxUnavailable: 3 });
+  cluster.apply('50-x', 'bad');
+  cluster.finish();
+  expect([cluster.boots, cluster.progress('infra').reason]).toEqual([['worker-0:bad', 'worker-0:'], 'SourceHalted']);
+  cluster.apply('50-x', 'good');
+  for (const seconds of [0, 119]) cluster.run(seconds);
+  expect(cluster.bootedWith('good')).toEqual(['worker-0']);
+  cluster.finish();
+  expect(cluster.bootedWith('good')).toHaveLength(6);
+});
 
 describe('a config is proven only by a node that ran it', () => {
   it.each([
@@ -42,7 +55,7 @@ describe('a config is proven only by a node that ran it', () => {
 
   it('so of several failed nodes only one tries the correction, and the others go back', () => {
     const cluster = new Cluster({ worker: 4 });
-    cluster.patch('worker', { maxUnavailable: 3, rollout: { healthTimeout: '1m' } });
+    cluster.patch('worker', { maxUnavailable: 3, rollout: { steps: [], onFailure: 'Halt' } });
     cluster.apply('50-x', 'bad');
     cluster.run();
     cluster.patch('worker', { rollout: canary });
@@ -91,6 +104,8 @@ describe('a pool that inherits a change', () => {
         message: 'The change to 50-x starts here once it has passed the canary steps of pool worker',
       });
       cluster.run(60);
+      expect([cluster.boots.length, cluster.progress('infra').reason]).toEqual([1 + worker, 'Soaking']);
+      cluster.run(120);
       expect(cluster.boots).toHaveLength(2 + worker);
     }
   });
@@ -102,7 +117,7 @@ describe('a pool that inherits a change', () => {
     for (const cluster of [independent, alone]) cluster.apply('50-x', 'new');
     for (const cluster of [own, independent, alone]) {
       cluster.run();
-      expect(cluster.bootedWith('new')).toEqual(expect.arrayContaining(['infra-0', 'infra-1']));
+      expect(cluster.bootedWith('new')).toContain('infra-0');
     }
   });
 
@@ -116,7 +131,7 @@ describe('a pool that inherits a change', () => {
     cluster.patch('worker', { rollout: canary });
     expect(others()).toMatchObject([{ name: 'infra', waitsFor: { pool: 'worker' } }]);
     cluster.patch('worker', { rollout: undefined });
-    cluster.run();
+    cluster.finish();
     expect([cluster.bootedWith('new'), others()]).toEqual([['infra-0', 'infra-1'], []]);
   });
 });
@@ -125,7 +140,7 @@ describe('a source that halted one pool', () => {
   function halted() {
     const cluster = new Cluster({ worker: 2, infra: 2 });
     cluster.patch('worker', { rollout: { healthTimeout: '1m', onFailure: 'Revert' } });
-    cluster.patch('infra', { paused: true, rollout: { healthTimeout: '1m' } });
+    cluster.patch('infra', { paused: true, rollout: { steps: [1] } });
     cluster.apply('50-x', 'bad');
     cluster.run();
     cluster.patch('infra', { paused: false });
@@ -144,7 +159,7 @@ describe('a source that halted one pool', () => {
       message: expect.stringContaining('50-x halted pool worker'),
     });
     cluster.apply('50-x', 'fixed');
-    cluster.run();
+    cluster.finish();
     expect(cluster.bootedWith('fixed')).toEqual(['infra-0', 'infra-1']);
   });
 
@@ -160,7 +175,7 @@ describe('a source that halted one pool', () => {
 it('reboots no Ready master for a rollback while another is down, and both once it is back', () => {
   const cluster = new Cluster({ master: 3 });
   cluster.apply('50-x', 'new', 'master');
-  cluster.run();
+  cluster.finish();
   cluster.write('master-1', { unschedulable: true });
   cluster.setCondition('master-1', 'Ready', 'Unknown');
   cluster.setCondition('master-0', 'DiskPressure', 'True');
@@ -176,6 +191,7 @@ it('reboots no Ready master for a rollback while another is down, and both once 
 
 it('halts a pool with no health gate when a host undoes its update, and returns that node to service', () => {
   const cluster = new Cluster({ worker: 2 });
+  cluster.patch('worker', { rollout: UNGUARDED });
   cluster.apply('50-x', 'panic');
   cluster.control();
   const config = cluster.pool('worker').spec.configuration.name;

@@ -34,9 +34,12 @@ export interface Forecast {
 
 /** Waits for the clock change how long a rollout takes, but not its waves. */
 function withoutWaits(pool: MachineConfigPool): MachineConfigPool {
-  if (!pool.spec.rollout) return pool;
-  const { settle, soak, maintenanceWindows, ...rollout } = pool.spec.rollout;
-  return { ...pool, spec: { ...pool.spec, rollout } };
+  const own = pool.spec.rollout;
+  const waitless = { settle: '0s', soak: '0s', maintenanceWindows: undefined };
+  // An empty `rollout` has a meaning of its own, so it stays empty.
+  const rollout = own && Object.keys(own).length > 0 ? { ...own, ...waitless } : own;
+  const defaults = { ...pool.status?.defaults, soak: '0s' };
+  return { ...pool, spec: { ...pool.spec, rollout }, status: { ...pool.status, defaults } };
 }
 
 class Rehearsal {

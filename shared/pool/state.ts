@@ -6,7 +6,7 @@ import type { Halt, MachineConfigPool, Revision, RolloutSettings, RolloutSpec } 
 // The CRD's limit. A pool that was stored before it had one may hold more than a date can.
 const YEAR_MS = 8760 * 3_600_000;
 
-const DEFAULTS: RolloutSettings = { steps: [], soak: '0s', healthTimeout: '0s', onFailure: 'Halt' };
+const DEFAULTS: RolloutSettings = { steps: [1], soak: '2m', healthTimeout: '30m', onFailure: 'Revert' };
 
 /** The pool's `spec.rollout`, with the defaults filled in. Without a health check, nothing is reverted. */
 export function rolloutOf({ spec, status }: MachineConfigPool): RolloutSpec & RolloutSettings {

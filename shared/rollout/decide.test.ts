@@ -2,7 +2,19 @@ import { describe, expect, it } from 'vitest';
 import { PoolAnnotation } from '../api/names.js';
 import { viewOf } from '../pool/node.js';
 import { stepSizes } from './canary.js';
-import { check, decide, drained, draining, movesOf, NOW, node, nodes, pool, secondsLater } from './testing/objects.js';
+import {
+  check,
+  decide,
+  drained,
+  draining,
+  movesOf,
+  NOW,
+  node,
+  nodes,
+  pool,
+  secondsLater,
+  UNGUARDED,
+} from './testing/objects.js';
 
 const others = nodes(4, {}, 1);
 const first = (options) => [node('n0', options), ...others];
@@ -17,7 +29,12 @@ describe('as upstream', () => {
       node('a-new', { labels: zone('a'), created: '3' }),
       node('a-old', { labels: zone('a'), created: '2' }),
     ];
-    expect(movesOf(pool({ maxUnavailable: 4 }), mixed)).toEqual(['a-old>B', 'a-new>B', 'b>B', 'unzoned>B']);
+    expect(movesOf(pool({ maxUnavailable: 4, rollout: UNGUARDED }), mixed)).toEqual([
+      'a-old>B',
+      'a-new>B',
+      'b>B',
+      'unzoned>B',
+    ]);
   });
 
   it.each([
@@ -27,7 +44,7 @@ describe('as upstream', () => {
     [{ desiredConfig: 'B', state: 'Degraded' }],
   ])('counts a node that is %j against the budget, and leaves it be', (options) => {
     expect(movesOf(pool(), first(options))).toEqual([]);
-    expect(movesOf(pool({ maxUnavailable: 2 }), first(options))).toEqual(['n1>B']);
+    expect(movesOf(pool({ maxUnavailable: 2, rollout: UNGUARDED }), first(options))).toEqual(['n1>B']);
   });
 
   it('updates the node that runs the controller last', () => {
@@ -126,16 +143,16 @@ describe('a failed health check', () => {
   const failed = node('n0', { ...drained(), healthCheck: check({ verdict: 'Failed', failedCheck: 'no CNI' }) });
   const passed = node('n1', { on: 'B', healthCheck: check({ verdict: 'Healthy' }) });
   const fleet = [failed, passed, node('n2', { ...draining(), healthCheck: check() }), node('n3')];
-  const halt = { config: 'B', node: 'n0', check: 'no CNI', since: NOW.toISOString() };
+  const halt = { config: 'B', node: 'n0', check: 'no CNI', since: NOW.toISOString(), revertedTo: 'A' };
 
-  it('halts the pool, and calls off the drains that have not ended', () => {
-    expect(decide(pool({ maxUnavailable: 4 }), fleet).halt).toEqual(halt);
-    expect(movesOf(pool({ maxUnavailable: 4 }), fleet)).toEqual(['n2>A']);
+  it('with Halt, halts the pool, and calls off the drains that have not ended', () => {
+    const halting = pool({ maxUnavailable: 4, rollout: { onFailure: 'Halt' } });
+    expect(decide(halting, fleet).halt).toEqual({ ...halt, revertedTo: undefined });
+    expect(movesOf(halting, fleet)).toEqual(['n2>A']);
   });
 
-  it('with Revert, sends back every node that took the config, within the budget', () => {
-    const reverting = (maxUnavailable) =>
-      pool({ maxUnavailable, rollout: { healthTimeout: '1m', onFailure: 'Revert', ...shut } });
+  it('by default, sends back every node that took the config, within the budget', () => {
+    const reverting = (maxUnavailable) => pool({ maxUnavailable, rollout: shut });
     expect(movesOf(reverting(2), fleet)).toEqual(['n0>A', 'n2>A']);
     expect(movesOf(reverting(3), fleet)).toEqual(['n0>A', 'n2>A', 'n1>A']);
   });

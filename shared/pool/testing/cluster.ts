@@ -118,6 +118,12 @@ export class Cluster {
     this.store(arrived(this.objects(name), desired));
   }
 
+  /** Runs through every soak, until nothing more happens. */
+  finish() {
+    this.run();
+    while (this.pools.some(({ status }) => status.canary?.healthySince)) this.run(3600);
+  }
+
   /** Lets that many seconds pass, then runs until nothing more happens. */
   run(seconds = 0) {
     this.now = new Date(+this.now + seconds * 1000);

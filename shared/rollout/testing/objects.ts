@@ -4,6 +4,8 @@ import { viewOf } from '../../pool/node.js';
 import { decideRollout } from '../decide.js';
 
 export const SEEDED = { seed: 20_240_601, numRuns: 300 };
+/** The settings with which a pool rolls out as upstream's does. */
+export const UNGUARDED = { steps: [], healthTimeout: '0s' };
 export const NOW = new Date('2026-03-04T12:00:00Z');
 export const secondsLater = (seconds) => new Date(NOW.getTime() + seconds * 1000);
 
