@@ -5,7 +5,7 @@ import type { MachineConfigPool, RolloutDefaults } from '../shared/api/pool.js';
 import type { Memo } from '../shared/pool/memo.js';
 import { withRecord } from '../shared/pool/record.js';
 import type { NodeIndex, Snapshot } from '../shared/pool/snapshot.js';
-import { requestedRelease } from '../shared/rollout/upgrade-gate.js';
+import { requestedRelease } from '../shared/pool/upgrade-gate.js';
 import type { KubeClient } from '../shared/runtime/client.js';
 import type { Clock } from '../shared/runtime/clock.js';
 import type { Logger } from '../shared/runtime/log.js';

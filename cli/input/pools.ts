@@ -2,8 +2,8 @@
 import { ControllerConfigAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { UserError } from '../../shared/errors.js';
+import { renderOf } from '../../shared/pipeline/target.js';
 import { findNamed, type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
-import { renderOf } from '../../shared/pool/target.js';
 import type { RenderResult } from '../../shared/render/render.js';
 import { inferPools } from '../../shared/render/sources.js';
 import { minorOf } from '../../shared/upstream/releases.js';

@@ -10,7 +10,7 @@ import type { DiskEntry } from '../../shared/disk/model.js';
 import { isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { REDACTED_CONTENTS as PLACEHOLDER } from '../../shared/known-files/check.js';
-import { poolOfRenderedName } from '../../shared/rollout/membership.js';
+import { poolOfRenderedName } from '../../shared/pool/membership.js';
 import type { Entry } from './input.js';
 
 const PLACEHOLDER_CONTENTS = { source: `data:,${encodeURIComponent(PLACEHOLDER)}` };

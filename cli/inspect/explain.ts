@@ -1,7 +1,7 @@
 import { isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
-import { renderOf } from '../../shared/pool/target.js';
+import { renderOf } from '../../shared/pipeline/target.js';
 import type { FieldOrigin } from '../../shared/render/origins.js';
 import type { Explanation } from '../../shared/render/provenance.js';
 import { redact } from '../../shared/secrets.js';

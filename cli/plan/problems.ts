@@ -1,7 +1,7 @@
 /** What is wrong with a change. What was wrong before it is for `validate`, unless it is an error. */
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { onlyIn } from '../../shared/lists.js';
-import type { hostsOf } from '../../shared/pool/check.js';
+import type { hostsOf } from '../../shared/pipeline/check.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
 import { checkConfigSet } from '../../shared/render/check-set.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';

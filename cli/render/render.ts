@@ -1,9 +1,9 @@
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import type { ObjectResult } from '../../shared/generators/generate.js';
-import { checkRender } from '../../shared/pool/check.js';
+import { checkRender } from '../../shared/pipeline/check.js';
+import { renderOf } from '../../shared/pipeline/target.js';
 import type { Snapshot } from '../../shared/pool/snapshot.js';
-import { renderOf } from '../../shared/pool/target.js';
 import { readInput } from '../input/load.js';
 import { choosePools, type PoolOptions, refuseRedacted, snapshotOfInput } from '../input/pools.js';
 import { passes } from '../input/report.js';

@@ -1,9 +1,9 @@
 import { type Condition, findCondition, type Node } from '../../shared/api/kubernetes.js';
+import { renderOf } from '../../shared/pipeline/target.js';
+import { poolOfRenderedName } from '../../shared/pool/membership.js';
 import { type NodePhase, type NodeView, phaseOf } from '../../shared/pool/node.js';
 import { findNamed, type Snapshot } from '../../shared/pool/snapshot.js';
-import { renderOf } from '../../shared/pool/target.js';
 import type { Provenance } from '../../shared/render/provenance.js';
-import { poolOfRenderedName } from '../../shared/rollout/membership.js';
 import { recordedSources } from '../../shared/status/config-holding.js';
 import { byName } from '../cluster/state.js';
 import { problemOf } from './node-problem.js';

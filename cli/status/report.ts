@@ -2,7 +2,7 @@
 import type { Condition, Severity } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
-import { degradedPools, releaseToRender } from '../../shared/rollout/upgrade-gate.js';
+import { degradedPools, releaseToRender } from '../../shared/pool/upgrade-gate.js';
 import type { ClusterState } from '../cluster/live.js';
 import type { SourceOptions } from '../cluster/state.js';
 import { type Suggest, suggestFor } from '../cluster/suggest.js';

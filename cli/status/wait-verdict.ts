@@ -2,7 +2,7 @@
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { hasSameSpec } from '../../shared/api/same-spec.js';
-import { renderOf } from '../../shared/pool/target.js';
+import { renderOf } from '../../shared/pipeline/target.js';
 import { hasObservedRelease } from '../../shared/status/config-holding.js';
 import { findSubject, type Subject } from '../cluster/subject.js';
 import { type ConfigReport, configReport } from './config-report.js';

@@ -1,6 +1,6 @@
 import { UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
-import { requestedRelease } from '../../shared/rollout/upgrade-gate.js';
+import { requestedRelease } from '../../shared/pool/upgrade-gate.js';
 import { timerDelay } from '../../shared/runtime/backoff.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { withCluster } from '../cluster/access.js';

@@ -1,7 +1,7 @@
 /** Work on the cluster as a whole: clean-up, and the status of the two objects that configure it. */
 import { ControllerConfigs, MachineConfigs, MachineConfigurations } from '../../shared/api/resources.js';
+import { releaseToRender } from '../../shared/pool/upgrade-gate.js';
 import { prunableConfigs } from '../../shared/rollout/prune.js';
-import { releaseToRender } from '../../shared/rollout/upgrade-gate.js';
 import { upgradeStatus } from '../../shared/status/upgrade-status.js';
 import { effectivePolicy } from '../../shared/update/policy.js';
 import { type Context, configurationOf, controllerConfigOf, takeSnapshot } from '../context.js';

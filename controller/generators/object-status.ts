@@ -1,5 +1,6 @@
 /** What is written back to the objects that configs are generated from: a suffix, a status, and Events. */
 
+import { stampConditions } from '../../shared/api/conditions.js';
 import { KINDS } from '../../shared/api/kinds.js';
 import type { Condition, KubeObject } from '../../shared/api/kubernetes.js';
 import { API_VERSION } from '../../shared/api/names.js';
@@ -11,7 +12,6 @@ import { CONDITION_TYPES, conditionsOf, pendingConfigs } from '../../shared/gene
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import type { Clock } from '../../shared/runtime/clock.js';
 import type { Informer } from '../../shared/runtime/informer.js';
-import { stampConditions } from '../../shared/status/conditions.js';
 import type { Caches } from '../cache/caches.js';
 import type { EventLog } from '../events.js';
 import { allEnded, isSameJson } from '../requests.js';

@@ -1,5 +1,5 @@
 import type { Pod } from '../../shared/api/kubernetes.js';
-import type { Evaluation } from '../../shared/pool/evaluate.js';
+import type { Evaluation } from '../../shared/pipeline/evaluate.js';
 import type { Snapshot } from '../../shared/pool/snapshot.js';
 import { daemonSetOf, isStaticPod } from '../../shared/rollout/health.js';
 import type { Listed } from '../../shared/runtime/client.js';

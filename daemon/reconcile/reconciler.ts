@@ -1,7 +1,7 @@
+import { truncateMessage } from '../../shared/api/conditions.js';
 import { ordersOf, reportOf } from '../../shared/api/machine-config-node.js';
 import { type HostProblem, isGranted, type Orders, openRequest } from '../../shared/api/node-protocol.js';
 import { ApiError, ConnectionError } from '../../shared/runtime/client.js';
-import { truncateMessage } from '../../shared/status/conditions.js';
 import { type NodeRecord, type PreparedUpdate, type RunResult, UpdateError } from '../contract.js';
 import type { Context } from './context.js';
 import { checkDisk } from './drift.js';

@@ -1,9 +1,9 @@
 /** The clusters that the benchmark rolls out to. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import { timestamp } from '../../shared/api/conditions.js';
 import { Nodes, Pods } from '../../shared/api/resources.js';
 import { MIRROR_POD_ANNOTATION } from '../../shared/rollout/health.js';
 import { inParallel } from '../../shared/runtime/parallel.js';
-import { timestamp } from '../../shared/status/conditions.js';
 import { PLACEHOLDER_CONTAINERS } from '../simulator/cluster/pod.js';
 import type { Workload } from '../simulator/cluster/workloads.js';
 import { UNMODELLED_LABEL } from '../simulator/harness/observer.js';

@@ -1,9 +1,9 @@
 import type { Node } from '../../shared/api/kubernetes.js';
 import { NodeAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
-import { evaluate } from '../../shared/pool/evaluate.js';
+import { evaluate } from '../../shared/pipeline/evaluate.js';
+import { renderOf } from '../../shared/pipeline/target.js';
 import { snapshotOf } from '../../shared/pool/snapshot.js';
-import { renderOf } from '../../shared/pool/target.js';
 import type { Figure } from './figure.js';
 import { cpuMsPerCall } from './measure.js';
 import { WORKER } from './render.js';

@@ -4,7 +4,7 @@ import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
 import { MACHINE_CONFIGURATION_NAME } from '../../shared/api/machine-configuration.js';
 import type { MachineConfigPool, SourceVersion } from '../../shared/api/pool.js';
-import { evaluate } from '../../shared/pool/evaluate.js';
+import { evaluate } from '../../shared/pipeline/evaluate.js';
 import { isReady, type NodeView } from '../../shared/pool/node.js';
 import { type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
 import { sourcesOf } from '../../shared/pool/sources.js';

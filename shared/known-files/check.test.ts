@@ -3,7 +3,7 @@ import { checkObject } from '../api/check-object.js';
 import { KINDS } from '../api/kinds.js';
 import { generateConfigs } from '../generators/generate.js';
 import { kubeletConfig, pool } from '../generators/testing/objects.js';
-import { hostsOf } from '../pool/check.js';
+import { hostsOf } from '../pipeline/check.js';
 import { NodeIndex } from '../pool/snapshot.js';
 import { checkConfigSet } from '../render/check-set.js';
 import { configWith, file, machineConfig, poolOf } from '../render/testing/configs.js';

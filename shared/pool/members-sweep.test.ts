@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it, vi } from 'vitest';
+import { evaluate } from '../pipeline/evaluate.js';
 import { check, drained, draining, NOW, node, pool, SEEDED } from '../rollout/testing/objects.js';
-import { evaluate } from './evaluate.js';
 import { NodeIndex, snapshotOf } from './snapshot.js';
 
 const rest = vi.hoisted(() => ({ exists: true }));

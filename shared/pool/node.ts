@@ -1,4 +1,6 @@
 /** The one view of a node, for the controller's decisions and for all that reports on them. */
+
+import { truncateMessage } from '../api/conditions.js';
 import { findCondition, type Node } from '../api/kubernetes.js';
 import { type MachineConfigNode, nameIn, ordersOf, reportOf, speaksProtocol } from '../api/machine-config-node.js';
 import { GRANT_TAINT, STARTUP_TAINTS } from '../api/names.js';
@@ -25,8 +27,7 @@ import {
 import { annotationOf, hasTaint, isCordonedByDrain, kubeletProblem, PRESSURE_CONDITIONS } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { compareText } from '../order.js';
-import { owedPoolLabels, poolOfNode } from '../rollout/membership.js';
-import { truncateMessage } from '../status/conditions.js';
+import { owedPoolLabels, poolOfNode } from './membership.js';
 
 const MASTER_LABELS = ['master', 'control-plane', 'arbiter'].map((role) => `node-role.kubernetes.io/${role}`);
 /** What cluster-autoscaler and Karpenter put on a node that they have begun to remove. */

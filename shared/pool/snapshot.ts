@@ -8,12 +8,12 @@ import type { MachineConfiguration } from '../api/machine-configuration.js';
 import type { MachineConfigPool, PoolRollout } from '../api/pool.js';
 import type { Generation } from '../generators/generate.js';
 import { compareText } from '../order.js';
-import { releaseToRender } from '../rollout/upgrade-gate.js';
 import { Members } from './members.js';
 import { Memo } from './memo.js';
 import { type NodeObjects, type NodeView, viewOf, viewOfDeleted } from './node.js';
 import { withRecord } from './record.js';
 import { generateSources } from './sources.js';
+import { releaseToRender } from './upgrade-gate.js';
 
 export const APP_LABEL = 'k8s-app';
 export const CONTROLLER_APPS = ['machine-config-controller', 'machine-config-operator'];

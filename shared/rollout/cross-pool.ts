@@ -1,7 +1,10 @@
 /** How pools wait for each other: a shared change starts on one pool's canaries, and nowhere while it has halted a pool. */
+
+import { someOf, timestamp } from '../api/conditions.js';
 import { ROLE_LABEL } from '../api/names.js';
 import type { Failure, MachineConfigPool, PoolRollout, SourceChange } from '../api/pool.js';
 import { poolSelects } from '../api/selector.js';
+import { poolOfRenderedName } from '../pool/membership.js';
 import { originOf } from '../pool/node.js';
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
 import { sourcesOf } from '../pool/sources.js';
@@ -16,9 +19,7 @@ import {
   rolloutTime,
 } from '../pool/state.js';
 import { roleOf } from '../render/sources.js';
-import { someOf, timestamp } from '../status/conditions.js';
 import { failuresOf } from './halt.js';
-import { poolOfRenderedName } from './membership.js';
 import { changeBetween, holdsChange, namesIn, OS_IMAGE, overlap, versionOf } from './source-change.js';
 
 const RECREATION_MS = 5 * 60_000;

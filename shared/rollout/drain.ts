@@ -1,9 +1,10 @@
 /** Which pods stand in the way of a drain, and when a drain that is held up needs a person. */
+
+import { timestamp } from '../api/conditions.js';
 import { findCondition, type Node, type Pod, type PodDisruptionBudget } from '../api/kubernetes.js';
 import type { DrainBlock } from '../api/node-protocol.js';
 import { matchesSelector } from '../api/selector.js';
 import { compareText } from '../order.js';
-import { timestamp } from '../status/conditions.js';
 import { daemonSetOf, isPodReady, isStaticPod } from './health.js';
 
 export const SAFE_TO_EVICT_ANNOTATION = 'cluster-autoscaler.kubernetes.io/safe-to-evict';

@@ -5,9 +5,9 @@ import type { MachineConfigNode } from '../api/machine-config-node.js';
 import { UPDATE_TAINT } from '../api/names.js';
 import { annotationOf, hasTaint } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
+import { poolOfNode, poolOfRenderedName } from '../pool/membership.js';
 import { protocolOf } from '../pool/node.js';
 import { pinOf } from '../pool/state.js';
-import { poolOfNode, poolOfRenderedName } from './membership.js';
 
 const DEFAULT_HISTORY_LIMIT = 10;
 

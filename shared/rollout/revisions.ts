@@ -1,5 +1,6 @@
 /** The pool's record of which version of each source its rendered configs hold. */
 import { isDeepStrictEqual } from 'node:util';
+import { truncateMessage } from '../api/conditions.js';
 import type { Release } from '../api/controller-config.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import { ConfigAnnotation } from '../api/names.js';
@@ -7,7 +8,6 @@ import type { MachineConfigPool, PoolStatus, Revision, SourceVersion } from '../
 import type { Members } from '../pool/members.js';
 import type { NodeView } from '../pool/node.js';
 import { isProven, revisionOf } from '../pool/state.js';
-import { truncateMessage } from '../status/conditions.js';
 import type { Decision } from './decide.js';
 import { versionOf } from './source-change.js';
 

@@ -6,11 +6,11 @@ import { MOVED_ANNOTATIONS } from '../api/node-annotations.js';
 import { needsDrain, type Orders, PROTOCOL, type Report } from '../api/node-protocol.js';
 import { annotationOf, hasTaint } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
+import { owedPoolLabels } from '../pool/membership.js';
 import { type NodeObjects, type NodeView, protocolOf } from '../pool/node.js';
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
 import { completedConfig, haltOf } from '../pool/state.js';
 import { takeOut } from './gate.js';
-import { owedPoolLabels } from './membership.js';
 import { type NodeChange, takeOverSpec, withMachine } from './node-change.js';
 import { moveChange, repairChange } from './operation.js';
 

@@ -1,5 +1,5 @@
+import { timestamp } from '../api/conditions.js';
 import type { MaintenanceWindow } from '../api/pool.js';
-import { timestamp } from '../status/conditions.js';
 
 const DAYS = ['Sun', 'Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat'];
 const MINUTE_MS = 60_000;

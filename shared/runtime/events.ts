@@ -1,8 +1,8 @@
 import { createHash, randomBytes } from 'node:crypto';
+import { timestamp, truncateMessage } from '../api/conditions.js';
 import type { KubeEvent, KubeObject } from '../api/kubernetes.js';
 import { Events } from '../api/resources.js';
 import { messageOf } from '../errors.js';
-import { timestamp, truncateMessage } from '../status/conditions.js';
 import { hasStatus, type KubeClient } from './client.js';
 import type { Logger } from './log.js';
 

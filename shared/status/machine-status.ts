@@ -1,4 +1,6 @@
 /** A MachineConfigNode's whole status, from what its daemon knows. */
+
+import { stampConditions, truncateMessage } from '../api/conditions.js';
 import type { Condition } from '../api/kubernetes.js';
 import {
   type MachineConfigNode,
@@ -7,7 +9,6 @@ import {
   reportFields,
 } from '../api/machine-config-node.js';
 import { type MachineProblem, type Orders, openRequest, problemOf, type Report } from '../api/node-protocol.js';
-import { stampConditions, truncateMessage } from './conditions.js';
 import { PHASE_WAITS, phaseConditions, shapeOfConditions, type UpdateShape } from './machine-phases.js';
 
 /** What the status tells people, beside the report that the controller acts on. */

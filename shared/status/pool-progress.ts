@@ -1,4 +1,6 @@
 /** A pool's InProgress condition: what is happening, or what blocks it. */
+
+import { someOf, timestamp } from '../api/conditions.js';
 import type { Condition, Severity } from '../api/kubernetes.js';
 import type { Halt } from '../api/pool.js';
 import { type NodeView, usesBudget } from '../pool/node.js';
@@ -7,7 +9,6 @@ import { unavailableLimit } from '../rollout/budget.js';
 import { hasDrainFailed } from '../rollout/drain.js';
 import { namesIn } from '../rollout/source-change.js';
 import { describeWindow } from '../rollout/windows.js';
-import { someOf, timestamp } from './conditions.js';
 import { failureCauses, type Groups, haltIn, listed, type PoolFacts } from './pool-facts.js';
 import type { ProgressReason } from './pool-reasons.js';
 

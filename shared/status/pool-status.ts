@@ -1,10 +1,10 @@
 /** A pool's status: its counts, and upstream's five conditions in upstream's words beside those of mcfg. */
 
+import { someOf, stampConditions } from '../api/conditions.js';
 import type { Condition, Severity } from '../api/kubernetes.js';
 import type { MachineConfigPool, PoolStatus } from '../api/pool.js';
 import { isReady, isUnsettled, type NodeView } from '../pool/node.js';
 import { rolloutOf } from '../pool/state.js';
-import { someOf, stampConditions } from './conditions.js';
 import {
   failureCauses,
   type Groups,

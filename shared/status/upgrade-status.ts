@@ -2,7 +2,7 @@ import type { ControllerConfig, Release } from '../api/controller-config.js';
 import type { Condition } from '../api/kubernetes.js';
 import { ControllerConfigAnnotation } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
-import { degradedPools, readingOf, releaseToRender } from '../rollout/upgrade-gate.js';
+import { degradedPools, readingOf, releaseToRender } from '../pool/upgrade-gate.js';
 import type { UpgradeableReason } from './pool-reasons.js';
 import { mergeConditions } from './pool-status.js';
 

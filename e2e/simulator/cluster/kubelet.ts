@@ -1,8 +1,8 @@
+import { timestamp } from '../../../shared/api/conditions.js';
 import type { ConditionStatus, Node } from '../../../shared/api/kubernetes.js';
 import { Nodes } from '../../../shared/api/resources.js';
 import { hasStatus } from '../../../shared/runtime/client.js';
 import type { Clock } from '../../../shared/runtime/clock.js';
-import { timestamp } from '../../../shared/status/conditions.js';
 import { persist, type World } from '../harness/world.js';
 import type { PodRunner } from './pod-runner.js';
 

@@ -1,10 +1,10 @@
+import { timestamp } from '../../../shared/api/conditions.js';
 import type { Node } from '../../../shared/api/kubernetes.js';
 import { isHealthy } from '../../../shared/api/node-state.js';
 import { Nodes } from '../../../shared/api/resources.js';
 import { matchesSelector } from '../../../shared/api/selector.js';
 import { hasStatus, pathOf } from '../../../shared/runtime/client.js';
 import { WorkQueue } from '../../../shared/runtime/work-queue.js';
-import { timestamp } from '../../../shared/status/conditions.js';
 import { versionOf, WholePods } from '../harness/observer.js';
 import { persist, type World } from '../harness/world.js';
 import type { RebootEvent } from '../history.js';

@@ -1,5 +1,5 @@
 /** Times and releases, as the report and the terminal word them. All times are UTC. */
-import type { Timeline } from '../../../shared/pool/timeline.js';
+import type { Timeline } from '../../../shared/pipeline/timeline.js';
 import type { PoolResult } from '../scenario/summary.js';
 
 /** Such as `Sat 06 Mar 2027`, and `02:10:00`. */

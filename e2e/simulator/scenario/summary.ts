@@ -1,7 +1,7 @@
 /** What a run came to: its counts, its pools and its verdict. */
 
 import { ConfigAnnotation } from '../../../shared/api/names.js';
-import type { Timeline } from '../../../shared/pool/timeline.js';
+import type { Timeline } from '../../../shared/pipeline/timeline.js';
 import type { Violation } from '../checker/violation.js';
 import { eventsOf, type HistoryEvent, type RecordedNode } from '../history.js';
 import type { RequestCounts } from '../network.js';

@@ -1,7 +1,8 @@
 /** Which node went when, and what each pool waited for, in the form that `plan --timeline` predicts. */
+
+import { timestamp } from '../../../shared/api/conditions.js';
 import { findCondition } from '../../../shared/api/kubernetes.js';
-import type { Timeline } from '../../../shared/pool/timeline.js';
-import { timestamp } from '../../../shared/status/conditions.js';
+import type { Timeline } from '../../../shared/pipeline/timeline.js';
 import { isTaken, Replay, saysDone } from '../checker/replay.js';
 import type { HistoryEvent } from '../history.js';
 

@@ -8,9 +8,9 @@ import { annotationOf, type DaemonState, isDegraded } from '../../../shared/api/
 import type { MachineConfigPool } from '../../../shared/api/pool.js';
 import { Pools } from '../../../shared/api/resources.js';
 import { UserError } from '../../../shared/errors.js';
+import { renderOf } from '../../../shared/pipeline/target.js';
 import { viewOf } from '../../../shared/pool/node.js';
 import { findNamed, snapshotOf } from '../../../shared/pool/snapshot.js';
-import { renderOf } from '../../../shared/pool/target.js';
 import { inferPools } from '../../../shared/render/sources.js';
 import { packageVersion } from '../../../shared/runtime/package.js';
 import { baseObjects } from '../base-objects.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { ControllerConfigAnnotation } from '../api/names.js';
-import { pool } from './testing/objects.js';
+import { pool } from '../rollout/testing/objects.js';
 import { releaseToRender } from './upgrade-gate.js';
 
 function moving(from, to, upgradeable, force) {

@@ -1,20 +1,21 @@
 /** What a pool's nodes should be on: its pin, else what its sources render to, else what they last rendered to. */
+
+import { someOf } from '../api/conditions.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import { API_VERSION } from '../api/names.js';
 import type { MachineConfigPool, PoolConfiguration, Revision } from '../api/pool.js';
 import { isEmptySelector } from '../api/selector.js';
 import { type Diagnostic, describeDiagnostic, isError } from '../diagnostic.js';
+import { poolOfRenderedName } from '../pool/membership.js';
+import { findNamed, type Snapshot } from '../pool/snapshot.js';
+import { sourcesOf } from '../pool/sources.js';
+import { pinOf, revisionOf } from '../pool/state.js';
 import { type RenderResult, renderPool } from '../render/render.js';
-import { poolOfRenderedName } from '../rollout/membership.js';
 import { type RenderRecord, recordRender } from '../rollout/revisions.js';
-import { someOf } from '../status/conditions.js';
 import type { RenderFailure } from '../status/pool-facts.js';
 import type { RenderReason } from '../status/pool-reasons.js';
 import { checkRender, checkTargetChange } from './check.js';
 import { lostSources } from './lost-sources.js';
-import { findNamed, type Snapshot } from './snapshot.js';
-import { sourcesOf } from './sources.js';
-import { pinOf, revisionOf } from './state.js';
 
 export interface Target {
   /** For `spec.configuration`. Its name is unset until a first render succeeds. */

@@ -1,11 +1,11 @@
 /** How a rollout will go, found by stepping `evaluate` over nodes that do at once what they are told. */
 import { type Condition, findCondition } from '../api/kubernetes.js';
 import type { MachineConfigPool } from '../api/pool.js';
+import { compareNodes, hasFailed, type NodeObjects, type NodeView, takesOrders, usesBudget } from '../pool/node.js';
+import type { Snapshot } from '../pool/snapshot.js';
 import { arrived, asking } from '../rollout/ideal-daemon.js';
 import { applyChange } from '../rollout/node-change.js';
 import { disruptsOnWayTo, type Evaluation, evaluate } from './evaluate.js';
-import { compareNodes, hasFailed, type NodeObjects, type NodeView, takesOrders, usesBudget } from './node.js';
-import type { Snapshot } from './snapshot.js';
 import { type Target, targetOf } from './target.js';
 
 export interface Update {

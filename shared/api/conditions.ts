@@ -1,5 +1,5 @@
-import type { Condition } from '../api/kubernetes.js';
 import { redact } from '../secrets.js';
+import type { Condition } from './kubernetes.js';
 
 const MAX_MESSAGE_LENGTH = 2000;
 const MAX_NAMED = 5;

@@ -10,10 +10,10 @@ import { warnOfLosses } from '../disk/losses.js';
 import { readDisk } from '../disk/read.js';
 import { hostFactsOf } from '../known-files/lookup.js';
 import type { HostFacts, OsFamily } from '../known-files/model.js';
+import type { Snapshot } from '../pool/snapshot.js';
 import { asRefusal, refuseHarm, runningConfigs } from '../render/harm.js';
 import type { RenderResult } from '../render/render.js';
 import { checkReconcilable } from '../update/reconcilable.js';
-import type { Snapshot } from './snapshot.js';
 
 export interface TargetChange {
   from: MachineConfig;

@@ -3,10 +3,10 @@ import { describe, expect, it } from 'vitest';
 import { ALLOW_ANNOTATION } from '../api/allow.js';
 import { isError } from '../diagnostic.js';
 import { harmsToRefuse } from '../disk/harm.js';
+import { snapshotOf } from '../pool/snapshot.js';
 import { checkConfigSet } from '../render/check-set.js';
 import { configWith, file, poolOf, render } from '../render/testing/configs.js';
 import { checkRender } from './check.js';
-import { snapshotOf } from './snapshot.js';
 
 const KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl you';
 const HASH = `$6$saltsalt$${'a'.repeat(86)}`;

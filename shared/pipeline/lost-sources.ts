@@ -1,13 +1,13 @@
 /** Holds a pool whose sources have gone in a way that is more likely a mistake than a wish. */
 import { ALLOW_ANNOTATION, allows } from '../api/allow.js';
+import { someOf } from '../api/conditions.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { poolSelects } from '../api/selector.js';
+import { findNamed, type Snapshot } from '../pool/snapshot.js';
+import { provenConfigs, revisionOf } from '../pool/state.js';
 import { BUILT_IN_ROLES, roleOf } from '../render/sources.js';
-import { someOf } from '../status/conditions.js';
 import type { RenderFailure } from '../status/pool-facts.js';
-import { findNamed, type Snapshot } from './snapshot.js';
-import { provenConfigs, revisionOf } from './state.js';
 
 const CODE = 'sources-lost';
 

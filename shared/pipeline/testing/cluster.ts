@@ -1,14 +1,14 @@
 /** A cluster in memory: the real pipeline, with daemons that do at once whatever the gate allows. */
 import { findCondition } from '../../api/kubernetes.js';
 import { PoolAnnotation } from '../../api/names.js';
+import { Memo } from '../../pool/memo.js';
+import { findNamed, snapshotOf } from '../../pool/snapshot.js';
 import { machineConfig, poolOf } from '../../render/testing/configs.js';
 import { answer, mayDrain } from '../../rollout/gate.js';
 import { arrived, asking, reporting } from '../../rollout/ideal-daemon.js';
 import { applyChange } from '../../rollout/node-change.js';
 import { NOW, node } from '../../rollout/testing/objects.js';
 import { evaluate } from '../evaluate.js';
-import { Memo } from '../memo.js';
-import { findNamed, snapshotOf } from '../snapshot.js';
 
 export class Cluster {
   pools = [];

@@ -3,7 +3,7 @@ import type { ControllerConfig, Release, ReleaseImageStatus } from '../api/contr
 import { findCondition } from '../api/kubernetes.js';
 import { ControllerConfigAnnotation } from '../api/names.js';
 import type { MachineConfigPool, Revision } from '../api/pool.js';
-import { isProven } from '../pool/state.js';
+import { isProven } from './state.js';
 
 /** What was read from the release's image. Undefined until the first try has ended: a tag may have moved with the spec. */
 export function readingOf(config: ControllerConfig | undefined): ReleaseImageStatus | undefined {

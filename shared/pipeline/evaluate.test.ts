@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { findCondition } from '../api/kubernetes.js';
+import { haltOf } from '../pool/state.js';
 import { poolsThatWillTake } from '../rollout/cross-pool.js';
 import { SEEDED, UNGUARDED } from '../rollout/testing/objects.js';
-import { haltOf } from './state.js';
 import { Cluster } from './testing/cluster.js';
 
 const canary = { steps: [1], soak: '1m', healthTimeout: '1m' };

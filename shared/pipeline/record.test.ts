@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { groupByKind } from '../api/kinds.js';
-import { firstRecord, recordedPart } from './record.js';
-import { haltOf, pinOf } from './state.js';
+import { firstRecord, recordedPart } from '../pool/record.js';
+import { haltOf, pinOf } from '../pool/state.js';
 import { Cluster } from './testing/cluster.js';
 
 const stored = readFileSync(new URL('testing/pinned-and-halted-b047812.jsonl', import.meta.url), 'utf8')

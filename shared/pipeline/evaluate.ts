@@ -3,6 +3,8 @@ import { findCondition } from '../api/kubernetes.js';
 import type { MachineConfigPool, PoolStatus } from '../api/pool.js';
 import { emptyDisk, readDisk } from '../disk/read.js';
 import { UserError } from '../errors.js';
+import { findNamed, type Snapshot } from '../pool/snapshot.js';
+import { isProven, provenConfigs, revisionOf } from '../pool/state.js';
 import { quorumPartner } from '../rollout/budget.js';
 import { newNodeConfig, standingFailures, waitForDeletedPool, waitsForOtherPools } from '../rollout/cross-pool.js';
 import { type Decision, decideRollout, earliest } from '../rollout/decide.js';
@@ -16,8 +18,6 @@ import { withOutcomes } from '../rollout/revisions.js';
 import type { SyncFailure } from '../status/pool-facts.js';
 import { poolStatus } from '../status/pool-status.js';
 import { planUpdate } from '../update/plan.js';
-import { findNamed, type Snapshot } from './snapshot.js';
-import { isProven, provenConfigs, revisionOf } from './state.js';
 import { type Target, targetOf } from './target.js';
 
 export interface EvaluateOptions {

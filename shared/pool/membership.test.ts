@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { loadAll } from 'js-yaml';
 import { expect, it } from 'vitest';
+import { node, pool, SEEDED } from '../rollout/testing/objects.js';
 import { owedPoolLabels, poolOfNode } from './membership.js';
-import { node, pool, SEEDED } from './testing/objects.js';
 
 const ROLES = ['master', 'worker', 'infra', 'gpu'];
 const pools = ROLES.map((name) => pool({ name }));
