@@ -5,7 +5,13 @@ const names = (only?) => chooseScenarios(only).map(({ name }) => name);
 
 it('reads every scenario, and runs the chosen ones between the install and the uninstall', () => {
   expect(names(['uninstall', 'guard'])).toEqual(['install', 'guard', 'uninstall']);
-  expect(names()).toEqual(['install', ...Array(7).fill(expect.any(String)), 'uninstall']);
+  expect(names()).toEqual(['install', ...Array(8).fill(expect.any(String)), 'uninstall']);
+});
+
+it('reads the scenarios of each folder, and runs them on the cluster of that folder', () => {
+  expect(names(['mistakes/late'])).toEqual(['install', 'late']);
+  expect(chooseScenarios(['mistakes'])).toHaveLength(6);
+  expect(chooseScenarios(['fleet'])[0].cluster.chartNamespace).toBe('acme-nodes');
 });
 
 it('refuses a misspelt name, and lists the right ones', () => {

@@ -9,7 +9,7 @@ import { messageOf, UserError } from '../../shared/errors.js';
 import { connect } from '../../shared/runtime/connection.js';
 import { packagePath } from '../../shared/runtime/package.js';
 import { requestToken } from '../simulator/control-plane/credentials.js';
-import type { Cluster, ClusterRequest, NodeDriver, Site } from '../simulator/driver.js';
+import type { Cluster, ClusterRequest, Installation, NodeDriver, Site } from '../simulator/driver.js';
 import { type RealMachine, RealNode } from '../simulator/real-node.js';
 import { loadScenario, shippedScenarioNames } from '../simulator/scenario/load.js';
 import type { Scenario } from '../simulator/scenario/scenario.js';
@@ -21,7 +21,16 @@ import { startLab } from './lab.js';
 /** What an installed package holds of the image, so a checkout and an install build the same one. */
 const IMAGE_CONTENTS = ['Containerfile', 'LICENSE', 'package.json', 'dist', 'manifests'];
 const PATIENCE_MS = 600_000;
-const IDLE = "process.on('SIGTERM', () => process.exit()); setInterval(() => {}, 1e6)";
+/** A pod that is ready only while it can reach the API server's Service, as a network plugin's is. */
+const WORKLOAD = `process.on('SIGTERM', () => process.exit());
+http.createServer((_, response) => {
+  const socket = net.connect({ host: process.env.KUBERNETES_SERVICE_HOST, port: 443, timeout: 3000 });
+  const answer = (status) => () => socket.destroy() && response.writeHead(status).end();
+  socket.once('connect', answer(200)).once('timeout', answer(503)).once('error', answer(503));
+}).listen(8080)`;
+const READINESS = { httpGet: { port: 8080 }, periodSeconds: 5, timeoutSeconds: 5 };
+/** Folders of scenarios, each with a cluster of its own. */
+const SUITES = ['mistakes', 'fleet'];
 
 // On a busy machine these would lose their leases and restart, and there is only one of each.
 const NO_ELECTION = { extraArgs: { 'leader-elect': 'false' } };
@@ -62,13 +71,16 @@ function containerMachine({ attempt, follow, run }: Engine, container: string): 
 }
 
 /** The first machine is the control plane. */
-class KindDriver implements NodeDriver<RealNode> {
+export class KindDriver implements NodeDriver<RealNode> {
   readonly deploysController = true;
   readonly patienceMs = PATIENCE_MS;
   private readonly name = `mcfg-${randomBytes(3).toString('hex')}`;
   private readonly image = `${this.name}:test`;
-  readonly containers = [{ name: 'main', image: this.image, command: ['node', '--eval', IDLE] }];
+  readonly containers = [
+    { name: 'main', image: this.image, command: ['node', '--eval', WORKLOAD], readinessProbe: READINESS },
+  ];
   nodeImage = 'stock';
+  private namespace = NAMESPACE;
   /** By the name of its Node. */
   private readonly containerOf = new Map<string, string>();
   private started: { engine: Engine; workdir: string } | undefined;
@@ -120,18 +132,33 @@ class KindDriver implements NodeDriver<RealNode> {
     );
   }
 
-  /** The shipped manifests with another image, as docs/deploy.md has a user write it. */
-  async deploy({ workdir }: Site): Promise<void> {
-    const overlay = join(workdir, 'control-plane/overlay');
-    const kustomization = {
-      resources: ['../image/manifests'],
-      images: [{ name: 'mcfg', newName: this.name, newTag: 'test' }],
-    };
-    await mkdir(overlay);
-    await writeFile(join(overlay, 'kustomization.yaml'), JSON.stringify(kustomization));
+  /** The shipped manifests or chart with another image, as docs/deploy.md has a user write it. */
+  async deploy({ workdir }: Site, { defaults = {}, chartNamespace }: Installation): Promise<void> {
+    const times = { soak: defaults.soakMs, 'health-timeout': defaults.healthTimeoutMs };
+    const flags = Object.entries(times).flatMap(([name, ms]) => (ms === undefined ? [] : `--default-${name}=${ms}ms`));
     // Scenarios tell by this file what the install has touched.
     for (const container of this.containerOf.values())
       await this.engine.run(['docker', 'exec', container, 'touch', '/run/before-install']);
+    if (chartNamespace) {
+      this.namespace = chartNamespace;
+      const chart = join(workdir, 'control-plane/image/manifests/chart');
+      const values = JSON.stringify({ image: this.image, controller: { extraArgs: flags } });
+      const where = [`--namespace=${chartNamespace}`, '--create-namespace'];
+      await this.engine.run(['helm', 'install', 'mcfg', chart, ...where, '--values=-'], values);
+      return;
+    }
+    const overlay = join(workdir, 'control-plane/overlay');
+    const patches = flags.map((value) => ({
+      target: { kind: 'Deployment', name: 'machine-config-controller' },
+      patch: JSON.stringify([{ op: 'add', path: '/spec/template/spec/containers/0/args/-', value }]),
+    }));
+    const kustomization = {
+      resources: ['../image/manifests'],
+      images: [{ name: 'mcfg', newName: this.name, newTag: 'test' }],
+      patches,
+    };
+    await mkdir(overlay);
+    await writeFile(join(overlay, 'kustomization.yaml'), JSON.stringify(kustomization));
     await this.kubectl('apply', '--kustomize', overlay);
   }
 
@@ -151,7 +178,8 @@ class KindDriver implements NodeDriver<RealNode> {
   }
 
   async describe(): Promise<string> {
-    const logs = (app: string): string => `logs -n ${NAMESPACE} -l k8s-app=machine-config-${app} --prefix --tail=15`;
+    const logs = (app: string): string =>
+      `logs -n ${this.namespace} -l k8s-app=machine-config-${app} --prefix --tail=15`;
     const views = ['get nodes,mcp,machineconfignodes', 'get pods -A -o wide', logs('controller'), logs('daemon')];
     const outputs = await Promise.all(views.map((view) => this.kubectl(...view.split(' ')).catch(messageOf)));
     return outputs.join('\n\n');
@@ -212,12 +240,15 @@ class KindDriver implements NodeDriver<RealNode> {
   }
 }
 
-/** All run on the cluster of `install`, which comes first. `uninstall` comes last. */
-export function chooseScenarios(only = shippedScenarioNames('kind')): [Scenario, ...Scenario[]] {
-  const others = only
+/** Those of one folder run on the cluster of its `install`, which comes first. `uninstall` comes last. */
+export function chooseScenarios(only: string[] = []): [Scenario, ...Scenario[]] {
+  const suite = SUITES.find((name) => only[0]?.split('/')[0] === name);
+  const folder = join('kind', suite ?? '');
+  const names = only.filter((name) => name !== suite).map((name) => (suite ? name.replace(`${suite}/`, '') : name));
+  const others = (names.length > 0 ? names : shippedScenarioNames(folder))
     .filter((name) => name !== 'install')
     .sort((a, b) => Number(a === 'uninstall') - Number(b === 'uninstall'));
-  return [loadScenario('install', 'kind'), ...others.map((name) => loadScenario(name, 'kind'))];
+  return [loadScenario('install', folder), ...others.map((name) => loadScenario(name, folder))];
 }
 
 /** Builds the image, deploys it on a new kind cluster, runs the scenarios, and removes the cluster. */

@@ -36,6 +36,13 @@ export interface Site<Plane extends Cluster = Cluster> {
   logs: Logs;
 }
 
+export interface Installation {
+  /** For pools that set neither. Without this the soak is 100 ms, so that nobody has to wait for it or skip it. */
+  defaults?: { soakMs?: number; healthTimeoutMs?: number };
+  /** On kind: installs the Helm chart in this namespace, in place of the kustomization. */
+  chartNamespace?: string;
+}
+
 /** One driver serves one sandbox. Its members are called in this order. */
 export interface NodeDriver<Member extends ClusterNode = ClusterNode, Plane extends Cluster = Cluster> {
   startCluster(request: ClusterRequest): Promise<Plane>;
@@ -44,7 +51,7 @@ export interface NodeDriver<Member extends ClusterNode = ClusterNode, Plane exte
   /** Resolves once each machine has its Node and the disk of its config. No daemon runs on them yet. */
   join(site: Site<Plane>, machines: PlannedMachine[]): Promise<Member[]>;
   /** Installs the daemons, where they run as pods. */
-  deploy?(site: Site<Plane>): Promise<void>;
+  deploy?(site: Site<Plane>, installation: Installation): Promise<void>;
   /** Runs the CLI against the cluster, and throws if it fails. */
   mcfg?(args: string[]): Promise<unknown>;
   /** `deploy` installs the controller too, so none runs in this process. */

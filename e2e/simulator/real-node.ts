@@ -176,7 +176,8 @@ export class RealNode extends ClusterNode {
 
   /** In mid-update, a reboot that the daemon did not announce is the host's own way back: the guard, or a failed trial boot. */
   private whoRebooted(): RebootEvent['by'] {
-    return this.announced || isDone(this.object) ? 'daemon' : 'guard';
+    const node = this.world.observer.nodes.get(this.name);
+    return this.announced || !node || isDone(node) ? 'daemon' : 'guard';
   }
 
   private wentDown(by: RebootEvent['by']): void {
@@ -186,7 +187,7 @@ export class RealNode extends ClusterNode {
     this.poweredOff = true;
     this.announced = false;
     this.wentDownAt = Date.now();
-    const cordoned = this.object.spec?.unschedulable === true;
+    const cordoned = observer.nodes.get(this.name)?.spec?.unschedulable === true;
     history.record({
       type: 'reboot',
       node: this.name,

@@ -24,7 +24,7 @@ import { createDaemonSet } from './cluster/daemon-sets.js';
 import { isEvictable, keyOf } from './cluster/pod.js';
 import { Workloads } from './cluster/workloads.js';
 import type { ControlPlane } from './control-plane/control-plane.js';
-import type { Cluster, ClusterNode, NodeDriver, Site } from './driver.js';
+import type { Cluster, ClusterNode, Installation, NodeDriver, Site } from './driver.js';
 import { SimulatedClock, Timers } from './harness/clock.js';
 import { Component } from './harness/component.js';
 import { Observer, versionOf } from './harness/observer.js';
@@ -48,7 +48,7 @@ const SHORT_SOAK = { soakMs: 100 };
 const PARALLEL_STARTS = 16;
 const LEASE_SECONDS = 365 * 24 * 3600;
 
-export interface SandboxOptions extends ClusterSpec, ModelledOptions {
+export interface SandboxOptions extends ClusterSpec, ModelledOptions, Installation {
   /** Kept afterwards. Without it, a temporary directory is used and removed. */
   workdir?: string;
   /** False runs no controller, for one that you start yourself. A function runs in place of the real one. */
@@ -57,8 +57,6 @@ export interface SandboxOptions extends ClusterSpec, ModelledOptions {
   start?: number;
   /** True waits out soaks, boots and timeouts. Otherwise `settle` skips the time in which nothing can happen. */
   realTime?: boolean;
-  /** For pools that set neither. Unless this is given, the soak is short, so that it need not be skipped. */
-  defaults?: { soakMs?: number; healthTimeoutMs?: number };
   /** False returns as soon as everything runs. */
   settle?: boolean;
   /** Interrupts the start, and any wait later on. `stop` must still be called. */
@@ -391,7 +389,7 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
     await this.store.prepareFor(objects);
     for (const object of objects) await this.store.restore(object);
     await this.join(machines);
-    await driver.deploy?.(site);
+    await driver.deploy?.(site, options);
     for (const name of options.daemonSets ?? []) await createDaemonSet(world, name, driver.containers);
     for (const workload of options.workloads ?? []) await this.workloads.add(workload);
     if (controller) await this.launchController(controller, options.defaults);

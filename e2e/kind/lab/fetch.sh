@@ -31,7 +31,7 @@ tools() {
 
 root() {
   local packages=(systemd systemd-sysv dbus runc containernetworking-plugins iptables iproute2 conntrack procps
-    util-linux mount kmod ca-certificates busybox-static)
+    util-linux mount kmod ca-certificates busybox-static openssh-server)
   PATH=$PATH:$PIECES/tools/usr/bin unshare --mount mmdebstrap --mode=root --variant=minbase \
     --include="${packages[*]}" --dpkgopt='path-exclude=/usr/share/'{doc,man,locale}'/*' bookworm "$1" "$SOURCES"
   rm -f "$1"/etc/apt/apt.conf.d/99* "$1"/var/lib/dbus/machine-id "$1"/etc/hostname
@@ -41,9 +41,10 @@ root() {
 conda() { micromamba create --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"; }
 kubernetes() { conda "$1" kubernetes-kind=0.31 kubernetes-{client,node,server}=1.34.3; }
 nodejs() { conda "$1" nodejs=24; }
+helm() { conda "$1" kubernetes-helm; }
 
 mkdir -p "$PIECES"
-for piece in tools root kubernetes nodejs; do
+for piece in tools root kubernetes nodejs helm; do
   [ -d "$PIECES/$piece" ] && continue
   rm -rf --one-file-system "$PIECES/$piece.partial"
   "$piece" "$PIECES/$piece.partial"

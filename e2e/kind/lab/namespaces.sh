@@ -94,6 +94,6 @@ case $1 in
     join_cgroups
     exec nsenter --target "$(pgrep --parent "$(cat "$LAB/unshare.pid")")" --pid --mount --net --cgroup --uts --ipc \
       env --ignore-environment --chdir="$LAB" LAB="$LAB" PIECES="$PIECES" HOME="$LAB" DOCKER_BUILDKIT=0 \
-      PATH="$PIECES/kubernetes/bin:/usr/sbin:/usr/bin:/sbin:/bin" "$@"
+      PATH="$PIECES/kubernetes/bin:$PIECES/helm/bin:/usr/sbin:/usr/bin:/sbin:/bin" "$@"
     ;;
 esac

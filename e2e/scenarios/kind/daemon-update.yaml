@@ -13,7 +13,8 @@ steps:
       touched: 1
       reboots: 0
       nodes:
-        "*": { files: { /etc/acme/daemon-update.conf: null } }
+        "*touched": { phase: blocked, cordoned: true, files: { /etc/acme/daemon-update.conf: null } }
+        "*": { cordoned: false, files: { /etc/acme/daemon-update.conf: null } }
   - run:
       node: master-0
       script: |

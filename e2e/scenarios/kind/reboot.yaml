@@ -15,7 +15,8 @@ steps:
       touched: 1
       reboots: 0
       nodes:
-        "*": { files: { /etc/acme/reboot.conf: null } }
+        "*touched": { phase: blocked, cordoned: true, files: { /etc/acme/reboot.conf: null } }
+        "*": { cordoned: false, files: { /etc/acme/reboot.conf: null } }
   - endFaults: true
   - expect:
       reboots: 2

@@ -2,6 +2,7 @@ version: 1
 description: A restart silences the kubelet while its Node still reads Ready, and the rollout stops at the first worker
 
 steps:
+  - run: { node: "*", script: systemctl show --property=InvocationID kubelet >/run/kubelet-before }
   - patchPool: { name: worker, spec: { rollout: { healthTimeout: 90s, onFailure: Revert } } }
   # systemd sees a healthy service, and the Node reads Ready until its grace period is over.
   - apply:
@@ -21,6 +22,10 @@ steps:
       converged: false
       problem: halted
       touched: 1
+      nodes:
+        "*touched": {}
+        "*":
+          commands: [{ script: systemctl show --property=InvocationID kubelet | diff /run/kubelet-before - }]
   - delete: 70-broken
   - expect:
       nodes:

@@ -13,7 +13,8 @@ steps:
       touched: 1
       reboots: 0
       nodes:
-        "*": { files: { /etc/acme/uninstall.conf: null } }
+        "*touched": { phase: blocked, cordoned: true, files: { /etc/acme/uninstall.conf: null } }
+        "*": { cordoned: false, files: { /etc/acme/uninstall.conf: null } }
   - mcfg: [uninstall, --confirm]
   - run:
       node: master-0

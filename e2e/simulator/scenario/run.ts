@@ -28,9 +28,11 @@ export interface RunOptions {
 }
 
 /** What `startSandbox` needs for a scenario's cluster. */
-export function sandboxOptionsOf({ cluster: { objects = [], bootTime, start, ...cluster } }: Scenario): SandboxOptions {
+export function sandboxOptionsOf({ cluster }: Scenario): SandboxOptions {
+  const { objects = [], bootTime, start, defaults: { soak, healthTimeout } = {}, ...rest } = cluster;
+  const [soakMs, healthTimeoutMs] = [soak, healthTimeout].map((text) => (text ? milliseconds(text) : undefined));
   const time = { bootMs: milliseconds(bootTime), start: start === undefined ? undefined : Date.parse(start) };
-  return { ...cluster, ...time, objects: objects.map(objectOf), settle: false, defaults: {} };
+  return { ...rest, ...time, objects: objects.map(objectOf), settle: false, defaults: { soakMs, healthTimeoutMs } };
 }
 
 /** A misspelt name must not show only after minutes, or pass as an expectation about nothing. */

@@ -111,6 +111,8 @@ const cluster = record({
   os: oneOf(...SYSTEMS),
   start: formatted('time'),
   bootTime: duration,
+  defaults: record({ soak: duration, healthTimeout: duration }),
+  chartNamespace: label,
   objects: manifests,
   pools: mapOf(anyObject),
   machines: mapOf(machine),

@@ -5,6 +5,9 @@ import { type AnySandbox, Sandbox } from '../sandbox.js';
 import { runScenario, sandboxOptionsOf } from './run.js';
 import type { Scenario } from './scenario.js';
 
+/** Real nodes cannot skip a soak. */
+const REAL_SOAK_MS = 5000;
+
 export interface SuiteOptions {
   /** Kept, with the downloads and images in it for the next run. */
   workdir?: string;
@@ -53,7 +56,9 @@ export async function runOnOneCluster(
   },
 ): Promise<ScenarioResult[]> {
   const { workdir, signal, say, describe } = options;
-  const sandbox = await Sandbox.start(driver, { ...sandboxOptionsOf(scenarios[0]), workdir, signal, onProgress: say });
+  const cluster = sandboxOptionsOf(scenarios[0]);
+  const defaults = { ...cluster.defaults, soakMs: cluster.defaults?.soakMs ?? REAL_SOAK_MS };
+  const sandbox = await Sandbox.start(driver, { ...cluster, defaults, workdir, signal, onProgress: say });
   const results: ScenarioResult[] = [];
   try {
     for (const scenario of scenarios) {

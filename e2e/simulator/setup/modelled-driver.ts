@@ -8,6 +8,7 @@ import { Nodes } from '../../../shared/api/resources.js';
 import { UserError } from '../../../shared/errors.js';
 import { keepBudgetStatus } from '../cluster/budgets.js';
 import { keepDaemonSetPods } from '../cluster/daemon-sets.js';
+import { finishJobs } from '../cluster/jobs.js';
 import { nodeStatus } from '../cluster/kubelet.js';
 import { PodRunner } from '../cluster/pod-runner.js';
 import { type ControlPlane, type ControlPlaneOptions, startControlPlane } from '../control-plane/control-plane.js';
@@ -129,6 +130,7 @@ export function modelledDriver(options: ModelledOptions): NodeDriver<SimulatedNo
     prepare({ world, plane }) {
       pods = new PodRunner(world);
       keepDaemonSetPods(world);
+      finishJobs(world);
       if (!plane.hasControllerManager) keepBudgetStatus(world);
     },
     async join(site, machines) {

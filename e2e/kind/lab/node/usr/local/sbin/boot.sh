@@ -20,7 +20,7 @@ for tool in ip{,6}tables; do update-alternatives --quiet --set "$tool" "/usr/sbi
 # One pod network for each node, numbered after the node's address, and a route to each neighbour's.
 address=$(ip -4 -o address show eth0 | awk '{ sub("/.*", "", $4); print $4 }')
 own=${address##*.}
-for other in {2..12}; do
+for other in {2..16}; do
   [ "$other" = "$own" ] || ip route replace "10.244.$other.0/24" via "${address%.*}.$other"
 done
 mkdir -p /etc/cni/net.d

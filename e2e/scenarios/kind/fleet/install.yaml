@@ -1,0 +1,27 @@
+version: 1
+description: helm installs the chart in another namespace, and a daemon there can write its own Node and no other
+
+cluster:
+  masters: 1
+  nodes: 3
+  os: debian
+  chartNamespace: acme-nodes
+  workloads:
+    - { name: web, replicas: 2, minAvailable: 1 }
+
+steps:
+  - expect: { reboots: 0, nodes: { "*": { config: target } } }
+  - run:
+      node: master-0
+      script: |
+        ! kubectl get pods -n openshift-machine-config-operator -o name | grep .
+        pod=$(kubectl get pods -n acme-nodes -l k8s-app=machine-config-daemon --field-selector spec.nodeName=worker-0 -o name)
+        token=$(kubectl exec -n acme-nodes "$pod" -- cat /var/run/secrets/kubernetes.io/serviceaccount/token)
+        server=$(kubectl config view -o jsonpath='{..server}')
+        write() {
+          kubectl --kubeconfig=/dev/null --server="$server" --certificate-authority=/etc/kubernetes/pki/ca.crt --token="$token" \
+            patch node "$1" --dry-run=server -p '{"metadata":{"annotations":{"machineconfiguration.openshift.io/reason":"test"}}}'
+        }
+        write worker-0
+        write worker-1 2>&1 | grep ValidatingAdmissionPolicy
+  - expect: { reboots: 0 }
