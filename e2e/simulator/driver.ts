@@ -111,7 +111,8 @@ export abstract class ClusterNode {
 
   get phase(): Phase {
     const node = this.world.observer.nodes.get(this.name);
-    return node ? phaseOf(recordNode(node), this.poweredOff) : 'not-ready';
+    const machine = this.world.observer.machines.get(this.name);
+    return node ? phaseOf(recordNode(node, machine), this.poweredOff) : 'not-ready';
   }
 
   /** Whether its daemon runs and can reach the API server. */

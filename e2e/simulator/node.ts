@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { runDaemon } from '../../daemon/daemon.js';
 import type { Host, Run } from '../../daemon/host/host.js';
 import { DaemonMetrics } from '../../daemon/metrics.js';
+import type { Machine } from '../../daemon/model/contract.js';
 import type { ConditionStatus, Node } from '../../shared/api/kubernetes.js';
 import { isDone } from '../../shared/api/node-state.js';
 import { Nodes } from '../../shared/api/resources.js';
@@ -18,7 +19,6 @@ import { Component } from './harness/component.js';
 import { WholePods } from './harness/observer.js';
 import { persist, type World } from './harness/world.js';
 import type { RebootEvent } from './history.js';
-import type { Machine } from './machine/contract.js';
 import type { Link } from './network.js';
 import { editByHand, type HandEdit, lookOnNode, readOnNode } from './node-files.js';
 

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { findCondition } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
-import { annotationOf, isDone } from '../../shared/api/node-state.js';
+import { isDone } from '../../shared/api/node-state.js';
 import { Nodes } from '../../shared/api/resources.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { sleep } from '../../shared/runtime/backoff.js';
@@ -82,8 +82,8 @@ export class RealNode extends ClusterNode {
     this.machine = machine;
     this.bootMs = bootMs;
     machine.onPower((change) => (change === 'down' ? this.wentDown(this.whoRebooted()) : this.cameUp()));
-    world.observer.nodes.onChange((now, before) => {
-      const [is, was] = [now, before].map((node) => node && annotationOf(node, 'postConfigAction'));
+    world.observer.machines.onChange((now, before) => {
+      const [is, was] = [now?.status?.phase, before?.status?.phase];
       if (now?.metadata.name === name && is === 'Rebooting' && was !== is) this.announced = true;
     });
   }

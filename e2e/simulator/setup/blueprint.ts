@@ -1,5 +1,6 @@
 /** Turns a description of a cluster into the objects and machines that it starts with. */
 
+import type { MachineOptions } from '../../../daemon/model/contract.js';
 import { groupByKind, isA, kindOf } from '../../../shared/api/kinds.js';
 import type { KubeObject, Node } from '../../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
@@ -16,7 +17,6 @@ import { packageVersion } from '../../../shared/runtime/package.js';
 import { baseObjects } from '../base-objects.js';
 import type { Workload } from '../cluster/workloads.js';
 import { declaredObjects } from '../harness/store.js';
-import type { MachineOptions } from '../machine/contract.js';
 import type { SavedFailure } from '../node.js';
 
 export const MODELLED_SYSTEMS = ['coreos', 'debian'];

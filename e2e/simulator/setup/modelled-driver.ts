@@ -2,6 +2,7 @@
 
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { createMachine } from '../../../daemon/model/machine.js';
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import { ControllerConfigAnnotation } from '../../../shared/api/names.js';
 import { Nodes } from '../../../shared/api/resources.js';
@@ -16,7 +17,6 @@ import type { NodeDriver, Site } from '../driver.js';
 import { Timers } from '../harness/clock.js';
 import { portableMetadata } from '../harness/store.js';
 import { persist, type World } from '../harness/world.js';
-import { createMachine } from '../machine/machine.js';
 import { kubeletState, type NodeParts, SimulatedNode } from '../node.js';
 import { MODELLED_SYSTEMS, type PlannedMachine } from './blueprint.js';
 

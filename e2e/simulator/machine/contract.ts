@@ -1,1 +1,0 @@
-export type { Machine, MachineOptions } from '../../../daemon/model/contract.js';

@@ -1,1 +1,0 @@
-export { createMachine } from '../../../daemon/model/machine.js';
