@@ -2,22 +2,12 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { createRig } from './testing/rig.js';
-import { applyTo, diskOf, exists, findingsOn, link, modeOf, osRoot, put, read, withNode } from './testing/roots.js';
+import { applyTo, diskOf, exists, findingsOn, modeOf, osRoot, putTree, read, withNode } from './testing/roots.js';
 
 // Each file is a root as a release left it. Never edit one.
 const RELEASED = new URL('./testing/released/', import.meta.url);
 
-function restore(name, root = osRoot()) {
-  const ownedByUs = (text) => text.replace(/"uid":0,"gid":0/g, `"uid":${process.getuid()},"gid":${process.getgid()}`);
-  for (const [path, { mode, text, target }] of Object.entries(
-    JSON.parse(fs.readFileSync(new URL(name, RELEASED), 'utf8')),
-  )) {
-    if (target) link(root, path, target);
-    else if (text === undefined) fs.mkdirSync(join(root, path), { recursive: true, mode });
-    else put(root, path, ownedByUs(text), mode);
-  }
-  return root;
-}
+const restore = (name, root = osRoot()) => putTree(root, JSON.parse(fs.readFileSync(new URL(name, RELEASED), 'utf8')));
 
 describe('a root on `first`, killed midway to `second`,', () => {
   const name = 'format-1.json';

@@ -153,6 +153,7 @@ class ModelledMachine implements Machine {
     if (deployments.booted !== before) switchUnits(files, this.unitsOf(before), this.unitsOf(deployments.booted));
 
     const run = files.resolve('/run', true);
+    mkdirSync(join(this.root, run), { recursive: true });
     for (const name of files.list(run)) rmSync(join(this.root, run, name), { recursive: true, force: true });
     if (this.tools.includes('ostree')) placeText(files, '/run/ostree-booted', '');
     this.show('/proc/cmdline', commandLineOf(words));

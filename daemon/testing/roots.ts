@@ -31,6 +31,17 @@ export function link(root, path, target) {
   fs.symlinkSync(target, join(root, path));
 }
 
+/** Lays a recorded tree over the root. What its records say root owns becomes ours, so that tests need no root. */
+export function putTree(root, tree) {
+  const ownedByUs = (text) => text.replace(/"uid":0,"gid":0/g, `"uid":${process.getuid()},"gid":${process.getgid()}`);
+  for (const [path, { mode, text, target }] of Object.entries(tree)) {
+    if (target) link(root, path, target);
+    else if (text === undefined) fs.mkdirSync(join(root, path), { recursive: true, mode });
+    else put(root, path, ownedByUs(text), mode);
+  }
+  return root;
+}
+
 export const exists = (root, path) => fs.lstatSync(join(root, path), { throwIfNoEntry: false }) !== undefined;
 export const read = (root, path) => fs.readFileSync(join(root, path), 'utf8');
 export const modeOf = (root, path) => fs.lstatSync(join(root, path)).mode & 0o7777;
