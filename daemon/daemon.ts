@@ -35,7 +35,7 @@ export interface DaemonOptions {
 
 /** The orders that call for a pass when they change. What holds a request up changes only the conditions. */
 function ordersToActOn({ metadata, spec, status }: MachineConfigNode): unknown {
-  const { hold, drainBlock, baseline, inherited, pool, registration, operation, ...orders } = spec;
+  const { hold, drainBlock, hooks, wait, baseline, inherited, pool, registration, operation, ...orders } = spec;
   const check = operation?.check && { ...operation.check, startedAt: undefined };
   return [metadata.uid, status?.protocol, orders, operation?.id, check];
 }
@@ -81,9 +81,12 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
       changedAt = Date.now();
       queue.addAfter('health', MIN_HEALTH_POLL_MS);
     }
-    const holds = ({ spec }: MachineConfigNode): unknown => [spec.hold, spec.drainBlock];
+    const holds = ({ spec }: MachineConfigNode): unknown => [spec.hold, spec.drainBlock, spec.wait];
     if (!before || !isDeepStrictEqual(ordersToActOn(now), ordersToActOn(before))) wake(0);
-    else if (now.status?.request && !isDeepStrictEqual(holds(now), holds(before)))
+    else if (
+      (now.status?.request || now.spec.wait || before.spec.wait) &&
+      !isDeepStrictEqual(holds(now), holds(before))
+    )
       reporter.refresh().catch((error) => log.warn({ error: messageOf(error) }, 'could not report the hold'));
   });
   const driftTimer = setInterval(() => wake(0), driftIntervalMs);

@@ -2,7 +2,7 @@
 import { findCondition, type Node } from '../../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { NAMESPACE } from '../../shared/api/names.js';
-import type { DrainBlock } from '../../shared/api/node-protocol.js';
+import { type DrainBlock, waitProblem } from '../../shared/api/node-protocol.js';
 import { annotationOf } from '../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { FORCE_FILE } from '../../shared/disk/paths.js';
@@ -52,6 +52,7 @@ function blockedDrain({ pod, budget, master, message }: DrainBlock, suggest: Sug
 /** Upstream's controller leaves the cause of a stuck drain in its log, so it is worked out from pods and budgets. */
 function drainProblem({ node, object, state: { pods = [], budgets = [] }, suggest }: NodeContext): Problem | undefined {
   if (node.drainBlock) return blockedDrain(node.drainBlock, suggest);
+  if (node.wait) return waitProblem(node.wait);
   if (node.drain !== 'requested' || node.hold) return undefined;
   const blocked = findBlockedDrains({ pods, budgets }, [object]);
   const message = blocked

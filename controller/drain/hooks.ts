@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { type Condition, findCondition, type KubeObject, type ObjectMeta } from '../../shared/api/kubernetes.js';
 import { GROUP } from '../../shared/api/names.js';
+import type { HookRound, Wait } from '../../shared/api/node-protocol.js';
 import type { Hook } from '../../shared/api/pool.js';
 import { resource } from '../../shared/api/resources.js';
 import { ApiError, type KubeClient } from '../../shared/runtime/client.js';
@@ -13,7 +14,7 @@ const STAGE_LABEL = `${GROUP}/hook`;
 const NODE_ANNOTATION = `${GROUP}/node`;
 /** For a CronJob that sets no deadline. Kubernetes then fails a Job that hangs. */
 const DEADLINE_SECONDS = 3600;
-/** Never the CronJob's own: a Job that went before its node's operation had ended would be run again. */
+/** Never the CronJob's own: a Job that went before its node was back would be run again. */
 const KEEP_SECONDS = 7 * 24 * 3600;
 const RETRY_MS = 10_000;
 
@@ -39,22 +40,13 @@ interface CronJob extends KubeObject {
 const Jobs = resource<Job>('batch/v1', 'Job');
 const CronJobs = resource<CronJob>('batch/v1', 'CronJob');
 
-export interface HookRun {
+export interface HookRun extends HookRound {
   node: string;
-  stage: 'beforeDrain' | 'afterReturn';
-  /** Differs for each operation on the node. Each hook runs once for it. */
-  operation: string;
 }
 
-export interface HookHold {
-  /** False while the Job runs. True if it needs a person. */
-  failed: boolean;
-  message: string;
-}
-
-function jobName({ node, stage, operation }: HookRun, { cronJob }: Hook, index: number): string {
+function jobName({ node, stage, id }: HookRun, { cronJob }: Hook, index: number): string {
   const digest = createHash('sha256')
-    .update(JSON.stringify([node, stage, operation, index]))
+    .update(JSON.stringify([node, stage, id, index]))
     .digest('hex');
   // A CronJob's name has at most 52 characters, and a Job's 63.
   return `${cronJob}-${digest.slice(0, 10)}`;
@@ -100,23 +92,23 @@ export class Hooks {
   }
 
   /** Starts the first of the hooks that has not succeeded, and says what the node waits for. Unset once all have. */
-  async run(hooks: Hook[] | undefined, run: HookRun): Promise<HookHold | undefined> {
+  async run(hooks: Hook[] | undefined, run: HookRun): Promise<Omit<Wait, 'since'> | undefined> {
     for (const [index, hook] of (hooks ?? []).entries()) {
       const [name, namespace] = [jobName(run, hook, index), ownNamespace()];
       const title = `the ${run.stage} hook ${hook.cronJob}`;
       const job = (await this.watchedJobs()).get(name, namespace) ?? (await this.start(hook, name, run));
       if (typeof job === 'string') {
         this.retryLater(run.node);
-        return { failed: true, message: `${title} cannot start: ${job}` };
+        return { reason: 'HookFailed', message: `${title} cannot start: ${job}` };
       }
       if (findCondition(job, 'Complete')?.status === 'True') continue;
       const failure = findCondition(job, 'Failed');
       return failure?.status === 'True'
         ? {
-            failed: true,
+            reason: 'HookFailed',
             message: `${title} failed (${failure.reason}); to run it again: kubectl delete job ${name} -n ${namespace}`,
           }
-        : { failed: false, message: `waiting for ${title}, which runs as the Job ${namespace}/${name}` };
+        : { reason: 'WaitingForHook', message: `waiting for ${title}, which runs as the Job ${namespace}/${name}` };
     }
     return undefined;
   }

@@ -160,6 +160,21 @@ spec:
                     master: { type: string }
                     message: { type: string }
                     since: { type: string }
+                hooks:
+                  description: Which of the pool's hooks are due. Each runs once for this id.
+                  type: object
+                  required: [id, stage]
+                  properties:
+                    id: { type: string }
+                    stage: { type: string, enum: [beforeDrain, afterReturn] }
+                wait:
+                  description: A hook or a volume that the controller waits for.
+                  type: object
+                  required: [reason, message, since]
+                  properties:
+                    reason: { type: string }
+                    message: { type: string }
+                    since: { type: string }
                 baseline:
                   description: What was healthy on the node under the last proven config that it ran.
                   type: object

@@ -66,6 +66,19 @@ export interface DrainBlock {
   since?: string;
 }
 
+/** Lasts from a drain's start until the last `afterReturn` hook has succeeded. Each hook runs once for its `id`. */
+export interface HookRound {
+  id: string;
+  stage: 'beforeDrain' | 'afterReturn';
+}
+
+/** A hook or a volume that the controller waits for, while the node is out of service. */
+export interface Wait {
+  reason: 'WaitingForHook' | 'HookFailed' | 'WaitingForVolumes';
+  message: string;
+  since: string;
+}
+
 /** How the node stood before a change, so that only what the change broke counts against it. */
 export interface Baseline {
   /** The last proven config that the node ran. */
@@ -85,6 +98,8 @@ export interface Orders {
   grant?: { id: string };
   hold?: GateHold;
   drainBlock?: DrainBlock;
+  hooks?: HookRound;
+  wait?: Wait;
   baseline?: Baseline;
   repairDrift?: boolean;
   /** The cluster has one node, which is never drained, since its pods have nowhere to go. */
@@ -166,6 +181,10 @@ const DRIFT_REASONS = ['Drift', 'AnotherWriter'];
 
 export const isDrift = (problem: MachineProblem | undefined): boolean => DRIFT_REASONS.includes(problem?.reason ?? '');
 
+export function waitProblem({ reason, message }: Wait): MachineProblem {
+  return { reason, message, severity: reason === 'HookFailed' ? 'Error' : 'Info' };
+}
+
 export const needsDrain = ({ singleNode }: Orders, level: Level): boolean => level !== 'Restart' && !singleNode;
 
 export const attemptOf = ({ operation }: Orders): string => operation?.check?.attempt ?? operation?.id ?? '';
@@ -192,6 +211,6 @@ export function owesReboot({ operation }: Orders, report: Partial<Report> = {}):
 export function problemOf(orders: Orders, report: Partial<Report> = {}): MachineProblem | undefined {
   const { problem } = report;
   if (!problem || !isDrift(problem) || !openRequest(orders, report)) return problem;
-  const cause = (orders.hold ?? orders.drainBlock)?.message ?? 'the controller has not allowed it yet';
+  const cause = (orders.hold ?? orders.drainBlock ?? orders.wait)?.message ?? 'the controller has not allowed it yet';
   return { ...problem, message: `${problem.message}; the repair is waiting: ${cause}` };
 }

@@ -23,6 +23,7 @@ import {
   problemOf,
   type Report,
   stageOf,
+  type Wait,
 } from '../api/node-protocol.js';
 import { annotationOf, hasTaint, isCordonedByDrain, kubeletProblem, PRESSURE_CONDITIONS } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
@@ -85,6 +86,7 @@ export interface NodeView {
   answered: boolean;
   drain?: 'requested' | 'done';
   drainBlock?: DrainBlock;
+  wait?: Wait;
   /** Why the gate last refused to let it leave service. */
   hold?: GateHold;
   /** The gate has let it leave service or, with `restartOnly`, restart services. */
@@ -170,7 +172,12 @@ export function viewOf(node: Node, pools: MachineConfigPool[], machine?: Machine
   const desired = annotationOf(node, 'desiredConfig') || orders.desired;
   const isOrdered = desired === orders.desired;
   const gate = gateFacts(node, orders, report);
-  const inFlight = (desired !== '' && desired !== current) || !isOrdered || gate.granted || owesReboot(orders, report);
+  const inFlight =
+    (desired !== '' && desired !== current) ||
+    !isOrdered ||
+    gate.granted ||
+    orders.hooks !== undefined ||
+    owesReboot(orders, report);
   const state = report ? stateOf(report, gate.granted) : '';
   const problem = cut(problemOf(orders, report));
   const hostProblem = cut(report?.hostProblem);
@@ -201,6 +208,7 @@ export function viewOf(node: Node, pools: MachineConfigPool[], machine?: Machine
     ...kubeletFacts(node),
     hostProblem,
     inFlight,
+    wait: orders.wait,
     ...gate,
     check,
     stage,

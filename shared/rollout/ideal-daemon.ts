@@ -34,6 +34,8 @@ export function arrived(objects: NodeObjects, config: string): Required<NodeObje
       grant: null,
       hold: null,
       drainBlock: null,
+      hooks: null,
+      wait: null,
     },
   });
   const spent = { request: undefined, progress: undefined, problem: undefined, hostProblem: undefined };

@@ -84,11 +84,14 @@ function service({ node, machine, view, orders, report }: Subject): NodeChange {
   const { request } = report ?? {};
   const spec = view.asks ? {} : { hold: null, drainBlock: null };
   if (!request) {
+    const uncordon = view.cordonedByDrain ? { annotations: { cordonedBy: null }, unschedulable: false } : {};
+    // A hook may wait for pods that must come back to the node, so only the taint holds its place in the budget.
+    if (orders.hooks) return { ...uncordon, spec: { ...spec, hooks: { ...orders.hooks, stage: 'afterReturn' } } };
     if (!view.granted && !view.cordonedByDrain) return { spec };
     return {
+      ...uncordon,
       annotations: { cordonedBy: null },
       taints: { [GRANT_TAINT]: null },
-      unschedulable: view.cordonedByDrain ? false : undefined,
       spec: { ...spec, grant: null },
     };
   }

@@ -69,7 +69,9 @@ function driftIsElsewhere(config: MachineConfig, machine: MachineConfigNode | un
 
 function underWay({ node, machine }: NodeQuestion): string | undefined {
   const ready = findCondition(machine, 'Ready');
-  return (node.drainBlock ?? node.hold)?.message ?? (ready?.severity === 'Info' ? ready.reason : undefined);
+  return (
+    (node.drainBlock ?? node.hold ?? node.wait)?.message ?? (ready?.severity === 'Info' ? ready.reason : undefined)
+  );
 }
 
 function installation(question: NodeQuestion, config: MachineConfig | 'all'): Verdict {

@@ -8,7 +8,14 @@ import {
   ordersOf,
   reportFields,
 } from '../api/machine-config-node.js';
-import { type MachineProblem, type Orders, openRequest, problemOf, type Report } from '../api/node-protocol.js';
+import {
+  type MachineProblem,
+  type Orders,
+  openRequest,
+  problemOf,
+  type Report,
+  waitProblem,
+} from '../api/node-protocol.js';
 import { PHASE_WAITS, phaseConditions, shapeOfConditions, type UpdateShape } from './machine-phases.js';
 
 /** What the status tells people, beside the report that the controller acts on. */
@@ -27,6 +34,7 @@ function worstCause(orders: Orders, report: Report): MachineProblem | undefined 
   if (report.problem) return problemOf(orders, report);
   if (drainBlock) return { reason: 'DrainBlocked', message: drainBlock.message, severity: 'Warning' };
   if (hold) return { reason: 'DisruptionHeld', message: hold.message, severity: 'Info' };
+  if (orders.wait) return waitProblem(orders.wait);
   const waiting = phase === 'Idle' && current !== desired ? 'Preparing' : phase;
   if (waiting !== 'Idle') return { reason: waiting, message: `${PHASE_WAITS[waiting]} (${desired})`, severity: 'Info' };
   if (!current) return { reason: 'NoConfig', message: 'No pool has given this node a config yet', severity: 'Info' };

@@ -50,6 +50,10 @@ function trouble(facts: PoolFacts, { failed, updating }: Groups): Progress | und
     const stopped = facts.nodes.every(({ desired, inFlight, asks }) => desired === target.name && !inFlight && !asks);
     return { reason: 'NodeFailed', message, severity: worst.severity, stopped };
   }
+  const hooks = updating.flatMap(({ name, wait }) =>
+    wait?.reason === 'HookFailed' ? `Node ${name}: ${wait.message}` : [],
+  );
+  if (hooks.length > 0) return { reason: 'HookFailed', message: someOf(hooks, '. '), severity: 'Error' };
   if (blocked.length === 0) return undefined;
   const severity = blocked.some(({ drainBlock }) => hasDrainFailed(drainBlock, now)) ? 'Error' : 'Warning';
   return { reason: 'DrainBlocked', message: someOf(blocks, '. '), severity };
@@ -64,10 +68,11 @@ function activity(facts: PoolFacts, groups: Groups): Progress | undefined {
     const message = `Pool is paused, with ${waiting} of ${nodes.size} nodes waiting${finishing}`;
     return { reason: 'Paused', message, severity: 'Info', stopped: updating.length === 0 };
   }
-  const first = updating[0] ?? decision.moves[0]?.node;
+  const first = updating.find(({ wait }) => wait) ?? updating[0] ?? decision.moves[0]?.node;
   if (!first) return undefined;
   const ready = readyOf(first.name);
-  const doing = ready?.status === 'False' && ready.message ? `: ${ready.message}` : ' is updating';
+  const detail = first.wait?.message ?? (ready?.status === 'False' && ready.message);
+  const doing = detail ? `: ${detail}` : ' is updating';
   const message = `${groups.updated.count} of ${nodes.size} nodes are on ${target.name}. Node ${first.name}${doing}`;
   return { reason: 'Updating', message, severity: 'Info' };
 }

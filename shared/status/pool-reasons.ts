@@ -4,6 +4,7 @@
 export const PROGRESS_REASONS = {
   Halted: 'An updated node failed its health check, so no other node takes the config.',
   NodeFailed: 'A node is Degraded.',
+  HookFailed: "A hook's Job has failed, or cannot be made, and holds its node.",
   DrainBlocked: 'A pod cannot be evicted or does not end, or quorum cannot spare the master.',
   Paused: 'The pool is paused.',
   Updating: 'Nodes are being updated or repaired.',
