@@ -1,4 +1,5 @@
-import type { KubeObject } from './kubernetes.js';
+import type { HostSpec } from './host.js';
+import type { KubeObject, LabelSelector } from './kubernetes.js';
 
 export const KERNEL_TYPES: readonly string[] = ['default', 'realtime', '64k-pages'];
 
@@ -25,6 +26,16 @@ export interface MachineConfigSpec {
   fips?: boolean;
   osImageURL?: string;
   baseOSExtensionsContainerImage?: string;
+  host?: HostSpec;
+  /** Only these nodes of the pool get this config. */
+  nodeSelector?: LabelSelector;
+  /** Only in a rendered config: its sources that have a `nodeSelector`, in merge order. */
+  groups?: Group[];
+}
+
+/** One source that only some nodes get. Its Ignition config is in the rendered version. */
+export interface Group extends Omit<MachineConfigSpec, 'groups'> {
+  name: string;
 }
 
 export interface MachineConfig extends KubeObject {

@@ -28,7 +28,7 @@ export function settersOf(setting: OsSetting, layers: readonly Layer[]): Layer[]
   });
 }
 
-export function mergeOsSettings(stack: Stack, defaults: ReleaseDefaults): Required<Omit<MachineConfigSpec, 'config'>> {
+export function mergeOsSettings(stack: Stack, defaults: ReleaseDefaults): MachineConfigSpec {
   const { layers } = stack;
   const winner = (setting: OsSetting): MachineConfigSpec => settersOf(setting, layers).at(-1)?.spec ?? {};
   checkKernel(stack);
