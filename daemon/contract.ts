@@ -23,8 +23,6 @@ export interface Validation {
   findings: Finding[];
   /** Worth saying, but not drift: a unit to enable that the node lacks. */
   warnings: string[];
-  /** Users whose SSH keys could not be put in place at all. Each is among the warnings too. */
-  unusableKeys: { user: string; reason: string }[];
   /** What is written as the config says and has no effect, with the cause. It is not drift: a repair would not help. */
   notInForce: { path: string; message: string }[];
   managedPaths: number;
@@ -131,14 +129,6 @@ export interface NodeRecord {
   lastReboot?: { config: string; cause: string };
 }
 
-export interface FailedService {
-  unit: string;
-  /** The container runtime, or an enabled unit that the last update changed. */
-  role: 'runtime' | 'changed';
-  /** systemd's word for it: `failed`, `auto-restart`, `masked`, `inactive`, ... */
-  state: string;
-}
-
 /** A reason why the host cannot be called healthy. */
 export interface HealthProblem {
   message: string;
@@ -179,7 +169,6 @@ export interface ManagedNode {
   disarmGuard(): Promise<void>;
   /** Says that the node is healthy on its config: disarms the guard, and makes kernel arguments on trial last. */
   keepBoot(): Promise<void>;
-  failedServices(): Promise<FailedService[]>;
   /** Empty if the host can run pods, and the units that the last update touched are up. Nothing announces a change. */
   health(): Promise<HealthProblem[]>;
   /** For every later command, in place of this process's own proxy variables. */

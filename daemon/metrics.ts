@@ -1,8 +1,8 @@
 import { get } from 'node:http';
 import { sleep } from '../shared/runtime/backoff.js';
 import type { Metric, Sample } from '../shared/runtime/metrics.js';
-import { OS_FAILURE } from './os/os-tool.js';
 import type { DaemonReport } from './reconcile/reporter.js';
+import { OS_FAILURE } from './resources/boot/os-tool.js';
 
 const REBOOT_FAILURE = 'RebootFailed';
 const PROBE_INTERVAL_MS = 30_000;

@@ -32,7 +32,7 @@ import { readGuard } from './records/guard.js';
 import { readJournal } from './records/journal.js';
 import { readState, writeState } from './records/state.js';
 import { CLAIMS, EFFECTS } from './resources/index.js';
-import { failedServices, hostHealth } from './resources/services/health.js';
+import { hostHealth } from './resources/services/health.js';
 import { disarmGuard } from './transaction/guard/guard.js';
 import { newUpdateId, prepare } from './transaction/prepare.js';
 import { staleChanges } from './transaction/repairs.js';
@@ -175,7 +175,6 @@ export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): P
       const state = readState(files);
       if (state.watchedUnits && !state.confirmed) await writeState(files, { ...state, confirmed: true });
     },
-    failedServices: async () => failedServices(node, readState(files).changedUnits ?? []),
     health: () => hostHealth(node),
     useProxy(proxy) {
       node.environment = proxyEnvironment(proxy);

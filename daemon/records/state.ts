@@ -25,8 +25,6 @@ import {
 /** How often one config may disrupt a node without coming into force. */
 export const MAX_TRIES = 3;
 
-export { TRIAL_FAILURE } from '../contract.js';
-
 export const OS: Schema<OsSettings> = object({
   image: TEXT,
   extensionsImage: TEXT,

@@ -320,18 +320,15 @@ describe('failed services', () => {
   const dropins = [{ name: '1.conf', contents: failing }];
 
   it.for([
-    [{ name: 'crio.service', dropins }, [{ unit: 'crio.service', role: 'runtime', state: 'failed' }]],
-    [{ name: 'crio.service', mask: true }, [{ unit: 'crio.service', role: 'runtime', state: 'masked' }]],
-    [
-      { name: 'a.service', contents: failing, enabled: true },
-      [{ unit: 'a.service', role: 'changed', state: 'failed' }],
-    ],
+    [{ name: 'crio.service', dropins }, ['the container runtime crio.service is failed']],
+    [{ name: 'crio.service', mask: true }, ['the container runtime crio.service is masked']],
+    [{ name: 'a.service', contents: failing, enabled: true }, ['the changed unit a.service is failed']],
     [{ name: 'a.service', contents: failing, enabled: false }, []],
     [{ name: 'a.service', contents: service(), enabled: true }, []],
   ])('after the reboot for %j', async ([unit, failed]) => {
     const rig = await createRig();
     await rig.converge(config('a', { units: [unit] }));
-    expect(await (await rig.start()).failedServices()).toEqual(failed);
+    expect((await (await rig.start()).health()).map(({ message }) => message)).toEqual(failed);
   });
 
   it('leave out a unit that the update did not change, and a runtime beside one that works', async () => {
@@ -341,7 +338,7 @@ describe('failed services', () => {
     ];
     const rig = await createRig({ config: config('a', { units }) });
     await rig.converge(config('b', { units, files: [file('/etc/x', 'x')] }));
-    expect(await (await rig.start()).failedServices()).toEqual([]);
+    expect(await (await rig.start()).health()).toEqual([]);
   });
 });
 

@@ -23,7 +23,7 @@ describe('on an ordinary host', () => {
     fs.appendFileSync(join(rig.root, KEYS), 'ssh-rsa LATER\n');
     expect(await (await rig.start()).validate(keys('ssh-rsa A', 'ssh-rsa OWN'))).toMatchObject({
       findings: [],
-      unusableKeys: [],
+      notInForce: [],
     });
     await rig.converge(keys('ssh-rsa LATER'));
     await rig.converge(keys('ssh-rsa B'));
@@ -82,7 +82,7 @@ describe('on an ordinary host', () => {
     await rig.converge(target);
     expect(await (await rig.start()).validate(target)).toMatchObject({
       findings: [],
-      unusableKeys: [{ user, reason }],
+      notInForce: [{ message: `the SSH keys of ${user} are not in place: ${reason}` }],
     });
   });
 

@@ -45,9 +45,8 @@ function tooOpen({ tree, users }: Inspection, name: string, file: string): strin
   });
 }
 
-function leaveOut({ warnings, unusableKeys, notInForce }: Inspection, user: string, reason: string): void {
+function leaveOut({ warnings, notInForce }: Inspection, user: string, reason: string): void {
   warnings.push(`the SSH keys of ${user} are left out: ${reason}`);
-  unusableKeys.push({ user, reason });
   notInForce.push({ path: sshKeysPath(user), message: `the SSH keys of ${user} are not in place: ${reason}` });
 }
 
@@ -130,9 +129,11 @@ export function keyPaths(files: Files, { accounts }: Disk): string[] {
 
 /** The files cannot tell all, such as a group that only LDAP knows. */
 export async function askAboutKeys(inspection: Inspection, { accounts }: Disk): Promise<void> {
-  const { node, tree, users, state, findings, unusableKeys } = inspection;
+  const { node, tree, users, state, findings, notInForce } = inspection;
   for (const { user } of state.ledger.accounts.filter(({ wroteKeys }) => wroteKeys)) {
-    const settings = ![...findings, ...unusableKeys].some((each) => each.user === user) && (await askSshd(node, user));
+    const isFaulty =
+      findings.some((each) => each.user === user) || notInForce.some(({ path }) => path === sshKeysPath(user));
+    const settings = !isFaulty && (await askSshd(node, user));
     if (!settings) continue;
     const read = sshdKeyFile(tree, user, users.findOrAssume(user), (keyword) => settings.get(keyword));
     const present = read ? keysIn(tree, read) : [];

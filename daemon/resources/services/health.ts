@@ -1,32 +1,10 @@
 import { NODE_SERVICES } from '../../../shared/disk/losses.js';
-import type { FailedService, HealthProblem } from '../../contract.js';
+import type { HealthProblem } from '../../contract.js';
 import type { Host, Run } from '../../host/host.js';
-import { batchesOf, failureOf, type Properties, secondsSince, show, showEach } from '../../os/systemd.js';
+import { failureOf, type Properties, secondsSince, showEach } from '../../os/systemd.js';
 import { findUnitFile } from '../../os/unit-files.js';
 import { readState } from '../../records/state.js';
 import { runtimeProblems } from './runtime.js';
-/** A node may have several runtimes installed, and needs one that runs. One that nothing starts is not missed. */
-export async function failedServices({ files, run }: Host, changed: string[]): Promise<FailedService[]> {
-  const runtimes = NODE_SERVICES['container runtime']?.filter((unit) => findUnitFile(files, unit)) ?? [];
-  const units = [...new Set([...runtimes, ...changed])].filter((unit) => !unit.includes('@.'));
-  const shown: Properties[] = [];
-  for (const batch of batchesOf(units)) {
-    if (run) shown.push(...(await show(run, ['LoadState', 'ActiveState', 'SubState', 'UnitFileState'], batch)));
-  }
-  const hasRuntime = shown
-    .slice(0, runtimes.length)
-    .some(({ ActiveState = '' }) => /^(active|reloading)$/.test(ActiveState));
-  return shown.flatMap((properties, index): FailedService[] => {
-    const [unit = '', failure] = [units[index], failureOf(properties)];
-    const isEnabled = properties.UnitFileState?.startsWith('enabled');
-    if (index >= runtimes.length || hasRuntime) {
-      return failure && isEnabled && changed.includes(unit) ? [{ unit, role: 'changed', state: failure }] : [];
-    }
-    const isMasked = properties.LoadState === 'masked' && changed.includes(unit);
-    const state = failure ?? (isMasked ? 'masked' : isEnabled && properties.ActiveState);
-    return state ? [{ unit, role: 'runtime', state }] : [];
-  });
-}
 
 /** k3s and RKE2 run the kubelet inside a service of their own. */
 const KUBELETS = ['kubelet', 'k3s', 'k3s-agent', 'rke2-server', 'rke2-agent'].map((name) => `${name}.service`);

@@ -1,1 +1,0 @@
-export { OS_FAILURE } from '../resources/boot/os-tool.js';

@@ -1,1 +1,0 @@
-export { describeDrift } from '../contract.js';
