@@ -3,12 +3,11 @@ description: A kernel argument cuts the canary off the network; the guard on its
 
 cluster:
   nodes: 10
-  bootTime: 300ms
+  bootTime: 2m
   daemonSets: [network]
   pools:
     worker:
       maxUnavailable: 3
-      rollout: { steps: [1], soak: 1s, healthTimeout: 6s, onFailure: Revert }
 
 steps:
   - title: The canary loses its network, undoes the update by itself, and no other node is touched

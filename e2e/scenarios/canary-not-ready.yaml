@@ -3,12 +3,11 @@ description: A kernel argument leaves the canary NotReady; the pool halts and se
 
 cluster:
   nodes: 10
-  bootTime: 300ms
+  bootTime: 2m
   daemonSets: [network]
   pools:
     worker:
       maxUnavailable: 3
-      rollout: { steps: [1], soak: 1s, healthTimeout: 6s, onFailure: Revert }
 
 steps:
   - title: The canary's kubelet stays NotReady, so it is sent back and no other node is touched

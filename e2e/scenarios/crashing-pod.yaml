@@ -1,12 +1,12 @@
 version: 1
-description: A node is Ready but its network pod crashes; the pool halts there until the mistake is deleted
+description: A node is Ready but its network pod crashes; with onFailure Halt, it is kept so until the mistake is deleted
 
 cluster:
   nodes: 3
   daemonSets: [network]
   pools:
     worker:
-      rollout: { healthTimeout: 4s }
+      rollout: { onFailure: Halt }
 
 steps:
   - title: The pool halts at the first node, and names the pod's DaemonSet

@@ -83,9 +83,9 @@ function isHeldUp({ drainBlock: block }: NodeView, observer: Observer): boolean 
 function isInMotion(node: NodeView, machine: ClusterNode | undefined, observer: Observer): boolean {
   const onTheClock = node.stage !== undefined && !node.check?.verdict;
   if (machine?.changing || machine?.waiting || onTheClock) return true;
-  if (!machine?.online || node.hold || isHeldUp(node, observer)) return false;
+  if (!machine?.online || node.hold || node.wait?.reason === 'HookFailed' || isHeldUp(node, observer)) return false;
   const atRest = node.degraded || node.done || (node.state === 'Done' && !node.desired);
-  return !atRest || node.asks !== undefined || node.repairByHand || node.foreign;
+  return !atRest || node.asks !== undefined || node.wait !== undefined || node.repairByHand || node.foreign;
 }
 
 /** Whether a node that is in motion can only go on when time has passed. */
@@ -100,6 +100,7 @@ function nodeProblem(node: NodeView, machine: ClusterNode | undefined, poolIsBeh
   if (!machine.online) return `${name} cannot reach the API server`;
   if (node.kubeletProblem) return `${name} is not ready: ${node.kubeletProblem}`;
   if (node.drainBlock) return `the drain of ${name} is blocked: ${node.drainBlock.message}`;
+  if (node.wait) return `${name} is held: ${node.wait.message}`;
   if (node.hold) return `${name} may not leave service: ${node.hold.message}`;
   return poolIsBehind && node.cordoned ? `${name} is cordoned` : undefined;
 }

@@ -20,7 +20,7 @@ import type { Informer } from '../../shared/runtime/informer.js';
 import { type Assessment, assess, type Subject } from './assess.js';
 import type { ClusterNode } from './driver.js';
 import type { Timers } from './harness/clock.js';
-import { MODELLED_PODS, versionOf, WholePods } from './harness/observer.js';
+import { MODELLED, versionOf, WholePods } from './harness/observer.js';
 import { listIfServed, persist, type World } from './harness/world.js';
 import type { Network } from './network.js';
 
@@ -124,7 +124,7 @@ async function behind(world: World): Promise<string[]> {
     isCurrent(world, Pools, observer.pools),
     isCurrent(world, Nodes, observer.nodes),
     isCurrent(world, MachineConfigNodes, observer.machines),
-    isCurrent(world, WholePods, observer.pods, MODELLED_PODS),
+    isCurrent(world, WholePods, observer.pods, MODELLED),
     isCurrent(world, Budgets, observer.budgets),
   ]);
   return current.every(Boolean) ? [] : ["the simulator's watches are behind"];

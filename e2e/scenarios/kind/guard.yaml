@@ -2,7 +2,7 @@ version: 1
 description: A drop-in stops the canary's kubelet; the guard on its host undoes it, and the other worker is untouched
 
 steps:
-  - patchPool: { name: worker, spec: { rollout: { steps: [1], healthTimeout: 90s, onFailure: Revert } } }
+  - patchPool: { name: worker, spec: { rollout: { healthTimeout: 90s } } }
   - apply:
       - name: 70-broken
         units:

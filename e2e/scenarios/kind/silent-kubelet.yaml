@@ -3,7 +3,7 @@ description: A restart silences the kubelet while its Node still reads Ready, an
 
 steps:
   - run: { node: "*", script: systemctl show --property=InvocationID kubelet >/run/kubelet-before }
-  - patchPool: { name: worker, spec: { rollout: { healthTimeout: 90s, onFailure: Revert } } }
+  - patchPool: { name: worker, spec: { rollout: { healthTimeout: 90s } } }
   # systemd sees a healthy service, and the Node reads Ready until its grace period is over.
   - apply:
       - apiVersion: operator.openshift.io/v1

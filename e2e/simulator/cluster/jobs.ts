@@ -2,6 +2,7 @@ import type { KubeObject } from '../../../shared/api/kubernetes.js';
 import { resource } from '../../../shared/api/resources.js';
 import { Informer } from '../../../shared/runtime/informer.js';
 import { WorkQueue } from '../../../shared/runtime/work-queue.js';
+import { MODELLED } from '../harness/observer.js';
 import type { World } from '../harness/world.js';
 import { keyOf, type PodSpec, splitKey } from './pod.js';
 
@@ -14,7 +15,7 @@ const Jobs = resource<Job>('batch/v1', 'Job');
 
 /** Ends each Job at once, with no pod. One whose command is `/bin/false` fails. */
 export function finishJobs({ admin, clock, signal, log }: World): void {
-  const jobs = new Informer(admin, Jobs, { signal, log });
+  const jobs = new Informer(admin, Jobs, { signal, log, ...MODELLED });
   const reconcile = async (key: string): Promise<void> => {
     const [name, namespace] = splitKey(key);
     const job = jobs.get(name, namespace);

@@ -23,9 +23,9 @@ import { type History, type RecordedNode, recordNode, recordPool } from '../hist
 
 export const WholePods = resource<WholePod>('v1', 'Pod');
 
-/** Pods with this label are stored and no more: nothing runs them, and the simulator does not hold them. */
+/** Pods and Jobs with this label are stored and no more: nothing runs them, and the simulator does not hold them. */
 export const UNMODELLED_LABEL = 'simulator.mcfg/unmodelled';
-export const MODELLED_PODS = { labelSelector: `!${UNMODELLED_LABEL}` };
+export const MODELLED = { labelSelector: `!${UNMODELLED_LABEL}` };
 
 const RETRY_MS = 50;
 
@@ -57,7 +57,7 @@ export class Observer {
     this.configs = new Informer(client, MachineConfigs, options);
     this.controllerConfigs = new Informer(client, ControllerConfigs, options);
     this.configurations = new Informer(client, MachineConfigurations, options);
-    this.pods = new Informer(client, WholePods, { ...options, ...MODELLED_PODS });
+    this.pods = new Informer(client, WholePods, { ...options, ...MODELLED });
     this.budgets = new Informer(client, Budgets, options);
     const informers = [
       this.nodes,

@@ -1,12 +1,15 @@
 import { GROUP, NAMESPACE as namespace } from '../../../shared/api/names.js';
 import { resource } from '../../../shared/api/resources.js';
+import { UNMODELLED_LABEL } from '../../simulator/harness/observer.js';
 
 export const Jobs = resource('batch/v1', 'Job');
 
+/** The simulator leaves its Jobs running, for `endJob`. */
 export function createHook(admin, name) {
   const container = { name: 'main', image: 'none', env: [{ name: 'NODE_NAME', value: 'unset' }] };
   const spec = { restartPolicy: 'Never', containers: [container], initContainers: [{ name: 'init', image: 'none' }] };
-  const jobTemplate = { spec: { ttlSecondsAfterFinished: 0, template: { spec } } };
+  const metadata = { labels: { [UNMODELLED_LABEL]: '' } };
+  const jobTemplate = { metadata, spec: { ttlSecondsAfterFinished: 0, template: { spec } } };
   return admin.create(resource('batch/v1', 'CronJob'), {
     metadata: { name, namespace },
     spec: { schedule: '@yearly', suspend: true, jobTemplate },
