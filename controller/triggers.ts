@@ -30,7 +30,10 @@ const exceptVersion = ({ metadata, spec, status }: Node): unknown => [
 ];
 
 /** What a pool's nodes read of it. */
-const orders = (pool: MachineConfigPool): unknown => [pool.metadata.generation, pool.status?.halt, isResumed(pool)];
+function orders(pool: MachineConfigPool): unknown {
+  const { halt, proven, newNodeConfig, round } = pool.status ?? {};
+  return [pool.metadata.generation, halt, isResumed(pool), proven, newNodeConfig, round?.since];
+}
 
 /** What other pools read of it. */
 function evidence({ metadata, status = {} }: MachineConfigPool): unknown {

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { asClusterCommand, fromDump, withExamples } from '../options.js';
 import type { HistoryOptions } from './history.js';
 import type { PauseOptions } from './pause.js';
+import type { RebootOptions } from './reboot.js';
 import type { UndoOptions } from './undo.js';
 
 const POOL = ['<pool>', 'mcp/NAME'] as const;
@@ -24,7 +25,9 @@ function defineHolds(rollout: Command): void {
 }
 
 export function defineRollout(program: Command): void {
-  const rollout = program.command('rollout').description("pause, resume, list or undo a pool's rollouts");
+  const rollout = program
+    .command('rollout')
+    .description("pause, resume, list or undo a pool's rollouts, or reboot its nodes");
   withExamples(rollout, 'mcfg rollout history mcp/worker', 'mcfg rollout undo mcp/worker --confirm');
   defineHolds(rollout);
 
@@ -46,4 +49,13 @@ export function defineRollout(program: Command): void {
     .option('--confirm', 'pin the pool; without it, only show what would happen')
     .action(async (subject: string, options: UndoOptions) => (await import('./undo.js')).undo(subject, options));
   asClusterCommand(undo, 'mcfg rollout undo mcp/worker', 'mcfg rollout undo mcp/worker --to 3 --confirm');
+
+  const reboot = rollout
+    .command('reboot')
+    .description('reboot each node once, with the canary, drain and health check of an update')
+    .argument('<object>', 'mcp/NAME or node/NAME')
+    .option('--cancel', 'drop the reboots that have not begun')
+    .option('--confirm', 'go ahead; without it, only list the nodes')
+    .action(async (subject: string, options: RebootOptions) => (await import('./reboot.js')).reboot(subject, options));
+  asClusterCommand(reboot, 'mcfg rollout reboot mcp/worker --confirm', 'mcfg rollout reboot node/worker-3 --confirm');
 }

@@ -20,6 +20,8 @@ export interface NodeContext extends ReportContext {
   /** Only one that mcfg's daemon writes: upstream's has no Ready condition, and may be out of date. */
   machine?: MachineConfigNode;
   pool?: MachineConfigPool;
+  /** Since when it has not been Ready, if it is lost. */
+  lost?: string;
 }
 
 const OTHER_PROTOCOL =
@@ -122,6 +124,22 @@ function warningAbout({ node, suggest }: NodeContext): Problem | undefined {
   return node.leftOut ? warning('LeftOut', node.leftOut, 'describe', 'machineconfignode', node.name) : undefined;
 }
 
+function workDue({ node, pool, suggest }: NodeContext): Problem | undefined {
+  const info = (reason: string, message: string, next?: string): Problem => ({
+    reason,
+    severity: 'Info',
+    message,
+    next,
+  });
+  if (node.leaving) return info('Leaving', 'it is being removed from the cluster, so it is not updated');
+  if (node.staleInputs) return info('ValuesChanged', 'its labels or addresses have changed, and it waits for its turn');
+  if (node.rebootRequested) return info('RebootRequested', 'it waits for its turn to reboot');
+  const byHand = pool?.spec.rollout?.rebootWhenRequired
+    ? undefined
+    : suggest.mcfg('rollout', 'reboot', `node/${node.name}`);
+  return node.rebootRequired ? info('RebootRequired', 'its OS asks for a reboot', byHand) : undefined;
+}
+
 export function problemOf(context: NodeContext, phase: NodePhase): Problem | undefined {
   const { node, suggest } = context;
   if (node.conflict) {
@@ -129,11 +147,15 @@ export function problemOf(context: NodeContext, phase: NodePhase): Problem | und
     const next = suggest.kubectl('get', 'node', node.name, '--show-labels');
     return { reason: 'NodeInSeveralPools', severity: 'Error', message, next };
   }
+  if (context.lost && !node.degraded) {
+    const message = `it has not been Ready since ${context.lost}, and has not come back from its update; look at its console`;
+    return { reason: 'NodeLost', severity: 'Error', message, next: suggest.kubectl('describe', 'node', node.name) };
+  }
   if (node.degraded) return degraded(context);
   if (phase === 'Failed') {
     const message = String(node.check?.failedCheck);
     return { reason: 'HealthCheckFailed', severity: 'Error', message, next: nextForFailure(context) };
   }
   if (phase === 'Updating') return updating(context);
-  return node.pool ? warningAbout(context) : undefined;
+  return node.pool ? (warningAbout(context) ?? workDue(context)) : undefined;
 }

@@ -4,6 +4,7 @@ import { poolOfRenderedName } from '../../shared/pool/membership.js';
 import { type NodePhase, type NodeView, phaseOf } from '../../shared/pool/node.js';
 import { findNamed, type Snapshot } from '../../shared/pool/snapshot.js';
 import type { Provenance } from '../../shared/render/provenance.js';
+import { lostSince } from '../../shared/rollout/health.js';
 import { recordedSources } from '../../shared/status/config-holding.js';
 import { byName } from '../cluster/state.js';
 import { problemOf } from './node-problem.js';
@@ -65,7 +66,8 @@ function nodeReport(node: NodeView, context: ReportContext): NodeReport {
   const stored = snapshot.machineOf(node.name);
   const machine = findCondition(stored, 'Ready') && stored;
   const pool = findNamed(snapshot.pools, node.pool);
-  const state = phaseOf(node, pool?.spec.configuration?.name);
+  const lost = lostSince(node, pool, new Date(context.now));
+  const state = lost ? 'Failed' : phaseOf(node, pool?.spec.configuration?.name);
   const drift = machine?.status?.drift ?? (node.drifted ? driftInReason(node) : undefined);
   const setBy = ({ path, kind }: Drift['paths'][number]): string | undefined =>
     provenanceOf(node.current, snapshot)?.ownerOf(path, OWN_FIELDS.includes(kind) ? kind : undefined);
@@ -74,7 +76,10 @@ function nodeReport(node: NodeView, context: ReportContext): NodeReport {
     pool: node.pool,
     conflict: node.conflict,
     state,
-    problem: problemOf({ ...context, node, object: snapshot.nodes.object(node.name) as Node, machine, pool }, state),
+    problem: problemOf(
+      { ...context, node, object: snapshot.nodes.object(node.name) as Node, machine, pool, lost },
+      state,
+    ),
     currentConfig: node.current,
     desiredConfig: node.desired,
     drift: drift && { ...drift, paths: drift.paths.map((each) => ({ ...each, setBy: setBy(each) })) },

@@ -37,6 +37,8 @@ export function nextFor(problem: string, pool: MachineConfigPool, suggest: Sugge
       : suggest.mcfg('rollout', 'unpin', `mcp/${name}`);
   }
   const reason = problem === 'RenderDegraded' ? findCondition(pool, problem)?.reason : problem;
+  const { cause, node } = pool.status?.halt ?? {};
+  if (reason === 'Halted' && cause) return suggest.kubectl('describe', 'node', node ?? '');
   if (reason === 'Halted' || reason === 'PinnedConfigMissing') return history;
   // `plan` runs the controller's own steps, so it meets the same refusal, and shows it in full with its hint.
   const isAboutSources = problem === 'RenderDegraded' && reason !== 'WriteRefused';
@@ -63,8 +65,9 @@ function holds(pool: MachineConfigPool, suggest: Suggest): Problem[] {
   ];
   const [halt, pin] = [haltOf(pool), pinOf(pool)];
   const back = halt?.revertedTo ? `; its nodes were sent back to ${halt.revertedTo}` : '';
+  const what = halt?.cause === 'Reboot' ? 'a reboot' : halt?.config;
   return [
-    ...(halt ? hold('Halted', 'Error', `${halt.config} failed on node ${halt.node}: ${halt.check}${back}`) : []),
+    ...(halt ? hold('Halted', 'Error', `${what} failed on node ${halt.node}: ${halt.check}${back}`) : []),
     ...(pool.spec.paused ? hold('Paused', 'Info', 'no node starts an update') : []),
     ...(pin ? hold('Pinned', 'Info', `the target is held at ${pin}, whatever the sources say`) : []),
   ];

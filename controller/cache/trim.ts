@@ -2,7 +2,7 @@
 import { SCHEMAS } from '../../shared/api/generated/schemas.js';
 import type { Condition, KubeObject, Node, ObjectMeta, Pod, PodDisruptionBudget } from '../../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
-import { API_VERSION, GROUP } from '../../shared/api/names.js';
+import { API_VERSION, GROUP, SCALE_DOWN_ANNOTATIONS } from '../../shared/api/names.js';
 import { PRESSURE_CONDITIONS } from '../../shared/api/node-state.js';
 import { SAFE_TO_EVICT_ANNOTATION } from '../../shared/rollout/drain.js';
 import { MIRROR_POD_ANNOTATION } from '../../shared/rollout/health.js';
@@ -36,7 +36,10 @@ export function trimNode({ apiVersion, kind, metadata, spec, status }: Node): No
       creationTimestamp: metadata.creationTimestamp,
       deletionTimestamp: metadata.deletionTimestamp,
       labels: metadata.labels,
-      annotations: entries(metadata.annotations, (key) => key.startsWith(`${GROUP}/`)),
+      annotations: entries(
+        metadata.annotations,
+        (key) => key.startsWith(`${GROUP}/`) || SCALE_DOWN_ANNOTATIONS.includes(key),
+      ),
     },
     spec: { unschedulable: spec?.unschedulable, taints: spec?.taints },
     status: {

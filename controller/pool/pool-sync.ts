@@ -9,6 +9,7 @@ import { type Target, targetOf } from '../../shared/pipeline/target.js';
 import { withRecord } from '../../shared/pool/record.js';
 import { releaseToRender } from '../../shared/pool/upgrade-gate.js';
 import { earliest } from '../../shared/rollout/decide.js';
+import { lostSince } from '../../shared/rollout/health.js';
 import { hasStatus } from '../../shared/runtime/client.js';
 import type { SyncFailure } from '../../shared/status/pool-facts.js';
 import { withSyncFailure } from '../../shared/status/pool-status.js';
@@ -173,11 +174,16 @@ export class PoolSync {
     const statusDue = await this.status.write(stored, status);
     const written = await writer.apply(changes);
 
-    const moved = decision.moves.filter(({ node }) => written.has(node));
+    const moved = decision.moves.filter(({ node, config }) => written.has(node) && config !== node.desired);
     for (const config of new Set(moved.map((move) => move.config))) {
       const names = moved.filter((move) => move.config === config).map(({ node }) => node.name);
       const who = names.length === 1 ? `Targeted node ${names[0]}` : `Set target for ${names.length} nodes`;
       events.emit(pool, 'Normal', 'SetDesiredConfig', `${who} to MachineConfig ${config}`);
+    }
+    for (const node of nodes.members(name).active) {
+      const since = lostSince(node, next, timeOf(this.context));
+      const message = `Node ${node.name} is lost in its update, and has not been Ready since ${since}`;
+      if (since) events.once(pool, 'Warning', 'NodeLost', message, `${node.name} ${since}`);
     }
     if (decision.deferred) {
       const message = `Deferring the update of node ${decision.deferred}, which runs the controller`;

@@ -125,6 +125,7 @@ spec:
                     cause: { type: string, enum: [Update, Repair, Reboot] }
                     repair: { type: string }
                     reboot: { type: string }
+                    round: { type: string }
                     check:
                       type: object
                       required: [attempt, previous, timeoutSeconds, guard]

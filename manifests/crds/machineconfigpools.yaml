@@ -300,6 +300,16 @@ spec:
                     passedSteps: { type: integer }
                     healthySince: { type: string }
                     unhealthySince: { type: string }
+                round:
+                  description: How far a round of reboots, or of changed values, is through the steps.
+                  type: object
+                  required: [cause, since, passedSteps]
+                  properties:
+                    cause: { type: string, enum: [Reboot, Inputs] }
+                    since: { type: string }
+                    passedSteps: { type: integer }
+                    healthySince: { type: string }
+                    unhealthySince: { type: string }
                 halt:
                   description: The failed health check that stopped the rollout of a config.
                   type: object

@@ -9,6 +9,12 @@ export const GRANT_TAINT = `${GROUP}/disruption-granted`;
 /** A node that has this taint is configured at once, and then loses it. cluster-autoscaler knows the second by itself. */
 export const STARTUP_TAINTS = [`${GROUP}/unconfigured`, 'startup-taint.cluster-autoscaler.kubernetes.io/unconfigured'];
 
+/** With the value `true`, Karpenter and cluster-autoscaler do not remove the node. */
+export const SCALE_DOWN_ANNOTATIONS = [
+  'karpenter.sh/do-not-disrupt',
+  'cluster-autoscaler.kubernetes.io/scale-down-disabled',
+];
+
 /** The controller writes all of these, and no daemon reads any. */
 export const NodeAnnotation = {
   // Upstream's.
@@ -32,6 +38,10 @@ export const NodeAnnotation = {
   disruptionHeldBy: `${GROUP}/disruptionHeldBy`,
   /** Any text, set by `mcfg repair`. It is removed once the daemon has repaired, or found nothing to repair. */
   repairRequested: `${GROUP}/repairRequested`,
+  /** Any new text, set by `mcfg rollout reboot`. It is removed once the node's reboot has begun. */
+  rebootRequested: `${GROUP}/rebootRequested`,
+  /** Those of SCALE_DOWN_ANNOTATIONS that the controller has set, and will remove. */
+  scaleDownHeld: `${GROUP}/scaleDownHeld`,
 } as const;
 
 export const ConfigAnnotation = {

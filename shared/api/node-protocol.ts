@@ -48,6 +48,8 @@ export interface Operation {
   repair?: string;
   /** Names a request for a reboot. The node reboots once for each name, even if nothing changes. */
   reboot?: string;
+  /** The pool's round in which this is the node's turn. Its config stays the same. */
+  round?: string;
 }
 
 /** Why the gate will not let the node leave service yet. */

@@ -89,13 +89,23 @@ export interface Suspect extends SourceChange {
   config: string;
 }
 
-/** How far the rollout of `config` is through `spec.rollout.steps`. */
-export interface Canary {
-  config: string;
+/** How far a rollout is through `spec.rollout.steps`. */
+export interface StepProgress {
   passedSteps: number;
   /** Since when every node of this step has been updated and healthy. The soak runs from here. */
   healthySince?: string;
   unhealthySince?: string;
+}
+
+export interface Canary extends StepProgress {
+  config: string;
+}
+
+/** Work on nodes whose config stays the same: a reboot, or the same config with other values. */
+export interface Round extends StepProgress {
+  cause: 'Reboot' | 'Inputs';
+  /** Its name too, in the operations of its nodes. */
+  since: string;
 }
 
 /** Why a rollout stopped, with the change to the sources that is blamed. */
@@ -104,8 +114,8 @@ export interface Halt extends Partial<SourceChange> {
   node: string;
   check: string;
   since: string;
-  /** Set when no change is blamed: the config is proven and this node alone failed on it, or a plain reboot failed. */
-  cause?: 'Node' | 'Reboot';
+  /** Set when no change is blamed: the config is proven and this node alone failed on it, or the node failed in a round. */
+  cause?: 'Node' | Round['cause'];
   /** The pool's other rendered configs that hold the blamed change. */
   alsoStops?: string[];
   /** Where the failed node was sent, with `onFailure: Revert`. Each other node goes back to what it ran well. */
@@ -145,6 +155,7 @@ export interface PoolStatus {
   defaults?: Pick<RolloutSpec, 'soak' | 'healthTimeout'>;
   rollout?: RolloutSettings;
   canary?: Canary;
+  round?: Round;
   halt?: Halt;
   /** Every change that has halted the pool, kept after its sources are corrected in case they come back. */
   failures?: Failure[];

@@ -11,7 +11,7 @@ import { type Decision, decideRollout, earliest } from '../rollout/decide.js';
 import { drainFailsAt } from '../rollout/drain.js';
 import { admit, type GateRules } from '../rollout/gate.js';
 import { rememberedFailures } from '../rollout/halt.js';
-import { healthProblem, judgesPods } from '../rollout/health.js';
+import { healthProblem, judgesPods, lostAt } from '../rollout/health.js';
 import type { ChangeToNode } from '../rollout/node-change.js';
 import { moveChange } from '../rollout/operation.js';
 import { withOutcomes } from '../rollout/revisions.js';
@@ -101,6 +101,7 @@ export function evaluate(
     ...known,
     pool: recorded,
     otherPools: snapshot.pools,
+    departed: snapshot.nodes.departed().filter((node) => node.pool === name),
     target: configuration.name ?? '',
     latest: latest?.name ?? configuration.name ?? '',
     rollback: latest?.rollback ?? false,
@@ -124,7 +125,7 @@ export function evaluate(
     readyOf: (node) => findCondition(snapshot.machineOf(node), 'Ready'),
   });
   const next = { ...pool, status };
-  const drainDeadlines = nodes.active.flatMap((node) => drainFailsAt(node.drainBlock) ?? []);
+  const deadlines = nodes.active.flatMap((node) => [drainFailsAt(node.drainBlock) ?? 0, lostAt(node, pool) ?? 0]);
   return {
     target,
     decision,
@@ -134,6 +135,6 @@ export function evaluate(
       // A node with a new desired config must plan again before it asks.
       ...admit(snapshot, next, now, { rules, except: new Set(decision.moves.map(({ node }) => node)) }),
     ],
-    wakeAt: earliest(decision.wakeAt, ...drainDeadlines.filter((time) => time > now.getTime())),
+    wakeAt: earliest(decision.wakeAt, ...deadlines.filter((time) => time > now.getTime())),
   };
 }

@@ -1,9 +1,9 @@
 import { compareText } from '../order.js';
-import { compareNodes, isAtRest, type NodeView } from './node.js';
+import { cohortOf, compareNodes, isAtRest, type NodeView } from './node.js';
 
 type Compare = (a: NodeView, b: NodeView) => number;
 
-/** It must give one answer for all nodes that are at rest on one config, since only the first of them is asked. */
+/** It must give one answer for all nodes of one cohort, since only the first of them is asked. */
 type Test = (node: NodeView) => unknown;
 
 const byName: Compare = (a, b) => compareText(a.name, b.name);
@@ -35,11 +35,11 @@ class SortedNodes {
   }
 }
 
-/** The nodes that are at rest on one config. */
+/** Nodes that are at rest, and alike by `cohortOf`. */
 type Cohort = Record<'byName' | 'inTurn', SortedNodes>;
 
 /**
- * A pool's nodes. Those at rest on one config are alike to every decision, so a question costs time in proportion to the
+ * A pool's nodes. Those of one cohort are alike to every decision, so a question costs time in proportion to the
  * nodes that are doing something and to the size of its answer, however large the pool is.
  */
 export class Members {
@@ -70,20 +70,20 @@ export class Members {
       this.busy.add(node);
       return;
     }
-    const cohort = this.cohorts.get(node.current) ?? {
+    const cohort = this.cohorts.get(cohortOf(node)) ?? {
       byName: new SortedNodes(byName),
       inTurn: new SortedNodes(compareNodes),
     };
-    this.cohorts.set(node.current, cohort);
+    this.cohorts.set(cohortOf(node), cohort);
     for (const list of Object.values(cohort)) list.add(node);
   }
 
   /** `node` must be the very view that was added. */
   delete(node: NodeView): void {
     this.views.delete(node.name);
-    const cohort = isAtRest(node) ? this.cohorts.get(node.current) : undefined;
+    const cohort = isAtRest(node) ? this.cohorts.get(cohortOf(node)) : undefined;
     for (const list of cohort ? Object.values(cohort) : [this.busy]) list.delete(node);
-    if (cohort?.byName.nodes.length === 0) this.cohorts.delete(node.current);
+    if (cohort?.byName.nodes.length === 0) this.cohorts.delete(cohortOf(node));
   }
 
   /** Every node, in order of name. */

@@ -100,8 +100,18 @@ export interface NodeView {
   haltCause?: string;
   /** A person has asked for a repair. */
   repairByHand: boolean;
-  /** The name of the last reboot that it was asked for. */
+  /** When it was given its present operation, and whether its daemon has taken that config up. */
+  orderedAt?: number;
+  hasHeard: boolean;
+  /** The name of the reboot in that operation. */
   reboot?: string;
+  /** The round in which that operation is its turn. With `owesRound`, it has yet to do what the round is for. */
+  round?: string;
+  owesRound: boolean;
+  /** The name of a reboot that a person has asked for, until that begins. */
+  rebootRequested?: string;
+  /** Its config must be applied again, with other values. */
+  staleInputs?: boolean;
   /** Its OS asks for a reboot. */
   rebootRequired: boolean;
   /** It has a start-up taint, so no workload runs on it yet. */
@@ -185,6 +195,7 @@ export function viewOf(node: Node, pools: MachineConfigPool[], machine?: Machine
   const reached = isOrdered ? stageOf(orders, report) : undefined;
   const stage = check || reached === 'Reverted' ? reached : undefined;
   const undone = stage && (hostProblem?.message ?? 'the host undid the update');
+  const requested = annotationOf(node, 'rebootRequested');
   const isOnImage = annotationOf(node, 'currentImage') === annotationOf(node, 'desiredImage');
   return {
     name,
@@ -215,7 +226,13 @@ export function viewOf(node: Node, pools: MachineConfigPool[], machine?: Machine
     baseline: orders.baseline,
     haltCause: check ? (check.verdict === 'Failed' ? (check.failedCheck ?? 'unknown') : undefined) : undone,
     repairByHand: annotationOf(node, 'repairRequested') !== '',
+    // An operation's id ends with its time.
+    orderedAt: Date.parse(/\S+Z$/.exec(orders.operation?.id ?? '')?.[0] ?? '') || undefined,
+    hasHeard: report?.desired === desired,
     reboot: orders.operation?.reboot,
+    round: orders.operation?.round,
+    owesRound: orders.operation?.round !== undefined && owesReboot(orders, report),
+    rebootRequested: (requested !== report?.rebooted && requested) || undefined,
     rebootRequired: report?.rebootRequired === true,
     unconfigured: STARTUP_TAINTS.some((key) => hasTaint(node, key)),
     leaving: node.metadata.deletionTimestamp !== undefined || REMOVAL_TAINTS.some((key) => hasTaint(node, key)),
@@ -260,6 +277,11 @@ export function isAtRest(node: NodeView): boolean {
   return done && !usesBudget(node) && !hasFailed(node) && haltCause === undefined && !isOdd;
 }
 
+/** Nodes that are at rest, and have the same text here, are alike to every decision. */
+export function cohortOf({ current, round, rebootRequested, rebootRequired, staleInputs }: NodeView): string {
+  return `${current} ${round} ${rebootRequested !== undefined} ${rebootRequired} ${staleInputs}`;
+}
+
 /** The order in which nodes get their turn: zone by zone, nodes in no zone last, then oldest first. */
 export function compareNodes(a: NodeView, b: NodeView): number {
   return (
@@ -279,7 +301,7 @@ export function phaseOf(node: NodeView, target: string | undefined): NodePhase {
   if (isUnsettled(node)) return 'Updating';
   if (!node.pool) return 'Unmanaged';
   if (!isReady(node) || !hasDaemon(node)) return 'Unavailable';
-  return node.desired && node.desired === target ? 'Updated' : 'Waiting';
+  return node.desired && node.desired === target && !node.rebootRequested && !node.staleInputs ? 'Updated' : 'Waiting';
 }
 
 /** Where a node goes if its update is given up. `completed` is the last config that the whole pool reached. */

@@ -5,8 +5,8 @@ import type { MachineConfigPool, PoolRollout, PoolStatus } from '../api/pool.js'
 import { PoolRollouts } from '../api/resources.js';
 
 export function recordedPart(status: PoolStatus = {}): PoolStatus {
-  const { configuration, revisions, proven, canary, halt, failures, timing } = status;
-  return { configuration, revisions, proven, canary, halt, failures, timing };
+  const { configuration, revisions, proven, canary, round, halt, failures, timing } = status;
+  return { configuration, revisions, proven, canary, round, halt, failures, timing };
 }
 
 /** The pool with the latest requests and, if it was created again and so has no history, with the recorded one. */

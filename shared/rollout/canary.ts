@@ -1,4 +1,4 @@
-import type { Canary, MachineConfigPool } from '../api/pool.js';
+import type { MachineConfigPool, StepProgress } from '../api/pool.js';
 import type { Members } from '../pool/members.js';
 import type { NodeView } from '../pool/node.js';
 import { completedConfig, isProven, provenConfigs, revisionOf, rolloutOf, rolloutTime } from '../pool/state.js';
@@ -24,54 +24,79 @@ export interface CanaryInput {
   now: Date;
 }
 
-export interface CanaryStep {
-  /** To be stored. Unset when the rollout has no steps. */
-  canary?: Canary;
-  /** How many more nodes may be given the target. */
+export interface Step {
+  /** To be stored. Unset where no step applies. */
+  progress?: StepProgress;
+  /** How many more nodes may start. */
   room: number;
-  /** The target has passed every step. */
+  /** Every step is passed. */
   proven?: boolean;
   soakEnds?: number;
-  /** An updated node that has lost its health, and when that halts the pool. */
-  unhealthy?: { node: string; check: string; haltsAt?: number };
+  /** A canary that is not healthy, and when that halts the pool. With `isPending`, its health check is still open. */
+  unhealthy?: { node: string; check: string; haltsAt?: number; isPending?: boolean };
 }
 
-/** A step is passed once it is full, and all of its nodes have been Done and healthy for the soak time. */
-export function advanceCanary({ pool, target, nodes, problemOf, now }: CanaryInput): CanaryStep {
-  const sizes = stepSizes(pool, nodes.size);
-  const stored = pool.status?.canary?.config === target ? pool.status.canary : undefined;
-  const isWell = (node: NodeView): boolean => node.desired === target && node.done && !node.kubeletProblem;
-  const open = { room: Number.POSITIVE_INFINITY, proven: true };
-  if (sizes.length === 0) return { ...open, proven: nodes.some(isWell) };
-  // A config that the whole pool has just been running needs no canary.
-  if (completedConfig(pool) === target && isProven(pool, target) && !stored) return open;
-  const { given, excused = [] } = revisionOf(pool, target) ?? {};
-  // Nor does a pool's first, if all of its nodes were provisioned with it.
-  if (given === false && nodes.size > 0 && nodes.every(isWell) && provenConfigs(pool).length === 0) return open;
-  const canary = { config: target, passedSteps: stored?.passedSteps ?? 0 };
-  const size = sizes[canary.passedSteps];
-  if (size === undefined) return { ...open, canary };
+const OPEN = { room: Number.POSITIVE_INFINITY, proven: true };
 
-  // A node that was down before it got the target may never answer, and must not take a canary's place.
-  const targeted = nodes.filter((node) => node.desired === target && !(node.down && excused.includes(node.name)));
+/** A step is passed once it is full, and all of its nodes have been Done and healthy for the soak time. */
+export function advanceSteps(
+  sizes: number[],
+  stored: StepProgress | undefined,
+  isCanary: (node: NodeView) => boolean,
+  { pool, nodes, problemOf, now }: CanaryInput,
+): Step {
+  const progress = { passedSteps: stored?.passedSteps ?? 0 };
+  const size = sizes[progress.passedSteps];
+  if (size === undefined) return { ...OPEN, progress };
+
+  const canaries = nodes.filter(isCanary);
   // All are asked, so that a caller who reads pods on demand learns at once of every node that matters.
-  const problems = targeted.map((node) => ({ node: node.name, check: node.done ? problemOf(node) : undefined }));
-  const { node, check } = problems.find((each) => each.check) ?? {};
-  if (node && check) {
+  const problems = canaries.flatMap((node) => {
+    const check = node.done || node.stage === 'AwaitingHealth' ? problemOf(node) : undefined;
+    return check ? { node, check } : [];
+  });
+  const lapsed = problems.filter(({ node }) => node.done);
+  const worst = lapsed.find(({ node }) => node.hostProblem?.definite) ?? lapsed[0];
+  if (worst) {
     const unhealthySince = stored?.unhealthySince ?? now.toISOString();
     const timeout = rolloutTime(pool, 'healthTimeout');
-    const haltsAt = timeout > 0 ? Date.parse(unhealthySince) + timeout : undefined;
-    return { canary: { ...canary, unhealthySince }, room: 0, unhealthy: { node, check, haltsAt } };
+    const haltsAt =
+      timeout > 0 ? Date.parse(unhealthySince) + (worst.node.hostProblem?.definite ? 0 : timeout) : undefined;
+    return {
+      progress: { ...progress, unhealthySince },
+      room: 0,
+      unhealthy: { ...worst, node: worst.node.name, haltsAt },
+    };
   }
-  if (targeted.length < size || !targeted.every((node) => node.done)) return { canary, room: size - targeted.length };
+  if (canaries.length < size || !canaries.every((node) => node.done)) {
+    const unhealthy = problems[0] && { ...problems[0], node: problems[0].node.name, isPending: true };
+    return { progress, room: size - canaries.length, unhealthy };
+  }
 
   const healthySince = stored?.healthySince ?? now.toISOString();
   const soakEnds = Date.parse(healthySince) + rolloutTime(pool, 'soak');
-  if (now.getTime() < soakEnds) return { canary: { ...canary, healthySince }, room: 0, soakEnds };
-  const passedSteps = sizes.filter((each) => each <= targeted.length).length;
+  if (now.getTime() < soakEnds) return { progress: { ...progress, healthySince }, room: 0, soakEnds };
+  const passedSteps = sizes.filter((each) => each <= canaries.length).length;
   return {
-    canary: { ...canary, passedSteps },
-    room: (sizes[passedSteps] ?? Number.POSITIVE_INFINITY) - targeted.length,
+    progress: { passedSteps },
+    room: (sizes[passedSteps] ?? Number.POSITIVE_INFINITY) - canaries.length,
     proven: passedSteps === sizes.length,
   };
+}
+
+/** The steps of the pool's target. */
+export function advanceCanary(input: CanaryInput): Step {
+  const { pool, target, nodes } = input;
+  const sizes = stepSizes(pool, nodes.size);
+  const stored = pool.status?.canary?.config === target ? pool.status.canary : undefined;
+  const isWell = (node: NodeView): boolean => node.desired === target && node.done && !node.kubeletProblem;
+  if (sizes.length === 0) return { ...OPEN, proven: nodes.some(isWell) };
+  // A config that the whole pool has just been running needs no canary.
+  if (completedConfig(pool) === target && isProven(pool, target) && !stored) return OPEN;
+  const { given, excused = [] } = revisionOf(pool, target) ?? {};
+  // Nor does a pool's first, if all of its nodes were provisioned with it.
+  if (given === false && nodes.size > 0 && nodes.every(isWell) && provenConfigs(pool).length === 0) return OPEN;
+  // A node that was down before it got the target may never answer, and must not take a canary's place.
+  const isCanary = (node: NodeView): boolean => node.desired === target && !(node.down && excused.includes(node.name));
+  return advanceSteps(sizes, stored, isCanary, input);
 }

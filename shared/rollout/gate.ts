@@ -46,8 +46,11 @@ export type GateRules = Partial<Record<GateHold['rule'], Rule>>;
 const outage = (node: NodeView): number => (node.down ? 3 : node.cordoned ? 2 : node.kubeletProblem ? 1 : 0);
 
 const halt: Rule = ({ node, pool, hasStarted, haltedElsewhere }) => {
-  if (!pool || node.desired === node.current) return undefined;
-  if (haltOf(pool, node.desired)) return { message: `pool ${pool.metadata.name} is halted on ${node.desired}` };
+  if (!pool || (node.desired === node.current && !node.owesRound)) return undefined;
+  const standing = haltOf(pool, node.desired);
+  // A halt that blames no change does not keep the pool's config from a new node.
+  if (standing && !(standing.cause && node.unconfigured))
+    return { message: `pool ${pool.metadata.name} is halted on ${node.desired}` };
   return haltedElsewhere && !hasStarted ? { message: haltedElsewhere } : undefined;
 };
 

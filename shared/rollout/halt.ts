@@ -1,23 +1,25 @@
 /** When a pool halts, which change it blames, how long it remembers that, and where its nodes go back to. */
+import { PoolAnnotation } from '../api/names.js';
 import type { Failure, Halt, MachineConfigPool, Revision } from '../api/pool.js';
 import type { Members } from '../pool/members.js';
 import { type NodeView, originOf } from '../pool/node.js';
 import { completedConfig, isProven, isResumed, provenConfigs, revisionOf, rolloutOf, stops } from '../pool/state.js';
+import type { CanaryInput } from './canary.js';
 import { changeBetween, holdsChange, isAmong, namesIn } from './source-change.js';
 
-export interface HaltInput {
-  /** With the revision of the target. */
-  pool: MachineConfigPool;
+/** Its pool has the revision of the target. */
+export interface HaltInput extends CanaryInput {
   /** Where the config of a node that has just joined is on record. */
   otherPools?: readonly MachineConfigPool[];
-  target: string;
   /** What the sources render to, which is not the target while the pool is pinned. */
   latest: string;
-  nodes: Members;
-  now: Date;
+  /** The pool's nodes that were deleted. */
+  departed?: NodeView[];
 }
 
 const blamesChange = (halt: Halt | undefined): halt is Failure => namesIn(halt ?? {}).length > 0;
+
+export const isOfRound = (halt: Halt | undefined): boolean => halt?.cause === 'Reboot' || halt?.cause === 'Inputs';
 
 export function failedHealthCheck(nodes: Members, target: string): NodeView[] {
   return nodes.filter(({ desired, haltCause }) => desired === target && haltCause !== undefined);
@@ -76,33 +78,61 @@ function completed(bare: Halt, input: HaltInput): Halt {
   return revertedTo ? { ...full, revertedTo } : full;
 }
 
-export function haltAt(node: string, check: string, input: HaltInput): Halt {
-  return completed({ config: input.target, node, check, since: input.now.toISOString() }, input);
+export function haltAt(node: NodeView, check: string, input: HaltInput): Halt {
+  const cause = node.round ? ({ cause: node.reboot ? 'Reboot' : 'Inputs' } as const) : {};
+  return completed({ config: input.target, node: node.name, check, since: input.now.toISOString(), ...cause }, input);
 }
 
-/** A halt that blames only a node ends when that node has left the pool, or is well on the config after all. */
-function isOver({ cause, node, config }: Halt, nodes: Members): boolean {
+/**
+ * An autoscaler or a MachineHealthCheck may delete a canary before its verdict. It has not passed, and without a halt
+ * the next node would be broken in its place. A resume forgives those that were started before the halt that it lifts.
+ */
+function haltsForDeleted(input: HaltInput): Halt[] {
+  const { pool, target, departed = [] } = input;
+  const { canary, round, requests } = pool.status ?? {};
+  const resumes = [requests?.resume, pool.metadata.annotations?.[PoolAnnotation.resumeHalt]];
+  return departed.flatMap((node) => {
+    const { desired, check, haltCause, down, stage, done, deleted } = node;
+    if (desired !== target || !check || resumes.some((since = '') => since >= check.attempt)) return [];
+    const isCanary = node.round ? node.round === round?.since : !isProven(pool, target);
+    const { unhealthySince } = (node.round ? round : canary) ?? {};
+    const wasUnhealthy = unhealthySince !== undefined && (!deleted || deleted >= unhealthySince);
+    if (!isCanary || !(haltCause || stage || (done && (down || wasUnhealthy)))) return [];
+    const halt = haltAt(node, haltCause ?? 'its Node was deleted while it was not healthy', input);
+    return halt.cause === 'Node' ? [] : halt;
+  });
+}
+
+/** A halt that blames no change ends when its node is well after all. One that blames the node also ends if that leaves. */
+function isOver({ cause, node, config }: Halt, { nodes, problemOf }: HaltInput): boolean {
   const view = nodes.get(node);
-  return cause === 'Node' && (!view || (view.done && view.desired === config && !view.kubeletProblem));
+  if (!cause || !view) return cause === 'Node';
+  const hasPassed = cause === 'Node' ? view.desired === config : view.check?.verdict === 'Healthy';
+  return hasPassed && view.done && !problemOf(view);
 }
 
 /** The halt to store. A resumed one stays until each failed node has a new attempt, or those would halt it again. */
 export function currentHalt(input: HaltInput): Halt | undefined {
   const { pool, target, latest, nodes } = input;
-  const stored = pool.status?.halt;
+  const last = pool.status?.halt;
+  // A new config may be the cure for a failed round, so it rolls out. If it was not, the halt applies again afterwards.
+  const stored = last && isOfRound(last) && completedConfig(pool) === target ? { ...last, config: target } : last;
   const failed = failedHealthCheck(nodes, target);
   if (stored && isResumed(pool) && appliesTo(pool, stored, target)) return failed.length > 0 ? stored : undefined;
   const remembered = isResumed(pool)
     ? []
-    : [...(stored && !isOver(stored, nodes) ? [stored] : []), ...failuresOf(pool)];
+    : [...(stored && !isOver(stored, input) ? [stored] : []), ...failuresOf(pool)];
   const standing = remembered.find((halt) => appliesTo(pool, halt, target));
   if (standing && !standing.cause) return completed(standing, input);
-  const fresh = failed.map(({ name, haltCause = '' }) => haltAt(name, haltCause, input));
+  const fresh = [
+    ...failed.map((node) => haltAt(node, node.haltCause ?? '', input)),
+    ...(isResumed(pool) ? [] : haltsForDeleted(input)),
+  ];
   const halt =
     fresh.find(({ cause }) => !cause) ??
     standing ??
     fresh[0] ??
-    remembered.find((each) => appliesTo(pool, each, latest));
+    remembered.find((each) => appliesTo(pool, each, latest) || isOfRound(each));
   return halt && completed(halt, input);
 }
 

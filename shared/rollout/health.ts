@@ -1,15 +1,20 @@
 /** Whether a node can run pods as well as it did before a change, and the verdict on that change. */
 import { findCondition, type Pod } from '../api/kubernetes.js';
 import type { HealthCheck } from '../api/node-protocol.js';
+import type { MachineConfigPool } from '../api/pool.js';
 import type { NodeView } from '../pool/node.js';
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
-import { haltOf } from '../pool/state.js';
+import { haltOf, rolloutTime } from '../pool/state.js';
 
 export const MIRROR_POD_ANNOTATION = 'kubernetes.io/config.mirror';
 
 /** A static pod is named after its manifest and its node. These are the names of kubeadm, RKE2 and OpenShift. */
 const QUORUM_POD = /\/(etcd|kube-apiserver)-/;
 const CONTROL_PLANE_POD = /\/(etcd|kube-apiserver|kube-controller-manager|(openshift-)?kube-scheduler)-/;
+
+/** Where the health check is off. */
+const LOST_AFTER_MS = 30 * 60_000;
+const DAEMON_ANSWERS_MS = 60_000;
 
 export const podKey = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
 
@@ -73,6 +78,22 @@ export function healthProblem(
     if (daemonSetExists(key)) return `DaemonSet ${key} has no pod on the node`;
   }
   return staticPodProblem(baseline?.staticPods ?? [], pods);
+}
+
+/** When a node that is down in the middle of an operation counts as lost. A daemon that still answers gets the full time again. */
+export function lostAt(node: NodeView, pool: MachineConfigPool): number | undefined {
+  const { downSince, inFlight, orderedAt = 0, hasHeard } = node;
+  if (!downSince || !inFlight) return undefined;
+  const patience = rolloutTime(pool, 'healthTimeout') || LOST_AFTER_MS;
+  return Math.max(
+    Date.parse(downSince) + patience,
+    orderedAt + (hasHeard ? patience : Math.min(patience, DAEMON_ANSWERS_MS)),
+  );
+}
+
+/** Since when a lost node has not been Ready. Unset for any other. */
+export function lostSince(node: NodeView, pool: MachineConfigPool | undefined, now: Date): string | undefined {
+  return now.getTime() >= ((pool && lostAt(node, pool)) ?? Number.POSITIVE_INFINITY) ? node.downSince : undefined;
 }
 
 export interface HealthFacts {

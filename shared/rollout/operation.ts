@@ -5,6 +5,7 @@ import type { MachineConfigPool } from '../api/pool.js';
 import { type NodeView, originOf } from '../pool/node.js';
 import type { Snapshot } from '../pool/snapshot.js';
 import { completedConfig, isProven, rolloutOf, rolloutTime } from '../pool/state.js';
+import { holdScaleDown } from './autoscalers.js';
 import { readyDaemonSets, readyStaticPods } from './health.js';
 import type { NodeChange } from './node-change.js';
 import type { Move } from './schedule.js';
@@ -27,19 +28,20 @@ function baselineOf(snapshot: Snapshot, node: NodeView): Baseline {
 function judging(
   snapshot: Snapshot,
   pool: MachineConfigPool,
-  { node, config, reboot }: Move,
+  { node, config, round }: Move,
   now: Date,
 ): { check?: HealthCheck; baseline?: Baseline } {
   const previous = originOf(node, completedConfig(pool));
   // A way back is not judged: there is nowhere further back to go.
-  if (!reboot && (config === previous || config !== pool.spec.configuration?.name)) return {};
+  if (!round && (config === previous || config !== pool.spec.configuration?.name)) return {};
   const timeout = rolloutTime(pool, 'healthTimeout');
   if (timeout === 0 && !rolloutOf(pool).steps?.length) return {};
 
   const baseline = baselineOf(snapshot, node);
   if (timeout === 0) return { baseline };
   // A node that is already on the config may be silent, so a retry's clock cannot wait for its daemon.
-  const isRetryInPlace = config === node.desired && node.haltCause !== undefined && node.stage !== 'Reverted';
+  const isRetryInPlace =
+    config === node.desired && !node.staleInputs && node.haltCause !== undefined && node.stage !== 'Reverted';
   const check: HealthCheck = {
     previous,
     attempt: now.toISOString(),
@@ -63,15 +65,19 @@ function start(operation: Omit<Operation, 'id'>, config: string, now: Date): Non
 /** Gives a node its next desired config, or a reboot. A node in no pool gets no health check. */
 export function moveChange(snapshot: Snapshot, pool: MachineConfigPool | undefined, move: Move, now: Date): NodeChange {
   const { check, baseline } = pool ? judging(snapshot, pool, move, now) : {};
-  const reboot = (move.reboot ?? move.node.reboot) || undefined;
+  const { node, config, reboot, round } = move;
+  const { annotations, otherAnnotations } = holdScaleDown(snapshot.nodes.object(node.name), true);
   return {
-    annotations: { desiredConfig: move.config },
+    otherAnnotations,
+    // A request that has been served must go before the daemon forgets that reboot's name.
+    annotations: { ...annotations, desiredConfig: config, rebootRequested: node.rebootRequested ?? null },
     taints: { [UPDATE_TAINT]: null },
-    spec: { ...start({ cause: move.reboot ? 'Reboot' : 'Update', check, reboot }, move.config, now), baseline },
+    spec: { ...start({ cause: reboot && round ? 'Reboot' : 'Update', check, reboot, round }, config, now), baseline },
   };
 }
 
 /** An update that is under way keeps its health check, so a repair cannot undo a failed verdict. */
 export function repairChange(node: NodeView, repair: string, now: Date): NodeChange {
-  return { spec: start({ cause: 'Repair', repair, check: node.check, reboot: node.reboot }, node.desired, now) };
+  const { check, reboot, round, desired } = node;
+  return { spec: start({ cause: 'Repair', repair, check, reboot, round }, desired, now) };
 }

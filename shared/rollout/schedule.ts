@@ -14,8 +14,12 @@ import {
 export interface Move {
   node: NodeView;
   config: string;
-  /** Names a request for a reboot, which the node makes even if it has the config. The empty name withdraws one. */
+  /** Names a reboot, which the node makes whatever the config needs. */
   reboot?: string;
+  /** The round of which this is the node's turn. */
+  round?: string;
+  /** Takes back the node's turn in a round. */
+  back?: boolean;
 }
 
 export interface Rules {
@@ -33,8 +37,8 @@ export interface Rules {
   rollback: boolean;
   /** Nodes have run the target well before, so one that is in trouble needs no room in the step. */
   ranWell: boolean;
-  /** The node's next desired config, if it needs another. */
-  goalOf: (node: NodeView) => string | undefined;
+  /** The node's next operation, if it needs one. */
+  moveOf: (node: NodeView) => Move | undefined;
   /** Whether it is the time for a node that is serving to start. */
   mayStart: (node: NodeView) => boolean;
   /** Another pool has yet to prove the change. */
@@ -74,8 +78,10 @@ class Scheduler {
   run(): Schedule {
     const behind = this.movesFor(this.nodes.active);
     this.redirect(behind.filter(({ node }) => node.inFlight));
+    const free = behind.filter(({ node }) => !node.inFlight && !node.cordoned && !node.leaving);
+    this.startUnconfigured(free.filter(({ node }) => node.unconfigured));
     if (this.rules.paused) return this.result;
-    const idle = behind.filter(({ node }) => !node.inFlight && !node.cordoned);
+    const idle = free.filter(({ node }) => !node.unconfigured);
     const { completed, rollback } = this.rules;
     const unwell = idle.filter(({ node }) => !isReady(node) && node.current !== '');
     this.rescue(unwell.filter(({ node }) => rollback || node.current !== completed));
@@ -86,9 +92,7 @@ class Scheduler {
   }
 
   private movesFor(nodes: readonly NodeView[]): Move[] {
-    return nodes
-      .map((node) => ({ node, config: this.rules.goalOf(node) }))
-      .filter((move): move is Move => Boolean(move.config) && takesOrders(move.node));
+    return nodes.filter(takesOrders).flatMap((node) => this.rules.moveOf(node) ?? []);
   }
 
   /** A node that the gate holds for a window is serving, and must not keep a harmless change from the others. */
@@ -109,7 +113,8 @@ class Scheduler {
     this.room--;
   }
 
-  private sendBack(node: NodeView, config: string | undefined): void {
+  /** A move that takes no room in the step. */
+  private send(node: NodeView, config: string | undefined): void {
     if (!config || config === node.desired) return;
     this.result.moves.push({ node, config });
     this.started.add(node);
@@ -126,7 +131,7 @@ class Scheduler {
       if (config === origin) this.start(move);
       else if (paused) continue;
       else if (this.hasRoomFor(node) && (hasLeft || mayStart(node))) this.start(move);
-      else if (hasFailed(node) || node.asks || !hasLeft) this.sendBack(node, origin);
+      else if (hasFailed(node) || node.asks || !hasLeft) this.send(node, origin);
     }
   }
 
@@ -141,7 +146,7 @@ class Scheduler {
       const { node } = move;
       if (underWay.filter((other) => other.down || !node.down).length >= limit) continue;
       if (this.hasRoomFor(node)) this.start(move);
-      else this.sendBack(node, proven ?? node.check?.previous);
+      else this.send(node, proven ?? node.check?.previous);
       if (this.started.has(node)) underWay.push(node);
     }
   }
@@ -157,12 +162,26 @@ class Scheduler {
     if (excused.length > 0) this.result.excused = excused;
   }
 
+  /** No workload runs on such a node yet, so only a config that is still on trial makes it wait. */
+  private startUnconfigured(moves: Move[]): void {
+    for (const move of inOrder(moves)) {
+      if (!this.rules.isOnTrial(move.config)) this.send(move.node, move.config);
+      else if (this.hasRoomFor(move.node)) this.start(move);
+    }
+  }
+
   private startHealthy(): void {
-    const { limit, goalOf, mayStart, mustWait, goLast, isOnTrial } = this.rules;
+    const { limit, moveOf, mayStart, mustWait, goLast, isOnTrial } = this.rules;
     const places = Math.min(limit - this.count(usesBudget), this.room);
     if (places <= 0) return;
     const isNext = (node: NodeView): boolean =>
-      !usesBudget(node) && takesOrders(node) && Boolean(goalOf(node)) && mayStart(node) && !mustWait(node);
+      !usesBudget(node) &&
+      takesOrders(node) &&
+      !node.leaving &&
+      !node.unconfigured &&
+      !!moveOf(node) &&
+      mayStart(node) &&
+      !mustWait(node);
     // The canaries of a config that was not proven go first again, so that no further node is put at risk.
     const inTurn = (onTrial: boolean): NodeView[] =>
       this.nodes.firstInTurn((node) => isNext(node) && isOnTrial(node.current) === onTrial, places + goLast.size);

@@ -9,7 +9,8 @@ import type { MachineConfigPool } from '../api/pool.js';
 import { owedPoolLabels } from '../pool/membership.js';
 import { type NodeObjects, type NodeView, protocolOf } from '../pool/node.js';
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
-import { completedConfig, haltOf } from '../pool/state.js';
+import { completedConfig, haltOf, isProven } from '../pool/state.js';
+import { holdScaleDown } from './autoscalers.js';
 import { takeOut } from './gate.js';
 import { type NodeChange, takeOverSpec, withMachine } from './node-change.js';
 import { moveChange, repairChange } from './operation.js';
@@ -108,16 +109,22 @@ function service({ node, machine, view, orders, report }: Subject): NodeChange {
 }
 
 function startUp({ view, pool }: Subject): NodeChange {
+  const isTarget = pool && view.current === pool.spec.configuration?.name && !haltOf(pool);
   const isConfigured =
-    pool && view.done && [completedConfig(pool), pool.spec.configuration?.name].includes(view.current);
+    view.done && (isTarget || (pool && view.current === (pool.status?.newNodeConfig ?? completedConfig(pool))));
   return isConfigured ? { taints: Object.fromEntries(STARTUP_TAINTS.map((key) => [key, null])) } : {};
+}
+
+function isSoaking({ desired, round }: NodeView, pool: MachineConfigPool | undefined): boolean {
+  if (!pool || desired !== pool.spec.configuration?.name || haltOf(pool)) return false;
+  return round ? round === pool.status?.round?.since : !isProven(pool, desired);
 }
 
 /** A later change wins, where it says anything. */
 function merge(...changes: NodeChange[]): NodeChange {
   const all = (parts: (object | undefined)[]): object =>
     Object.fromEntries(parts.flatMap((part) => Object.entries(part ?? {})).filter(([, value]) => value !== undefined));
-  const nested = (['annotations', 'taints', 'spec'] as const).map((field) => [
+  const nested = (['annotations', 'otherAnnotations', 'taints', 'spec'] as const).map((field) => [
     field,
     all(changes.map((each) => each[field])),
   ]);
@@ -143,6 +150,8 @@ export function upkeepChange(snapshot: Snapshot, name: string, now: Date): NodeC
   return merge(
     common,
     { otherAnnotations: Object.fromEntries(MOVED_ANNOTATIONS.map((key) => [key, null])), spec: { inherited: null } },
+    { annotations: { rebootRequested: view.rebootRequested ?? null } },
+    holdScaleDown(objects.node, view.inFlight || isSoaking(view, subject.pool)),
     service(subject),
     nextOperation(snapshot, subject, now),
     startUp(subject),

@@ -1,11 +1,14 @@
 /** The writes behind `mcfg rollout`, which the simulator makes too. */
-import { PoolAnnotation } from '../api/names.js';
+import { NodeAnnotation, PoolAnnotation } from '../api/names.js';
 import type { MachineConfigPool, RolloutRequests } from '../api/pool.js';
-import { PoolRollouts, Pools } from '../api/resources.js';
+import { Nodes, PoolRollouts, Pools } from '../api/resources.js';
 import { UserError } from '../errors.js';
 import { withRecord } from '../pool/record.js';
 import { haltOf, pinOf } from '../pool/state.js';
 import { hasStatus, type KubeClient } from './client.js';
+import { inParallel } from './parallel.js';
+
+const PARALLEL_WRITES = 16;
 
 export type Hold = 'pause' | 'halt' | 'pin';
 
@@ -38,6 +41,16 @@ export async function setPin(client: KubeClient, { metadata }: MachineConfigPool
   await request(client, metadata.name, { pin });
   if (metadata.annotations?.[PoolAnnotation.pinnedConfig])
     await client.patch(Pools, metadata.name, { metadata: { annotations: { [PoolAnnotation.pinnedConfig]: null } } });
+}
+
+/** `request` must differ from each node's last. Null drops the reboots that have not begun. */
+export async function requestReboots(client: KubeClient, nodes: string[], request: string | null): Promise<void> {
+  const patch = { metadata: { annotations: { [NodeAnnotation.rebootRequested]: request } } };
+  await inParallel(nodes, PARALLEL_WRITES, (name) =>
+    client.patch(Nodes, name, patch).catch((error: unknown) => {
+      if (!hasStatus(error, 404)) throw error;
+    }),
+  );
 }
 
 /** A pin goes only by itself, so that lifting a pause never also lets in the config that an undo kept out. */

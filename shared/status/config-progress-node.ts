@@ -84,6 +84,8 @@ function installation(question: NodeQuestion, config: MachineConfig | 'all'): Ve
   if (holding(desired) !== 'this') {
     return { state: 'waiting', ...(holding(current) === 'other' && { detail: 'has another version of it' }) };
   }
+  if (config === 'all' && (node.rebootRequested || node.staleInputs) && node.done)
+    return { state: 'waiting', detail: node.staleInputs ? 'its values have changed' : 'a reboot was requested' };
   // A node on its way between two configs that both hold it has it throughout.
   const inPlace = current !== desired || node.done || (config !== 'all' && driftIsElsewhere(config, machine));
   if (holding(current) === 'this' && inPlace) {

@@ -68,6 +68,8 @@ function failureOf({ pool, targetIsRight, wrongPin, nodes, inTheWay }: Standing)
     const message = `the rollout of ${halt.config} halted at node ${halt.node}: ${halt.check}`;
     return { reason: 'Halted', severity: 'Error', message, node: halt.node };
   }
+  const { reason, message: lost = '' } = findCondition(pool, 'Degraded') ?? {};
+  if (targetIsRight && reason === 'NodeLost') return { reason, severity: 'Error', message: lost };
   const failed = nodes.find((node) => node.confirmed) ?? inTheWay ?? nodes.find((node) => node.state === 'failed');
   if (!failed || !targetIsRight) return undefined;
   const message = `node ${failed.name} failed: ${failed.detail}`;

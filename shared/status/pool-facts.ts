@@ -1,9 +1,11 @@
+import { someOf } from '../api/conditions.js';
 import type { Condition, Severity } from '../api/kubernetes.js';
 import type { Halt, MachineConfigPool, PoolConfiguration, PoolStatus } from '../api/pool.js';
 import type { Members } from '../pool/members.js';
 import { hasFailed, isReady, type NodeView, takesOrders } from '../pool/node.js';
 import { haltOf } from '../pool/state.js';
 import type { Decision } from '../rollout/decide.js';
+import { lostSince } from '../rollout/health.js';
 import type { RenderReason, SyncReason } from './pool-reasons.js';
 
 export interface RenderFailure {
@@ -40,6 +42,15 @@ export interface PoolFacts {
 
 export function haltIn({ pool, decision, target }: PoolFacts): Halt | undefined {
   return haltOf({ ...pool, status: { ...pool.status, halt: decision.halt } }, target.name);
+}
+
+/** Names the lost nodes, if there are any. */
+export function describeLost({ pool, nodes, now }: Pick<PoolFacts, 'pool' | 'nodes' | 'now'>): string | undefined {
+  const lost = nodes.active.filter((node) => lostSince(node, pool, now));
+  const each = lost.map(
+    ({ name, downSince }) => `Node ${name} is lost in its update, and has not been Ready since ${downSince}`,
+  );
+  return someOf(each, '. ') || undefined;
 }
 
 const MAX_LISTED_NODES = 50;

@@ -9,7 +9,7 @@ import { unavailableLimit } from '../rollout/budget.js';
 import { hasDrainFailed } from '../rollout/drain.js';
 import { namesIn } from '../rollout/source-change.js';
 import { describeWindow } from '../rollout/windows.js';
-import { failureCauses, type Groups, haltIn, listed, type PoolFacts } from './pool-facts.js';
+import { describeLost, failureCauses, type Groups, haltIn, listed, type PoolFacts } from './pool-facts.js';
 import type { ProgressReason } from './pool-reasons.js';
 
 interface Progress {
@@ -24,14 +24,20 @@ const namesOf = (nodes: NodeView[]): string => someOf(nodes.map(({ name }) => na
 const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 const timeOf = (milliseconds: number): string => timestamp(new Date(milliseconds));
 
+const REMEDIES = {
+  Node: 'Repair or remove the node',
+  Reboot: 'Repair the node',
+  Inputs: 'Correct the labels that its values come from',
+};
+
 export function describeHalt(halt: Halt, pool: string): string {
   const { node, config, check, cause, revertedTo } = halt;
   const blamed = namesIn(halt);
   const remedy = blamed.length > 0 ? `Correct or take back the change to ${someOf(blamed)}` : 'Change the sources';
   return [
-    `Node ${node} failed its health check on ${config}: ${check}.`,
+    `Node ${node} failed its health check ${cause === 'Reboot' ? 'after a reboot' : `on ${config}`}: ${check}.`,
     ...(revertedTo ? [`${cause ? 'It is' : 'Nodes that took it are'} sent back to ${revertedTo}.`] : []),
-    `${cause ? 'Repair or remove the node' : remedy}, or try again with: mcfg rollout resume mcp/${pool}`,
+    `${cause ? REMEDIES[cause] : remedy}, or try again with: mcfg rollout resume mcp/${pool}`,
   ].join(' ');
 }
 
@@ -42,6 +48,8 @@ function trouble(facts: PoolFacts, { failed, updating }: Groups): Progress | und
     const message = describeHalt(halt, pool.metadata.name);
     return { reason: 'Halted', message, severity: 'Error', stopped: true };
   }
+  const lost = describeLost(facts);
+  if (lost) return { reason: 'NodeLost', message: lost, severity: 'Error', stopped: true };
   const [worst] = failureCauses(failed, facts);
   const blocked = [...failed, ...updating].filter(({ drainBlock }) => drainBlock);
   const blocks = blocked.map(({ name, drainBlock }) => `The drain of ${name} is blocked: ${drainBlock?.message}`);
@@ -68,12 +76,21 @@ function activity(facts: PoolFacts, groups: Groups): Progress | undefined {
     const message = `Pool is paused, with ${waiting} of ${nodes.size} nodes waiting${finishing}`;
     return { reason: 'Paused', message, severity: 'Info', stopped: updating.length === 0 };
   }
+  const { node, check, isPending } = decision.holds.unhealthyCanary ?? {};
+  if (node && (isPending || waiting > 0 || decision.due)) {
+    const message = `Node ${node} is not healthy ${isPending ? 'yet ' : ''}on ${target.name}: ${check}`;
+    return { reason: 'CanaryUnhealthy', message, severity: isPending ? 'Info' : 'Warning' };
+  }
   const first = updating.find(({ wait }) => wait) ?? updating[0] ?? decision.moves[0]?.node;
   if (!first) return undefined;
   const ready = readyOf(first.name);
   const detail = first.wait?.message ?? (ready?.status === 'False' && ready.message);
   const doing = detail ? `: ${detail}` : ' is updating';
-  const message = `${groups.updated.count} of ${nodes.size} nodes are on ${target.name}. Node ${first.name}${doing}`;
+  const tally =
+    decision.due === undefined
+      ? `${groups.updated.count} of ${nodes.size} nodes are on ${target.name}`
+      : `Nodes that wait for their turn: ${decision.due}`;
+  const message = `${tally}. Node ${first.name}${doing}`;
   return { reason: 'Updating', message, severity: 'Info' };
 }
 
@@ -82,8 +99,8 @@ function outsideWindow(message: string, opens: number | undefined): Progress {
   return { reason: 'OutsideWindow', message, severity: never ? 'Error' : 'Info', stopped: never };
 }
 
-function hold({ decision: { holds, canary }, target }: PoolFacts): Progress | undefined {
-  const { settleEnds, soakEnds, windowOpens, unhealthyCanary, partner, otherPool } = holds;
+function hold({ decision: { holds, canary, round } }: PoolFacts): Progress | undefined {
+  const { settleEnds, soakEnds, windowOpens, partner, otherPool } = holds;
   const wait = (reason: ProgressReason, message: string): Progress => ({ reason, message, severity: 'Info' });
   if (otherPool) {
     const stopped = otherPool.reason === 'SourceHalted';
@@ -95,11 +112,8 @@ function hold({ decision: { holds, canary }, target }: PoolFacts): Progress | un
     };
   }
   if (settleEnds) return wait('Settling', `Nodes start at ${timeOf(settleEnds)}, unless the sources change again`);
-  if (unhealthyCanary) {
-    const message = `Node ${unhealthyCanary.node} is not healthy on ${target.name}: ${unhealthyCanary.check}`;
-    return { reason: 'CanaryUnhealthy', message, severity: 'Warning' };
-  }
-  if (soakEnds) return wait('Soaking', `Step ${(canary?.passedSteps ?? 0) + 1} soaks until ${timeOf(soakEnds)}`);
+  if (soakEnds)
+    return wait('Soaking', `Step ${((round ?? canary)?.passedSteps ?? 0) + 1} soaks until ${timeOf(soakEnds)}`);
   if (windowOpens) return outsideWindow(sentence(describeWindow(windowOpens)), windowOpens);
   return partner ? wait('NodesUnavailable', `Node ${partner} shares this quorum, and is out of service`) : undefined;
 }
@@ -111,18 +125,18 @@ function atGate({ name, hold }: NodeView, { decision }: PoolFacts): Progress {
   return { reason: 'NodesUnavailable', message, severity: 'Warning' };
 }
 
-function whyUnavailable({ name, cordoned, kubeletProblem }: NodeView): string {
-  return `${name} (${kubeletProblem ?? (cordoned ? 'cordoned' : 'not Done')})`;
+function whyUnavailable({ name, cordoned, kubeletProblem, leaving }: NodeView): string {
+  return `${name} (${leaving ? 'being removed' : (kubeletProblem ?? (cordoned ? 'cordoned' : 'not Done'))})`;
 }
 
-function shortage({ pool, nodes }: PoolFacts, { waiting }: Groups): Progress {
-  const out = nodes.filter(usesBudget);
-  if (out.length === 0 || !waiting.hasDaemon) {
+function shortage({ pool, nodes, decision }: PoolFacts, { waiting }: Groups): Progress {
+  const out = nodes.filter((node) => usesBudget(node) || node.leaving);
+  if (waiting.count > 0 && (out.length === 0 || !waiting.hasDaemon)) {
     const message = `No daemon of the controller's release has reported from ${someOf(listed(waiting.first), ', ', waiting.count)}`;
     return { reason: 'WaitingForDaemon', message, severity: 'Info' };
   }
   const limit = unavailableLimit(pool, nodes.size);
-  const message = `Out of service, where ${limit} may be: ${someOf(out.map(whyUnavailable))}. Nodes waiting: ${waiting.count}`;
+  const message = `Out of service, where ${limit} may be: ${someOf(out.map(whyUnavailable))}. Nodes waiting: ${waiting.count + (decision.due ?? 0)}`;
   return { reason: 'NodesUnavailable', message, severity: 'Warning' };
 }
 
@@ -138,7 +152,7 @@ function standstill(facts: PoolFacts, groups: Groups): Progress {
   }
   const held = nodes.find((node) => node.hold);
   if (held) return atGate(held, facts);
-  if (behind) return hold(facts) ?? shortage(facts, groups);
+  if (behind || facts.decision.due) return hold(facts) ?? shortage(facts, groups);
   if (pinOf(pool)) {
     const message = `Pool is pinned to ${target.name}, whatever its sources say`;
     return { reason: 'Pinned', message, severity: 'Info', stopped: true };

@@ -3,6 +3,7 @@
 /** InProgress is True while the rollout moves, or will by itself. The first reason that applies is the one given. */
 export const PROGRESS_REASONS = {
   Halted: 'An updated node failed its health check, so no other node takes the config.',
+  NodeLost: 'A node has been down in the middle of an update for longer than the health timeout.',
   NodeFailed: 'A node is Degraded.',
   HookFailed: "A hook's Job has failed, or cannot be made, and holds its node.",
   DrainBlocked: 'A pod cannot be evicted or does not end, or quorum cannot spare the master.',
@@ -46,6 +47,7 @@ export const WARNING_REASONS = {
 
 export const DEGRADED_REASONS = {
   Halted: PROGRESS_REASONS.Halted,
+  NodeLost: PROGRESS_REASONS.NodeLost,
   NodeDegraded: 'The NodeDegraded condition is True.',
   RenderDegraded: 'The RenderDegraded condition is True.',
 } as const;

@@ -6,6 +6,7 @@ import type { MachineConfigPool, PoolStatus } from '../api/pool.js';
 import { isReady, isUnsettled, type NodeView } from '../pool/node.js';
 import { rolloutOf } from '../pool/state.js';
 import {
+  describeLost,
   failureCauses,
   type Groups,
   groupNodes,
@@ -70,6 +71,8 @@ function degraded(facts: PoolFacts, nodes: Condition, render: Condition): Condit
   if (halt) {
     causes.push({ reason: 'Halted', message: describeHalt(halt, facts.pool.metadata.name), severity: 'Error' });
   }
+  const lost = describeLost(facts);
+  if (lost) causes.push({ reason: 'NodeLost', message: lost, severity: 'Error' });
   if (nodes.status === 'True') causes.push({ ...nodes, reason: 'NodeDegraded' });
   if (render.status === 'True') causes.push({ ...render, reason: 'RenderDegraded' });
   if (!causes[0]) return { type: 'Degraded', status: 'False' };
@@ -168,6 +171,7 @@ export function poolStatus(facts: PoolFacts): PoolStatus {
     nodes: { updating: listed(groups.updating), waiting: listed(groups.waiting.first), failed: listed(groups.failed) },
     // A pool with too few nodes to fill a step completes before the step has passed.
     canary: complete && decision.room === Number.POSITIVE_INFINITY ? undefined : decision.canary,
+    round: decision.round,
     halt: decision.halt,
     rollout: { steps, soak, healthTimeout, onFailure },
     conditions: withSyncFailure(pool, conditions, facts.syncFailure, now),

@@ -13,6 +13,7 @@ import {
   MachineConfigs,
   Nodes,
   Pods,
+  PoolRollouts,
   Pools,
 } from '../../../shared/api/resources.js';
 import { ConnectionError } from '../../../shared/runtime/client.js';
@@ -101,7 +102,16 @@ describeCluster('the controller and a Node', () => {
   afterEach(async () => {
     await stop();
     client.close();
-    for (const resource of [Pools, Nodes, MachineConfigNodes, MachineConfigs, ControllerConfigs, Budgets, Pods]) {
+    for (const resource of [
+      Pools,
+      PoolRollouts,
+      Nodes,
+      MachineConfigNodes,
+      MachineConfigs,
+      ControllerConfigs,
+      Budgets,
+      Pods,
+    ]) {
       for (const { metadata } of (await plane.admin.list(resource)).items) {
         await plane.admin.delete(resource, metadata.name, { namespace: metadata.namespace, gracePeriodSeconds: 0 });
       }
@@ -110,7 +120,7 @@ describeCluster('the controller and a Node', () => {
 
   it('keeps to the budget though its watch on nodes shows none of its writes', async () => {
     for (const name of ['a', 'b', 'c', 'd']) await addNode(name);
-    await addPool({ maxUnavailable: 2 });
+    await addPool({ maxUnavailable: 2, rollout: { steps: [] } });
     deafenTo(Nodes);
     await start();
     await eventually(async () => expect((await plane.admin.get(Pools, 'p')).status.updatingMachineCount).toBe(2));
@@ -300,9 +310,10 @@ describeCluster('the controller and a Node', () => {
   it('holds the drain of a master that asks while another is down', async () => {
     await plane.admin.create(Pools, customPool('master', { rollout: { settle: '1h' } }, []));
     const labels = { [roleLabel('master')]: '' };
-    await addNode('a', { labels, annotations: { desiredDrain: `drain-${OLD}` } });
+    await addNode('a', { labels });
     await addNode('b', { labels, ready: 'Unknown' });
     await addNode('c', { labels });
+    await ask('a');
     await start();
     const { message } = await poolCondition(plane, 'master', 'InProgress', { reason: 'DrainBlocked' });
     expect(message).toBe('The drain of a is blocked: quorum allows no other master out while b is: it is not Ready');

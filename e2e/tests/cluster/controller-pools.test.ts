@@ -1,6 +1,6 @@
 import { afterEach, expect, it } from 'vitest';
 import { findCondition } from '../../../shared/api/kubernetes.js';
-import { NodeAnnotation } from '../../../shared/api/names.js';
+import { GROUP, NodeAnnotation } from '../../../shared/api/names.js';
 import { MachineConfigNodes, MachineConfigs, Nodes, PoolRollouts, Pools } from '../../../shared/api/resources.js';
 import { hasUpdateTaint } from '../../../shared/rollout/prune.js';
 import { machineConfig } from '../../simulator/base-objects.js';
@@ -68,7 +68,7 @@ describeCluster('the controller, keeping pools', () => {
 
   it('counts every node though one has unreadable annotations', async () => {
     const annotate = (value) => {
-      const names = [NodeAnnotation.healthCheck, NodeAnnotation.drainBlockedBy, NodeAnnotation.readyDaemonSets];
+      const names = [`${GROUP}/healthCheck`, `${GROUP}/updateProgress`, NodeAnnotation.disruptionHeldBy];
       return sandbox.patchNode('worker-1', {
         metadata: { annotations: Object.fromEntries(names.map((name) => [name, value])) },
       });
@@ -114,18 +114,23 @@ describeCluster('the controller, keeping pools', () => {
     await sandbox.admin.delete(MachineConfigs, foreign);
   });
 
-  it('gives each node a MachineConfigNode, and takes it and the taint from one that leaves every pool', async () => {
+  it('gives each node a MachineConfigNode, and takes the taint from one that leaves every pool', async () => {
     const { metadata } = sandbox.node('worker-2').object;
     expect(await sandbox.admin.get(MachineConfigNodes, 'worker-2')).toMatchObject({
-      metadata: { ownerReferences: [{ kind: 'Node', uid: metadata.uid }] },
-      spec: { pool: { name: 'worker' }, configVersion: { desired: sandbox.node('worker-2').currentConfig } },
+      spec: {
+        registration: { uid: metadata.uid },
+        pool: { name: 'worker' },
+        configVersion: { desired: sandbox.node('worker-2').currentConfig },
+      },
     });
     await sandbox.patchPool('worker', { rollout: { settle: '1h' } });
     await sandbox.apply(version('tainted'));
     await eventually(() => expect(hasUpdateTaint(sandbox.node('worker-2').object)).toBe(true));
 
     await setRoles('worker-2', { worker: false });
-    await eventually(async () => expect(await sandbox.admin.get(MachineConfigNodes, 'worker-2')).toBeUndefined());
+    await eventually(async () =>
+      expect((await sandbox.admin.get(MachineConfigNodes, 'worker-2')).spec.pool.name).toBe('not-yet-set'),
+    );
     await eventually(() => expect(hasUpdateTaint(sandbox.node('worker-2').object)).toBe(false));
     expect(hasUpdateTaint(sandbox.node('worker-1').object)).toBe(true);
     await setRoles('worker-2', { worker: true });

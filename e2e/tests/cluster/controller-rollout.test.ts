@@ -1,9 +1,10 @@
 import { afterEach, expect, it } from 'vitest';
 import { NodeAnnotation, PoolAnnotation } from '../../../shared/api/names.js';
-import { gateHoldOf } from '../../../shared/api/node-protocol.js';
 import { Pools } from '../../../shared/api/resources.js';
+import { UNGUARDED } from '../../../shared/rollout/testing/objects.js';
 import { machineConfig } from '../../simulator/base-objects.js';
 import { describeCluster, eventually, useSandbox } from '../support/cluster.js';
+import { commandsOn } from '../support/cluster-commands.js';
 import { customPool, documentedPatches, eventsAbout, poolCondition, roleLabel } from '../support/pools.js';
 
 const WORKERS = ['worker-0', 'worker-1', 'worker-2', 'worker-3'];
@@ -79,6 +80,7 @@ describeCluster('the controller, rolling out', () => {
 
   it('brings a NotReady node back when the config is deleted, with no health gate', async () => {
     const reboots = countReboots();
+    await sandbox.patchPool('worker', { rollout: UNGUARDED });
     await sandbox.apply(fault('not-ready'));
     expect((await progress('NodesUnavailable')).message).toContain('worker-0 (Ready is False)');
     await sandbox.delete('50-change');
@@ -119,13 +121,14 @@ describeCluster('the controller, rolling out', () => {
   it('drains one at a time the nodes that refused a config before the budget was lowered', async () => {
     const owned = change({ files: { '/etc/owned': 'x' } });
     owned.spec.config.storage.files[0].user = { name: 'nobodyhere' };
-    await sandbox.patchPool('worker', { maxUnavailable: 3 });
+    await sandbox.patchPool('worker', { maxUnavailable: 3, rollout: UNGUARDED });
     await sandbox.apply(owned);
     await eventually(() => expect(sandbox.pool('worker').status.degradedMachineCount).toBe(3));
     const release = await sandbox.blockDrain('worker-0');
     await sandbox.patchPool('worker', { maxUnavailable: 1 });
     await sandbox.apply(change({ files: { '/etc/owned': 'x' } }));
-    const isHeld = (node) => gateHoldOf(sandbox.node(node).object)?.rule === 'budget';
+    const isHeld = (node) =>
+      sandbox.node(node).object.metadata.annotations[NodeAnnotation.disruptionHeldBy]?.includes('"budget"');
     // Those that get through before worker-0 finish; the others must wait behind it.
     await eventually(() => {
       const serving = ['worker-1', 'worker-2'].filter((node) => isHeld(node) || holders('/etc/owned').includes(node));
@@ -137,7 +140,7 @@ describeCluster('the controller, rolling out', () => {
 
   it('keeps a bad config from a pool that inherits it, and from all but one of the nodes that join a new pool', async () => {
     const reboots = countReboots();
-    const rollout = { steps: [1], soak: '1m', healthTimeout: '3s' };
+    const rollout = { steps: [1], soak: '1m', healthTimeout: '3s', onFailure: 'Halt' };
     const label = (nodes, value) =>
       Promise.all(
         nodes.map((node) => sandbox.patchNode(node, { metadata: { labels: { [roleLabel('infra')]: value } } })),
@@ -214,7 +217,7 @@ describeCluster('the controller, rolling out', () => {
 
   it('halts at a crashing DaemonSet pod, and halts again after a resume if it still crashes', async () => {
     const reboots = countReboots();
-    await sandbox.patchPool('worker', { rollout: { healthTimeout: '3s' } });
+    await sandbox.patchPool('worker', { rollout: { healthTimeout: '3s', onFailure: 'Halt' } });
     await sandbox.apply(fault('crashing-pod'));
     const { message } = await poolCondition(sandbox, 'worker', 'Degraded', { reason: 'Halted' });
     const { spec, status } = await sandbox.admin.get(Pools, 'worker');
@@ -247,6 +250,33 @@ describeCluster('the controller, rolling out', () => {
     await poolCondition(sandbox, 'worker', 'Degraded', { reason: 'Halted' });
     await sandbox.settle();
     expect(reboots()).toEqual([2, 0, 0, 0]);
+  });
+
+  it('reboots each node once on request, keeps autoscalers off it meanwhile, and leaves no mark', async () => {
+    const [{ run, json }, reboots] = [commandsOn(sandbox), countReboots()];
+    const marks = (node) =>
+      Object.keys(sandbox.node(node).object.metadata.annotations).filter((key) =>
+        /reboot|scale-?down|disrupt$/i.test(key),
+      );
+    await sandbox.patchPool('worker', { rollout: { soak: '1h' } });
+    expect(await json('rollout', 'reboot', 'mcp/worker')).toMatchObject({ dryRun: true, nodes: WORKERS });
+    expect(WORKERS.flatMap(marks)).toEqual([]);
+    await run('rollout', 'reboot', 'mcp/worker', '--confirm');
+    await progress('Soaking');
+    expect([reboots(), marks('worker-0')]).toEqual([
+      [1, 0, 0, 0],
+      expect.arrayContaining(['karpenter.sh/do-not-disrupt']),
+    ]);
+    expect(await json('wait', 'mcp/worker', '--timeout=0')).toMatchObject({
+      result: 'timeout',
+      problem: { reason: 'Soaking' },
+    });
+    await run('rollout', 'reboot', 'node/worker-2', '--cancel', '--confirm');
+    await sandbox.killController();
+    await sandbox.patchPool('worker', { rollout: null });
+    expect((await run('wait', 'mcp/worker', '--timeout=90s')).exitCode).toBe(0);
+    expect(reboots()).toEqual([1, 1, 0, 1]);
+    await eventually(() => expect(WORKERS.flatMap(marks)).toEqual([]));
   });
 
   it('follows a pin whatever the sources say, and refuses one to anything else', async () => {

@@ -18,6 +18,8 @@ export class Cluster {
   now = NOW;
   /** Each boot, as `node:arguments`. */
   boots = [];
+  /** These fail their health check after any boot. */
+  unbootable = [];
   memo = new Memo();
 
   /** `sizes` gives each pool's number of nodes. They start on the pool's first render. */
@@ -70,9 +72,20 @@ export class Cluster {
 
   store({ node, machine }) {
     const { name, uid } = node.metadata;
-    const registered = { ...machine, spec: { ...machine.spec, registration: { uid } } };
+    const registered = {
+      ...machine,
+      spec: { ...machine.spec, registration: { uid }, pool: { name: this.snapshot.nodes.get(name)?.pool ?? 'worker' } },
+    };
     this.nodes = this.nodes.map((each) => (each.metadata.name === name ? node : each));
     this.machineConfigNodes = [...this.machineConfigNodes.filter((each) => each.metadata.name !== name), registered];
+  }
+
+  /** Deletes the Node. Its MachineConfigNode remembers whether it was down. */
+  remove(name) {
+    const deleted = { since: this.now.toISOString(), down: this.snapshot.nodes.get(name).down };
+    this.write(name, {});
+    this.objects(name).machine.spec.registration.deleted = deleted;
+    this.nodes = this.nodes.filter(({ metadata }) => metadata.name !== name);
   }
 
   write(name, change) {
@@ -85,7 +98,10 @@ export class Cluster {
   }
 
   setCondition(name, type, status) {
-    findCondition(findNamed(this.nodes, name), type).status = status;
+    Object.assign(findCondition(findNamed(this.nodes, name), type), {
+      status,
+      lastTransitionTime: this.now.toISOString(),
+    });
   }
 
   control() {
@@ -100,17 +116,17 @@ export class Cluster {
   }
 
   advance(name) {
-    const { current, desired, inFlight, drain, check, asks } = this.snapshot.nodes.get(name);
+    const { current, desired, inFlight, drain, check, asks, owesRound } = this.snapshot.nodes.get(name);
     if (!inFlight || check?.verdict === 'Failed') return;
-    if (current !== desired || drain === 'done') {
+    if (current !== desired || owesRound || drain === 'done') {
       if (!asks) this.store(asking(this.objects(name), 'Reboot'));
       if (!mayDrain(this.snapshot, name)) return;
       this.write(name, { spec: answer(this.objects(name)) });
       const { spec, status } = this.objects(name).machine;
-      this.report(name, { request: { ...status.request, started: true } });
+      this.report(name, { request: { ...status.request, started: true }, rebooted: spec.operation.reboot });
       const kernelArguments = findNamed(this.configs, desired).spec.kernelArguments ?? [];
       this.boots.push(`${name}:${kernelArguments}`);
-      if (check && kernelArguments.includes('bad')) {
+      if (check && (kernelArguments.includes('bad') || this.unbootable.includes(name))) {
         const operation = { ...spec.operation, check: { ...check, verdict: 'Failed', failedCheck: 'bad' } };
         return this.write(name, { spec: { operation } });
       }
@@ -121,7 +137,7 @@ export class Cluster {
   /** Runs through every soak, until nothing more happens. */
   finish() {
     this.run();
-    while (this.pools.some(({ status }) => status.canary?.healthySince)) this.run(3600);
+    while (this.pools.some(({ status }) => status.canary?.healthySince || status.round?.healthySince)) this.run(3600);
   }
 
   /** Lets that many seconds pass, then runs until nothing more happens. */
