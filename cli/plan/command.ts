@@ -100,7 +100,8 @@ export async function readPlan(options: Options): Promise<Plan> {
   return { ...result, notes: [...notes, ...result.notes] };
 }
 
-export function isFinding({ overLimit, diagnostics }: Plan, { strict }: Options): boolean {
+export function isFinding({ overLimit, diagnostics, pools }: Plan, { strict }: Options): boolean {
+  if (strict && pools.some(({ blockedDrains }) => blockedDrains.length > 0)) return true;
   return overLimit !== undefined || diagnostics.some((diagnostic) => strict || isError(diagnostic));
 }
 

@@ -3,12 +3,14 @@ import { DISRUPTION_LEVELS } from '../../shared/update/model.js';
 import { withInput } from '../input/options.js';
 import {
   collect,
+  nodeTime,
   operator,
   os,
   osImage,
   release,
   show,
   showSecrets,
+  start,
   withConnection,
   withExamples,
   withOutput,
@@ -48,7 +50,10 @@ export function definePlan(program: Command): void {
       disruptionLevel,
     )
     .option('--accept <digest>', "pass --max-disruption if this is the plan's digest; repeats", collect)
-    .option('--strict', 'exit 1 for warnings too')
+    .option('--strict', 'exit 1 for warnings too, and for a drain that is certain to block')
+    .option('--timeline', 'say which node goes when, what is waited for, and when it ends')
+    .addOption(start().implies({ timeline: true }))
+    .addOption(nodeTime('what the last rollout measured, or else 10m').implies({ timeline: true }))
     .addOption(operator())
     .addOption(release())
     .addOption(os())
@@ -62,5 +67,6 @@ export function definePlan(program: Command): void {
     'mcfg plan --from prod.yaml -f machineconfigs/ -o markdown --max-disruption Restart',
     'mcfg plan -k overlays/prod --base ../main/overlays/prod --no-cluster --operator upstream',
     'mcfg plan --from must-gather/ --delete 50-ntp',
+    'mcfg plan -f release.yaml --timeline --start 2027-03-05T18:00:00Z',
   );
 }

@@ -13,6 +13,7 @@ const pool = (name, fields = {}) => ({
   moves: [],
   blockedDrains: [],
   pace: [],
+  beyondGuard: [],
   notes: [],
   ...fields,
 });

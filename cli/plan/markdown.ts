@@ -6,6 +6,7 @@ import { changeLines } from '../output/changes.js';
 import { coloursFor } from '../output/print.js';
 import { count, printable } from '../output/text.js';
 import type { Plan } from './model.js';
+import { timelineRows, timelineSentences } from './timeline.js';
 import { distinctChanges, policyLines, remarksOf, rowOf, totalOf, unknownHeading, unknownText } from './view.js';
 
 /** GitHub refuses a comment of more than 65,536 characters. This leaves room for what a workflow adds. */
@@ -62,6 +63,13 @@ function changeBlocks(plan: Plan): string[][] {
 const row = (cells: string[]): string[] => [`| ${cells.map(escaped).join(' | ')} |`];
 const bullet = (text: string): string[] => [`- ${escaped(text)}`];
 
+function timelineSection(plan: Plan): string[] {
+  if (!plan.timeline) return [];
+  const [heading, ...rows] = timelineRows(plan.timeline).map(row);
+  const table = heading ? [...heading, '|---|---|---|---|', ...section(rows, 'row')] : [];
+  return [escaped(timelineSentences(plan, plan.timeline).join(' ')), '', ...table];
+}
+
 export function planMarkdown(plan: Plan): string[] {
   const problems = plan.diagnostics
     .toSorted((a, b) => Number(isError(b)) - Number(isError(a)))
@@ -80,6 +88,7 @@ export function planMarkdown(plan: Plan): string[] {
     '',
     ...section(remarksOf(plan).map(bullet), 'note'),
     ...section(problems.map(bullet), 'problem'),
+    ...timelineSection(plan),
     ...section(plan.suggestedPolicy ? [fenced('yaml', policyLines(plan))] : [], 'suggested policy'),
   ];
   return [...summary, ...section(changeBlocks(plan), 'change', MAX_BYTES - sizeOf(summary))];

@@ -1,6 +1,8 @@
 /** What `plan -o json` prints and the other formats show. */
 import type { MachineConfiguration } from '../../shared/api/machine-configuration.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
+import type { NodeTime } from '../../shared/pipeline/forecast.js';
+import type { Timeline } from '../../shared/pipeline/timeline.js';
 import type { PoolWait } from '../../shared/rollout/cross-pool.js';
 import type { Comparison } from '../../shared/update/compare.js';
 import type { BlockedDrain } from '../cluster/blocked-drains.js';
@@ -22,6 +24,8 @@ export interface PoolPlan extends Move {
   pinned?: string;
   /** The configs whose change a custom pool gets only through worker. */
   inherits?: string[];
+  /** Set if nodes go to another release. `from` is that of each config that they are on, where it is known. */
+  release?: { from: string[]; to: string };
   reboots: number;
   maxUnavailable: number;
   waves: number;
@@ -33,6 +37,10 @@ export interface PoolPlan extends Move {
   waitsFor?: PoolWait;
   moves: Omit<Move, 'changes'>[];
   blockedDrains: BlockedDrain[];
+  /** What the guard on a node that fails could not take back. */
+  beyondGuard: string[];
+  /** With `--timeline`. */
+  nodeTime?: NodeTime;
   /** Changes to how fast it rolls out, such as unpausing it. */
   pace: string[];
   notes: string[];
@@ -70,6 +78,7 @@ export interface Plan {
   reboots: number;
   /** Those in which a node reboots. Pools roll out side by side, unless one waits for another. */
   waves: number;
+  timeline?: Timeline;
   heldUpgrade?: { from: string; to: string; reason: string };
   /** The pools that `--max-disruption` does not allow. */
   overLimit?: { limit: string; pools: string[] };

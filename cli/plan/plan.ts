@@ -7,7 +7,7 @@ import { UserError } from '../../shared/errors.js';
 import type { OsFamily } from '../../shared/known-files/model.js';
 import { compareText } from '../../shared/order.js';
 import { hostsOf } from '../../shared/pipeline/check.js';
-import { forecast } from '../../shared/pipeline/forecast.js';
+import { forecast, type PoolForecast, type Update } from '../../shared/pipeline/forecast.js';
 import type { Target } from '../../shared/pipeline/target.js';
 import { Memo } from '../../shared/pool/memo.js';
 import type { Snapshot } from '../../shared/pool/snapshot.js';
@@ -30,7 +30,7 @@ import { Before, isRunByUpstream, startingPoint } from './before.js';
 import { planDigest } from './digest.js';
 import { generatorDiagnostics } from './generated.js';
 import type { Plan, PoolPlan } from './model.js';
-import { PoolPlanner } from './pool-plan.js';
+import { countWaves, isReboot, PoolPlanner } from './pool-plan.js';
 import { checkInput, introduced, warnOfUnknown } from './problems.js';
 import { rebootingConfig } from './stand-ins.js';
 import { findUnseen, type Inputs, type Unseen } from './unknown.js';
@@ -47,6 +47,10 @@ export interface PlanOptions extends ConnectionOptions {
   maxDisruption?: string;
   accept?: string[];
   release?: string;
+  timeline?: boolean;
+  start?: Date;
+  /** In milliseconds. */
+  nodeTime?: number;
 }
 
 const BASE_ONLY =
@@ -134,11 +138,13 @@ function rehearsedTargets(
 }
 
 /** What applying a change would do. It reads nothing and writes nothing. */
-export function planChange(inputs: Inputs, options: PlanOptions, now = new Date()): Plan {
+export function planChange(inputs: Inputs, options: PlanOptions, now = options.start ?? new Date()): Plan {
   const { change, base } = inputs;
   const evaluated = evaluateChange(inputs, options, now);
   const { cluster, before, after, applied, operator, release, isBaseOnly } = evaluated;
   const knowsNodes = cluster.nodes.length > 0;
+  const countsNodes = knowsNodes || cluster.pools.some(({ status }) => status?.machineCount !== undefined);
+  if (options.timeline && !countsNodes) throw new UserError('--timeline needs the nodes: give a cluster or --from');
   const generations = { before: before.snapshot.generation, after: after.generation, isBaseOnly };
   const unseen = findUnseen(inputs, { before: cluster.pools, after: applied.pools }, generations);
   const unknown = unseen.flatMap(({ content, effect, ...shown }) => (effect ? [] : shown));
@@ -146,16 +152,26 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
   const targets = new Map(after.pools.map((pool) => [pool, targetAfter(pool, evaluated)]));
   const rehearsed = rehearsedTargets(targets, unseen, evaluated);
   const underWay = [...rehearsed].flatMap(([pool, target]) => finishDrainedUpdates(after, pool.metadata.name, target));
-  const rollout = forecast(after, now, (pool) => rehearsed.get(pool) as Target);
 
-  const { showSecrets, show, output } = options;
+  const { showSecrets, show, output, nodeTime, timeline } = options;
   const hostOf = hostsOf(after.nodes, options.os ?? (operator === 'mcfg' ? undefined : 'coreos'));
   const describe = { showSecrets, posted: output === 'markdown' ? { show } : undefined };
-  const situation = { ...evaluated, rollout, unseen, knowsNodes, describe, hostOf, suggest: suggestFor(options) };
+  const situation = { ...evaluated, unseen, knowsNodes, describe, hostOf, suggest: suggestFor(options) };
   const planners = [...targets].map(
     ([pool, { side }]) => new PoolPlanner(pool, { target: rehearsed.get(pool) as Target, side }, situation),
   );
-  const planned = planners.map((planner) => planner.plan());
+  const byName = new Map(planners.map((planner) => [planner.name, planner]));
+  const stepping = {
+    targetFor: (pool: MachineConfigPool): Target => rehearsed.get(pool) as Target,
+    actionOf: (update: Update): string => (byName.get(update.pool) as PoolPlanner).actionOf(update),
+    nodeTime,
+  };
+  const rollout = forecast(after, now, stepping);
+  const planned = planners.map((planner) => planner.plan(rollout.pools.get(planner.name) as PoolForecast, options));
+  // The counts take a blocked drain to be freed in the end. The timeline cannot say when.
+  const blocked = new Set(timeline ? planned.flatMap((pool) => pool.blockedDrains.flatMap(({ nodes }) => nodes)) : []);
+  const timed = blocked.size > 0 ? forecast(after, now, { ...stepping, blocked }) : rollout;
+  const held = heldUpgrade(after);
   const worker = planned.find(({ name }) => name === 'worker');
   const ofWorker = new Set(
     [...cluster.configs, ...applied.configs].flatMap((config) =>
@@ -179,6 +195,7 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
     ),
     ...[...targets.values()].flatMap((target) => target.diagnostics),
     ...planners.flatMap((planner) => planner.losses()),
+    ...planners.flatMap((planner) => planner.skew(rollout.pools.get(planner.name) as PoolForecast)),
   ]);
   const old = base ? locateAll(cluster, [...checkInput(base, cluster, hostOf), ...generations.before.diagnostics]) : [];
   const reboots =
@@ -190,10 +207,11 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = new Date(
     digest,
     unknown,
     pools,
-    countsNodes: knowsNodes || cluster.pools.some(({ status }) => status?.machineCount !== undefined),
+    countsNodes,
     reboots: pools.reduce((sum, pool) => sum + pool.reboots, 0),
-    waves: rollout.waves.filter((wave) => wave.some((update) => planners.some((each) => each.reboots(update)))).length,
-    heldUpgrade: heldUpgrade(after),
+    waves: countWaves([...rollout.pools.values()].flatMap(({ turns }) => turns.filter(isReboot))),
+    timeline: timeline ? { ...timed.timeline, ...(held && { end: null }) } : undefined,
+    heldUpgrade: held,
     ...verdictOn(pools, digest, options, knowsNodes),
     suggestedPolicy: advisePolicy(reboots, after.configuration),
     notes: [

@@ -9,11 +9,13 @@ import { readDisk } from '../../shared/disk/read.js';
 import { parseGeneratedName } from '../../shared/generators/record.js';
 import type { hostsOf } from '../../shared/pipeline/check.js';
 import { evaluate } from '../../shared/pipeline/evaluate.js';
-import type { Forecast, PoolForecast, Update } from '../../shared/pipeline/forecast.js';
+import { nodeTimeOf, type PoolForecast, type Turn, type Update } from '../../shared/pipeline/forecast.js';
 import { hasFailed, type NodeView } from '../../shared/pool/node.js';
 import { findNamed } from '../../shared/pool/snapshot.js';
-import { haltOf, pinOf } from '../../shared/pool/state.js';
+import { haltOf, pinOf, rolloutOf, rolloutTime } from '../../shared/pool/state.js';
 import { unavailableLimit } from '../../shared/rollout/budget.js';
+import { releaseOf } from '../../shared/status/config-holding.js';
+import { beyondGuard } from '../../shared/update/beyond-guard.js';
 import {
   type Comparison,
   compareConfigs,
@@ -23,8 +25,10 @@ import {
   verdictOf,
 } from '../../shared/update/compare.js';
 import type { DescribeOptions } from '../../shared/update/describe.js';
+import { type Change, DISRUPTION_LEVELS } from '../../shared/update/model.js';
 import { planChanges } from '../../shared/update/plan.js';
 import { REGISTRIES_CONF } from '../../shared/update/registries.js';
+import { isTooFarBehind } from '../../shared/upstream/releases.js';
 import { findBlockedDrains } from '../cluster/blocked-drains.js';
 import type { Suggest } from '../cluster/suggest.js';
 import { isPlaceholder } from '../input/redaction.js';
@@ -39,7 +43,6 @@ import { BASE_CONFIG_NAME } from './stand-ins.js';
 import type { Unseen } from './unknown.js';
 
 export interface Situation extends Evaluated {
-  rollout: Forecast;
   unseen: Unseen[];
   knowsNodes: boolean;
   describe: DescribeOptions;
@@ -48,6 +51,9 @@ export interface Situation extends Evaluated {
 }
 
 const STAYS = { actions: [], steps: [], drain: false, causes: ['see the errors; it stays on its config'], changes: [] };
+
+export const isReboot = ({ action }: Turn): boolean => action === 'Reboot';
+export const countWaves = (turns: Turn[]): number => new Set(turns.map(({ wave }) => wave)).size;
 
 function conditionOf({ drifted, degraded, check, cordoned, kubeletProblem }: NodeView): string {
   if (drifted) return 'drifted';
@@ -86,7 +92,7 @@ function withForeseen(
 
 export class PoolPlanner {
   private readonly pool: MachineConfigPool;
-  private readonly name: string;
+  readonly name: string;
   private readonly target: PoolTarget['target'];
   private readonly to: Side | undefined;
   private readonly situation: Situation;
@@ -130,24 +136,25 @@ export class PoolPlanner {
     return comparison;
   }
 
-  reboots({ pool, from, to }: Update): boolean {
-    return pool === this.name && this.compare(from, to).actions.includes('Reboot');
+  actionOf({ from, to }: Update): string {
+    const { upstream, ...own } = this.compare(from, to);
+    return own.actions.includes('Unknown') ? 'Unknown' : (DISRUPTION_LEVELS[disruptionOf(own)] as string);
   }
 
-  plan(): PoolPlan {
+  plan({ turns, left, heldBy, progress }: PoolForecast, options: { timeline?: boolean; nodeTime?: number }): PoolPlan {
     const { pool, name, target, to } = this;
-    const { after, applied, rollout, isBaseOnly, operator, now } = this.situation;
+    const { after, applied, isBaseOnly, operator, now } = this.situation;
     const members = after.nodes.members(name).list();
     const moves = this.moves().map((move) => this.withUnknown(move));
     const { rebootIsAvoidable, from, nodes: _, ...worst } = moves[0] as Move;
-    const { left = [], heldBy = [], progress } = rollout.pools.get(name) ?? {};
     const changes = (node: NodeView): boolean => this.compare(node.current).changes.length > 0;
-    const isChanged = (update: Update): boolean =>
-      update.pool === name && this.compare(update.from, update.to).changes.length > 0;
+    const isChanged = (turn: Turn): boolean => turn.owesReboot || this.compare(turn.from, turn.to).changes.length > 0;
+    const asked = new Set(turns.flatMap(({ node, owesReboot }) => (owesReboot ? node : [])));
+    const isGuarded = operator === 'mcfg' && rolloutOf(pool).onFailure === 'Revert';
     const [pinned, waiting] = [pinOf(pool), left.filter(changes).length];
     // The forecast assumes that a new config clears a failure. It may not, so failed nodes are named too.
     const holding = new Map([...members.filter(hasFailed), ...heldBy].map((node) => [node.name, node]));
-    const drained = members.filter((node) => this.compare(node.current).drain);
+    const drained = members.filter((node) => asked.has(node.name) || this.compare(node.current).drain);
     const plan: PoolPlan = {
       name,
       from: isBaseOnly ? null : from,
@@ -159,9 +166,10 @@ export class PoolPlanner {
       ...worst,
       held: this.hold(waiting),
       pinned,
-      reboots: rollout.waves.flat().filter((update) => this.reboots(update)).length,
+      release: this.releaseMove(moves),
+      reboots: turns.filter(isReboot).length,
       maxUnavailable: unavailableLimit(pool, members.length),
-      waves: rollout.waves.filter((wave) => wave.some(isChanged)).length,
+      waves: countWaves(turns.filter(isChanged)),
       waiting,
       waitsFor: members.some(changes) ? evaluate(after, pool, now, { target }).decision.holds.otherPool : undefined,
       heldBy: members.some(changes)
@@ -174,10 +182,12 @@ export class PoolPlanner {
         // Upstream evicts a pod that nothing will make again.
         operator === 'mcfg' ? pool : undefined,
       ),
+      beyondGuard: isGuarded ? beyondGuard(moves.flatMap((move) => move.changes as Change[])) : [],
+      nodeTime: options.timeline ? nodeTimeOf(pool, after.pools, options.nodeTime) : undefined,
       pace: paceChanges(findNamed(this.situation.before.snapshot.pools, name), findNamed(applied.pools, name)),
-      notes: [],
+      notes: asked.size > 0 ? [`${count(asked.size, 'node')} will take a reboot that no config asks for`] : [],
     };
-    return { ...plan, notes: [...this.holdNotes(plan, progress), ...this.otherNotes(plan, from)] };
+    return { ...plan, notes: [...plan.notes, ...this.holdNotes(plan, progress), ...this.otherNotes(plan, from)] };
   }
 
   /** Its moves that reboot, if a disruption policy could spare every one of them. */
@@ -220,6 +230,32 @@ export class PoolPlanner {
     return isBaseOnly ? found.map((each) => ({ ...each, hint })) : found;
   }
 
+  /** Warns when a new release would leave nodes that stay behind too old for the control plane. */
+  skew({ left }: PoolForecast): Diagnostic[] {
+    const { before, after } = this.situation;
+    const { version } = after.release;
+    if (version === before.snapshot.release.version) return [];
+    const staying = pinOf(this.pool) ? after.nodes.members(this.name).list() : left;
+    const releases = [...new Set(staying.map(({ current }) => current))].flatMap((each) => this.releaseOf(each) ?? []);
+    const old = releases.find((release) => isTooFarBehind(release, version));
+    const message = `its nodes stay on ${old}, whose kubelet is too old for a control plane on ${version}`;
+    const hint = 'let the pool take a release in between first';
+    return old ? [{ severity: 'warning', code: 'version-skew', config: this.name, message, hint }] : [];
+  }
+
+  private releaseOf(config: string | null | undefined): string | undefined {
+    const { before, after } = this.situation;
+    const recorded = { ...this.pool, status: { ...this.pool.status, ...this.target.record } };
+    const ofSources = config === before.configOf(this.name) ? before.snapshot.release.version : undefined;
+    return (config && (releaseOf(recorded, config, after.configs) ?? ofSources)) || undefined;
+  }
+
+  private releaseMove(moves: Move[]): PoolPlan['release'] {
+    const to = this.to && this.releaseOf(this.target.configuration.name);
+    const from = [...new Set(moves.flatMap((move) => this.releaseOf(move.from) ?? []))].filter((each) => each !== to);
+    return to && from.length > 0 ? { from, to } : undefined;
+  }
+
   /** For a plan with no nodes: the pools that nodes may come from, because a pool or its node selector changes. */
   private formerPools(): string[] {
     const { before, applied } = this.situation;
@@ -255,7 +291,7 @@ export class PoolPlanner {
   }
 
   private holdNotes(plan: PoolPlan, progress: PoolForecast['progress']): string[] {
-    const { held, pinned, waiting, heldBy, waitsFor, maxUnavailable, waves } = plan;
+    const { held, pinned, waiting, heldBy, waitsFor, maxUnavailable, waves, reboots, nodeTime } = plan;
     const { suggest } = this.situation;
     const until = (verb: string): string => `until: ${suggest.mcfg('rollout', verb, `mcp/${this.name}`, '--confirm')}`;
     const waits = `the update of ${count(waiting, 'node')} waits`;
@@ -281,6 +317,9 @@ export class PoolPlanner {
     if (waves > 0 && this.pool.spec.rollout?.maintenanceWindows?.length) {
       notes.push('drains and reboots start only in its maintenance windows');
     }
+    const timeout = rolloutTime(this.pool, 'healthTimeout');
+    if (reboots > 0 && timeout > 0 && nodeTime && nodeTime.seconds * 1000 >= timeout)
+      notes.push('a node takes longer than its healthTimeout, so the first one may halt the pool');
     return notes;
   }
 

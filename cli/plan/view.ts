@@ -10,6 +10,7 @@ import { causeText, changeLines, stepsText } from '../output/changes.js';
 import type { Colours } from '../output/print.js';
 import { count, printable, someOf, table } from '../output/text.js';
 import type { Plan, PoolPlan, UnknownInput } from './model.js';
+import { timelineRows, timelineSentences } from './timeline.js';
 
 export function unknownHeading({ unknown }: Plan): string {
   return `Unknown: ${count(unknown.length, 'change')} cannot be evaluated, and may reboot nodes.`;
@@ -80,6 +81,14 @@ export function totalOf(plan: Plan): string {
   return [rebootSentence(plan), adviceSentence(plan), doubt].filter(Boolean).join(' ');
 }
 
+/** Each sentence once, after the pools that it is true of. */
+function perPool(pools: PoolPlan[], sentencesOf: (pool: PoolPlan) => string[]): string[] {
+  const all = pools.flatMap((pool) => sentencesOf(pool).map((text) => ({ name: pool.name, text })));
+  return [...groupBy(all, ({ text }) => text)].map(
+    ([text, same]) => `${someOf(same.map(({ name }) => name))}: ${text}.`,
+  );
+}
+
 /** What will hold the rollout up, or is otherwise worth knowing. */
 export function remarksOf({ pools, heldUpgrade, notes, overLimit, accepted, digest, unknown }: Plan): string[] {
   const ofPool = ({ name, blockedDrains, pace, notes }: PoolPlan): string[] => [
@@ -101,7 +110,9 @@ export function remarksOf({ pools, heldUpgrade, notes, overLimit, accepted, dige
     ...(heldUpgrade
       ? [`The upgrade from ${heldUpgrade.from} to ${heldUpgrade.to} is held: ${heldUpgrade.reason}`]
       : []),
+    ...perPool(pools, ({ release }) => (release ? [`release ${release.from.join(' and ')} to ${release.to}`] : [])),
     ...pools.flatMap(ofPool),
+    ...perPool(pools, ({ beyondGuard }) => beyondGuard.map((limit) => `if a node has to go back, ${limit}`)),
     ...notes.map((note) => `${note}.`),
     ...(!overLimit && !accepted && changesNodes ? [`Digest: ${digest}`] : []),
   ];
@@ -118,6 +129,8 @@ export function planLines(plan: Plan, colours: Colours): string[] {
     ...distinctChanges(plan).flatMap(({ change, scope }) => changeLines(change, colours, scope)),
     colours.bold(printable(totalOf(plan))),
     ...remarksOf(plan).map((remark) => colours.yellow(printable(remark))),
+    ...(plan.timeline ? ['', ...table(timelineRows(plan.timeline).map((row) => row.map(printable)))] : []),
+    ...(plan.timeline ? timelineSentences(plan, plan.timeline).map(printable) : []),
     ...(plan.suggestedPolicy ? ['', ...policyLines(plan)] : []),
   ];
 }

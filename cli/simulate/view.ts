@@ -2,11 +2,12 @@ import { createLogUpdate } from 'log-update';
 import { RULES } from '../../e2e/simulator/checker/violation.js';
 import type { ClusterNode } from '../../e2e/simulator/driver.js';
 import { PHASES, type Phase } from '../../e2e/simulator/history.js';
-import { finishText, lengthText, releaseText } from '../../e2e/simulator/report/words.js';
+import { releaseText } from '../../e2e/simulator/report/words.js';
 import type { AnySandbox } from '../../e2e/simulator/sandbox.js';
 import type { Checkpoint, RunResult } from '../../e2e/simulator/scenario/summary.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
+import { finishText, lengthText } from '../../shared/pipeline/timeline.js';
 import { type Colours, colour, coloursFor } from '../output/print.js';
 import { count, printable, someOf, table } from '../output/text.js';
 

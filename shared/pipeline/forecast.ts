@@ -1,12 +1,20 @@
-/** How a rollout will go, found by stepping `evaluate` over nodes that do at once what they are told. */
+/** How a rollout will go, found by stepping `evaluate` with a clock, over nodes that do all that they are told. */
+
+import { timestamp } from '../api/conditions.js';
 import { type Condition, findCondition } from '../api/kubernetes.js';
+import { owesReboot } from '../api/node-protocol.js';
 import type { MachineConfigPool } from '../api/pool.js';
-import { compareNodes, hasFailed, type NodeObjects, type NodeView, takesOrders, usesBudget } from '../pool/node.js';
+import { hasFailed, type NodeObjects, type NodeView, protocolOf, usesBudget } from '../pool/node.js';
 import type { Snapshot } from '../pool/snapshot.js';
+import { earliest } from '../rollout/decide.js';
 import { arrived, asking } from '../rollout/ideal-daemon.js';
 import { applyChange } from '../rollout/node-change.js';
+import { WAIT_REASONS } from '../status/pool-reasons.js';
 import { disruptsOnWayTo, type Evaluation, evaluate } from './evaluate.js';
 import { type Target, targetOf } from './target.js';
+import type { Timeline } from './timeline.js';
+
+const DEFAULT_NODE_SECONDS = 600;
 
 export interface Update {
   node: string;
@@ -15,9 +23,20 @@ export interface Update {
   to: string;
 }
 
+export interface Turn extends Update {
+  /** A disruption level, or `Unknown`. */
+  action: string;
+  /** It was asked to reboot, whatever its config does. */
+  owesReboot: boolean;
+  /** One more than the last wave that it waited for, in its own pool or another. Waits for the clock add none. */
+  wave: number;
+  /** In epoch milliseconds: when it is given its config, and when it is Done. */
+  start: number;
+  end: number;
+}
+
 export interface PoolForecast {
-  /** How many of the cluster's waves update a node of this pool. */
-  waves: number;
+  turns: Turn[];
   /** The nodes that never reach the target. */
   left: NodeView[];
   /** The failed, drifted, cordoned or unready nodes that use its budget at the end. They hold or slow the rollout. */
@@ -27,117 +46,189 @@ export interface PoolForecast {
 }
 
 export interface Forecast {
-  /** The updates that run side by side, across all pools. */
-  waves: Update[][];
   pools: Map<string, PoolForecast>;
+  timeline: Timeline;
 }
 
-/** Waits for the clock change how long a rollout takes, but not its waves. */
-function withoutWaits(pool: MachineConfigPool): MachineConfigPool {
-  const own = pool.spec.rollout;
-  const waitless = { settle: '0s', soak: '0s', maintenanceWindows: undefined };
-  // An empty `rollout` has a meaning of its own, so it stays empty.
-  const rollout = own && Object.keys(own).length > 0 ? { ...own, ...waitless } : own;
-  const defaults = { ...pool.status?.defaults, soak: '0s' };
-  return { ...pool, spec: { ...pool.spec, rollout }, status: { ...pool.status, defaults } };
+export interface ForecastOptions {
+  targetFor?: (pool: MachineConfigPool) => Target;
+  /** By default, `Reboot` for an update that drains, and `None` for any other. */
+  actionOf?: (update: Update) => string;
+  /** In milliseconds, for every pool. */
+  nodeTime?: number;
+  /** The nodes whose drain never ends. */
+  blocked?: ReadonlySet<string>;
 }
+
+export interface NodeTime {
+  seconds: number;
+  source: 'given' | 'measured' | 'default';
+}
+
+/** How long a node's drain and reboot take. A pool that has not been measured is as slow as the slowest that has. */
+export function nodeTimeOf(pool: MachineConfigPool, pools: MachineConfigPool[], given?: number): NodeTime {
+  if (given !== undefined) return { seconds: given / 1000, source: 'given' };
+  const measured = (pool.status?.timing ? [pool] : pools).flatMap(({ status }) => status?.timing?.seconds ?? []);
+  if (measured.length === 0) return { seconds: DEFAULT_NODE_SECONDS, source: 'default' };
+  return { seconds: Math.max(...measured), source: 'measured' };
+}
+
+const drains = (action: string): boolean => ['Drain', 'Reboot', 'Unknown'].includes(action);
+
+interface PoolRun {
+  name: string;
+  target: Target;
+  nodeTime: number;
+  last?: Evaluation;
+  progress?: Condition;
+  /** The turns of nodes that have their config. `end` is infinite until they have passed the gate. */
+  open: Map<string, Turn>;
+  finished: Turn[];
+  /** The last wave that has ended, of its own or of a pool that it waited for. */
+  wave: number;
+  wait?: Timeline['waits'][number];
+}
+
+const runningIn = ({ open }: PoolRun): Turn[] => [...open.values()].filter(({ end }) => Number.isFinite(end));
 
 class Rehearsal {
-  readonly waves: Update[][] = [];
-  readonly results = new Map<string, Evaluation>();
   readonly snapshot: Snapshot;
+  readonly runs: PoolRun[];
+  readonly waits: Timeline['waits'] = [];
   private readonly original: Snapshot;
-  private readonly targets: Target[];
-  private readonly now: Date;
+  private readonly options: ForecastOptions;
+  private now: number;
 
-  constructor(original: Snapshot, now: Date, targetFor: (pool: MachineConfigPool) => Target) {
-    const pools = original.pools.map(withoutWaits);
+  constructor(original: Snapshot, now: Date, options: ForecastOptions) {
+    const { targetFor = (pool) => targetOf(original, pool, now), nodeTime } = options;
+    const pools = [...original.pools];
     this.snapshot = { ...original, pools, nodes: original.nodes.clone(pools) };
+    this.runs = pools.map((pool) => ({
+      name: pool.metadata.name,
+      target: targetFor(pool),
+      nodeTime: nodeTimeOf(pool, pools, nodeTime).seconds * 1000,
+      open: new Map(),
+      finished: [],
+      wave: 0,
+    }));
     this.original = original;
-    this.targets = original.pools.map(targetFor);
-    this.now = now;
+    this.options = options;
+    this.now = now.getTime();
   }
 
   run(): void {
+    // Windows open for ever, so a pool is given up once it has had an open one and nothing has happened since.
+    const stuck = new Set<PoolRun>();
     for (;;) {
-      // Twice, since a pool may wait for the status of one that comes after it.
-      this.control();
-      this.control();
-      const needDrain = this.askForDrains();
-      if (needDrain.size > 0) this.control();
-      const moving = this.snapshot.nodes
-        .all()
-        .filter((node) => this.canFinish(node) && (!needDrain.has(node.name) || (node.granted && !node.hold)));
-      if (moving.length === 0) return;
-      this.finish(moving.map((node) => [node, node.desired]));
-      this.repeatSteadyWave();
+      if (this.settle() || this.runs.some(({ last }) => last?.decision.holds.soakEnds)) stuck.clear();
+      const live = this.runs.filter((run) => !stuck.has(run));
+      for (const run of live) {
+        this.recordWait(run);
+        if (run.last?.wakeAt === undefined && runningIn(run).length === 0) stuck.add(run);
+      }
+      const deadlines = live.flatMap((run) => [run.last?.wakeAt, ...runningIn(run).map(({ end }) => end)]);
+      const next = earliest(...deadlines.filter((time) => time !== undefined && time > this.now));
+      if (next === undefined) return;
+      this.now = next;
     }
   }
 
-  private control(): void {
-    const { pools } = this.snapshot;
-    for (const [index, pool] of pools.entries()) {
-      const result = evaluate(this.snapshot, pool, this.now, { target: this.targets[index] });
-      pools[index] = result.pool;
-      this.results.set(pool.metadata.name, result);
-      for (const { node, change } of result.changes) this.write(node.name, (objects) => applyChange(objects, change));
+  /** Does all that takes no time. Returns whether any node or pool got further. */
+  private settle(): boolean {
+    for (let hasMoved = false; ; hasMoved = true) {
+      const ended = this.runs.map((run) => this.finishTurns(run));
+      const decided = this.runs.map((run, index) => this.control(run, index));
+      const asked = this.runs.map((run) => this.beginTurns(run));
+      if (![...decided, ...asked].includes(true)) return hasMoved || ended.includes(true);
     }
   }
 
-  /** Returns the nodes that must pass the gate. */
-  private askForDrains(): Set<string> {
-    const askers = this.snapshot.nodes.all().filter((node) => {
-      const result = this.canFinish(node) && this.results.get(node.pool ?? '');
-      if (!result || node.drain === 'done' || node.current === node.desired) return false;
-      return disruptsOnWayTo(this.snapshot, result.pool.metadata.name, result.target)(node.current);
-    });
-    for (const { name } of askers) this.write(name, (objects) => asking(objects, 'Reboot'));
-    return new Set(askers.map(({ name }) => name));
+  /** One pass of the controller. Returns whether the next pass, over this pool or another, may decide otherwise. */
+  private control(run: PoolRun, index: number): boolean {
+    const { pools, nodes } = this.snapshot;
+    const [pool, { last, target }] = [pools[index] as MachineConfigPool, run];
+    if (last && findCondition(pool, 'InProgress')?.reason === 'Idle' && !last.decision.holds.soakEnds) return false;
+    const { otherPool, partner = '' } = last?.decision.holds ?? {};
+    const awaited = this.runs.find(({ name }) => name === (otherPool?.pool ?? nodes.get(partner)?.pool));
+    run.wave = Math.max(run.wave, awaited?.wave ?? 0);
+    // The controller would make the target again, from the revisions that the last pass stored.
+    const record = last ? { ...target.record, revisions: pool.status?.revisions } : target.record;
+    run.last = evaluate(this.snapshot, pool, new Date(this.now), { target: { ...target, record } });
+    const { decision, changes, pool: next } = run.last;
+    pools[index] = next;
+    for (const { node, change } of changes) this.write(node.name, (objects) => applyChange(objects, change));
+    return decision.moves.length > 0 || next.status?.proven !== pool.status?.proven;
+  }
+
+  /** Returns whether a node has asked the gate, or can finish at once. */
+  private beginTurns(run: PoolRun): boolean {
+    let isDue = false;
+    for (const node of this.snapshot.nodes.members(run.name).active.filter((each) => this.canFinish(each, run))) {
+      const known = run.open.get(node.name);
+      const turn = known?.to === node.desired ? known : this.turnOf(node, run);
+      const { action, end } = turn;
+      if (Number.isFinite(end)) continue;
+      run.open.set(node.name, turn);
+      const passesGate = (drains(action) || action === 'Restart') && node.drain !== 'done';
+      if (passesGate && turn !== known) {
+        this.write(node.name, (objects) => asking(objects, action === 'Restart' ? action : 'Reboot'));
+        isDue = true;
+      } else if (passesGate && (!node.granted || node.hold)) continue;
+      else if (passesGate && drains(action) && this.options.blocked?.has(node.name)) {
+        const drainBlock = { message: 'a pod cannot be evicted' };
+        if (!node.drainBlock) this.write(node.name, (objects) => applyChange(objects, { spec: { drainBlock } }));
+        isDue ||= node.drain !== undefined && !node.drainBlock;
+      } else {
+        turn.end = this.now + (drains(action) || node.drain ? run.nodeTime : 0);
+        turn.wave = run.wave + 1;
+        isDue ||= turn.end === this.now;
+      }
+    }
+    return isDue;
+  }
+
+  private turnOf({ name, current, desired }: NodeView, { name: pool, target }: PoolRun): Turn {
+    const { orders, report } = protocolOf(this.snapshot.nodes.objects(name) as NodeObjects);
+    const [update, owes] = [{ node: name, pool, from: current, to: desired }, owesReboot(orders, report)];
+    const { actionOf = () => (disruptsOnWayTo(this.snapshot, pool, target)(current) ? 'Reboot' : 'None') } =
+      this.options;
+    const action = owes ? 'Reboot' : current === desired ? 'None' : actionOf(update);
+    return { ...update, action, owesReboot: owes, wave: 0, start: this.now, end: Number.POSITIVE_INFINITY };
   }
 
   /** A node that has failed tries again only for another config, and one that is down stays so, unless it is rebooting. */
-  private canFinish(node: NodeView): boolean {
-    if (!node.pool || node.foreign || !node.inFlight || (node.down && node.drain !== 'done')) return false;
-    const rollout = this.results.get(node.pool)?.pool.spec.rollout;
-    if (node.drifted) return rollout?.drift === 'Repair';
-    const isRedirected = node.desired !== this.original.nodes.get(node.name)?.desired;
-    return isRedirected || !hasFailed(node);
+  private canFinish(node: NodeView, { last }: PoolRun): boolean {
+    if (node.foreign || !node.inFlight || (node.down && node.drain !== 'done')) return false;
+    if (node.drifted) return last?.pool.spec.rollout?.drift === 'Repair';
+    return node.desired !== this.original.nodes.get(node.name)?.desired || !hasFailed(node);
   }
 
-  private finish(arrivals: [NodeView, string][]): void {
-    const updates = arrivals.map(([{ name, pool = '', current }, to]) => ({ node: name, pool, from: current, to }));
-    if (updates.some(({ from, to }) => from !== to)) this.waves.push(updates.filter(({ from, to }) => from !== to));
-    for (const [node, config] of arrivals) this.write(node.name, (objects) => arrived(objects, config), node.down);
-  }
-
-  /**
-   * Each pass costs time in proportion to the pool, and a pool may have thousands of waves. Once two waves are alike,
-   * more of the same follow, in the scheduler's order, until a step or a pool is about to end.
-   */
-  private repeatSteadyWave(): void {
-    const [before = [], last = []] = this.waves.slice(-2);
-    const shape = (wave: Update[]): string => String(wave.map(({ pool }) => pool).sort());
-    if (last.length === 0 || shape(before) !== shape(last)) return;
-    const queues = [...new Set(last.map(({ pool }) => pool))].map((pool) => {
-      const { target, decision } = this.results.get(pool) as Evaluation;
-      const to = target.configuration.name ?? '';
-      const size = last.filter((update) => update.pool === pool && update.to === to).length;
-      // Nodes on another config than the last wave's may be waiting for something that those were not.
-      const from = new Set(last.map((update) => update.from));
-      const waiting = this.snapshot.nodes
-        .members(pool)
-        .list()
-        .filter((node) => node.desired !== to && takesOrders(node) && !usesBudget(node) && from.has(node.current));
-      const repeats = size > 0 ? Math.floor(Math.min(waiting.length, decision.room ?? 0) / size) - 1 : 0;
-      return { to, size, waiting: waiting.sort(compareNodes), repeats };
-    });
-    for (let left = Math.min(...queues.map(({ repeats }) => repeats)); left > 0; left--) {
-      this.finish(
-        queues.flatMap(({ to, size, waiting }) =>
-          waiting.splice(0, size).map((node) => [node, to] as [NodeView, string]),
-        ),
-      );
+  private finishTurns(run: PoolRun): boolean {
+    const due = runningIn(run).filter(({ end }) => end <= this.now);
+    for (const turn of due) {
+      const { node, from, to, wave } = turn;
+      this.write(node, (objects) => arrived(objects, to), this.snapshot.nodes.get(node)?.down);
+      run.open.delete(node);
+      if (from === to && !turn.owesReboot) continue;
+      run.finished.push(turn);
+      run.wave = Math.max(run.wave, wave);
     }
+    return due.length > 0;
+  }
+
+  private recordWait(run: PoolRun): void {
+    const { name: pool, target, last, wait } = run;
+    run.progress = findCondition(last?.pool, 'InProgress');
+    const reason = run.progress?.reason ?? '';
+    const isBehind = (node: NodeView): boolean => node.inFlight || node.current !== target.configuration.name;
+    const hasWork =
+      WAIT_REASONS.has(reason) || reason === 'RenderFailed' || this.snapshot.nodes.members(pool).some(isBehind);
+    const isWaiting = hasWork && runningIn(run).length === 0;
+    if (isWaiting && wait?.reason === reason) return;
+    const now = timestamp(new Date(this.now));
+    if (wait) wait.end = now;
+    run.wait = isWaiting ? { pool, reason, start: now, end: null } : undefined;
+    if (run.wait) this.waits.push(run.wait);
   }
 
   private write(name: string, next: (objects: NodeObjects) => NodeObjects, recovers = false): void {
@@ -147,24 +238,30 @@ class Rehearsal {
   }
 }
 
-/** Settle times, soaks and maintenance windows are taken to pass, and every update that can start to succeed. */
-export function forecast(
-  snapshot: Snapshot,
-  now: Date,
-  targetFor = (pool: MachineConfigPool): Target => targetOf(snapshot, pool, now),
-): Forecast {
-  const rehearsal = new Rehearsal(snapshot, now, targetFor);
+/** Every update that can start is taken to succeed, and one that does not drain to take no time. */
+export function forecast(snapshot: Snapshot, now: Date, options: ForecastOptions = {}): Forecast {
+  const rehearsal = new Rehearsal(snapshot, now, options);
   rehearsal.run();
-  const { waves, results } = rehearsal;
-  const pools = [...results].map(([name, { pool, target }]): [string, PoolForecast] => {
+  const { runs, waits } = rehearsal;
+  const pools = runs.map(({ name, target, finished, progress }): [string, PoolForecast] => {
     const nodes = rehearsal.snapshot.nodes.members(name).list();
-    const outcome = {
-      waves: waves.filter((wave) => wave.some((update) => update.pool === name)).length,
-      left: nodes.filter(({ current }) => current !== target.configuration.name),
-      heldBy: nodes.filter(usesBudget),
-      progress: findCondition(pool, 'InProgress'),
-    };
-    return [name, outcome];
+    const left = nodes.filter(({ current }) => current !== target.configuration.name);
+    return [name, { turns: finished, left, heldBy: nodes.filter(usesBudget), progress }];
   });
-  return { waves, pools: new Map(pools) };
+  const turns = runs.flatMap(({ finished }) => finished).sort((a, b) => a.start - b.start);
+  const time = (at: number): string => timestamp(new Date(at));
+  const end = turns.reduce((latest, turn) => Math.max(latest, turn.end), now.getTime());
+  const timeline = {
+    start: timestamp(now),
+    end: waits.every((wait) => wait.end) ? time(end) : null,
+    nodes: turns.map(({ node, pool, action, start, end }) => ({
+      name: node,
+      pool,
+      action,
+      start: time(start),
+      end: time(end),
+    })),
+    waits,
+  };
+  return { pools: new Map(pools), timeline };
 }

@@ -39,6 +39,18 @@ export const isBefore = (release: string, other: string): boolean =>
 export const minorOf = (version: unknown): string | undefined =>
   /^v?([45]\.\d{1,3})(?:$|\.)/.exec(String(version))?.[1];
 
+/**
+ * Whether the kubelets of one release are too old for the control plane of another. OpenShift's API server operator
+ * allows two minor releases under an even one and one under an odd one, and Kubernetes itself allows three.
+ */
+export function isTooFarBehind(nodes: string, controlPlane: string): boolean {
+  const [[major = 0, minor = 0] = [], [toMajor = 0, toMinor = 0] = []] = [nodes, controlPlane].map((version) =>
+    /^v?(\d+)\.(\d+)/.exec(version)?.slice(1).map(Number),
+  );
+  if (major !== toMajor) return major > 0 && major < toMajor;
+  return toMinor - minor > (minorOf(controlPlane) ? 2 - (toMinor % 2) : 3);
+}
+
 export const hasPolicies = (release = NEWEST_RELEASE): boolean => !isBefore(release, FIRST_WITH_POLICIES);
 
 export function newestSpec(release = NEWEST_RELEASE): string {

@@ -1,7 +1,7 @@
+import { calendar } from '../../../shared/pipeline/timeline.js';
 import { type EventOf, eventsOf, type HistoryEvent } from '../history.js';
 import { type Html, html } from './html.js';
 import { type Activity, type Level, type PoolTimeline, poolTimelines, type Span } from './timeline.js';
-import { calendar } from './words.js';
 
 const MAX_TICKS = 9;
 const DAY_MS = 86_400_000;

@@ -1,10 +1,11 @@
+import { finishText } from '../../../shared/pipeline/timeline.js';
 import { RULES } from '../checker/violation.js';
 import type { Checkpoint, RunResult } from '../scenario/summary.js';
 import { Scale, timelineCharts } from './charts.js';
 import { type DiffSource, diskChanges } from './diffs.js';
 import { type Html, html } from './html.js';
 import { STYLE } from './style.js';
-import { finishText, releaseText } from './words.js';
+import { releaseText } from './words.js';
 
 const SHOWN_DETAILS = 50;
 
