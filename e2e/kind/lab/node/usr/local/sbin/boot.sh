@@ -2,6 +2,8 @@
 # A node's PID 1 until systemd takes over. As on kind's stock image, the boot id stays the same across reboots.
 set -euo pipefail
 [ $$ = 1 ]
+# kind gives a node 30 s to print this line or to finish booting, which is too little on a busy machine.
+echo 'detected cgroup v1'
 
 mount -o remount,ro /sys
 for folder in /proc/sys/{kernel,vm,fs}; do mount --bind -o ro "$folder" "$folder"; done
@@ -28,5 +30,8 @@ cat > /etc/cni/net.d/10-lab.conflist << END
 {"cniVersion": "0.4.0", "name": "lab", "plugins": [{"type": "ptp", "ipam": {"type": "host-local",
   "dataDir": "/run/cni-ipam", "subnet": "10.244.$own.0/24", "routes": [{"dst": "0.0.0.0/0"}]}}]}
 END
+
+# Importing these is most of a worker's first boot.
+[[ $HOSTNAME = *-control-plane ]] || rm -f /kind/images/{etcd,kube-{apiserver,controller-manager,scheduler}}.tar
 
 exec /lib/systemd/systemd
