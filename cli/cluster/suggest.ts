@@ -12,7 +12,7 @@ export interface Suggest {
   kubectl(...words: string[]): string;
 }
 
-function quoted(word: string): string {
+export function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 

@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { shellWord } from '../../e2e/simulator/real-node.js';
 import { type Sandbox, startSandbox } from '../../e2e/simulator/sandbox.js';
 import { FAULT_ANNOTATION, takeFaultRequests } from '../../e2e/simulator/scenario/faults.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { stopSignal } from '../../shared/runtime/stop-signal.js';
+import { quoted } from '../cluster/suggest.js';
 import { printLines } from '../output/print.js';
 import { count } from '../output/text.js';
 import { clusterOfFlags, say } from './cluster-flags.js';
@@ -37,8 +37,8 @@ async function serve(sandbox: Sandbox, { metricsPort }: SandboxFlags): Promise<v
   const { problems } = await sandbox.settle().finally(live.stop);
   for (const problem of problems) say(`warning: ${problem}`);
   takeFaultRequests(sandbox, say);
-  printLines([`ready: ${count(sandbox.nodes.length, 'node')}; export KUBECONFIG=${shellWord(sandbox.kubeconfig)}`]);
-  say(`Try: ${shellWord(sandbox.kubectl)} get mcp,nodes`);
+  printLines([`ready: ${count(sandbox.nodes.length, 'node')}; export KUBECONFIG=${quoted(sandbox.kubeconfig)}`]);
+  say(`Try: ${quoted(sandbox.kubectl)} get mcp,nodes`);
   say(`For a fault: kubectl annotate node NAME ${FAULT_ANNOTATION}=powerCut:10s`);
   say(
     `Each node's root is in ${join(sandbox.workdir, 'nodes')}, and the logs are in ${join(sandbox.workdir, 'logs')}. Ctrl-C stops it.`,

@@ -8,7 +8,7 @@ import { DEFAULT_SCENARIO, loadScenario, shippedScenarioNames } from '../../e2e/
 import { rehearsalOf } from '../../e2e/simulator/scenario/rehearsal.js';
 import { runScenario, sandboxOptionsOf } from '../../e2e/simulator/scenario/run.js';
 import type { Scenario, Step } from '../../e2e/simulator/scenario/scenario.js';
-import type { RunResult } from '../../e2e/simulator/scenario/summary.js';
+import { failuresOf, type RunResult } from '../../e2e/simulator/scenario/summary.js';
 import { runOnVms } from '../../e2e/vm/run.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
@@ -111,13 +111,7 @@ async function simulateScenario(
   else printLines(resultLines(result));
   if (result.passed) return;
   process.exitCode = Exit.finding;
-  const [reason] = [
-    ...result.violations.map(({ message }) => message),
-    ...result.leftOut,
-    ...result.problems,
-    ...result.checkpoints.flatMap(({ unmet }) => unmet),
-  ];
-  printMessages([`error: ${printable(reason ?? '')}`]);
+  say(`error: ${failuresOf(result)[0]}`);
 }
 
 async function simulateChaos(runs: number, flags: SimulateFlags): Promise<void> {

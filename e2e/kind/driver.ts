@@ -254,9 +254,6 @@ export function chooseScenarios(only: string[] = []): [Scenario, ...Scenario[]] 
 /** Builds the image, deploys it on a new kind cluster, runs the scenarios, and removes the cluster. */
 export async function runOnKind(options: SuiteOptions): Promise<{ nodeImage: string; scenarios: ScenarioResult[] }> {
   const driver = new KindDriver();
-  const scenarios = await runOnOneCluster(driver, options.own ? [options.own] : chooseScenarios(options.only), {
-    ...options,
-    describe: () => driver.describe(),
-  });
+  const scenarios = await runOnOneCluster(driver, options.own ? [options.own] : chooseScenarios(options.only), options);
   return { nodeImage: driver.nodeImage, scenarios };
 }

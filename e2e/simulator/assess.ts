@@ -2,6 +2,7 @@
 
 import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { MACHINE_CONFIGURATION_NAME } from '../../shared/api/machine-configuration.js';
 import type { MachineConfigPool, SourceVersion } from '../../shared/api/pool.js';
 import { evaluate } from '../../shared/pipeline/evaluate.js';
@@ -26,8 +27,8 @@ export interface Assessment {
   problems: string[];
   /** The longest that a pool may rightly do nothing: its settle, soak and health timeout. */
   timersMs: number;
-  /** The nodes that belong to a pool. */
-  members: NodeView[];
+  /** Whether a node of a pool is Degraded. */
+  isDegraded: boolean;
 }
 
 export interface Subject {
@@ -137,6 +138,9 @@ function assessPool(
   const [pending, timed]: [string[], string[]] = [[], []];
   for (const { name } of moving)
     (waitsForClock(machines.get(name)) ? timed : pending).push(`${name} is ${machines.get(name)?.phase}`);
+  for (const node of members.filter((each) => each.desired && !moving.has(each) && machines.get(each.name)?.online))
+    if (!hasReported(node, observer.machines.get(node.name)))
+      pending.push(`the MachineConfigNode ${node.name} is out of date`);
   const counted =
     status?.updatedMachineCount === updated.length && status.readyMachineCount === updated.filter(isReady).length;
   const progress = findCondition(pool, 'InProgress');
@@ -152,7 +156,20 @@ function assessPool(
     pending.push(`the controller has yet to act on pool ${metadata.name}`);
 
   const timers = (['settle', 'soak', 'healthTimeout'] as const).map((field) => rolloutTime(pool, field));
-  return { pending, timed, problems, timersMs: Math.max(...timers), members };
+  return {
+    pending,
+    timed,
+    problems,
+    timersMs: Math.max(...timers),
+    isDegraded: members.some(({ degraded }) => degraded),
+  };
+}
+
+/** Whether the daemon has validated the disk, or failed, for the node's desired config. */
+function hasReported({ desired, done, degraded }: NodeView, report: MachineConfigNode | undefined): boolean {
+  if (report?.status?.configVersion?.desired !== desired) return false;
+  if (done) return findCondition(report, 'Ready')?.status === 'True';
+  return degraded === (findCondition(report, 'NodeDegraded')?.status === 'True');
 }
 
 /** Whether the controller has made the node's MachineConfigNode, and has copied what it says to the Node. */
@@ -200,6 +217,6 @@ export function assess(subject: Subject): Assessment {
     timed: parts.flatMap(({ timed }) => timed),
     problems: [...parts.flatMap(({ problems }) => problems), ...conflicts],
     timersMs: Math.max(0, ...parts.map(({ timersMs }) => timersMs)),
-    members: parts.flatMap(({ members }) => members),
+    isDegraded: parts.some(({ isDegraded }) => isDegraded),
   };
 }

@@ -54,6 +54,8 @@ export interface NodeDriver<Member extends ClusterNode = ClusterNode, Plane exte
   deploy?(site: Site<Plane>, installation: Installation): Promise<void>;
   /** Runs the CLI against the cluster, and throws if it fails. */
   mcfg?(args: string[]): Promise<unknown>;
+  /** What a person would look at first after a failure. */
+  describe?(): Promise<string>;
   /** `deploy` installs the controller too, so none runs in this process. */
   readonly deploysController?: boolean;
   /** For real nodes, whose waits the cluster does not show: how long an expectation may take to come true. */

@@ -1,5 +1,6 @@
 /** A node with a real systemd and kubelet, on which the shipped DaemonSet runs: a kind container or a virtual machine. */
 import { posix } from 'node:path';
+import { quoted } from '../../daemon/os/command.js';
 import { findCondition } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { isDone } from '../../shared/api/node-state.js';
@@ -30,12 +31,8 @@ export interface RealMachine {
   canLogIn?(user: string): Promise<boolean>;
 }
 
-export function shellWord(text: string): string {
-  return /^[\w./@:+-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
 function writeCommand(path: string, contents: Buffer | string): string {
-  return `mkdir -p ${shellWord(posix.dirname(path))}; echo ${Buffer.from(contents).toString('base64')} | base64 -d >${shellWord(path)}`;
+  return `mkdir -p ${quoted(posix.dirname(path))}; echo ${Buffer.from(contents).toString('base64')} | base64 -d >${quoted(path)}`;
 }
 
 /** Leaves a disk as upstream's daemon would have, on a config that has no OS settings or keys. */
@@ -43,11 +40,11 @@ function installScript(config: MachineConfig): string {
   const { entries, enabled } = declaredBy(config);
   const writes = [...entries].map(([path, entry]) => {
     if (entry.kind === 'link')
-      return `mkdir -p ${shellWord(posix.dirname(path))}; ln ${entry.hard ? '-f' : '-sfn'} -- ${shellWord(entry.target)} ${shellWord(path)}`;
-    const make = entry.kind === 'file' ? writeCommand(path, entry.contents) : `mkdir -p ${shellWord(path)}`;
-    return `${make}; chmod ${entry.mode.toString(8)} ${shellWord(path)}`;
+      return `mkdir -p ${quoted(posix.dirname(path))}; ln ${entry.hard ? '-f' : '-sfn'} -- ${quoted(entry.target)} ${quoted(path)}`;
+    const make = entry.kind === 'file' ? writeCommand(path, entry.contents) : `mkdir -p ${quoted(path)}`;
+    return `${make}; chmod ${entry.mode.toString(8)} ${quoted(path)}`;
   });
-  const units = [...enabled].map(([unit, on]) => `systemctl ${on ? 'enable' : 'disable'} -- ${shellWord(unit)}`);
+  const units = [...enabled].map(([unit, on]) => `systemctl ${on ? 'enable' : 'disable'} -- ${quoted(unit)}`);
   return [
     ...writes,
     ...units,
@@ -123,22 +120,22 @@ export class RealNode extends ClusterNode {
 
   async disk(configs: MachineConfig[]): Promise<NodeDisk> {
     const paths = pathsToCompare(configs);
-    const script = [LOOK, 'cat /proc/cmdline', ...paths.map((path) => `look ${shellWord(path)}`)];
+    const script = [LOOK, 'cat /proc/cmdline', ...paths.map((path) => `look ${quoted(path)}`)];
     const [commandLine = '', ...lines] = (await this.output(script.join('\n'))).split('\n');
     const found = new Map(paths.map((path, index) => [path, parseLook(lines[index])]));
     return { look: (path) => found.get(path), bootedKernelArguments: splitArguments(commandLine), bootedImage: '' };
   }
 
   async read(path: string): Promise<string | undefined> {
-    const { stdout, exitCode } = await this.run(`base64 -w0 ${shellWord(path)}`);
+    const { stdout, exitCode } = await this.run(`base64 -w0 ${quoted(path)}`);
     return exitCode === 0 ? Buffer.from(stdout, 'base64').toString() : undefined;
   }
 
   async edit(path: string, { contents, mode, remove }: HandEdit): Promise<void> {
     const commands = [
-      remove && `rm ${shellWord(path)}`,
+      remove && `rm ${quoted(path)}`,
       contents !== undefined && writeCommand(path, contents),
-      mode !== undefined && `chmod ${mode.toString(8)} ${shellWord(path)}`,
+      mode !== undefined && `chmod ${mode.toString(8)} ${quoted(path)}`,
     ];
     await this.output(commands.filter(Boolean).join('\n'));
     this.fault(`${path} edited by hand`);

@@ -1,26 +1,10 @@
 import { CONTROLLER_CONFIG_NAME } from '../../shared/api/controller-config.js';
 import { KINDS } from '../../shared/api/kinds.js';
-import { findCondition, type KubeObject } from '../../shared/api/kubernetes.js';
-import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
-import {
-  Budgets,
-  ControllerConfigs,
-  MachineConfigNodes,
-  MachineConfigs,
-  Nodes,
-  Pools,
-  type Resource,
-} from '../../shared/api/resources.js';
 import { type Generation, generateConfigs } from '../../shared/generators/generate.js';
 import { GENERATOR_KEYS } from '../../shared/generators/objects.js';
-import type { NodeView } from '../../shared/pool/node.js';
 import { sleep } from '../../shared/runtime/backoff.js';
-import type { Selection } from '../../shared/runtime/client.js';
-import type { Informer } from '../../shared/runtime/informer.js';
 import { type Assessment, assess, type Subject } from './assess.js';
-import type { ClusterNode } from './driver.js';
 import type { Timers } from './harness/clock.js';
-import { MODELLED, versionOf, WholePods } from './harness/observer.js';
 import { listIfServed, persist, type World } from './harness/world.js';
 import type { Network } from './network.js';
 
@@ -62,29 +46,6 @@ export interface Surroundings extends Subject {
   timers: Timers;
 }
 
-type Machines = ReadonlyMap<string, ClusterNode>;
-
-async function isCurrent<T extends KubeObject>(
-  world: World,
-  resource: Resource<T>,
-  cache: Informer<T>,
-  selection?: Selection,
-): Promise<boolean> {
-  const { items } = await persist(world, () => world.admin.list(resource, selection));
-  return (
-    items.length === cache.list().length &&
-    items.every((item) => versionOf(item) <= versionOf(cache.get(item.metadata.name, item.metadata.namespace)))
-  );
-}
-
-/** Whether the daemon has validated the disk, or failed, for the node's desired config. */
-function hasReported({ desired, done, degraded }: NodeView, report: MachineConfigNode | undefined): boolean {
-  if (!desired) return true;
-  if (report?.status?.configVersion?.desired !== desired) return false;
-  if (done) return findCondition(report, 'Ready')?.status === 'True';
-  return degraded === (findCondition(report, 'NodeDegraded')?.status === 'True');
-}
-
 /** What the generators make of the cluster's objects. */
 export async function generationOf(world: World): Promise<Generation> {
   const { observer } = world;
@@ -104,30 +65,12 @@ async function isGenerated(world: World): Promise<boolean> {
   return wanted.length === configs.length && wanted.every((config) => configs.includes(config));
 }
 
-/** Asks the API server what the shared watches cannot tell: whether they are up to date, and what the daemons report. */
-async function unconfirmed(world: World, machines: Machines, members: NodeView[]): Promise<string[]> {
-  const { items } = await persist(world, () => world.admin.list(MachineConfigNodes));
-  const reports = new Map(items.map((report) => [report.metadata.name, report]));
-  const silent = members.filter(
-    (node) => machines.get(node.name)?.online && !hasReported(node, reports.get(node.name)),
-  );
-  if (silent.length > 0) return silent.map(({ name }) => `the MachineConfigNode ${name} is out of date`);
-  if (world.usesGenerators && !(await isGenerated(world))) return ['the generated configs are out of date'];
-  return behind(world);
-}
+const isCurrent = (world: World): Promise<boolean> => persist(world, () => world.observer.isCurrent());
 
-async function behind(world: World): Promise<string[]> {
-  const { observer } = world;
-  const current = await Promise.all([
-    isCurrent(world, MachineConfigs, observer.configs),
-    isCurrent(world, ControllerConfigs, observer.controllerConfigs),
-    isCurrent(world, Pools, observer.pools),
-    isCurrent(world, Nodes, observer.nodes),
-    isCurrent(world, MachineConfigNodes, observer.machines),
-    isCurrent(world, WholePods, observer.pods, MODELLED),
-    isCurrent(world, Budgets, observer.budgets),
-  ]);
-  return current.every(Boolean) ? [] : ["the simulator's watches are behind"];
+/** What only the API server can tell of a cluster that seems at rest. */
+async function unconfirmed(world: World): Promise<string[]> {
+  if (world.usesGenerators && !(await isGenerated(world))) return ['the generated configs are out of date'];
+  return (await isCurrent(world)) ? [] : ["the simulator's watches are behind"];
 }
 
 function givenUp(why: string, { problems, ...state }: Assessment): Outcome {
@@ -184,21 +127,21 @@ export async function settle(around: Surroundings, options: SettleOptions = {}):
     if (cluster.looks < QUIET_LOOKS.usual && !timedOut) continue;
 
     const state = assess({ world, machines, throughWindows: throughWindows && skips });
-    const { pending, timed, problems, members } = state;
+    const { pending, timed, problems, isDegraded } = state;
     for (const machine of machines.values()) {
       if (machine.hasUnnoticedEdit()) pending.push(`${machine.name} has not noticed an edit`);
       if (machine.waiting && !machine.pool) timed.push(`${machine.name} is ${machine.phase}`);
     }
     if (timers.waiting) timed.push('a fault or a wait has yet to end');
-    const mayRetry = members.some(({ degraded }) => degraded) && cluster.looks < QUIET_LOOKS.degraded;
+    const mayRetry = isDegraded && cluster.looks < QUIET_LOOKS.degraded;
     if (pending.length + timed.length === 0) {
       if (mayRetry && !timedOut) continue;
-      pending.push(...(await unconfirmed(world, machines, members)));
+      pending.push(...(await unconfirmed(world)));
       if (pending.length === 0 && cluster.lasts) return { converged: problems.length === 0, problems };
       cluster.looks = 0;
     } else if (skips && processes.looks >= (pending.length > 0 ? SILENT_LOOKS : QUIET_LOOKS.usual)) {
       // The lists also show that the API server has answered all that was asked before them.
-      const isIdle = clock.next !== undefined && (await behind(world)).length === 0 && processes.lasts && !network.busy;
+      const isIdle = clock.next !== undefined && (await isCurrent(world)) && processes.lasts && !network.busy;
       options.signal?.throwIfAborted();
       if (isIdle) clock.skip((clock.next ?? 0) - clock.now());
       if (isIdle) processes.looks = 0;

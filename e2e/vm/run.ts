@@ -27,7 +27,7 @@ function withKey(scenario: Scenario, { keys }: Images): Scenario {
 
 export async function runOnVms(options: SuiteOptions): Promise<ScenarioResult[]> {
   const { only = shippedScenarioNames('vm'), workdir, signal } = options;
-  const scenarios = only.map((name) => loadScenario(name, 'vm'));
+  const scenarios = options.own ? [options.own] : only.map((name) => loadScenario(name, 'vm'));
   const systems = scenarios.map(systemOf);
   const runs: { scenario: Scenario; images: Images }[] = [];
   for (const [index, scenario] of scenarios.entries()) {

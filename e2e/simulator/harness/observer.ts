@@ -13,9 +13,10 @@ import {
   MachineConfigurations,
   Nodes,
   Pools,
+  type Resource,
   resource,
 } from '../../../shared/api/resources.js';
-import type { KubeClient } from '../../../shared/runtime/client.js';
+import type { KubeClient, Selection } from '../../../shared/runtime/client.js';
 import { Informer } from '../../../shared/runtime/informer.js';
 import type { Logger } from '../../../shared/runtime/log.js';
 import type { WholePod } from '../cluster/pod.js';
@@ -30,6 +31,11 @@ export const MODELLED = { labelSelector: `!${UNMODELLED_LABEL}` };
 const RETRY_MS = 50;
 
 export const versionOf = (object: KubeObject | undefined): number => Number(object?.metadata.resourceVersion ?? 0);
+
+interface Watch {
+  cache: Pick<Informer<KubeObject>, 'get' | 'list' | 'synced'>;
+  list(): Promise<{ items: KubeObject[] }>;
+}
 
 /** The simulator's one watch of each kind. It feeds the history, and every model reads from it. */
 export class Observer {
@@ -46,31 +52,27 @@ export class Observer {
   readonly archive = new Map<string, MachineConfig>();
   /** Counts every change seen, so that a quiet cluster can be told from a busy one. */
   changes = 0;
+  private readonly watches: Watch[] = [];
   private readonly podsByNamespace = new Map<string | undefined, Map<string, WholePod>>();
 
   constructor(client: KubeClient, history: History, { signal, log }: { signal: AbortSignal; log: Logger }) {
     // A witness that backed off after an outage, as its subjects do, would judge them on what it last saw.
     const options = { signal, log, delayAfter: () => RETRY_MS };
-    this.nodes = new Informer(client, Nodes, options);
-    this.machines = new Informer(client, MachineConfigNodes, options);
-    this.pools = new Informer(client, Pools, options);
-    this.configs = new Informer(client, MachineConfigs, options);
-    this.controllerConfigs = new Informer(client, ControllerConfigs, options);
-    this.configurations = new Informer(client, MachineConfigurations, options);
-    this.pods = new Informer(client, WholePods, { ...options, ...MODELLED });
-    this.budgets = new Informer(client, Budgets, options);
-    const informers = [
-      this.nodes,
-      this.machines,
-      this.pools,
-      this.configs,
-      this.controllerConfigs,
-      this.configurations,
-      this.pods,
-      this.budgets,
-    ];
-    for (const informer of informers) informer.onChange(() => this.changes++);
-    this.synced = Promise.all(informers.map(({ synced }) => synced));
+    const watch = <T extends KubeObject>(kind: Resource<T>, selection?: Selection): Informer<T> => {
+      const cache = new Informer(client, kind, { ...options, ...selection });
+      cache.onChange(() => this.changes++);
+      this.watches.push({ cache, list: () => client.list(kind, selection) });
+      return cache;
+    };
+    this.nodes = watch(Nodes);
+    this.machines = watch(MachineConfigNodes);
+    this.pools = watch(Pools);
+    this.configs = watch(MachineConfigs);
+    this.controllerConfigs = watch(ControllerConfigs);
+    this.configurations = watch(MachineConfigurations);
+    this.pods = watch(WholePods, MODELLED);
+    this.budgets = watch(Budgets);
+    this.synced = Promise.all(this.watches.map(({ cache }) => cache.synced));
 
     this.pods.onChange((now, before) => {
       const { name, namespace } = ((now ?? before) as WholePod).metadata;
@@ -102,6 +104,17 @@ export class Observer {
       const pool = (now ?? before)?.metadata.name ?? '';
       history.record({ type: 'pool', pool, version: stamp(now), facts: now && recordPool(now) });
     });
+  }
+
+  /** Asks the API server whether every watch is up to date. */
+  async isCurrent(): Promise<boolean> {
+    const answers = this.watches.map(async ({ cache, list }) => {
+      const { items } = await list();
+      const isSeen = (item: KubeObject): boolean =>
+        versionOf(item) <= versionOf(cache.get(item.metadata.name, item.metadata.namespace));
+      return items.length === cache.list().length && items.every(isSeen);
+    });
+    return (await Promise.all(answers)).every(Boolean);
   }
 
   podsIn(namespace: string | undefined): WholePod[] {

@@ -1,6 +1,6 @@
 import { finishText } from '../../../shared/pipeline/timeline.js';
 import { RULES } from '../checker/violation.js';
-import type { Checkpoint, RunResult } from '../scenario/summary.js';
+import { type Checkpoint, failuresOf, type RunResult } from '../scenario/summary.js';
 import { Scale, timelineCharts } from './charts.js';
 import { type DiffSource, diskChanges } from './diffs.js';
 import { type Html, html } from './html.js';
@@ -52,10 +52,8 @@ function table(header: string[], rows: (string | number)[][]): Html {
 }
 
 /** What someone who reads no further must know. */
-function summary(
-  { timeline, pools, violations, leftOut, problems, checkpoints, risks }: RunResult,
-  scale: Scale,
-): Html {
+function summary(result: RunResult, scale: Scale): Html {
+  const { timeline, pools, checkpoints, risks } = result;
   const lastEnd = new Map(timeline.nodes.map(({ pool, end }) => [pool, scale.label(Date.parse(end) - scale.origin)]));
   const rows = pools
     .filter(({ nodes }) => nodes > 0)
@@ -66,19 +64,11 @@ function summary(
       pool.reboots,
       lastEnd.get(pool.name) ?? '-',
     ]);
-  const unmet = checkpoints.flatMap((checkpoint) => checkpoint.unmet);
   const lastSeen = new Map(checkpoints.flatMap(({ at, risks }) => risks.map((risk) => [risk, at] as const)));
   const passedRisks = [...lastSeen].flatMap(([risk, at]) =>
     risks.includes(risk) ? [] : `As of ${scale.label(at)}, and ended by a later step: ${risk}`,
   );
-  const all = [
-    ...violations.map(({ message }) => message),
-    ...leftOut,
-    ...problems,
-    ...unmet,
-    ...risks,
-    ...passedRisks,
-  ];
+  const all = [...failuresOf(result), ...risks, ...passedRisks];
   const items = all.slice(0, SHOWN_DETAILS).map((risk) => html`<li>${risk}</li>`);
   return html`<section id="summary"><p class="finish">${timeline.nodes.length > 0 || !timeline.end ? finishText(timeline) : 'No node was updated.'}</p>
 ${table(['Pool', 'Release', 'Nodes updated', 'Reboots', 'Last node done'], rows)}

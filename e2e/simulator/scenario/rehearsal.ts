@@ -1,11 +1,12 @@
 /** A user's own change as a scenario for real nodes: it is applied, and then deleted, which must restore the nodes. */
+
+import { quoted } from '../../../daemon/os/command.js';
 import { isA } from '../../../shared/api/kinds.js';
 import type { KubeObject } from '../../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
 import { ControllerConfigs, MachineConfigs, Pools } from '../../../shared/api/resources.js';
 import { isGeneratorObject } from '../../../shared/generators/objects.js';
 import { knownFile } from '../../../shared/known-files/lookup.js';
-import { shellWord } from '../real-node.js';
 import { ALL, type Scenario, type Step } from './scenario.js';
 
 type Platform = 'kind' | 'vm';
@@ -23,7 +24,7 @@ const NOT_COMPARED = ['/etc/machine-config-daemon', '/etc/hosts', '/etc/hostname
 
 /** Every path with its type, mode, owner and target, and every file's digest. */
 function listing(paths: string[]): string {
-  const roots = ['/etc', '/usr/local', '/opt', '/home', '/root', ...paths].map(shellWord).join(' ');
+  const roots = ['/etc', '/usr/local', '/opt', '/home', '/root', ...paths].map(quoted).join(' ');
   const pruned = NOT_COMPARED.map((path) => `-path ${path} -prune -o`).join(' ');
   return `{ find ${roots} -xdev ${pruned} -printf '%p %y %m %u:%g %l\\n' -type f -exec sha256sum {} + 2>/dev/null || true; } | sort -u`;
 }

@@ -1,6 +1,7 @@
 /** What a run came to: its counts, its pools and its verdict. */
 
 import { ConfigAnnotation } from '../../../shared/api/names.js';
+import { groupBy } from '../../../shared/lists.js';
 import type { Timeline } from '../../../shared/pipeline/timeline.js';
 import type { Violation } from '../checker/violation.js';
 import { eventsOf, type HistoryEvent, type RecordedNode } from '../history.js';
@@ -105,6 +106,12 @@ export interface RunResult extends Outcome {
   requests: RequestCounts;
 }
 
+/** What went wrong, and what the cluster still waits for, gravest first. */
+export function failuresOf({ violations, leftOut, problems, checkpoints }: RunResult): string[] {
+  const unmet = checkpoints.flatMap((checkpoint) => checkpoint.unmet);
+  return [...violations.map(({ message }) => message), ...leftOut, ...problems, ...unmet];
+}
+
 interface Run extends Pick<RunResult, 'scenario' | 'description' | 'titles' | 'leftOut' | 'seed' | 'checkpoints'> {
   actedAt?: number;
   firstEvent: number;
@@ -115,9 +122,7 @@ interface Run extends Pick<RunResult, 'scenario' | 'description' | 'titles' | 'l
 const ACTION_NAMES = { restart: 'Restart', reload: 'Reload', 'daemon-reload': 'DaemonReload' } as const;
 
 function commonest(names: string[]): string | undefined {
-  const counts = new Map<string, number>();
-  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
-  return [...counts].sort((a, b) => b[1] - a[1])[0]?.[0];
+  return [...groupBy(names, (name) => name).values()].sort((a, b) => b.length - a.length)[0]?.[0];
 }
 
 function actionsSeen(events: HistoryEvent[], { reboots, drains }: Tally): string[] {
