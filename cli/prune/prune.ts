@@ -1,10 +1,11 @@
 import type { KubeObject, Node } from '../../shared/api/kubernetes.js';
 import { UPDATE_TAINT } from '../../shared/api/names.js';
 import { MachineConfigNodes, MachineConfigs, Nodes, type Resource } from '../../shared/api/resources.js';
-import { findPrunable, type Prunable } from '../../shared/rollout/prune.js';
+import { withRecord } from '../../shared/pool/record.js';
+import { findPrunable } from '../../shared/rollout/prune.js';
 import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
 import { withCluster } from '../cluster/access.js';
-import { clusterState } from '../cluster/live.js';
+import { type ClusterState, clusterState } from '../cluster/live.js';
 import { printResult } from '../cluster/print-result.js';
 import { readState, type SourceOptions } from '../cluster/state.js';
 import { printMessages } from '../output/print.js';
@@ -29,7 +30,10 @@ interface Found {
   object: KubeObject;
 }
 
-function leftovers({ configs, machineConfigNodes, taintedNodes }: Prunable): Found[] {
+function leftovers(state: ClusterState): Found[] {
+  // A pool's status may not show a new pin yet.
+  const pools = state.pools.map((pool) => withRecord(pool, state.rollouts));
+  const { configs, machineConfigNodes, taintedNodes } = findPrunable({ ...state, pools });
   const each = (objects: KubeObject[], kind: Leftover['kind'], why: string): Found[] =>
     objects.map((object) => ({ object, leftover: { kind, name: object.metadata.name, why } }));
   return [
@@ -60,7 +64,7 @@ async function remove(client: KubeClient, { leftover, object }: Found): Promise<
 }
 
 async function removeAll(client: KubeClient): Promise<Leftover[]> {
-  const found = leftovers(findPrunable(await clusterState(client)));
+  const found = leftovers(await clusterState(client));
   const results: Leftover[] = [];
   for (const each of found) results.push({ ...each.leftover, removed: await remove(client, each) });
   return results;
@@ -79,7 +83,7 @@ function view({ items }: { items: Leftover[] }): string[] {
 export async function prune(options: PruneOptions): Promise<void> {
   const dryRun = !options.confirm;
   const items = dryRun
-    ? leftovers(findPrunable(await readState(options))).map(({ leftover }) => leftover)
+    ? leftovers(await readState(options)).map(({ leftover }) => leftover)
     : await withCluster(options, removeAll);
   printResult(options.output, { dryRun, items }, view);
   if (dryRun && items.length > 0 && !options.from) printMessages(['This was a dry run. Add --confirm to remove them.']);

@@ -1,6 +1,7 @@
 /** Finds what an uninstall removes. It changes nothing. */
 import { INSTALLED_SELECTOR, isInstalledByUs, LEASE_NAME } from '../../shared/api/installation.js';
 import type { KubeObject, Node } from '../../shared/api/kubernetes.js';
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { NAMESPACE } from '../../shared/api/names.js';
 import { Leases, MachineConfigNodes, Nodes, type Resource, resource, Secrets } from '../../shared/api/resources.js';
 import { UserError } from '../../shared/errors.js';
@@ -39,6 +40,8 @@ export interface Installation {
   /** Without these, a process that could not be stopped can no longer write. */
   bindings: Found[];
   nodes: Node[];
+  /** By name. They are among the rest, and go only once their Nodes say what they are on. */
+  machines: Map<string, MachineConfigNode>;
   rest: Found[];
   /** What stays, and why. */
   kept: string[];
@@ -86,14 +89,6 @@ function editorOf({ metadata }: KubeObject): string | undefined {
   return writers.find(({ manager, subresource }) => !subresource && !expected.includes(manager))?.manager;
 }
 
-/** What the controller made, apart from pools and rendered configs, which nodes are on and which users edit. */
-async function findGenerated(client: KubeClient): Promise<Found[]> {
-  return [
-    ...(await findAll(client, MachineConfigNodes)),
-    ...(await findAll(client, Leases, { fieldSelector: `metadata.name=${LEASE_NAME}` })),
-  ];
-}
-
 /** Undefined if mcfg is not installed. */
 export async function findInstallation(
   client: KubeClient,
@@ -108,12 +103,14 @@ export async function findInstallation(
 
   const edited = purge ? [] : [...others, ...namespaces].filter(({ object }) => editorOf(object));
   const goes = (each: Found): boolean => !edited.includes(each);
-  const rest = [...(await findGenerated(client)), ...others.filter(goes), ...(purge ? definitions : [])];
+  const machines = await findAll(client, MachineConfigNodes);
+  const leases = await findAll(client, Leases, { fieldSelector: `metadata.name=${LEASE_NAME}` });
+  const rest = [...machines, ...leases, ...others.filter(goes), ...(purge ? definitions : [])];
   const kept = edited.map(
     ({ object }) => `${object.kind} ${object.metadata.name}, which ${editorOf(object)} has edited`,
   );
   if (!purge && definitions.length > 0)
-    kept.push('the CRDs, and so every MachineConfig and pool; --purge deletes them');
+    kept.push('the CRDs, and so every MachineConfig, pool and PoolRollout; --purge deletes them');
   for (const namespace of namespaces.filter(goes)) {
     const { name } = namespace.object.metadata;
     const held = edited.filter(({ object }) => object.metadata.namespace === name);
@@ -123,5 +120,12 @@ export async function findInstallation(
     else rest.push(namespace);
   }
   const notGoing = ({ object }: Found): boolean => !object.metadata.deletionTimestamp;
-  return { workloads, bindings, nodes: (await client.list(Nodes)).items, rest: rest.filter(notGoing), kept };
+  return {
+    workloads,
+    bindings,
+    nodes: (await client.list(Nodes)).items,
+    machines: new Map(machines.map(({ object }) => [object.metadata.name, object])),
+    rest: rest.filter(notGoing),
+    kept,
+  };
 }

@@ -39,6 +39,28 @@ it("takes off the update's taint and the gate's", () => {
   expect(releaseOf(node({}, { taints }), {}).patch.spec).toEqual({ taints: [taints[1]] });
 });
 
+it.each([
+  ['has finished, and waits only for the uncordon', { phase: 'Uncordoning' }, 'b b Done'],
+  [
+    'is Done since the controller stopped',
+    { phase: 'Idle', configVersion: { current: 'b', desired: 'b' } },
+    'b b Done',
+  ],
+  ['has changed nothing yet', { phase: 'Draining', request: { id: '1' } }, 'a a Done'],
+  ['is draining again, to go back', { phase: 'Draining', progress: { stage: 'AwaitingHealth' } }, 'a b Working'],
+  ['is rebooting', { phase: 'Rebooting', request: { id: '1', started: true } }, 'a b Working'],
+  ['has failed', { phase: 'Preparing', problem: { reason: 'Failed', message: 'x' } }, 'a b Degraded'],
+])('leaves true annotations on a node that %s', (_, status, expected) => {
+  const before = node({ currentConfig: 'a', desiredConfig: 'b', state: 'Working', cordonedBy: 'controller' });
+  const machine = {
+    spec: { protocol: 1, configVersion: { desired: 'b' } },
+    status: { configVersion: { current: 'a', desired: 'b' }, ...status },
+  };
+  const after = { ...before.metadata.annotations, ...releaseOf(before, {}, machine).patch.metadata.annotations };
+  expect(['currentConfig', 'desiredConfig', 'state'].map((key) => after[NodeAnnotation[key]]).join(' ')).toBe(expected);
+  expect(warningFor(before, machine) !== undefined).toBe(expected.endsWith('Working'));
+});
+
 const at = (stage) => ({ progress: { config: 'b', attempt: '1', stage } });
 const problem = { reason: 'Drift', message: 'x', severity: 'Error' };
 

@@ -1,4 +1,5 @@
 import { INSTALLED_SELECTOR } from '../../shared/api/installation.js';
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
 import { Events, Nodes, Pods } from '../../shared/api/resources.js';
 import { hasStatus, type KubeClient, pathOf } from '../../shared/runtime/client.js';
 import type { Found } from './find.js';
@@ -32,10 +33,15 @@ export async function stopWorkloads(
   return stuck.flatMap((pod) => pod.spec?.nodeName ?? []);
 }
 
-export async function releaseNode(client: KubeClient, name: string, options: { purge?: boolean }): Promise<void> {
+export async function releaseNode(
+  client: KubeClient,
+  name: string,
+  options: { purge?: boolean },
+  machine?: MachineConfigNode,
+): Promise<void> {
   for (let conflicts = 0; ; conflicts++) {
     const node = await client.get(Nodes, name);
-    const release = node && releaseOf(node, options);
+    const release = node && releaseOf(node, options, machine);
     try {
       if (release) await client.patch(Nodes, name, release.patch);
       return;

@@ -1,6 +1,3 @@
-import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
-import { MachineConfigNodes } from '../../shared/api/resources.js';
-import { findNamed } from '../../shared/pool/snapshot.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { ownNamespace } from '../../shared/runtime/namespace.js';
 import { withCluster } from '../cluster/access.js';
@@ -22,16 +19,13 @@ export interface UninstallOptions extends ConnectionOptions {
 }
 
 const DAEMON = 'machine-config-daemon';
-const NOTHING: Installation = { workloads: [], bindings: [], nodes: [], rest: [], kept: [] };
+const NOTHING: Installation = { workloads: [], bindings: [], nodes: [], machines: new Map(), rest: [], kept: [] };
 
 function describe(
-  { workloads, bindings, nodes, rest, kept }: Installation,
+  { workloads, bindings, nodes, machines, rest, kept }: Installation,
   options: UninstallOptions,
 ): UninstallResult {
-  const releases = nodes.flatMap((node) => releaseOf(node, options) ?? []);
-  const machines = rest.flatMap(({ resource, object }) =>
-    resource === MachineConfigNodes ? (object as MachineConfigNode) : [],
-  );
+  const releases = nodes.flatMap((node) => releaseOf(node, options, machines.get(node.metadata.name)) ?? []);
   return {
     dryRun: !options.confirm,
     objects: [...workloads, ...bindings, ...rest].map(({ resource: { kind }, object: { metadata } }) => {
@@ -39,7 +33,7 @@ function describe(
     }),
     nodes: releases.map(({ name, uncordon }) => ({ name, uncordon })),
     kept,
-    warnings: nodes.flatMap((node) => warningFor(node, findNamed(machines, node.metadata.name)) ?? []),
+    warnings: nodes.flatMap((node) => warningFor(node, machines.get(node.metadata.name)) ?? []),
   };
 }
 
@@ -71,7 +65,7 @@ async function remove(
   // They were writing until now, so what they made is looked for again.
   const left = (await findInstallation(client, options)) ?? NOTHING;
   const result = describe({ ...left, workloads, bindings }, options);
-  for (const { name } of result.nodes) await releaseNode(client, name, options);
+  for (const { name } of result.nodes) await releaseNode(client, name, options, left.machines.get(name));
   if (!options.nodesOnly) await deleteEvents(client);
   await deleteAll(client, left.rest);
   result.warnings.push(...warnings);

@@ -4,7 +4,7 @@ import { ControllerConfigs, MachineConfigs, Pools } from '../../shared/api/resou
 import { messageOf, UserError } from '../../shared/errors.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { authorizes, bootstrapKubeconfig } from './credentials.js';
-import { configForNewNodes, type FirstBootInput, firstBootConfig } from './first-boot-config.js';
+import { type FirstBootInput, firstBootConfig } from './first-boot-config.js';
 import { negotiateVersion } from './negotiate.js';
 import type { RateLimit } from './rate-limit.js';
 
@@ -59,8 +59,8 @@ async function configFor(poolName: string, version: string, context: AnswerConte
   const { client } = context;
   const pool = await client.get(Pools, poolName);
   if (!pool) return { status: 404, note: 'there is no such pool' };
-  const name = configForNewNodes(pool);
-  if (!name) return tryAgain('the pool has no rendered config yet');
+  const name = pool.status?.newNodeConfig;
+  if (!name) return tryAgain('the pool has no config that a new node may take yet');
   const controllerConfig = await client.get(ControllerConfigs, CONTROLLER_CONFIG_NAME);
   const apiServer = context.apiServerUrl ?? controllerConfig?.spec?.infra?.status?.apiServerInternalURI;
   const kubeconfig = bootstrapKubeconfig(context.bootstrapDirectory, apiServer);

@@ -1,6 +1,6 @@
-import { describe, expect, it } from 'vitest';
+import { expect, it } from 'vitest';
 import { decodeContents } from '../../shared/ignition/data-url.js';
-import { configForNewNodes, firstBootConfig } from './first-boot-config.js';
+import { firstBootConfig } from './first-boot-config.js';
 
 const CA = '/etc/kubernetes/kubelet-ca.crt';
 const rendered = (config = {}, spec = {}) => ({
@@ -10,24 +10,6 @@ const rendered = (config = {}, spec = {}) => ({
 const fileAt = (config, path) => config.storage.files.find((file) => file.path === path);
 const textAt = (config, path) => decodeContents(fileAt(config, path).contents).toString();
 const osSettings = (config) => JSON.parse(textAt(config, '/etc/ignition-machine-config-encapsulated.json')).spec;
-
-describe('the config for new nodes', () => {
-  const pool = (status) => ({
-    metadata: { name: 'worker', generation: 2 },
-    spec: { configuration: { name: 'new' } },
-    status: { observedGeneration: 2, configuration: { name: 'old' }, updatedMachineCount: 1, ...status },
-  });
-
-  it.each([
-    ['the target once a node has it', {}, 'new'],
-    ['the last completed one until then', { updatedMachineCount: 0 }, 'old'],
-    ['not the target on a count made for the one before', { observedGeneration: 1 }, 'old'],
-    ['never a halted target', { halt: { config: 'new' } }, 'old'],
-    ['the target in a pool that has completed nothing', { updatedMachineCount: 0, configuration: {} }, 'new'],
-  ])('is %s', (_, status, name) => {
-    expect(configForNewNodes(pool(status))).toBe(name);
-  });
-});
 
 it("moves Ignition's kernel arguments to the OS settings below spec 3.3, the same on every request", () => {
   const config = rendered({ kernelArguments: { shouldExist: ['a', 'b'] } }, { kernelArguments: ['a'] });

@@ -1,7 +1,6 @@
 import type { ControllerConfig } from '../../shared/api/controller-config.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { API_VERSION, NodeAnnotation } from '../../shared/api/names.js';
-import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { type Diagnostic, describeDiagnostic, isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import { convertIgnition } from '../../shared/ignition/convert.js';
@@ -21,15 +20,6 @@ export interface FirstBootInput {
   controllerConfig?: ControllerConfig;
   /** What the kubelet joins the cluster with. */
   kubeconfig?: string;
-}
-
-/** The target once a node has shown that it works; until then, the config that the pool last completed. */
-export function configForNewNodes({ metadata, spec, status }: MachineConfigPool): string | undefined {
-  const target = spec.configuration?.name;
-  const countsAreCurrent = status?.observedGeneration === metadata.generation;
-  const proven = countsAreCurrent && (status?.updatedMachineCount ?? 0) > 0 && status?.halt?.config !== target;
-  const name = proven ? target : status?.configuration?.name || target;
-  return name || undefined;
 }
 
 function required<T>({ config, diagnostics }: { config?: T; diagnostics: Diagnostic[] }): T {

@@ -3,12 +3,13 @@ import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import { messageOf } from '../../shared/errors.js';
+import { daemon } from './daemon.js';
 import { type Figure, figureTable } from './figure.js';
 import { growth } from './growth.js';
-import { memory } from './memory.js';
-import { nodeEvent } from './node-event.js';
+import { timeProcess } from './measure.js';
 import { renderAsProcess, renderInProcess } from './render.js';
 import { rollouts } from './rollout.js';
+import { server } from './server.js';
 
 const SIZES = ['100', '1000', '5000'];
 const dump = process.env.MCFG_CORPUS && join(process.env.MCFG_CORPUS, 'current-cluster.yaml');
@@ -22,6 +23,12 @@ function inScratchFolder(use: (folder: string) => Figure[]): Figure[] {
   }
 }
 
+function tests(): Figure[] {
+  const { cpu, wall } = timeProcess(['npm', 'test'], 1, false);
+  const target = { text: '8 minutes', limit: 480 };
+  return [{ work: 'npm test', value: wall / 1000, unit: 's', target, note: `${(cpu / 1000).toFixed(0)} s of CPU` }];
+}
+
 interface Options {
   only?: string[];
   nodes: string[];
@@ -33,9 +40,10 @@ const PARTS: Record<string, (options: Options) => Promise<Figure[]> | Figure[]> 
   render: () => renderInProcess(dump),
   process: ({ peer }) => inScratchFolder((folder) => renderAsProcess(folder, dump, peer)),
   growth: () => inScratchFolder(growth),
-  event: nodeEvent,
+  server,
+  daemon,
   rollout: ({ nodes }) => rollouts(nodes.map(Number)),
-  memory,
+  tests,
 };
 
 const options = new Command('npm run bench --')
@@ -53,8 +61,10 @@ if (!dump) console.error('MCFG_CORPUS is not set, so the figures for a real dump
 const figures: Figure[] = [];
 for (const [name, run] of Object.entries(PARTS).filter(([part]) => only?.includes(part) ?? true)) {
   console.error(`Measuring ${name}...`);
+  const began = performance.now();
   try {
     figures.push(...(await run(options)));
+    console.error(`  took ${((performance.now() - began) / 1000).toFixed(0)} s`);
   } catch (error) {
     console.error(`error: ${messageOf(error)}`);
     process.exitCode = 2;

@@ -49,7 +49,15 @@ export async function withController<T>(sandbox: Sandbox, use: (controller: Cont
   const kubeconfig = join(workdir, 'controller.kubeconfig');
   const token = await controlPlane.tokenFor('machine-config-controller');
   writeKubeconfig(kubeconfig, { server: controlPlane.server, ca: controlPlane.ca, token });
-  const args = [BIN, 'controller', '--kubeconfig', kubeconfig, '--metrics-address=127.0.0.1', '--metrics-port=0'];
+  const args = [
+    BIN,
+    'controller',
+    '--kubeconfig',
+    kubeconfig,
+    '--metrics-address=127.0.0.1',
+    '--metrics-port=0',
+    '--default-soak=1s',
+  ];
   return withProcess(args, async ({ pid, greeting }) => {
     const { metricsPort } = JSON.parse(await greeting);
     const read = async (metric: string): Promise<number> => {

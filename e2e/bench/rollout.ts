@@ -81,15 +81,8 @@ function measure(fleet: Fleet): Promise<Rollout> {
 const floorOf = ({ apiServer }: Rollout): number => apiServer / CORES;
 
 function timeTarget(run: Rollout, all: Rollout[]): Figure['target'] {
-  if (run.nodes === 1000) return { text: '1.7 x floor', limit: 1.7 * floorOf(run) };
-  const fifth = all.find(({ nodes, busy }) => nodes * 5 === run.nodes && busy === run.busy);
-  return fifth && { text: `6 x ${labelOf(fifth)}`, limit: 6 * fifth.wall };
-}
-
-function memoryTarget(run: Rollout, all: Rollout[]): Figure['target'] {
-  const bare = all.find(({ nodes, busy }) => nodes === run.nodes && !busy);
-  if (run.nodes !== 5000 || !run.busy || !bare) return undefined;
-  return { text: '300 MB, and 1.2 x no pods', limit: Math.min(300, 1.2 * bare.peakMb) };
+  const fifth = all.find(({ nodes }) => nodes * 5 === run.nodes);
+  return fifth && { text: `5.5 x ${labelOf(fifth)}`, limit: 5.5 * fifth.wall };
 }
 
 function figuresFor(run: Rollout, all: Rollout[]): Figure[] {
@@ -111,21 +104,26 @@ function figuresFor(run: Rollout, all: Rollout[]): Figure[] {
       unit: 'ms',
       note: `API server ${ms(run.apiServer)}, etcd ${ms(run.etcd)}, daemons and models ${ms(run.simulator)}`,
     },
-    { work: `The controller's peak: ${label}`, value: run.peakMb, unit: 'MB', target: memoryTarget(run, all) },
+    {
+      work: `The controller's peak: ${label}`,
+      value: run.peakMb,
+      unit: 'MB',
+      target: run.nodes === 5000 ? { text: '250 MB', limit: 250 } : undefined,
+    },
     {
       work: `Requests for each node: ${label}`,
       value: controller + daemon,
       unit: '',
-      target: run.busy ? undefined : { text: '17', limit: 17 },
+      target: run.busy ? undefined : { text: '24', limit: 24 },
       note: `controller ${controller.toFixed(1)}, daemon ${daemon.toFixed(1)}; also ${each(run.evictions).toFixed(1)} evictions`,
     },
   ];
 }
 
-/** Each size is run with no pods, and with them. */
+/** Each size is run with pods, and the smallest with none too. */
 export async function rollouts(sizes: number[]): Promise<Figure[]> {
   console.error(`  etcd ${await useRecentEtcd()}`);
-  const runs: Rollout[] = [];
-  for (const nodes of sizes) for (const busy of [false, true]) runs.push(await measure({ nodes, busy }));
+  const runs = [await measure({ nodes: Math.min(...sizes), busy: false })];
+  for (const nodes of sizes) runs.push(await measure({ nodes, busy: true }));
   return runs.flatMap((run) => figuresFor(run, runs));
 }

@@ -48,7 +48,7 @@ function configsInUse({ pools, nodes, machineConfigNodes }: ClusterObjects): Set
   const names = new Set(completed);
   for (const pool of pools) {
     const { spec, status } = pool;
-    names.add(spec.configuration?.name).add(pinOf(pool));
+    names.add(spec.configuration?.name).add(pinOf(pool)).add(status?.proven).add(status?.newNodeConfig);
     names.add(status?.revisions?.at(-1)?.name).add(status?.halt?.config).add(status?.halt?.revertedTo);
   }
   const machines = new Map(machineConfigNodes.map((machine) => [machine.metadata.name, machine]));

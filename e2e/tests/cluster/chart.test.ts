@@ -6,8 +6,17 @@ import { execa } from 'execa';
 import yaml from 'js-yaml';
 import { afterAll, describe, expect, it, onTestFinished } from 'vitest';
 import { LEASE_NAME } from '../../../shared/api/installation.js';
+import { blankMachine } from '../../../shared/api/machine-config-node.js';
 import { GRANT_TAINT, NAMESPACE, NodeAnnotation } from '../../../shared/api/names.js';
-import { Leases, MachineConfigs, Nodes, Pods, Pools, resource } from '../../../shared/api/resources.js';
+import {
+  Leases,
+  MachineConfigNodes,
+  MachineConfigs,
+  Nodes,
+  Pods,
+  Pools,
+  resource,
+} from '../../../shared/api/resources.js';
 import { connect } from '../../../shared/runtime/connection.js';
 import { findLease } from '../../../shared/runtime/namespace.js';
 import { packagePath, packageVersion } from '../../../shared/runtime/package.js';
@@ -115,8 +124,9 @@ describe.skipIf(!hasHelm)('the Helm chart', () => {
       const bound = ['--bound-object-kind=Pod', '--bound-object-name=daemon'];
       const daemon = connect({ kubeconfig: await kubeconfigOf('machine-config-daemon', ...bound) });
       onTestFinished(() => daemon.close());
+      for (const name of ['mine', 'other']) await plane.admin.create(MachineConfigNodes, blankMachine(name));
       const report = (node) =>
-        daemon.patch(Nodes, node, { metadata: { annotations: { [NodeAnnotation.state]: 'Done' } } });
+        daemon.patch(MachineConfigNodes, node, { status: { protocol: 1 } }, { subresource: 'status' });
       await eventually(() => expect(report('other')).rejects.toThrow('only the objects of its own node'));
       await report('mine');
     });

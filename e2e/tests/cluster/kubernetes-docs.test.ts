@@ -1,5 +1,4 @@
-import { cpSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { expect, it } from 'vitest';
 import { packagePath } from '../../../shared/runtime/package.js';
@@ -29,13 +28,12 @@ describeCluster('docs/kubernetes.md', () => {
   });
 
   it('works as written on Debian nodes that were never managed', { timeout: 400_000 }, async () => {
-    const page = readFileSync(packagePath('docs', 'kubernetes.md'), 'utf8').replace('soak: 10m', 'soak: 1s');
-    const [install, label, canary, write, rollOut, takeBack] = [...page.matchAll(/```sh\n(.*?)```/gs)].map(
-      ([, text]) => text,
-    );
+    const page = readFileSync(packagePath('docs', 'kubernetes.md'), 'utf8');
+    const [install, change, takeBack] = [...page.matchAll(/```sh\n(.*?)```/gs)].map(([, text]) => text);
+    expect((install + change).match(/^(docker|helm|kubectl|mcfg) /gm)).toHaveLength(5);
     const cwd = testDirectory();
-    cpSync(packagePath('manifests'), join(cwd, 'manifests'), { recursive: true });
-    const tools = `kubectl() { "$KUBECTL" --cache-dir=cache "$@"; }; mcfg() { "$NODE" "$MCFG" "$@"; }`;
+    // The sandbox has mcfg already. The chart has a test of its own.
+    const tools = `docker() { :; }; helm() { :; }; kubectl() { "$KUBECTL" --cache-dir=cache "$@"; }; mcfg() { "$NODE" "$MCFG" "$@"; }`;
     const env = { KUBECONFIG: sandbox.kubeconfig, KUBECTL: sandbox.kubectl, NODE: process.execPath, MCFG: mcfgBin };
     const run = async (...blocks) => {
       const { all, exitCode } = await execa('sh', ['-ec', [tools, ...blocks].join('\n')], {
@@ -58,8 +56,7 @@ describeCluster('docs/kubernetes.md', () => {
         };
       });
 
-    expect(await run(install, label, canary, write)).toMatch(/2 reboots/);
-    await run(rollOut);
+    await run(install, change);
     const sysctl = 'fs.inotify.max_user_watches=524288\n';
     expect(onWorkers()).toEqual(Array(2).fill({ sysctl, argument: true, key: true, reboots: 1 }));
     const soaked = eventsOf(sandbox.history.events, 'pool').some(({ facts }) => facts.status.canary?.healthySince);

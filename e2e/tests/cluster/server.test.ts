@@ -42,7 +42,10 @@ describeCluster('serving new nodes', () => {
       const spec = { config: { ignition: { version: '3.5.0' }, ...config } };
       await plane.admin.create(MachineConfigs, { metadata: configuration, spec });
     }
-    return plane.admin.create(Pools, { metadata: { name }, spec: { configuration } });
+    // The target is one that no node has proven.
+    const pool = await plane.admin.create(Pools, { metadata: { name }, spec: { configuration: { name: 'untried' } } });
+    const status = { newNodeConfig: configuration?.name };
+    return plane.admin.replace(Pools, { ...pool, status }, { subresource: 'status' });
   }
 
   async function anotherServer(overrides = {}, through = client) {
@@ -98,7 +101,7 @@ describeCluster('serving new nodes', () => {
       [405, 'another method', '/config/worker', { method: 'POST' }],
       [400, 'a version that it lacks', '/config/worker', { version: '4.0.0' }],
       [500, 'a config that the version cannot hold', '/config/master', { version: '3.1.0' }],
-      [503, 'a pool that is not rendered yet', '/config/fresh', {}],
+      [503, 'a pool that has nothing for new nodes yet', '/config/fresh', {}],
       [200, 'a probe', '/healthz', { token: '' }],
       [200, 'HEAD', '/config/worker', { method: 'HEAD' }],
     ])('answers %i, with no body, to %s', async (status, _, path, options) => {

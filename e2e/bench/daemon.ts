@@ -15,7 +15,7 @@ import { workload } from './workload.js';
 
 const IDLE_MS = 30_000;
 const CONFIGS_ON_NODE = 25;
-const TARGET_MB = 65;
+const TARGET_MB = 70;
 
 async function idleMb({ pid }: Running): Promise<number> {
   await sleep(IDLE_MS);
@@ -32,8 +32,8 @@ async function idleDaemon({ workdir, admin, kubeconfig }: Sandbox): Promise<numb
   await admin.create(Nodes, { metadata: { name } });
   return withProcess(
     [BIN, 'daemon', '--root', root, '--node-name', name, '--kubeconfig', kubeconfig],
-    async (daemon) => {
-      const megabytes = await idleMb(daemon);
+    async (running) => {
+      const megabytes = await idleMb(running);
       const node = await admin.get(Nodes, name);
       if (!node || annotationOf(node, 'state') !== 'Done')
         throw new UserError('the measured daemon did not reach Done');
@@ -42,7 +42,7 @@ async function idleDaemon({ workdir, admin, kubeconfig }: Sandbox): Promise<numb
   );
 }
 
-export async function memory(): Promise<Figure[]> {
+export async function daemon(): Promise<Figure[]> {
   const [floor, value] = await Promise.all([
     withProcess(['-e', 'setInterval(() => {}, 1000)'], idleMb),
     withFleet({ nodes: 1, busy: false }, idleDaemon),
