@@ -1,203 +1,271 @@
-/** The real pure core, driven as controller/ drives it. Each write to a Node is judged as it is made. */
-
-import { isDeepStrictEqual } from 'node:util';
-import type { Node } from '../../shared/api/kubernetes.js';
-import type { MachineConfig } from '../../shared/api/machine-config.js';
-import type { MachineConfigPool } from '../../shared/api/pool.js';
+/** The real pure core, driven as controller/ drives it, one write at a time. Each write about a node is judged. */
+import { findCondition, type Pod } from '../../shared/api/kubernetes.js';
 import { evaluate } from '../../shared/pipeline/evaluate.js';
 import { targetOf } from '../../shared/pipeline/target.js';
-import { activeCheck, type NodeView } from '../../shared/pool/node.js';
+import { recordedPart, withRecord } from '../../shared/pool/record.js';
 import { type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
-import { drainedChange, outsideDrain } from '../../shared/rollout/drain.js';
-import { type GateRules, mayDrain } from '../../shared/rollout/gate.js';
-import { healthFacts, judgeHealth } from '../../shared/rollout/health.js';
-import { applyChange, type NodeChange, upkeepChange } from '../../shared/rollout/node-change.js';
-import { isMaster } from '../simulator/checker/policy.js';
-import { BrokenPromise, judgeWrite } from './promises.js';
+import { admit, answer, type GateRules, mayDrain } from '../../shared/rollout/gate.js';
+import { healthFacts, judgeHealth, MIRROR_POD_ANNOTATION } from '../../shared/rollout/health.js';
 import {
-  isReady,
-  type Machine,
-  named,
-  type Parts,
+  applyChange,
+  type ChangeToNode,
+  changesNothing,
+  type NodeChange,
+  startsOperation,
+} from '../../shared/rollout/node-change.js';
+import { upkeepChange } from '../../shared/rollout/upkeep.js';
+import { isMaster } from '../simulator/checker/policy.js';
+import { LONG_AGO, NOW, remember, shared } from './parts.js';
+import { BrokenPromise, judgeWrite, withFailures } from './promises.js';
+import { rulesWithout, type Safeguard } from './safeguards.js';
+import {
+  asHeard,
+  CONFIGURATION,
+  caughtUp,
+  changed,
+  hasConfig,
+  isWell,
+  type Member,
+  nameOf,
+  type Pool,
   poolOf,
+  possible,
+  replaced,
   type State,
   type Step,
-  withMachine,
+  sharedPool,
+  withChange,
+  withConfig,
+  withPast,
   withPool,
 } from './state.js';
 
-const NOON = Date.parse('2026-06-03T12:00Z');
-/** A timer runs out when its start is moved back to here, so that timers can end in any order. */
-const LONG_AGO = '2026-01-01T00:00:00.000Z';
-const MAX_ROUNDS = 30;
-const MAX_REMEMBERED = 300_000;
-/** One in so many remembered answers is worked out again, and must be the same. */
-const AUDIT_EVERY = 100;
+const MAX_WRITES = 200;
 
-/** What the controller does about a pool and its nodes, on one look at the cluster. */
+function podsOf({ node }: Member): Pod[] {
+  const { name, labels = {} } = node.metadata;
+  const metadata = { name: `etcd-${name}`, namespace: 'kube-system', annotations: { [MIRROR_POD_ANNOTATION]: '' } };
+  const conditions = [{ type: 'Ready', status: findCondition(node, 'Etcd')?.status ?? 'True' }];
+  return isMaster(labels) ? [{ metadata, spec: { nodeName: name }, status: { conditions } }] : [];
+}
+
+/** Works something out from the cluster with only these members, or recalls it. */
+function decide<T>(label: unknown[], state: State, members: Member[], work: (snapshot: Snapshot) => T): T {
+  const { configs, pools, departed } = state;
+  const inputs = [...label, configs, ...pools, ...departed];
+  const heard = members.map(asHeard);
+  for (const { node, machine } of heard) inputs.push(node, machine);
+  return remember(inputs, () => {
+    const objects = {
+      configs,
+      configuration: CONFIGURATION,
+      pools: pools.filter(({ deleted }) => !deleted).map(({ object }) => object),
+      rollouts: pools.map(({ record }) => record),
+      nodes: heard.map(({ node }) => node),
+      machineConfigNodes: [...heard.map(({ machine }) => machine), ...departed],
+      pods: heard.flatMap(podsOf),
+    };
+    const memo: Snapshot['memo'] = { get: (pool, work, from, make) => remember([pool, work, ...from], make) };
+    return work(snapshotOf(objects, { memo }));
+  });
+}
+
+/** What one pass over a pool, or over the nodes in none, writes. */
 interface Look {
-  pool: MachineConfigPool;
-  rendered?: MachineConfig;
-  /** Nodes as the pool's pass leaves them or, if it writes none, as the node queues do. */
-  written: Node[];
-  /** The nodes whose drain may end. */
-  draining: Node[];
+  /** The pool after each write: its record, and then its status. */
+  stored: Pool[];
+  changes: [node: string, change: NodeChange][];
+}
+
+function effective({ nodes }: Snapshot, changes: ChangeToNode[]): Look['changes'] {
+  return changes.flatMap(({ node: { name }, change }) => {
+    const objects = nodes.objects(name);
+    return objects && !changesNothing(objects, change) ? [[name, shared(change)]] : [];
+  });
+}
+
+/** controller/node/upkeep.ts and health.ts: the first of them that has something to write. */
+function nodeWork(snapshot: Snapshot, member: Member): NodeChange | undefined {
+  const [name, { operation }] = [nameOf(member), member.machine.spec];
+  const view = snapshot.nodes.get(name);
+  const facts = view && healthFacts(snapshot, view, snapshot.podsOn(name), NOW);
+  const verdict = facts && operation && { spec: { operation: { ...operation, check: judgeHealth(facts) } } };
+  const change = [upkeepChange(snapshot, name, NOW), verdict].find((each) => !changesNothing(asHeard(member), each));
+  return change && shared(change);
+}
+
+/** controller/node/writer.ts: the member after each request. A conflict makes the controller read both objects again. */
+function requests(member: Member, change: NodeChange, without: Safeguard | undefined): Member[] {
+  const heard = asHeard(member);
+  const after = applyChange(heard, change);
+  const order = change.revokes ? (['machine', 'node'] as const) : (['node', 'machine'] as const);
+  const results: Member[] = [];
+  let written: Partial<Member> = {};
+  for (const part of order.filter((each) => after[each] !== heard[each])) {
+    const needsNoCondition = part === 'machine' && startsOperation(heard.machine, after.machine);
+    if (heard[part] !== member[part] && !needsNoCondition && without !== `conditional-${part}`)
+      return [...results, caughtUp(results.at(-1) ?? member)];
+    written =
+      part === 'node'
+        ? { ...written, node: applyChange({ ...heard, node: member.node }, change).node, staleNode: undefined }
+        : { ...written, machine: { ...member.machine, spec: after.machine.spec }, staleStatus: undefined };
+    results.push(changed(member, written));
+  }
+  return results;
 }
 
 export class Controller {
-  private readonly parts: Parts;
-  private readonly rules: GateRules | undefined;
-  private readonly results = new Map<string, unknown>();
-  private readonly inputs = new Map<unknown, number>();
-  private readonly looks = new Map<string, Look>();
-  private hits = 0;
+  /** The state after each write of the last step, at any of which the controller may be killed. */
+  trail: State[] = [];
+  private readonly without: Safeguard | undefined;
+  private readonly rules: GateRules;
 
-  constructor(parts: Parts, rules?: GateRules) {
-    this.parts = parts;
-    this.rules = rules;
+  constructor(without?: Safeguard) {
+    this.without = without;
+    this.rules = rulesWithout(without);
   }
 
-  /** A running controller answers each event before the next. One that was down finds many at once. */
-  run(start: State, order = start.pools.map((_, index) => index).reverse()): State {
-    let state = this.parts.share(start);
-    for (let round = 0; state.controller !== 'down'; round++) {
-      if (round === MAX_ROUNDS) throw new BrokenPromise('convergence', 'the controller never stops writing');
-      const before = state;
-      for (const index of order) state = this.work(state, state.pools[index] as MachineConfigPool);
-      if (state === before) break;
+  /** A running controller answers each event before the next. One that was down finds many at once, in either order. */
+  run(start: State, isReversed = false): State {
+    if (start.controller === 'down') return start;
+    const queues = [
+      ...start.members.map((_, index) => (state: State) => this.syncNode(state, index)),
+      ...start.pools.map((_, index) => (state: State) => this.syncPool(state, index)).reverse(),
+      (state: State) => this.rollOut(state, undefined),
+    ];
+    if (isReversed) queues.reverse();
+    let state = start;
+    for (let [turn, idle] = [0, 0]; idle < queues.length; turn++) {
+      if (this.trail.length > MAX_WRITES) throw new BrokenPromise('convergence', 'the controller never stops writing');
+      const next = queues[turn % queues.length]?.(state) as State;
+      idle = next === state ? idle + 1 : 0;
+      state = next;
     }
     return state;
   }
 
   /** What waits for pods or for the clock, and so may come at any later time. */
   steps(state: State): Step[] {
-    const indices = state.pools.map((_, index) => index);
-    const starts = (state.controller === 'down' ? [indices, indices.toReversed()] : []).map((order) => ({
-      name: `the controller starts, with pool ${state.pools[order[0] ?? 0]?.metadata.name}`,
-      take: () => this.run({ ...state, controller: 'up' }, order),
-    }));
-    const draining = state.controller === 'down' ? [] : state.pools.flatMap((pool) => this.look(state, pool).draining);
+    const timers = [
+      ...state.members.flatMap((member) => healthTimeout(state, member)),
+      ...state.pools.flatMap((pool) => canaryTimers(state, pool)),
+    ];
+    if (state.controller !== 'down') return [...timers, ...state.members.flatMap((each) => this.drain(state, each))];
+    const start = (isReversed: boolean) => (): State => this.run({ ...state, controller: undefined }, isReversed);
     return [
-      ...starts,
-      ...draining.map((node) => ({
-        name: `the drain of ${node.metadata.name} ends`,
-        take: () => write(state, applyChange(node, drainedChange(node))),
-      })),
-      ...state.machines.flatMap((machine) => healthTimeout(state, machine)),
-      ...state.pools.flatMap((pool) => canaryTimer(state, pool)),
+      ...timers,
+      { name: 'the controller starts, with the nodes', take: start(false) },
+      { name: 'the controller starts, with the pools', take: start(true) },
     ];
   }
 
-  private work(state: State, stored: MachineConfigPool): State {
-    if (state.controller === 'down') return state;
-    const { pool, rendered, written } = this.look(state, stored);
-    if (pool === stored && !rendered && written.length === 0) return state;
-    let next = { ...withPool(state, pool), configs: rendered ? [...state.configs, rendered] : state.configs };
-    if (pool !== stored && written.length > 0 && state.controller === 'dying') return { ...next, controller: 'down' };
-    for (const node of written) next = write(next, node);
-    return this.parts.share(next);
-  }
-
-  /** Of another pool's nodes the core reads only masters, the node of a halt, and how many there are. The audit checks that. */
-  private look(state: State, pool: MachineConfigPool): Look {
-    const { configs, pools, machines, tick } = state;
-    const isRead = (node: Node): boolean =>
-      poolOf(state, node) === pool ||
-      isMaster(node.metadata.labels ?? {}) ||
-      node.metadata.name === pool.status?.halt?.node;
-    const nodes = machines.map(({ node }) => node).filter(isRead);
-    const key = `${tick} ${machines.length} ${this.parts.idsOf([pool, ...pools, ...configs, ...nodes])}`;
-    const known = this.looks.get(key);
-    if (known && ++this.hits % AUDIT_EVERY !== 0) return known;
-    const look = this.lookAfresh(state, pool);
-    if (known && !isDeepStrictEqual(known, look))
-      throw new Error('the core reads more than the explorer remembers it by');
-    if (this.looks.size > MAX_REMEMBERED) this.looks.clear();
-    this.looks.set(key, look);
-    return look;
-  }
-
-  /** controller/pool/pool-sync.ts, then controller/node and controller/drain/drainer.ts. */
-  private lookAfresh(state: State, stored: MachineConfigPool): Look {
-    const snapshot = this.snapshot(state);
-    const now = new Date(NOON + state.tick);
-    // It reads nodes only to keep the record of a config that was pruned, and none is here.
-    const target = snapshot.memo.get('', `target ${state.tick}`, [stored, ...state.configs], () =>
-      targetOf(snapshot, stored, now),
+  private drain(state: State, member: Member): Step[] {
+    const [name, heard] = [nameOf(member), asHeard(member)];
+    if (!heard.node.spec?.unschedulable || !heard.machine.status?.request || heard.machine.status.request.started)
+      return [];
+    const change = decide(['drain', this.without, name], state, state.members, (snapshot) =>
+      mayDrain(snapshot, name, this.rules) ? shared({ spec: answer(heard) }) : undefined,
     );
-    const result = evaluate(snapshot, stored, now, { target, rules: this.rules });
+    const take = (): State => {
+      const drained = withChange(state, member, 'drained', () => ({ host: { drained: true } }));
+      return this.write(drained, name, change);
+    };
+    return change ? [{ name: `the drain of ${name} ends`, take }] : [];
+  }
+
+  private syncNode(state: State, index: number): State {
+    const member = state.members[index] as Member;
+    const change = decide(['node'], state, [member], (snapshot) => nodeWork(snapshot, asHeard(member)));
+    return this.write(state, nameOf(member), change);
+  }
+
+  /** controller/pool/pool-sync.ts. The target reads nodes only to keep a pruned config on record, and none is pruned. */
+  private syncPool(start: State, index: number): State {
+    const pool = start.pools[index] as Pool;
+    if (pool.deleted) return start;
+    const { rendered, targeted } = decide(['target', pool], start, [], (snapshot) => {
+      const { rendered, configuration } = targetOf(snapshot, withRecord(pool.object, [pool.record]), NOW);
+      const object = { ...pool.object, spec: { ...pool.object.spec, configuration } };
+      return { rendered, targeted: sharedPool({ ...pool, object }) };
+    });
+    const isNew = rendered && !hasConfig(start, rendered.metadata.name);
+    const state = isNew ? withConfig(start, rendered.metadata.name, shared(rendered)) : start;
+    return this.rollOut(targeted === pool ? state : this.wrote(withPool(state, targeted)), targeted);
+  }
+
+  private rollOut(start: State, pool: Pool | undefined): State {
+    if (!pool && start.members.every((each) => poolOf(start, asHeard(each).node))) return start;
+    const look = decide(['look', this.without, pool], start, start.members, (snapshot) => this.look(snapshot, pool));
+    let state = pool ? withFailures(start, pool) : start;
+    for (const stored of look.stored) state = this.wrote(withPool(state, stored));
+    for (const [name, change] of look.changes) state = this.write(state, name, change);
+    return state;
+  }
+
+  private look(snapshot: Snapshot, pool: Pool | undefined): Look {
+    const { rules } = this;
+    if (!pool) return { stored: [], changes: effective(snapshot, admit(snapshot, undefined, NOW, { rules })) };
+    const inForce = withRecord(pool.object, [pool.record]);
+    const target = remember(['target of', pool, ...snapshot.configs], () => targetOf(snapshot, inForce, NOW));
+    const { pool: next, changes } = evaluate(snapshot, inForce, NOW, { target, rules });
     // No decision reads the counts, lists and conditions, which would only make equal states differ.
-    const remembered = Object.entries(result.pool.status ?? {}).filter(
-      ([field]) => !/Count$|^nodes$|^conditions$/.test(field),
-    );
-    const pool = this.parts.one({ ...result.pool, status: Object.fromEntries(remembered) });
-    const rendered =
-      target.rendered && !named(state.configs, target.rendered.metadata.name)
-        ? this.parts.one(target.rendered)
-        : undefined;
-
-    const objectOf = ({ name }: NodeView): Node => snapshot.nodes.object(name) as Node;
-    const members = snapshot.nodes.members(stored.metadata.name).list().map(objectOf);
-    const verdict = (node: Node): NodeChange | undefined => {
-      const facts = healthFacts(snapshot, node, [], now);
-      const check = facts && judgeHealth(facts);
-      return check === facts?.check ? undefined : { annotations: { healthCheck: JSON.stringify(check) } };
-    };
-    const moved = result.changes.flatMap(({ node, change }) => this.changed(objectOf(node), [change]));
-    const keptUp = (node: Node): Node[] =>
-      this.changed(node, [upkeepChange(snapshot, node), outsideDrain(node), verdict(node)]);
-    const written = moved.length > 0 || pool !== stored ? moved : members.flatMap(keptUp);
-    const draining = members.filter(({ metadata }) => mayDrain(snapshot, metadata.name, this.rules));
-    return { pool, rendered, written, draining };
+    const kept = Object.entries(next.status ?? {}).filter(([field]) => !/Count$|^nodes$|^conditions$/.test(field));
+    const status = Object.fromEntries(kept);
+    const record = { ...pool.record, status: recordedPart(status) };
+    const [recorded, written] = [pool.object, { ...next, status }].map((object) => sharedPool({ object, record }));
+    const stored = [...new Set([pool, recorded, written])].slice(1) as Pool[];
+    return { stored, changes: effective(snapshot, changes) };
   }
 
-  private snapshot({ configs, pools, machines }: State): Snapshot {
-    const get = <V>(pool: string, work: string, inputs: unknown[], make: () => V): V => {
-      for (const input of inputs) if (!this.inputs.has(input)) this.inputs.set(input, this.inputs.size);
-      const key = `${pool} ${work} ${inputs.map((input) => this.inputs.get(input))}`;
-      if (!this.results.has(key)) this.results.set(key, make());
-      return this.results.get(key) as V;
-    };
-    return snapshotOf({ configs, pools, nodes: machines.map(({ node }) => node) }, { memo: { get } });
+  private write(start: State, name: string, change: NodeChange | undefined): State {
+    if (!change) return start;
+    let [state, member] = [start, start.members.find((each) => nameOf(each) === name) as Member];
+    const { without } = this;
+    for (const next of remember(['write', member, change, without], () => requests(member, change, without))) {
+      judgeWrite(state, member, next);
+      state = this.wrote(replaced(state, member, next));
+      member = next;
+    }
+    return state;
   }
 
-  /** The node after the first of the changes that does anything. */
-  private changed(node: Node, changes: (NodeChange | undefined)[]): Node[] {
-    const next = changes.map((change) => applyChange(node, change)).find((each) => each !== node);
-    return next ? [this.parts.node(next)] : [];
+  private wrote(state: State): State {
+    this.trail.push(state);
+    return state;
   }
-}
-
-function write(state: State, node: Node): State {
-  const machine = state.machines.find((each) => each.node.metadata.name === node.metadata.name) as Machine;
-  const taken = judgeWrite(state, machine, node);
-  return withMachine(state, machine, node, { taken });
 }
 
 /** It is taken to be long enough for a boot, so it passes only for a node that is really unwell. */
-function healthTimeout(state: State, machine: Machine): Step[] {
-  const { node, host } = machine;
-  const check = activeCheck(node);
-  const isWell = isReady(state, { ...host, rebooting: false }) && !host.pressure;
-  if (isWell || !check?.startedAt || check.startedAt === LONG_AGO || check.verdict) return [];
-  const annotations = { healthCheck: JSON.stringify({ ...check, startedAt: LONG_AGO }) };
-  return [
-    {
-      name: `the health timeout of ${node.metadata.name} passes`,
-      take: () => withMachine(state, machine, applyChange(node, { annotations })),
-    },
-  ];
+function healthTimeout(state: State, member: Member): Step[] {
+  const { machine, host } = member;
+  const { operation } = machine.spec;
+  const { check } = operation ?? {};
+  if (!operation || !check?.startedAt || check.startedAt === LONG_AGO || check.verdict) return [];
+  const late = (): Partial<Member> => {
+    const spec = { ...machine.spec, operation: { ...operation, check: { ...check, startedAt: LONG_AGO } } };
+    return { machine: { ...machine, spec } };
+  };
+  const isUnwell = !isWell({ ...host, rebooting: false });
+  return possible([
+    [`the health timeout of ${nameOf(member)} passes`, isUnwell, () => withChange(state, member, 'timeout', late)],
+  ]);
 }
 
-function canaryTimer(state: State, pool: MachineConfigPool): Step[] {
-  const { canary } = pool.status ?? {};
+function canaryTimers(state: State, pool: Pool): Step[] {
+  const { object, record } = pool;
+  const { canary } = object.status ?? {};
   return (['healthySince', 'unhealthySince'] as const).flatMap((timer) => {
-    if (!canary?.[timer] || canary[timer] === LONG_AGO) return [];
-    const status = { ...pool.status, canary: { ...canary, [timer]: LONG_AGO } };
-    const what = timer === 'healthySince' ? 'soak' : "unhealthy canary's timeout";
-    return {
-      name: `the ${what} of pool ${pool.metadata.name} passes`,
-      take: () => withPool(state, { ...pool, status }),
+    if (!canary?.[timer] || canary[timer] === LONG_AGO || pool.deleted) return [];
+    const late = <T extends { status?: object }>(of: T): T => ({
+      ...of,
+      status: { ...of.status, canary: { ...canary, [timer]: LONG_AGO } },
+    });
+    const take = (): State => {
+      const next = remember([timer, pool], () => sharedPool({ object: late(object), record: late(record) }));
+      const hasSoaked = timer === 'healthySince' && state.members.some(({ host }) => host.config === canary.config);
+      return withPast(withPool(state, next), { proven: state.past.proven.concat(hasSoaked ? canary.config : []) });
     };
+    const what = timer === 'healthySince' ? 'soak' : "unhealthy canary's timeout";
+    return { name: `the ${what} of pool ${object.metadata.name} passes`, take };
   });
 }

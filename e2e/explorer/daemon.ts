@@ -1,126 +1,142 @@
-/**
- * A model of a node and its daemon. One step is one pass of daemon/reconcile/reconciler.ts, up to its next wait, and
- * each function names the code that it follows. What to ask of the gate is decided by the daemon's real functions.
- * The chaos runs make the same moves with the real daemon.
- */
-import { callOffDrain, needsUncordon, nextRequest } from '../../daemon/reconcile/gate.js';
-import type { Annotations } from '../../daemon/reconcile/own-node.js';
-import { progressAnnotation } from '../../daemon/reconcile/update.js';
-import { gateHoldOf, type HealthCheck } from '../../shared/api/node-protocol.js';
-import { annotationOf } from '../../shared/api/node-state.js';
-import { activeCheck } from '../../shared/pool/node.js';
-import { applyChange } from '../../shared/rollout/node-change.js';
-import { judgeReboot } from './promises.js';
+/** Carries out the daemon's own steps (daemon/reconcile/step.ts) on a model of a host, one write to the API at a time. */
+import { activating, failed, type Known, nextStep, openCheck, reportFor } from '../../daemon/reconcile/step.js';
+import { levelOf } from '../../daemon/reconcile/update.js';
+import { ordersOf, reportFields, reportOf, speaksProtocol } from '../../shared/api/machine-config-node.js';
+import type { Level, Orders, Report } from '../../shared/api/node-protocol.js';
+import { emptyDisk, readDisk } from '../../shared/disk/read.js';
+import { planUpdate } from '../../shared/update/plan.js';
+import { NOW, remember, shared } from './parts.js';
+import { judgeStart } from './promises.js';
+import type { Safeguard } from './safeguards.js';
 import {
+  allConfigs,
   argumentsOf,
-  BAD,
+  CONFIGURATION,
   type Host,
-  type Machine,
-  named,
+  isBad,
+  type Member,
+  nameOf,
+  possible,
   REFUSED,
   type State,
   type Step,
-  withMachine,
+  withChange,
 } from './state.js';
 
-const DRIFT = { state: 'Degraded', reason: 'unexpected on-disk state' };
+const REFUSAL = { reason: 'InvalidConfig', message: 'the config is refused', severity: 'Error' } as const;
 
-/** What a pass writes to the Node, and does to the host. */
-type Outcome = [Annotations, Partial<Host>?];
-
-const attemptOf = (check: HealthCheck): string => `${check.config} ${check.attempt}`;
-
-function openCheck({ node }: Machine): HealthCheck | undefined {
-  const check = activeCheck(node);
-  return check?.verdict === 'Healthy' ? undefined : check;
+/** What a pass does, up to and including its first write. */
+interface Pass {
+  host: Host;
+  report?: Report;
+  /** The report is the start of a change, and holds only if the orders are still those in the daemon's cache. */
+  starts?: boolean;
 }
 
-/** finish.ts: wait for the verdict, ask for the uncordon, say Done. */
-function finish(machine: Machine): Outcome {
-  const { node, host } = machine;
-  const check = openCheck(machine);
-  const arriving = annotationOf(node, 'currentConfig') !== host.config;
-  if (check && (arriving || annotationOf(node, 'updateProgress'))) {
-    const failed = check.verdict === 'Failed';
-    return [
-      {
-        ...progressAnnotation(check, 'AwaitingHealth'),
-        state: failed ? 'Degraded' : 'Working',
-        reason: failed ? 'not healthy' : '',
-      },
-    ];
+function levelBetween(from: string | undefined, to: string): Level | undefined {
+  return remember(['level', from, to], () => {
+    const [before, after] = [from, to].map((name) => allConfigs.get(name)).map((each) => each && readDisk(each));
+    const policy = CONFIGURATION.spec?.nodeDisruptionPolicy;
+    return levelOf(planUpdate(before ?? emptyDisk(), after ?? emptyDisk(), { policy }));
+  });
+}
+
+/** The second half of a change. The edited file of a drifted host is one that takes a reboot. */
+function activate({ host, machine }: Member, orders: Orders, { target, level }: NonNullable<Host['pending']>): Pass {
+  const check = target === orders.desired ? openCheck(orders) : undefined;
+  const guard = check?.guard ? { attempt: check.attempt, previous: host.config ?? '' } : undefined;
+  const reboots = level === 'Reboot';
+  const spent = { pending: undefined, applying: undefined, reverted: undefined, drifted: false, forceFile: false };
+  return {
+    host: { ...spent, config: target, guard, rebooting: reboots, disrupted: reboots },
+    report: activating(orders, reportFor(ordersOf(machine), reportOf(machine)), target, reboots),
+  };
+}
+
+function pass(member: Member, without: Safeguard | undefined): Pass {
+  const machine = { ...member.machine, spec: member.staleSpec ?? member.machine.spec };
+  const host = { ...member.host };
+  if (host.applying && host.pending) return activate({ ...member, machine }, host.applying, host.pending);
+  if (!speaksProtocol(machine)) return { host };
+  const [orders, stored] = [ordersOf(machine), reportOf(machine)];
+  const known: Known = {
+    current: host.config ?? '',
+    pending: host.pending,
+    reverted: host.reverted,
+    forceFile: host.forceFile === true,
+    isProvisional: host.guard !== undefined,
+    // A daemon may be restarted before any pass.
+    isStarting: true,
+    staleBoot: false,
+    rebootRequired: false,
+  };
+  let planned = host.pending;
+  for (;;) {
+    const step = nextStep(orders, stored, known, NOW);
+    switch (step.do) {
+      case 'wait':
+      case 'refuseBuiltImage':
+        return { host };
+      case 'abandon':
+        return { host: { pending: undefined, disrupted: false } };
+      case 'keepBoot':
+        host.guard = undefined;
+        known.isProvisional = false;
+        break;
+      case 'validate':
+        known.disk = host.drifted ? { drift: 'a file differs', edited: true } : {};
+        break;
+      case 'checkHealth':
+        known.health = {};
+        break;
+      case 'prepare': {
+        if (argumentsOf(orders.desired).includes(REFUSED))
+          return { host, report: failed(orders, reportFor(orders, stored), REFUSAL) };
+        const level = step.force || step.reboot || host.drifted ? 'Reboot' : levelBetween(host.config, orders.desired);
+        planned = { target: orders.desired, level };
+        known.plan = { level: without === 'daemon-gate' ? undefined : level };
+        break;
+      }
+      case 'report':
+        return { host, report: step.report };
+      default: {
+        const change = { pending: planned, applying: orders, guard: undefined, disrupted: !!planned?.level };
+        return { host: change, report: step.report, starts: true };
+      }
+    }
   }
-  const desiredDrain = `uncordon-${host.config}`;
-  const isAnswered = [annotationOf(node, 'desiredDrain'), annotationOf(node, 'lastAppliedDrain')].every(
-    (each) => each === desiredDrain,
-  );
-  if ((arriving || needsUncordon(node)) && !isAnswered) return [{ desiredDrain }, { guard: undefined }];
-  const spent = { updateProgress: null, disruptionRequested: null, repairRequested: null };
-  return [{ currentConfig: host.config, state: 'Done', reason: '', ...spent }, { guard: undefined }];
 }
 
-/** update.ts: `passesGate`, then `makeUpdate`. Only a change of kernel arguments, or a repair, needs a reboot here. */
-function update(state: State, machine: Machine, desired: string): Outcome {
-  const { node, host } = machine;
-  const check = openCheck(machine);
-  const working = { currentConfig: host.config, state: 'Working', reason: '' };
-  const reboots =
-    host.drifted || host.forceFile || `${argumentsOf(state, desired)}` !== `${argumentsOf(state, host.config)}`;
-  if (reboots) {
-    if (annotationOf(node, 'lastAppliedDrain') === `drain-${desired}` && !node.spec?.unschedulable)
-      return [{ desiredDrain: `uncordon-${desired}` }];
-    const isRepair = host.config === desired && annotationOf(node, 'currentConfig') === desired;
-    const request = nextRequest(node, { desired, isRepair, token: `${desired} ${activeCheck(node)?.attempt}` });
-    const repairWaits = isRepair && host.drifted && (request?.phase === 'AwaitingBudget' || gateHoldOf(node));
-    if (request) return [{ ...(repairWaits ? DRIFT : working), ...request.annotations }];
-    judgeReboot(machine);
-  }
-  const guard = check?.guard ? { attempt: attemptOf(check), previous: host.config } : undefined;
-  return [
-    { ...working, ...callOffDrain(node), ...progressAnnotation(check, 'Activating') },
-    { config: desired, drifted: false, forceFile: false, rebooting: reboots, guard, reverted: undefined },
-  ];
+/** daemon/reconcile/own-machine.ts. The answer to a write brings the cache up to date. */
+function afterPass(state: State, member: Member, without: Safeguard | undefined): State {
+  const { machine, staleSpec } = member;
+  const { host, report, starts } = remember(['pass', member, without], () => pass(member, without));
+  const isStale = staleSpec && shared(staleSpec) !== shared(machine.spec);
+  if (starts && report && isStale && without !== 'conditional-start') return state;
+  if (starts && host.pending?.level) judgeStart(state, member, host.pending.level);
+  return withChange(state, member, `pass ${without}`, () => {
+    const status = report ? reportFields(report) : machine.status;
+    const isWritten = starts || shared(status) !== shared(machine.status);
+    return { host, machine: { ...machine, status }, staleSpec: isWritten ? undefined : staleSpec };
+  });
 }
 
-/** reconciler.ts: `converge` and `plan`, with drift.ts's `checkDrift`. */
-function pass(state: State, machine: Machine): Outcome {
-  const { node, host } = machine;
-  const desired = annotationOf(node, 'desiredConfig');
-  if (!desired) return [{ desiredConfig: host.config }];
-  const check = activeCheck(node);
-  if (host.guard && check?.verdict === 'Healthy') return [{}, { guard: undefined }];
-  if (check && host.reverted === attemptOf(check))
-    return [{ state: 'Degraded', reason: 'the guard undid the update', ...progressAnnotation(check, 'Reverted') }];
-
-  const mayRepair =
-    host.forceFile || annotationOf(node, 'repairRequested') || annotationOf(node, 'driftPolicy') === 'Repair';
-  const giveUp = { ...callOffDrain(node), disruptionRequested: null };
-  if (host.drifted && !mayRepair) return [{ ...DRIFT, ...giveUp }];
-  if (!host.drifted && !host.forceFile && host.config === desired) return finish(machine);
-  if (!named(state.configs, desired) || argumentsOf(state, desired).includes(REFUSED))
-    return [{ state: 'Degraded', reason: 'the config is refused', repairRequested: null, ...giveUp }];
-  return update(state, machine, desired);
-}
-
-function afterPass(state: State, machine: Machine): State {
-  const [annotations, change] = pass(state, machine);
-  return withMachine(state, machine, applyChange(machine.node, { annotations }), change);
-}
-
-export function machineSteps(state: State, machine: Machine): Step[] {
-  const { node, host } = machine;
-  const { name } = node.metadata;
-  if (host.down) return [];
-  if (host.rebooting)
-    return [{ name: `${name} boots`, take: () => withMachine(state, machine, node, { rebooting: false }) }];
-  const steps = [{ name: `the daemon of ${name} makes a pass`, take: () => afterPass(state, machine) }];
-  // daemon/guard/script.ts. Its timeout is taken to be long enough for a node that is well.
-  if (host.guard && argumentsOf(state, host.config).includes(BAD)) {
-    const undone = { config: host.guard.previous, reverted: host.guard.attempt, guard: undefined, rebooting: true };
-    steps.push({
-      name: `the guard of ${name} undoes the update`,
-      take: () => withMachine(state, machine, node, undone),
-    });
-  }
-  return steps;
+export function hostSteps(state: State, member: Member, without?: Safeguard): Step[] {
+  const [name, { down, rebooting, guard, config = '' }] = [nameOf(member), member.host];
+  if (down) return [];
+  const boot = (): Partial<Member> => ({ host: { rebooting: false, disrupted: false }, staleSpec: undefined });
+  const undo = (): Partial<Member> => {
+    const reverted = guard && { config, attempt: guard.attempt };
+    return { host: { config: guard?.previous, reverted, guard: undefined, rebooting: true } };
+  };
+  return possible([
+    [`${name} boots`, rebooting, () => withChange(state, member, 'boot', boot)],
+    [`the daemon of ${name} takes a step`, !rebooting, () => afterPass(state, member, without)],
+    // The guard's timeout is taken to be long enough for a node that is well.
+    [
+      `the guard of ${name} undoes the update`,
+      !rebooting && guard && isBad(config),
+      () => withChange(state, member, 'undo', undo),
+    ],
+  ]);
 }

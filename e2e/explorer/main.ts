@@ -1,8 +1,9 @@
-/** `npm run explore -- [SETUP...] [--depth N] [--after DISTURBANCE]... [--without RULE]` */
+/** `npm run explore -- [SETUP...] [--depth N] [--after DISTURBANCE]... [--without SAFEGUARD]` */
 import { parseArgs } from 'node:util';
 import { Exit } from '../../shared/exit.js';
-import { GATE_RULES } from '../../shared/rollout/gate.js';
-import { explore, SETUPS } from './explore.js';
+import { explore } from './explore.js';
+import { SAFEGUARDS } from './safeguards.js';
+import { SETUPS } from './setups.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -13,21 +14,16 @@ const { values, positionals } = parseArgs({
   },
 });
 const setups = Object.entries(SETUPS).filter(([name]) => positionals.length === 0 || positionals.includes(name));
-if (
-  setups.length < positionals.length ||
-  !/^\d$/.test(values.depth) ||
-  (values.without && !(values.without in GATE_RULES))
-) {
-  console.error(
-    `The setups are ${Object.keys(SETUPS).join(', ')}, a depth is a digit, and the rules are ${Object.keys(GATE_RULES).join(', ')}.`,
-  );
+const without = SAFEGUARDS.find((each) => each === values.without);
+if (setups.length < positionals.length || !/^\d$/.test(values.depth) || without !== values.without) {
+  const [names, safeguards] = [Object.keys(SETUPS).join(', '), SAFEGUARDS.join(', ')];
+  console.error(`The setups are ${names}, a depth is a digit, and the safeguards are ${safeguards}.`);
   process.exit(Exit.couldNotRun);
 }
-const rules = Object.fromEntries(Object.entries(GATE_RULES).filter(([name]) => name !== values.without));
 
 for (const [name, setup] of setups) {
   const began = process.cpuUsage();
-  const { states, violation } = explore(setup, { depth: Number(values.depth), opening: values.after, rules });
+  const { states, violation } = explore(setup, { depth: Number(values.depth), opening: values.after, without });
   const { user, system } = process.cpuUsage(began);
   console.log(
     `${violation ? 'FAIL' : 'ok  '} ${name}: ${states} states, ${Math.round((user + system) / 1e6)} s of CPU`,

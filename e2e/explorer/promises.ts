@@ -1,12 +1,30 @@
-/** The promises of docs/rollouts.md, judged on the hosts as they really are, and without the product's code. */
-import type { Node } from '../../shared/api/kubernetes.js';
-import type { MachineConfigPool } from '../../shared/api/pool.js';
-import { isMaster, nodesIn, spareMasters } from '../simulator/checker/policy.js';
-import { haltedOn, isDrained, isFailed, isTaken, saysDone } from '../simulator/checker/replay.js';
+/**
+ * The promises of docs/rollouts.md, judged without the product's code. A controller is held to what its caches could
+ * have told it of other people's doings, and to the truth about its own grants.
+ */
+import { findCondition } from '../../shared/api/kubernetes.js';
+import { GRANT_TAINT } from '../../shared/api/names.js';
+import type { Level } from '../../shared/api/node-protocol.js';
+import { isMaster, nodesIn, settingsOf, spareMasters } from '../simulator/checker/policy.js';
+import { haltedOn, isFailed, saysDone } from '../simulator/checker/replay.js';
 import { type RecordedNode, recordNode, recordPool } from '../simulator/history.js';
-import { argumentsOf, BAD, isReady, type Machine, poolOf, type State } from './state.js';
+import { remember } from './parts.js';
+import {
+  argumentsOf,
+  asHeard,
+  isBad,
+  isReady,
+  isWell,
+  type Member,
+  nameOf,
+  type Pool,
+  poolOf,
+  type State,
+  withPast,
+} from './state.js';
 
-export type Rule = 'budget' | 'quorum' | 'window' | 'pause' | 'halt' | 'canary' | 'drain' | 'cordon' | 'convergence';
+export type Rule =
+  'budget' | 'quorum' | 'window' | 'pause' | 'halt' | 'canary' | 'drain' | 'cordon' | 'disk' | 'revert' | 'convergence';
 
 export class BrokenPromise extends Error {
   readonly rule: Rule;
@@ -17,129 +35,171 @@ export class BrokenPromise extends Error {
   }
 }
 
-function promise(rule: Rule, holds: boolean, otherwise: string): void {
+function promise(rule: Rule, holds: unknown, otherwise: string): void {
   if (!holds) throw new BrokenPromise(rule, otherwise);
 }
 
-const nameOf = ({ node }: Machine): string => node.metadata.name;
-const isBad = (state: State, config: string | undefined): boolean => argumentsOf(state, config ?? '').includes(BAD);
-const membersOf = (state: State, pool: MachineConfigPool | undefined): Machine[] =>
-  state.machines.filter(({ node }) => poolOf(state, node) === pool);
-const isOut = (state: State, { node, host }: Machine): boolean =>
-  Boolean(host.taken || node.spec?.unschedulable) || !isReady(state, host);
+export const factsOf = ({ node }: Member): RecordedNode => remember(['facts', node], () => recordNode(node));
+const heardOf = (member: Member): RecordedNode => factsOf(asHeard(member));
+const poolFor = (state: State, member: Member): Pool | undefined => poolOf(state, asHeard(member).node);
+const membersOf = (state: State, pool: Pool | undefined): Member[] =>
+  state.members.filter((member) => poolFor(state, member) === pool);
+const hasSteps = (pool: Pool): boolean => settingsOf(pool.object.spec.rollout).steps.length > 0;
+const isUnconfigured = ({ node }: Member): boolean =>
+  node.spec?.taints?.some(({ key }) => key.endsWith('/unconfigured')) === true;
 
-function judgeTaking(state: State, machine: Machine, pool: MachineConfigPool, before: RecordedNode): void {
-  const [name, { host }, { spec, status }] = [nameOf(machine), machine, pool];
+/** Its daemon has an answer that it has not used. */
+const isTold = ({ machine: { spec, status } }: Member): boolean =>
+  spec.grant !== undefined && spec.grant.id === status?.request?.id && !status.request.started;
+const isTaken = (member: Member): boolean => factsOf(member).granted || (isTold(member) && !member.host.forged);
+const isOut = (member: Member): boolean => isTaken(member) || heardOf(member).cordoned || !heardOf(member).ready;
+
+function judgeTaking(state: State, member: Member, restartOnly: boolean): void {
+  const [name, before, pool] = [nameOf(member), heardOf(member), poolFor(state, member)];
+  if (isUnconfigured(member)) return;
+  const { spec, status } = pool?.object ?? {};
   const members = membersOf(state, pool);
-  const out = members.filter((other) => isOut(state, other)).map(nameOf);
-  const budget = nodesIn(spec.maxUnavailable, members.length);
-  promise(
-    'budget',
-    isOut(state, machine) || out.length < budget,
-    `${name} was taken with ${out} out, and a budget of ${budget}`,
-  );
+  const out = members.filter((other) => (pool ? isOut(other) : isTaken(other)) && !isUnconfigured(other)).map(nameOf);
+  const budget = nodesIn(spec?.maxUnavailable, members.length);
+  promise('budget', isOut(member) || out.length < budget, `${name} was taken with ${out} out of a budget of ${budget}`);
   if (before.repairRequested) return;
-  promise('pause', !spec.paused, `${name} was taken from a paused pool`);
+  promise('pause', !spec?.paused, `${name} was taken from a paused pool`);
   const goesBack = status?.halt?.revertedTo !== undefined && before.desired !== status.halt.config;
   // The explorer's windows are all shut.
-  promise(
-    'window',
-    !spec.rollout?.maintenanceWindows || !isReady(state, host) || goesBack,
-    `${name} was taken outside the window`,
+  const isAllowed = !spec?.rollout?.maintenanceWindows || !before.ready || goesBack || restartOnly;
+  promise('window', isAllowed, `${name} was taken outside the window`);
+}
+
+/** After a pass over the pool: notes the change that is to blame, if a node that was given the target has failed on it. */
+export function withFailures(state: State, pool: Pool): State {
+  const { metadata, spec } = pool.object;
+  const target = spec.configuration?.name;
+  if (!isBad(target) || state.past.failed[metadata.name]) return state;
+  const hasFailed = ({ machine, host }: Member): boolean =>
+    machine.spec.operation?.check?.verdict === 'Failed' && machine.spec.configVersion.desired === target && !host.moved;
+  if (!membersOf(state, pool).some(hasFailed)) return state;
+  const blamed = argumentsOf(target).filter((argument) => argument !== 'old');
+  return withPast(state, { failed: { ...state.past.failed, [metadata.name]: blamed } });
+}
+
+function judgeHalt(state: State, member: Member, isNew: boolean): void {
+  const [name, { desired }, pool] = [nameOf(member), heardOf(member), poolFor(state, member)];
+  if (desired === member.host.config || !pool) return;
+  promise('halt', haltedOn(recordPool(pool.object)) !== desired, `${name} went ahead with its pool's halted config`);
+  if (!isNew || isBad(member.host.config)) return;
+  // A pool in which the change has failed too decides for itself when to try again.
+  const own = state.past.failed[pool.object.metadata.name];
+  const hasFailed = (own ? [own] : Object.values(state.past.failed)).some(
+    (blamed) => blamed.length > 0 && blamed.every((argument) => argumentsOf(desired).includes(argument)),
   );
+  promise('halt', !hasFailed, `${name} was taken for a change that had failed on another node`);
 }
 
-function judgeHalt(state: State, machine: Machine, pool: MachineConfigPool, desired: string, isNew: boolean): void {
-  if (desired === machine.host.config) return;
-  promise(
-    'halt',
-    haltedOn(recordPool(pool)) !== desired,
-    `${nameOf(machine)} went ahead with the config that halted its pool`,
-  );
-  // A pool that the source has halted too decides for itself when to try again, even after that halt is lifted.
-  const decides =
-    pool.status?.halt || recordPool(pool).resumed || pool.status?.suspects?.some(({ config }) => isBad(state, config));
-  if (!isNew || decides || !isBad(state, desired) || isBad(state, machine.host.config)) return;
-  const isAccused = state.pools.some((other) => isBad(state, haltedOn(recordPool(other))));
-  promise('halt', !isAccused, `${nameOf(machine)} was taken for a source that had halted another pool`);
+/** A master that looks dead may still vote. So it may be taken whoever else looks dead, but only one at a time. */
+function judgeQuorum(state: State, member: Member, isLastWord: boolean): void {
+  const masters = state.members.filter((each) => isMaster(heardOf(each).labels));
+  if (!masters.includes(member)) return;
+  const lost = state.departed.filter(({ spec }) => spec.registration?.master && spec.registration.deleted?.down);
+  const unreplaced = masters.some(({ node }) => node.metadata.creationTimestamp) ? lost.slice(1) : lost;
+  const isSilent = (each: Member): boolean =>
+    !heardOf(each).ready || findCondition(asHeard(each).node, 'Etcd')?.status === 'False';
+  const isGoing = (each: Member): boolean => (isTold(each) && !each.host.forged) || each.host.disrupted === true;
+  const isAway = (other: Member): boolean => {
+    if (isGoing(other)) return true;
+    const isHeldByAdmin = heardOf(other).cordoned && heardOf(other).cordonedBy !== 'controller' && !isTaken(other);
+    return !isSilent(member) && ((!isLastWord && isTaken(other)) || isSilent(other) || isHeldByAdmin);
+  };
+  const away = masters.filter((other) => other !== member && isAway(other)).map(nameOf);
+  if (!isSilent(member)) away.push(...unreplaced.map(({ metadata }) => metadata.name));
+  const spare = spareMasters(masters.length + unreplaced.length);
+  promise('quorum', away.length < spare, `${nameOf(member)} was let go while ${away} was away`);
 }
 
-function judgeQuorum(state: State, machine: Machine, isLastWord: boolean): void {
-  const masters = state.machines.filter(({ node }) => isMaster(node.metadata.labels ?? {}));
-  if (!masters.includes(machine) || !isReady(state, machine.host)) return;
-  const isLeaving = ({ node, host }: Machine): boolean =>
-    isLastWord ? isDrained(recordNode(node)) : Boolean(host.taken);
-  const away = masters
-    .filter((other) => other !== machine && (isLeaving(other) || !isReady(state, other.host)))
-    .map(nameOf);
-  promise('quorum', away.length < spareMasters(masters.length), `${nameOf(machine)} was let go while ${away} was away`);
-}
+/** Pools here have one canary. The pool `infra` inherits from the first, unless it has steps of its own. */
+function judgeCanary(state: State, member: Member, pool: Pool, config: string): void {
+  const { proven } = state.past;
+  if (proven.includes(config) || member.host.config === config) return;
+  const others = membersOf(state, pool).filter((each) => !each.host.moved && factsOf(each).desired === config);
+  promise('canary', !hasSteps(pool) || others.length === 0, `${nameOf(member)} was given a config before its soak`);
 
-/** The explorer's pools have one canary. A pool with no rollout settings inherits from the first. */
-function judgeCanary(state: State, machine: Machine, pool: MachineConfigPool, config: string): void {
   const [parent] = state.pools;
-  if (state.ran.includes(config) || machine.host.config === config) return;
-  if (pool.spec.rollout?.steps) {
-    const others = membersOf(state, pool).filter(
-      ({ node, host }) => !host.moved && recordNode(node).desired === config,
-    );
-    promise('canary', others.length === 0, `${nameOf(machine)} was given a config before its canary had run it`);
-  } else if (!pool.spec.rollout && parent?.spec.rollout?.steps && membersOf(state, parent).length > 0) {
-    const proven = [machine.host.config, ...state.ran].flatMap((each) => argumentsOf(state, each));
-    const inherited = argumentsOf(state, config).filter((argument) => !proven.includes(argument));
-    promise('canary', inherited.length === 0, `${nameOf(machine)} was given ${inherited} before any canary had run it`);
-  }
+  if (!parent || parent === pool || pool.object.spec.rollout?.steps || pool.object.metadata.name !== 'infra') return;
+  const standsAside = parent.object.spec.paused && !parent.object.spec.rollout?.steps;
+  if (!hasSteps(parent) || standsAside || membersOf(state, parent).length === 0) return;
+  const known = [member.host.config, ...proven].flatMap(argumentsOf);
+  const inherited = argumentsOf(config).filter((argument) => !known.includes(argument));
+  promise('canary', inherited.length === 0, `${nameOf(member)} was given ${inherited} before any canary had run it`);
 }
 
-/** Judges one write by the controller. Returns whether the machine is out of service by its leave after it. */
-export function judgeWrite(state: State, machine: Machine, written: Node): boolean {
-  const [before, after, { host }] = [recordNode(machine.node), recordNode(written), machine];
-  const pool = poolOf(state, written) as MachineConfigPool;
-  const cordons = after.cordoned && !before.cordoned;
-  const answers = isDrained(after) && !isDrained(before);
-  const takes = !host.taken && (cordons || answers || (isTaken(after) && !isTaken(before)));
-  if (takes) judgeTaking(state, machine, pool, before);
+/** Judges one write by the controller. */
+export function judgeWrite(state: State, member: Member, written: Member): void {
+  const [before, after, { host }] = [factsOf(member), factsOf(written), member];
+  const isWidened = before.restartOnly && after.granted && !after.restartOnly;
+  // A Node that has registered again only gets its marks back.
+  const isBack = member.machine.status?.request?.started && member.machine.spec.grant;
+  const takes = ((isTaken(written) && !isTaken(member)) || isWidened) && !isBack;
+  const answers = isTold(written) && !isTold(member);
+  if (takes) judgeTaking(state, member, after.restartOnly);
   if (takes || answers) {
-    judgeHalt(state, machine, pool, after.desired, takes);
-    judgeQuorum(state, machine, answers);
+    judgeHalt(state, member, takes);
+    judgeQuorum(state, member, answers);
   }
-  // A node in trouble may be given a corrected config at once.
-  const isWell = !isOut(state, machine) && !isFailed(before) && !host.pressure;
-  if (after.desired !== before.desired && after.desired === pool.spec.configuration?.name && isWell)
-    judgeCanary(state, machine, pool, after.desired);
-  promise(
-    'cordon',
-    after.cordoned || !before.cordoned || !host.cordonedByAdmin,
-    `an administrator's cordon of ${nameOf(machine)} was lifted`,
-  );
-  return takes || (Boolean(host.taken) && isTaken(after));
+  if (after.desired !== before.desired) {
+    const pool = poolFor(state, member);
+    // A node in trouble may be given a corrected config at once.
+    const isInTrouble = isOut(member) || isFailed(before) || !isWell(host);
+    if (after.desired === pool?.object.spec.configuration?.name && !isInTrouble)
+      judgeCanary(state, member, pool, after.desired);
+  }
+  const isKept = after.cordoned || !before.cordoned || !host.cordonedByAdmin;
+  promise('cordon', isKept, `an administrator's cordon of ${nameOf(member)} was lifted`);
 }
 
-export function judgeReboot(machine: Machine): void {
-  const { taken, forged } = machine.host;
-  promise('drain', Boolean(taken || forged), `${nameOf(machine)} rebooted without the controller's leave`);
+/** Judges the moment at which a daemon begins to disrupt its node. */
+export function judgeStart(state: State, member: Member, level: Level): void {
+  const [{ granted, restartOnly, singleReplica }, { host, machine }] = [factsOf(member), member];
+  if (host.forged) return;
+  const isAllowed = granted && (level === 'Restart' || (!restartOnly && (singleReplica || host.drained)));
+  promise('drain', isAllowed, `${nameOf(member)} began a ${level} that the controller had not allowed`);
+  if (state.controller || machine.status?.request?.started) return;
+  judgeHalt(state, member, false);
+  judgeQuorum(state, member, true);
 }
 
-export function judgeState(state: State): void {
-  const [first, second] = state.pools;
-  if (!first?.spec.rollout?.steps || second?.spec.rollout || state.pools.some((pool) => recordPool(pool).resumed))
-    return;
-  const harmed = state.machines.filter(({ host }) => !host.moved && isBad(state, host.config)).map(nameOf);
-  promise('canary', harmed.length <= 1, `a bad config harmed ${harmed}, with one canary`);
+/** Judges a state in which the controller has done what it can, and returns it with the harm that it shows. */
+export function judgeState(state: State): State {
+  for (const member of state.members) {
+    const [facts, { host }] = [factsOf(member), member];
+    if (host.disrupted && !facts.granted && !host.forged)
+      throw new BrokenPromise('budget', `${nameOf(member)} is being disrupted, and has no taint ${GRANT_TAINT}`);
+    if (!state.controller && saysDone(facts) && (facts.current !== host.config || host.disrupted))
+      throw new BrokenPromise('disk', `${nameOf(member)} says Done, and is not`);
+  }
+  const { harmed } = state.past;
+  const isNew = (member: Member): boolean =>
+    isBad(member.host.config) && !member.host.moved && !harmed.includes(nameOf(member));
+  const victims = state.members.filter(isNew).map(nameOf);
+  if (victims.length === 0 || !state.pools.every(hasSteps)) return state;
+  promise('canary', harmed.length + victims.length === 1, `a bad config harmed ${[...harmed, ...victims]}`);
+  return withPast(state, { harmed: victims });
+}
+
+/** Judges a state in which only the deletion of a bad source is left to happen. */
+export function judgeUnattended(state: State): void {
+  for (const member of state.members.filter(({ host }) => isBad(host.config) && !host.moved)) {
+    const pool = poolFor(state, member);
+    const reverts = pool && settingsOf(pool.object.spec.rollout).reverts;
+    promise('revert', !reverts, `${nameOf(member)} stays on a bad config until a person comes`);
+  }
 }
 
 /** Judges a state in which nothing more can happen, and every disturbance has been put right. */
 export function judgeEnd(state: State): void {
-  for (const machine of state.machines) {
-    const { node, host } = machine;
-    const recorded = recordNode(node);
-    const isOnTarget =
-      host.config === poolOf(state, node)?.spec.configuration?.name && recorded.current === host.config;
-    const isAtRest = saysDone(recorded) && !isOut(state, machine) && !node.spec?.taints?.length && !host.drifted;
-    promise(
-      'convergence',
-      isOnTarget && isAtRest,
-      `${nameOf(machine)} ends ${isOnTarget ? 'not at rest' : 'off its target'}`,
-    );
+  for (const member of state.members) {
+    const [facts, { node, host }] = [factsOf(member), member];
+    const isOnTarget = host.config === poolFor(state, member)?.object.spec.configuration?.name;
+    const isAtRest = saysDone(facts) && !isOut(member) && !node.spec?.taints?.length && isReady(host);
+    promise('convergence', isOnTarget, `${nameOf(member)} ends off its target`);
+    promise('convergence', isAtRest && !host.drifted && !host.guard, `${nameOf(member)} ends not at rest`);
   }
 }

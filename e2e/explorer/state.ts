@@ -1,53 +1,89 @@
 /** One state of the explored cluster. States are never changed in place, so they share what they have in common. */
 import type { Node } from '../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
-import { annotationOf } from '../../shared/api/node-state.js';
-import type { MachineConfigPool } from '../../shared/api/pool.js';
+import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
+import type { MachineConfiguration } from '../../shared/api/machine-configuration.js';
+import type { Level, Orders } from '../../shared/api/node-protocol.js';
+import type { MachineConfigPool, PoolRollout } from '../../shared/api/pool.js';
 import { poolFor } from '../simulator/checker/policy.js';
+import { keyOf, remember, shared } from './parts.js';
 
 /** A config with the first of these kernel arguments leaves the kubelet NotReady. Daemons refuse one with the second. */
 export const BAD = 'bad';
 export const REFUSED = 'refused';
 
-/** What is true of a machine, whatever its Node says. */
+/** A change to this file restarts a service. */
+export const SERVICE_FILE = '/etc/app.conf';
+const actions = [{ type: 'Restart' as const, restart: { serviceName: 'app.service' } }];
+export const CONFIGURATION: MachineConfiguration = {
+  metadata: { name: 'cluster' },
+  spec: { nodeDisruptionPolicy: { files: [{ path: SERVICE_FILE, actions }] } },
+};
+
+/** What is true of a machine, whatever the API says. */
 export interface Host {
   /** The rendered config on its disk. */
-  config: string;
+  config?: string;
+  /** The update in its journal and, until the daemon is cut off, the orders under which it is being made. */
+  pending?: { target: string; level?: Level };
+  applying?: Orders;
   rebooting?: boolean;
+  /** Its daemon has begun to restart services or to reboot, and that is not over. */
+  disrupted?: boolean;
   /** It is off or cut off, so its daemon does nothing. */
   down?: boolean;
   pressure?: boolean;
+  etcdDown?: boolean;
   drifted?: boolean;
   forceFile?: boolean;
   /** The guard is armed for this attempt, and would go back to that config. */
   guard?: { attempt: string; previous: string };
-  /** The attempt that the guard undid. */
-  reverted?: string;
-  /** The controller has let it leave service, and it has not been back since. */
-  taken?: boolean;
+  reverted?: { config: string; attempt: string };
+  /** A drain has ended, and the node has been cordoned ever since. */
+  drained?: boolean;
   cordonedByAdmin?: boolean;
-  /** An administrator has written a grant or a drain's answer, which the daemon cannot tell from the controller's. */
+  /** An administrator has written the present grant, or removed the marks that go with it. */
   forged?: boolean;
   /** An administrator moved it or chose its config, so it does not count among the controller's canaries. */
   moved?: boolean;
 }
 
-export interface Machine {
+export interface Member {
   node: Node;
+  machine: MachineConfigNode;
   host: Host;
+  /** What a cache that lags still holds. Each side sees its own writes, so only the other's part can be stale. */
+  staleNode?: Node;
+  staleStatus?: MachineConfigNode['status'];
+  staleSpec?: MachineConfigNode['spec'];
+}
+
+export interface Pool {
+  object: MachineConfigPool;
+  record: PoolRollout;
+  deleted?: boolean;
+}
+
+/** What has really happened, for the promises. The product's own record of it is not trusted. */
+export interface Past {
+  /** The rendered configs on which a healthy node has soaked. */
+  proven: string[];
+  /** By pool, the new kernel arguments of a bad config that has failed there. None once a person has resumed it. */
+  failed: Record<string, string[]>;
+  /** The nodes that a bad config has reached since a person last allowed another try. */
+  harmed: string[];
 }
 
 export interface State {
   /** Sources, and the rendered configs made so far. */
   configs: MachineConfig[];
-  pools: MachineConfigPool[];
-  machines: Machine[];
-  /** `dying`: it is killed in its next pass that has a Node to write, after it has stored the pool. */
-  controller: 'up' | 'dying' | 'down';
-  /** The clock, in milliseconds. It moves only where the core needs a new time to tell two attempts or halts apart. */
-  tick: number;
-  /** The rendered configs on which a node has been Done and healthy. */
-  ran: string[];
+  pools: Pool[];
+  members: Member[];
+  /** The MachineConfigNodes of Nodes that were deleted. */
+  departed: MachineConfigNode[];
+  /** Unset while it runs and hears of everything at once. Otherwise it is down, or its cache of that lags. */
+  controller?: 'down' | 'staleNode' | 'staleStatus';
+  past: Past;
 }
 
 /** Something that can happen next. */
@@ -56,120 +92,112 @@ export interface Step {
   take(): State;
 }
 
-export const named = <T extends { metadata: { name: string } }>(
-  objects: T[],
-  name: string | undefined,
-): T | undefined => objects.find(({ metadata }) => metadata.name === name);
+export type Possible = [name: string, isPossible: unknown, take: () => State];
 
-export const argumentsOf = ({ configs }: State, config: string): string[] =>
-  named(configs, config)?.spec?.kernelArguments ?? [];
+export const possible = (steps: Possible[]): Step[] =>
+  steps.filter(([, is]) => is).map(([name, , take]) => ({ name, take }));
 
-export const isReady = (state: State, host: Host): boolean =>
-  !host.down && !host.rebooting && !argumentsOf(state, host.config).includes(BAD);
+export function stateKey({ configs, pools, members, departed, controller, past }: State): string {
+  return keyOf([configs, controller, past, ...pools, ...members, ...departed]);
+}
 
-const poolNames = new WeakMap<object, string | undefined>();
+/** Every config that was ever stored. A rendered config's name is a hash, so it means the same in every state. */
+export const allConfigs = new Map<string | undefined, MachineConfig>();
+
+export const argumentsOf = (config?: string): string[] => allConfigs.get(config)?.spec?.kernelArguments ?? [];
+export const isBad = (config?: string): boolean => argumentsOf(config).includes(BAD);
+export const isReady = (host: Host): boolean => !host.down && !host.rebooting && !isBad(host.config);
+export const isWell = (host: Host): boolean => isReady(host) && !host.pressure && !host.etcdDown;
+export const nameOf = ({ node }: Member): string => node.metadata.name;
+
+export const hasConfig = ({ configs }: State, name: string): boolean =>
+  configs.some(({ metadata }) => metadata.name === name);
+
+/** With no `config`, it is deleted. */
+export function withConfig(state: State, name: string, config?: MachineConfig): State {
+  if (config) allConfigs.set(name, config);
+  const configs = remember(['config', state.configs, name, config], () => {
+    const next = state.configs.filter(({ metadata }) => metadata.name !== name).concat(config ?? []);
+    next.sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+    return shared(next, { finish: () => next });
+  });
+  return { ...state, configs };
+}
+
+export function withPast(state: State, change: Partial<Past>): State {
+  const { proven, failed, harmed } = { ...state.past, ...change };
+  const past = shared({ proven: [...new Set(proven)].sort(), failed, harmed: [...new Set(harmed)].sort() });
+  return past === state.past ? state : { ...state, past };
+}
 
 /** No disturbance changes a pool's selector. */
-export function poolOf({ pools }: State, node: Node): MachineConfigPool | undefined {
-  if (!poolNames.has(node))
-    poolNames.set(
-      node,
-      poolFor(
-        node.metadata.labels ?? {},
-        pools.map((pool) => [pool.metadata.name, pool.spec]),
-      ),
-    );
-  return named(pools, poolNames.get(node));
-}
-
-export function withPool(state: State, pool: MachineConfigPool): State {
-  return { ...state, pools: state.pools.map((each) => (each.metadata.name === pool.metadata.name ? pool : each)) };
-}
-
-/** The kubelet reports a change of the host at once. */
-export function withStatus(state: State, node: Node, host: Host): Node {
-  const ready = { type: 'Ready', status: isReady(state, host) ? 'True' : 'False' } as const;
-  const pressure = { type: 'DiskPressure', status: host.pressure ? 'True' : 'False' } as const;
-  return { ...node, status: { conditions: [ready, pressure] } };
-}
-
-export function withMachine(state: State, machine: Machine, node: Node, change: Partial<Host> = {}): State {
-  const differs = Object.entries(change).some(
-    ([field, value]) => (value || undefined) !== (machine.host[field as keyof Host] || undefined),
+export function poolOf({ pools }: State, node: Node): Pool | undefined {
+  const present = pools.filter(({ deleted }) => !deleted);
+  const selectors = present.map(({ object }) => [object.metadata.name, object.spec] as [string, object]);
+  const name = remember(['pool', node, ...selectors.map(([name]) => name)], () =>
+    poolFor(node.metadata.labels ?? {}, selectors),
   );
-  if (!differs && node === machine.node) return state;
-  const host = differs ? { ...machine.host, ...change } : machine.host;
-  const next = { node: differs ? withStatus(state, node, host) : node, host };
-  const isProof =
-    annotationOf(node, 'state') === 'Done' &&
-    annotationOf(node, 'currentConfig') === host.config &&
-    isReady(state, host) &&
-    !host.pressure;
+  return present.find(({ object }) => object.metadata.name === name);
+}
+
+export const sharedPool = (pool: Pool): Pool => shared(pool, { finish: (copy) => copy });
+
+export function withPool(state: State, pool: Pool): State {
+  const { name } = pool.object.metadata;
+  return { ...state, pools: state.pools.map((each) => (each.object.metadata.name === name ? pool : each)) };
+}
+
+const setFields = <T extends object>(fields?: T): T =>
+  Object.fromEntries(Object.entries(fields ?? {}).filter(([, value]) => value)) as T;
+
+/** The kubelet reports a change of the host at once. The Node also holds what the master's etcd pod would say. */
+function reported({ metadata, spec }: Node, host: Host): Node {
+  const conditions = Object.entries({ Ready: isReady(host), DiskPressure: host.pressure, Etcd: !host.etcdDown });
+  const taints = (spec?.taints ?? []).toSorted((a, b) => (a.key < b.key ? -1 : 1));
   return {
-    ...state,
-    machines: state.machines.map((each) => (each === machine ? next : each)),
-    ran: isProof && !state.ran.includes(host.config) ? [...state.ran, host.config] : state.ran,
+    metadata: { ...metadata, annotations: setFields(metadata.annotations) },
+    spec: setFields({ ...spec, taints }),
+    status: { conditions: conditions.map(([type, is]) => ({ type, status: is ? 'True' : 'False' })) },
   };
 }
 
-/** Its fields that are set, in order of name. */
-function sorted(fields: object = {}): unknown[] {
-  return Object.entries(fields)
-    .filter(([, value]) => value)
-    .sort(([a], [b]) => (a < b ? -1 : 1));
+export function changed(member: Member, { host: change, ...objects }: Partial<Member> = {}): Member {
+  const next = { ...member, ...objects };
+  const host = setFields({ ...member.host, ...change });
+  if (!next.node.spec?.unschedulable) delete host.drained;
+  if (!next.machine.spec.grant && !host.disrupted) delete host.forged;
+  const finish = (copy: Member): Member => ({ ...copy, node: shared(copy.node), machine: shared(copy.machine) });
+  return shared({ ...next, host, node: reported(next.node, host) }, { finish });
 }
 
-/** Keeps one copy of each part of a state, and numbers it, so that two states compare by a short key. */
-export class Parts {
-  private readonly byText = new Map<string, object>();
-  private readonly ids = new Map<object, number>();
+export function replaced(state: State, member: Member, next: Member): State {
+  return next === member ? state : { ...state, members: state.members.map((each) => (each === member ? next : each)) };
+}
 
-  /** `identity` gives what two parts must share to be the same. */
-  one<T extends object>(part: T, identity = (): unknown => part): T {
-    if (this.ids.has(part)) return part;
-    const text = JSON.stringify(identity());
-    const known = this.byText.get(text);
-    if (known) return known as T;
-    this.byText.set(text, part);
-    this.ids.set(part, this.ids.size);
-    return part;
-  }
+/** For a change that is not the controller's own, which a cache that lags does not get. `label` stands for `make`. */
+export function withChange(state: State, member: Member, label: string, make: () => Partial<Member>): State {
+  const { controller: lag } = state;
+  const next = remember([label, member, lag], () => {
+    const after = changed(member, make());
+    if (lag === 'staleNode' && after.node !== member.node)
+      return changed(after, { staleNode: member.staleNode ?? member.node });
+    if (lag !== 'staleStatus' || shared(after.machine.status) === shared(member.machine.status)) return after;
+    return changed(member, { ...make(), staleStatus: member.staleStatus ?? member.machine.status });
+  });
+  return replaced(state, member, next);
+}
 
-  node(node: Node): Node {
-    const { metadata, spec, status } = node;
-    const taints = (): unknown => spec?.taints?.map(({ key }) => key).sort() ?? [];
-    return this.one(node, () => [
-      metadata.name,
-      Object.keys(metadata.labels ?? {}).sort(),
-      sorted(metadata.annotations),
-      !spec?.unschedulable,
-      taints(),
-      status,
-    ]);
-  }
+/** The member as the controller's caches hold it. */
+export function asHeard(member: Member): Member {
+  const { node, machine, staleNode, staleStatus } = member;
+  if (!staleNode && !staleStatus) return member;
+  return remember(['heard', member], () => ({
+    ...member,
+    node: shared(staleNode ?? node),
+    machine: shared({ ...machine, status: staleStatus ?? machine.status }),
+  }));
+}
 
-  share(state: State): State {
-    return {
-      ...state,
-      configs: state.configs.map((config) => this.one(config)),
-      pools: state.pools.map((pool) => this.one(pool)),
-      machines: state.machines.map(({ node, host }) => ({
-        node: this.node(node),
-        host: this.one(host, () => sorted(host)),
-      })),
-    };
-  }
-
-  /** Of parts that `share` gave. */
-  idsOf(parts: object[]): string {
-    let ids = '';
-    for (const part of parts) ids += `${this.ids.get(part)},`;
-    return ids;
-  }
-
-  key({ configs, pools, machines, controller, tick, ran }: State): string {
-    const proven = configs.map(({ metadata }) => Number(ran.includes(metadata.name))).join('');
-    const nodes = machines.map(({ node, host }) => this.idsOf([node, host])).join('');
-    return [tick, this.idsOf(configs), this.idsOf(pools), nodes, controller, proven].join();
-  }
+export function caughtUp(member: Member): Member {
+  return remember(['caught up', member], () => changed(member, { staleNode: undefined, staleStatus: undefined }));
 }

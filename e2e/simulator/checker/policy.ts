@@ -1,6 +1,6 @@
 /** What docs/rollouts.md says of pools, written a second time so that a mistake in the product cannot hide itself. */
 import type { LabelSelector } from '../../../shared/api/kubernetes.js';
-import type { MaintenanceWindow } from '../../../shared/api/pool.js';
+import type { MaintenanceWindow, RolloutSpec } from '../../../shared/api/pool.js';
 
 type Labels = Record<string, string>;
 type Amount = number | string;
@@ -53,6 +53,15 @@ export function canaryLimit(steps: Amount[] | undefined, size: number, proven: n
 export function durationMs(duration = ''): number {
   const parts = [...duration.matchAll(/([\d.]+)(ms|s|m|h)/g)];
   return parts.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
+}
+
+/** A pool's settings with the documented defaults. `soak` is the controller's default, which a flag can change. */
+export function settingsOf(
+  rollout: RolloutSpec = {},
+  soak = '2m',
+): { steps: Amount[]; soakMs: number; reverts: boolean } {
+  const reverts = rollout.onFailure !== 'Halt' && durationMs(rollout.healthTimeout ?? '30m') > 0;
+  return { steps: rollout.steps ?? [1], soakMs: durationMs(rollout.soak ?? soak), reverts };
 }
 
 function isOpen({ days = DAYS, start, end, timeZone = 'UTC' }: MaintenanceWindow, epochMs: number): boolean {
