@@ -110,3 +110,5 @@ write(
     validateMachineConfigSpec: shapeSchema(MACHINE_CONFIG_SPEC),
   }),
 );
+const style = readFileSync(packagePath('e2e/simulator/report/style.css'), 'utf8');
+write('e2e/simulator/report/generated/style.js', `export const STYLE = ${JSON.stringify(style)};`);

@@ -15,3 +15,15 @@ export function decodeText(bytes: Uint8Array): Decoded {
   const text = legacyHookDecode(bytes);
   return { text, isDamaged: text.includes(REPLACEMENT) && !isUtf8(bytes) };
 }
+
+/** Undefined if there are more than `limit` bytes. The stream is read no further than that. */
+export async function readUpTo(stream: AsyncIterable<Buffer>, limit: number): Promise<Buffer | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > limit) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}

@@ -9,14 +9,15 @@ import { translateButane } from '../../shared/butane/translate.js';
 import type { LocalFiles } from '../../shared/butane/translation.js';
 import { type Diagnostic, describeDiagnostic, isError } from '../../shared/diagnostic.js';
 import { readDisk } from '../../shared/disk/read.js';
-import { UserError } from '../../shared/errors.js';
+import { orUserError, UserError } from '../../shared/errors.js';
+import { HINTS } from '../../shared/ignition/codes.js';
 import { quote } from '../../shared/ignition/findings.js';
 import { CONFIG_LIMITS, MIB } from '../../shared/limits.js';
-import { type Decoded, decodeText } from '../../shared/text.js';
+import type { Decoded } from '../../shared/text.js';
 import { diffDisks } from '../../shared/update/diff.js';
 import { firstBootDifferences } from '../../shared/update/first-boot.js';
 import { someOf } from '../output/text.js';
-import { cannotRead, digestOf, filesIn, isInside, readReferredFile, subdirectories } from './files.js';
+import { cannotRead, digestOf, filesIn, isInside, readReferredText, subdirectories } from './files.js';
 import type { Entry } from './input.js';
 import { locateAt, type Origin } from './origin.js';
 
@@ -55,10 +56,8 @@ class FilesDirectory implements LocalFiles {
       return read(real);
     } catch (error) {
       if (error instanceof UserError) throw error;
-      throw new UserError(
-        cannotRead(quote(path), error).message,
-        `it is looked for in ${this.directory}; --files-dir sets that`,
-      );
+      const hint = `it is looked for in ${this.directory}; --files-dir sets that`;
+      throw new UserError(cannotRead(quote(path), error).message, hint);
     }
   }
 
@@ -80,10 +79,8 @@ class FilesDirectory implements LocalFiles {
     const { fileBytes, decompressedBytes } = CONFIG_LIMITS;
     this.bytes += stats.size;
     if (stats.size > fileBytes || this.bytes > decompressedBytes) {
-      throw new UserError(
-        `${quote(path)} is past the limit of ${fileBytes / MIB} MiB for a file, or ${decompressedBytes / MIB} MiB for a config`,
-        'ship large files in the OS image or a container image',
-      );
+      const limit = `${fileBytes / MIB} MiB for a file, or ${decompressedBytes / MIB} MiB for a config`;
+      throw new UserError(`${quote(path)} is past the limit of ${limit}`, HINTS['decompressed-too-large']);
     }
     return readFileSync(real);
   }
@@ -99,7 +96,7 @@ export interface ButaneFile {
   digest: string;
 }
 
-/** YAML that was stale already is stale anew when its source is edited again. */
+/** With the digest of the Butane source, so that a further edit to it counts as a new warning. */
 export type StaleWarning = Diagnostic & { sourceDigest?: string };
 
 export function readButane(file: string, decoded: Decoded, filesDirectory: string | undefined): ButaneFile {
@@ -133,23 +130,18 @@ function differences(yaml: MachineConfig, butane: MachineConfig): string[] {
   const fields = (['name', 'labels'] as const).filter(
     (key) => !isDeepStrictEqual(yaml.metadata[key], butane.metadata[key]),
   );
-  try {
-    const changes = diffDisks(readDisk(yaml), readDisk(butane)).map(({ path }) => path);
-    return [...fields.map((key) => `metadata.${key}`), ...changes, ...firstBootDifferences(yaml, butane)];
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    return ['what cannot be read in one of them'];
-  }
+  const changes = orUserError(() => [
+    ...diffDisks(readDisk(yaml), readDisk(butane)).map(({ path }) => path),
+    ...firstBootDifferences(yaml, butane),
+  ]);
+  if (changes instanceof UserError) return ['what cannot be read in one of them'];
+  return [...fields.map((key) => `metadata.${key}`), ...changes];
 }
 
 /** The YAML is what gets applied, so nothing in the Butane file is an error. */
 export function checkStale({ origin, config, digest, diagnostics }: ButaneFile, yaml: Entry): Diagnostic[] {
-  const warning = {
-    severity: 'warning',
-    code: 'stale-yaml',
-    config: yaml.object.metadata.name,
-    sourceDigest: digest,
-  } as const;
+  const { name } = yaml.object.metadata;
+  const warning = { severity: 'warning', code: 'stale-yaml', config: name, sourceDigest: digest } as const;
   const error = diagnostics.find(isError);
   if (error || !config) {
     const message = `${yaml.origin?.file} is used, and may be stale: ${error && describeDiagnostic({ ...error, config: '', hint: '' })}`;
@@ -172,11 +164,7 @@ export function staleBeside(configs: Entry[], filesDirectory: string | undefined
     .flatMap((each) => filesIn(each, { recursive: false, isLenient: true }))
     .filter((path) => path.endsWith('.bu'));
   return sources.flatMap((path) => {
-    const butane = readButane(
-      path,
-      decodeText(readReferredFile(path) ?? Buffer.alloc(0)),
-      filesDirectory ?? dirname(path),
-    );
+    const butane = readButane(path, readReferredText(path), filesDirectory ?? dirname(path));
     const yaml = generatedFrom(butane, configs);
     return yaml ? checkStale(butane, yaml).filter(({ code }) => code === 'stale-yaml') : [];
   });

@@ -2,11 +2,10 @@
 import { checkObject } from '../../shared/api/check-object.js';
 import { KINDS, type Kind, kindOf } from '../../shared/api/kinds.js';
 import type { KubeObject, Pod } from '../../shared/api/kubernetes.js';
-import { resource } from '../../shared/api/resources.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
-import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
+import { hasStatus, type KubeClient, servedKinds, unlessStatus } from '../../shared/runtime/client.js';
 import { collectInput, type Input } from './input.js';
 
 function tidy(kind: Kind, object: KubeObject): KubeObject {
@@ -26,21 +25,12 @@ function tidy(kind: Kind, object: KubeObject): KubeObject {
 /** The cluster's copy of an object of any kind, if it has one that the user may read. */
 async function storedCopy(client: KubeClient, { apiVersion = '', kind, metadata }: KubeObject): Promise<KubeObject[]> {
   if (!metadata.name || !/^(?:[a-z][\w.-]*\/)?v\w+$/.test(apiVersion)) return [];
-  try {
-    const served = await client.request<{ resources: { name: string; kind: string; namespaced: boolean }[] }>(
-      'GET',
-      `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`,
-    );
-    const found = served.resources.find((each) => each.kind === kind && !each.name.includes('/'));
-    if (!found || (found.namespaced && !metadata.namespace)) return [];
-    const namespace = found.namespaced ? metadata.namespace : undefined;
-    const stored = await client.get(resource(apiVersion, found.kind, found.name), metadata.name, { namespace });
-    // kustomize gives a namespace to every kind that it does not know. With it, the two have one identity.
-    return stored ? [{ ...stored, metadata: { ...stored.metadata, namespace: metadata.namespace } }] : [];
-  } catch (error) {
-    if (hasStatus(error, 404) || hasStatus(error, 403)) return [];
-    throw error;
-  }
+  const found = (await unlessStatus(servedKinds(client, apiVersion), 403))?.find((each) => each.kind === kind);
+  if (!found || (found.namespaced && !metadata.namespace)) return [];
+  const namespace = found.namespaced ? metadata.namespace : undefined;
+  const stored = await unlessStatus(client.get(found, metadata.name, { namespace }), 403);
+  // kustomize gives a namespace to every kind that it does not know. With it, the two have one identity.
+  return stored ? [{ ...stored, metadata: { ...stored.metadata, namespace: metadata.namespace } }] : [];
 }
 
 /**

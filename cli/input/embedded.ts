@@ -1,7 +1,9 @@
 /** Node configuration inside other objects. That of ACM Policies and OpenShift Templates is read where it is complete. */
-import { isObject } from '../../shared/ignition/json.js';
+
+import { attempt } from '../../shared/errors.js';
+import { dig, isObject, listAt } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
-import { fieldAt, isNodeObject, listAt, nodeKindInText } from './node-objects.js';
+import { isNodeObject, nodeKindInText } from './node-objects.js';
 
 export interface Embedded {
   /** The path from the holder. */
@@ -18,7 +20,7 @@ const POLICY_GROUP = 'policy.open-cluster-management.io/';
 /** The outermost node configuration below an object, as maps or as text. Metadata and status only refer to objects. */
 export function findEmbedded(holder: unknown, skipped: ReadonlySet<unknown> = new Set()): Embedded[] {
   const found: Embedded[] = [];
-  const encoded = fieldAt(holder, 'kind') === 'Secret' ? 'data' : 'binaryData';
+  const encoded = dig(holder, 'kind') === 'Secret' ? 'data' : 'binaryData';
   const steps: string[] = [];
   const visit = (value: unknown): void => {
     if (typeof value === 'string') {
@@ -50,17 +52,17 @@ export interface Complete {
 
 /** A policy may hold only some fields of an object, which is not enough to plan it. */
 function isWhole(object: JsonObject): boolean {
-  const has = (...path: string[]): boolean => Boolean(fieldAt(object, ...path));
+  const has = (...path: string[]): boolean => Boolean(dig(object, ...path));
   if (object.kind === 'MachineConfigPool') return has('spec', 'machineConfigSelector') && has('spec', 'nodeSelector');
   if (object.kind === 'MachineConfig' && !has('metadata', 'labels')) return false;
   return has('metadata', 'name') && (has('spec') || has('data'));
 }
 
 function openConfigurationPolicy(policy: unknown, steps: string[]): Complete[] {
-  const disabled = fieldAt(policy, 'metadata', 'annotations', `${POLICY_GROUP}disable-templates`);
+  const disabled = dig(policy, 'metadata', 'annotations', `${POLICY_GROUP}disable-templates`);
   return listAt(policy, 'spec', 'object-templates').flatMap((template, index) => {
-    const written = fieldAt(template, 'objectDefinition');
-    const isWanted = /^must(?:only)?have$/i.test(String(fieldAt(template, 'complianceType')));
+    const written = dig(template, 'objectDefinition');
+    const isWanted = /^must(?:only)?have$/i.test(String(dig(template, 'complianceType')));
     if (!isWanted || !isObject(written) || !isWhole(written)) return [];
     const json = JSON.stringify(written);
     if (String(disabled) !== 'true' && json.includes('{{')) return [];
@@ -71,7 +73,7 @@ function openConfigurationPolicy(policy: unknown, steps: string[]): Complete[] {
 
 /** As `oc process` with no arguments. A `${NAME}` that is no parameter stays, as a shell script in a unit needs. */
 function openTemplate(template: JsonObject): Complete[] {
-  const values = new Map(listAt(template, 'parameters').map((each) => [fieldAt(each, 'name'), fieldAt(each, 'value')]));
+  const values = new Map(listAt(template, 'parameters').map((each) => [dig(each, 'name'), dig(each, 'value')]));
   const labels = isObject(template.labels) ? template.labels : undefined;
   let room = MAX_GROWTH * JSON.stringify(template).length;
   return listAt(template, 'objects').flatMap((written, index) => {
@@ -91,6 +93,7 @@ function openTemplate(template: JsonObject): Complete[] {
       }
       if (typeof value !== 'string') return value;
       const typed = value.replace(/^\$\{\{(\w+)\}\}$/, fill);
+      // `${{NAME}}` gives a number or a boolean where the parameter's value is one.
       return typed === value ? value.replace(/\$\{(\w+)\}/g, fill) : jsonOrText(typed);
     };
     const metadata = isObject(written.metadata) ? written.metadata : {};
@@ -100,13 +103,9 @@ function openTemplate(template: JsonObject): Complete[] {
   });
 }
 
-/** `${{NAME}}` gives a number or a boolean where the parameter's value is one. */
 function jsonOrText(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  const parsed = attempt(() => JSON.parse(text));
+  return parsed === undefined ? text : parsed;
 }
 
 function open(holder: JsonObject): Complete[] {
@@ -115,14 +114,10 @@ function open(holder: JsonObject): Complete[] {
   if (kind === 'Template' && /^(?:template\.openshift\.io\/)?v1$/.test(apiVersion)) return openTemplate(holder);
   if (!apiVersion.startsWith(POLICY_GROUP)) return [];
   if (kind === 'ConfigurationPolicy') return openConfigurationPolicy(holder, []);
-  return listAt(holder, 'spec', 'policy-templates').flatMap((template, index) =>
-    openConfigurationPolicy(fieldAt(template, 'objectDefinition'), [
-      'spec',
-      'policy-templates',
-      String(index),
-      'objectDefinition',
-    ]),
-  );
+  return listAt(holder, 'spec', 'policy-templates').flatMap((template, index) => {
+    const steps = ['spec', 'policy-templates', String(index), 'objectDefinition'];
+    return openConfigurationPolicy(dig(template, 'objectDefinition'), steps);
+  });
 }
 
 /** The node configuration that a Policy or Template holds whole, with nothing left to fill in. */

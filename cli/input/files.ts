@@ -2,12 +2,14 @@ import { createHash } from 'node:crypto';
 import { createReadStream, type Dirent, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import picomatch from 'picomatch';
-import { errorCode, messageOf, UserError } from '../../shared/errors.js';
+import { attempt, errorCode, messageOf, UserError } from '../../shared/errors.js';
 import { MIB } from '../../shared/limits.js';
+import { type Decoded, decodeText, readUpTo } from '../../shared/text.js';
 
 export const STDIN = '-';
 export const MAX_FILE_BYTES = 256 * MIB;
 export const MAX_TOTAL_BYTES = 1024 * MIB;
+export const SIZE_LIMITS = `${MAX_FILE_BYTES / MIB} MiB for a file, or ${MAX_TOTAL_BYTES / MIB} MiB for all`;
 
 const REASONS: Record<string, string> = {
   ENOENT: 'there is no such file or directory',
@@ -21,13 +23,7 @@ export function cannotRead(path: string, error: unknown): UserError {
   return new UserError(`cannot read ${path}: ${REASONS[errorCode(error) ?? ''] ?? messageOf(error)}`, hint);
 }
 
-function statsOf(path: string): Stats | undefined {
-  try {
-    return path === STDIN ? undefined : statSync(path);
-  } catch {
-    return undefined;
-  }
-}
+const statsOf = (path: string): Stats | undefined => (path === STDIN ? undefined : attempt(() => statSync(path)));
 
 export const isDirectory = (path: string): boolean => statsOf(path)?.isDirectory() ?? false;
 export const isFile = (path: string): boolean => statsOf(path)?.isFile() ?? false;
@@ -66,10 +62,8 @@ interface Listing {
 export function filesIn(root: string, { recursive, exclude = [], isLenient }: Listing): string[] {
   const globs = exclude.map((glob) => glob.replace(/(?<=.)\/+$/, '')).filter(Boolean);
   const matchesPath = picomatch(globs, { dot: true });
-  const matchesName = picomatch(
-    globs.filter((glob) => !glob.includes('/')),
-    { dot: true },
-  );
+  const names = globs.filter((glob) => !glob.includes('/'));
+  const matchesName = picomatch(names, { dot: true });
   const leadsOut = (link: string): boolean => isDirectory(link) && !isInside(realpathSync(root), realpathSync(link));
   const list = (directory: string, follows = isLenient): string[] =>
     visibleEntries(directory, isLenient).flatMap((entry) => {
@@ -98,23 +92,12 @@ export function leftOutOf(directory: string, listing: Listing): string[] {
   );
 }
 
-async function readStream(stream: AsyncIterable<Buffer>, limit: number): Promise<Buffer | undefined> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream) {
-    size += chunk.length;
-    if (size > limit) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
-
 /** Undefined if there are more than `limit` bytes. A pipe or a device is read no further than that. */
 export async function readBytes(path: string, limit: number): Promise<Buffer | undefined> {
   try {
-    if (path === STDIN) return await readStream(process.stdin, limit);
+    if (path === STDIN) return await readUpTo(process.stdin, limit);
     const stats = statSync(path);
-    if (!stats.isFile()) return await readStream(createReadStream(path), limit);
+    if (!stats.isFile()) return await readUpTo(createReadStream(path), limit);
     return stats.size > limit ? undefined : readFileSync(path);
   } catch (error) {
     throw cannotRead(path, error);
@@ -130,6 +113,8 @@ export function readReferredFile(path: string): Buffer | undefined {
     throw cannotRead(path, error);
   }
 }
+
+export const readReferredText = (path: string): Decoded => decodeText(readReferredFile(path) ?? Buffer.alloc(0));
 
 export function digestOf(contents: Buffer | string): string {
   return createHash('sha256').update(contents).digest('hex');

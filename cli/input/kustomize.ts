@@ -2,11 +2,12 @@
 import { spawnSync } from 'node:child_process';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { errorCode, UserError } from '../../shared/errors.js';
+import { dig, listAt } from '../../shared/ignition/json.js';
 import { decodeText } from '../../shared/text.js';
 import { readYamlFile } from '../../shared/yaml/parse.js';
 import { printable } from '../output/text.js';
 import { digestOf, filesIn, isDirectory, isFile, MAX_FILE_BYTES, readReferredFile } from './files.js';
-import { fieldAt, listAt, nodeKindInText } from './node-objects.js';
+import { nodeKindInText } from './node-objects.js';
 
 const FILE_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 const BUILDERS = [
@@ -34,14 +35,9 @@ export function buildKustomization(file: string): Buffer {
     if (errorCode(error) === 'ENOENT') continue;
     if (!error && status === 0) return stdout;
     // Warnings about deprecated fields come first, as comments.
-    const said =
-      error?.message ??
-      stderr
-        .toString()
-        .replace(/^#.*\n/gm, '')
-        .trim();
+    const said = error?.message ?? String(stderr).replace(/^#.*\n/gm, '');
     throw new UserError(
-      `${program} ${verb} failed on ${printable(dirname(file))}: ${printable(said.slice(0, 2000))}`,
+      `${program} ${verb} failed on ${printable(dirname(file))}: ${printable(said.trim().slice(0, 2000))}`,
       'if it needs flags or plugins, build it yourself and pipe the result to -f -',
     );
   }
@@ -60,7 +56,7 @@ interface References {
 function referencesIn(file: string, document: unknown): References {
   const texts = (items: unknown[]): string[] => items.filter((item) => typeof item === 'string');
   const listed = (...keys: string[]): unknown[] => keys.flatMap((key) => listAt(document, key));
-  const pathsOf = (...keys: string[]): unknown[] => listed(...keys).map((item) => fieldAt(item, 'path') ?? item);
+  const pathsOf = (...keys: string[]): unknown[] => listed(...keys).map((item) => dig(item, 'path') ?? item);
   // Patches and plugins may also be written in place.
   const onDisk = (items: unknown[]): string[] =>
     texts(items).flatMap((path) => (path.includes('\n') ? [] : resolve(dirname(file), path)));

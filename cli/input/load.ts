@@ -15,12 +15,8 @@ interface ReadOptions extends Partial<Omit<ReaderOptions, 'filesDir'>> {
   mayBeEmpty?: boolean;
 }
 
-function sourcesAt(
-  path: string,
-  index: number,
-  { recursive = false, exclude }: InputOptions,
-  mayBeEmpty: boolean,
-): Source[] {
+function sourcesAt(path: string, index: number, options: InputOptions, mayBeEmpty: boolean): Source[] {
+  const { recursive = false, exclude } = options;
   if (!isDirectory(path)) return [{ path, relativePath: basename(path), place: `${index}`, wasFound: false }];
   const gathered = mustGatherFiles(path);
   const files = gathered ?? manifestsIn(path, { recursive, exclude });
@@ -42,13 +38,8 @@ function sourcesAt(
 
 async function sourcesInArchive(archive: string): Promise<Source[]> {
   const files = [...(await readMustGatherArchive(archive))];
-  return files.map(([name, bytes]) => ({
-    path: `${archive}/${name}`,
-    relativePath: name,
-    place: '',
-    wasFound: false,
-    bytes,
-  }));
+  const place = { place: '', wasFound: false };
+  return files.map(([name, bytes]) => ({ path: `${archive}/${name}`, relativePath: name, ...place, bytes }));
 }
 
 function noObjects(what: string): UserError {

@@ -4,8 +4,15 @@ import { dirname, join } from 'node:path';
 import type { ReadEntry } from 'tar';
 import { KINDS, type Kind } from '../../shared/api/kinds.js';
 import { UserError } from '../../shared/errors.js';
-import { MIB } from '../../shared/limits.js';
-import { cannotRead, isDirectory, MAX_FILE_BYTES, MAX_TOTAL_BYTES, manifestsIn, subdirectories } from './files.js';
+import {
+  cannotRead,
+  isDirectory,
+  MAX_FILE_BYTES,
+  MAX_TOTAL_BYTES,
+  manifestsIn,
+  SIZE_LIMITS,
+  subdirectories,
+} from './files.js';
 
 const CLUSTER_SCOPED = 'cluster-scoped-resources';
 
@@ -62,15 +69,10 @@ export async function readMustGatherArchive(file: string): Promise<Map<string, B
     if (room > 0) entry.on('data', (chunk) => own.push(chunk));
   };
   await list({ file, strict: true, onReadEntry }).catch((error: unknown) => {
-    throw new UserError(
-      cannotRead(file, error).message,
-      'give a whole .tar.gz or .tar, or unpack it and give the directory',
-    );
+    const hint = 'give a whole .tar.gz or .tar, or unpack it and give the directory';
+    throw new UserError(cannotRead(file, error).message, hint);
   });
-  if (room <= 0)
-    throw new UserError(
-      `the objects in ${file} are past the limit of ${MAX_FILE_BYTES / MIB} MiB for a file, or ${MAX_TOTAL_BYTES / MIB} MiB for all`,
-    );
+  if (room <= 0) throw new UserError(`the objects in ${file} are past the limit of ${SIZE_LIMITS}`);
   if (chunks.size === 0) throw new UserError(`${file} is no must-gather: it has no ${CLUSTER_SCOPED} that mcfg reads`);
   const isListedToo = (path: string): boolean =>
     chunks.has(path.replace(/(namespaces\/[^/]+)\/pods\/.*/, '$1/core/pods.yaml'));

@@ -1,16 +1,12 @@
 /** Which objects configure nodes, wherever they stand, and which pools each may reach. */
 import { KINDS, type Kind, kindOf } from '../../shared/api/kinds.js';
 import type { LabelSelector } from '../../shared/api/kubernetes.js';
-import { GROUP, ROLE_LABEL } from '../../shared/api/names.js';
+import { ROLE_LABEL } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { matchesSelector, poolSelects } from '../../shared/api/selector.js';
-import { isObject } from '../../shared/ignition/json.js';
+import { dig, isObject, listAt } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
-
-const OTHER_OPERATOR = 'another operator turns it into node configuration';
-const CLUSTER_SETTING = 'OpenShift builds its own MachineConfigs from it';
-const OS_IMAGE = 'it changes the images that nodes have';
-const GENERATOR = 'a kustomize plugin makes policies from it, which may configure nodes';
+import unevaluatedKinds from './unevaluated-kinds.json' with { type: 'json' };
 
 interface Reach {
   /** The fields of the spec that reach a node, which reboot it or do something unknown. With neither, all are unknown. */
@@ -18,61 +14,13 @@ interface Reach {
   unknown?: string[];
 }
 
-const CONFIG = 'config.openshift.io';
 const WHOLE_SPEC = '';
 
 /**
  * What changes nodes through a MachineConfig that mcfg cannot make. The fields of the cluster's settings are those that
  * upstream's operator and templates read at commit 7ff337a, with what the network operator derives them from.
  */
-const UNEVALUATED: [group: string, kinds: string, why: string, reach?: Reach][] = [
-  [CONFIG, 'APIServer', 'the kubelet and CRI-O take its TLS profile', { reboots: ['tlsSecurityProfile'] }],
-  [
-    CONFIG,
-    'ClusterVersion',
-    'a new release brings a new OS image',
-    { reboots: ['desiredUpdate.version', 'desiredUpdate.image', 'desiredUpdate.architecture'] },
-  ],
-  [
-    CONFIG,
-    'FeatureGate',
-    "the kubelet's configuration lists its gates",
-    { reboots: ['featureSet', 'customNoUpgrade'] },
-  ],
-  [CONFIG, 'Proxy', CLUSTER_SETTING, { reboots: ['httpProxy', 'httpsProxy', 'noProxy'], unknown: ['trustedCA'] }],
-  [CONFIG, 'DNS', CLUSTER_SETTING, { unknown: ['baseDomain'] }],
-  [CONFIG, 'Network', CLUSTER_SETTING, { unknown: ['networkType', 'serviceNetwork', 'clusterNetwork'] }],
-  [CONFIG, 'CRIOCredentialProviderConfig Infrastructure', CLUSTER_SETTING],
-  [
-    'operator.openshift.io',
-    'Network',
-    CLUSTER_SETTING,
-    {
-      reboots: ['migration.mtu', 'migration.networkType'],
-      unknown: [
-        'serviceNetwork',
-        'clusterNetwork',
-        'defaultNetwork.type',
-        'defaultNetwork.ovnKubernetesConfig.ipsecConfig',
-      ],
-    },
-  ],
-  [GROUP, 'MachineOSConfig', OS_IMAGE, { reboots: [WHOLE_SPEC] }],
-  [GROUP, 'InternalReleaseImage OSImageStream PinnedImageSet', OS_IMAGE],
-  [
-    'performance.openshift.io',
-    'PerformanceProfile',
-    'it becomes kernel arguments and kubelet settings',
-    { reboots: [WHOLE_SPEC] },
-  ],
-  ['tuned.openshift.io', 'Tuned', OTHER_OPERATOR],
-  ['sriovnetwork.openshift.io', 'SriovNetworkNodePolicy SriovNetworkPoolConfig', OTHER_OPERATOR],
-  ['nodetopology.openshift.io', 'NUMAResourcesOperator', OTHER_OPERATOR],
-  ['kataconfiguration.openshift.io', 'KataConfig', OTHER_OPERATOR],
-  ['compliance.openshift.io', 'ScanSetting ScanSettingBinding', OTHER_OPERATOR],
-  ['ran.openshift.io', 'PolicyGenTemplate', GENERATOR],
-  ['policy.open-cluster-management.io', 'PolicyGenerator', GENERATOR],
-];
+const UNEVALUATED: { group: string; kinds: string[]; why: string; reach?: Reach }[] = unevaluatedKinds;
 
 /** The Secrets and ConfigMaps whose data upstream copies to nodes. An ExternalSecret or the like has the same name. */
 const COPIED_TO_NODES = new Set([
@@ -89,9 +37,7 @@ function isOfKind(object: JsonObject, { group, kind }: { group: string; kind: st
   return object.kind === kind && groupOf(object.apiVersion) === group;
 }
 
-const UNEVALUATED_KINDS = UNEVALUATED.flatMap(([group, kinds, why, reach]) =>
-  kinds.split(' ').map((kind) => ({ group, kind, why, reach })),
-);
+const UNEVALUATED_KINDS = UNEVALUATED.flatMap(({ kinds, ...row }) => kinds.map((kind) => ({ ...row, kind })));
 const NODE_KINDS = [
   ...UNEVALUATED_KINDS,
   ...Object.values<Kind>(KINDS).flatMap(({ apiVersion, kind, role }) =>
@@ -99,36 +45,24 @@ const NODE_KINDS = [
   ),
 ];
 
-/** The value at a path of anything that a file may hold. */
-export function fieldAt(value: unknown, ...path: string[]): unknown {
-  return path.reduce((parent, key) => (isObject(parent) ? parent[key] : undefined), value);
-}
-
-/** The list at a path, or none. */
-export function listAt(value: unknown, ...path: string[]): unknown[] {
-  const list = fieldAt(value, ...path);
-  return Array.isArray(list) ? list : [];
-}
-
 /** The namespace and name of a Secret or ConfigMap, or of the Secret that an ExternalSecret or the like makes. */
 function copiedAs(object: JsonObject): string {
   if (!/(?:Secret|^ConfigMap)$/.test(String(object.kind))) return '';
-  const name = fieldAt(object, 'spec', 'target', 'name') ?? fieldAt(object, 'metadata', 'name');
-  return `${fieldAt(object, 'metadata', 'namespace')}/${name}`;
+  const name = dig(object, 'spec', 'target', 'name') ?? dig(object, 'metadata', 'name');
+  return `${dig(object, 'metadata', 'namespace')}/${name}`;
 }
 
 function isCopiedToNodes(object: JsonObject): boolean {
   const name = copiedAs(object);
   // The cluster's Proxy may name any ConfigMap here as its trusted CA bundle.
   return (
-    COPIED_TO_NODES.has(name) ||
-    (name.startsWith('openshift-config/') && Boolean(fieldAt(object, 'data', 'ca-bundle.crt')))
+    COPIED_TO_NODES.has(name) || (name.startsWith('openshift-config/') && Boolean(dig(object, 'data', 'ca-bundle.crt')))
   );
 }
 
 /** Why an object changes nodes in a way that mcfg does not work out. Undefined if it does not. */
 export function whyUnevaluated(object: JsonObject): string | undefined {
-  if (isCopiedToNodes(object)) return CLUSTER_SETTING;
+  if (isCopiedToNodes(object)) return 'OpenShift builds its own MachineConfigs from it';
   const listed = UNEVALUATED_KINDS.find((row) => isOfKind(object, row));
   if (listed || kindOf(object) || !isNodeObject(object)) return listed?.why;
   return 'mcfg reads only another version of its API';
@@ -145,10 +79,10 @@ export function nodeFieldsOf(object: JsonObject): Record<keyof Reach, JsonObject
   const pick = (paths: string[] = []): JsonObject =>
     Object.fromEntries(
       paths
-        .map((path) => [path, fieldAt(object, 'spec', ...path.split('.').filter(Boolean))])
+        .map((path) => [path, dig(object, 'spec', ...path.split('.').filter(Boolean))])
         .filter(([path, value]) => path === WHOLE_SPEC || !isUnset(value)),
     );
-  const annotations = Object.entries(fieldAt(object, 'metadata', 'annotations') ?? {}).filter(
+  const annotations = Object.entries(dig(object, 'metadata', 'annotations') ?? {}).filter(
     ([key]) => reach.reboots?.includes(WHOLE_SPEC) && OPERATOR_ANNOTATION.test(key),
   );
   return { reboots: { ...pick(reach.reboots), ...Object.fromEntries(annotations) }, unknown: pick(reach.unknown) };
@@ -168,7 +102,7 @@ export function fileMadeFrom(object: JsonObject): string | undefined {
 /** The roles that an object's selector names. A cluster that has the object is likely to have a pool for each. */
 export function rolesNamedBy({ kind, spec }: { kind?: unknown; spec?: unknown }): string[] {
   if (!['KubeletConfig', 'ContainerRuntimeConfig', 'PerformanceProfile'].includes(String(kind))) return [];
-  const selectors = JSON.stringify([fieldAt(spec, 'machineConfigPoolSelector'), fieldAt(spec, 'nodeSelector')]);
+  const selectors = JSON.stringify([dig(spec, 'machineConfigPoolSelector'), dig(spec, 'nodeSelector')]);
   const labels = selectors.matchAll(
     /"(?:node-role\.kubernetes|pools\.operator\.machineconfiguration\.openshift)\.io\/([\w-]+)"/g,
   );
@@ -198,13 +132,13 @@ export function nodeKindInText(text: string): string | undefined {
 type Labels = Record<string, string>;
 
 function labelsAt(value: unknown, ...path: string[]): Labels[] {
-  const labels = fieldAt(value, ...path);
+  const labels = dig(value, ...path);
   return isObject(labels) && Object.keys(labels).length > 0 ? [labels as Labels] : [];
 }
 
 /** Unchecked input may hold anything here. A selector that cannot be read matches every pool. */
 function selectorAt(value: unknown, ...path: string[]): LabelSelector[] {
-  const selector = fieldAt(value, ...path);
+  const selector = dig(value, ...path);
   if (!isObject(selector)) return [];
   const { matchExpressions = [] } = selector;
   const isSound =
@@ -219,12 +153,12 @@ function targetsOf(object: JsonObject): { pools?: LabelSelector[]; nodes?: Label
   const role = (name: unknown): Labels[] => (typeof name === 'string' ? [{ [ROLE_LABEL]: name }] : []);
   switch (kind) {
     case 'MachineConfig':
-      return { configs: role(fieldAt(object, 'metadata', 'labels', ROLE_LABEL)) };
+      return { configs: role(dig(object, 'metadata', 'labels', ROLE_LABEL)) };
     case 'KubeletConfig':
     case 'ContainerRuntimeConfig':
       return { pools: selectorAt(spec, 'machineConfigPoolSelector') };
     case 'MachineOSConfig':
-      return { configs: role(fieldAt(spec, 'machineConfigPool', 'name')) };
+      return { configs: role(dig(spec, 'machineConfigPool', 'name')) };
     case 'PerformanceProfile':
       return {
         pools: labelsAt(spec, 'machineConfigPoolSelector').map((matchLabels) => ({ matchLabels })),

@@ -3,15 +3,15 @@
 import { checkObject } from '../../shared/api/check-object.js';
 import { isA, KINDS, type Kind, kindOf } from '../../shared/api/kinds.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
-import { GROUP } from '../../shared/api/names.js';
+import { API_VERSION, GROUP } from '../../shared/api/names.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { quote } from '../../shared/ignition/findings.js';
-import { isObject } from '../../shared/ignition/json.js';
+import { dig, isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { completeObjectsIn } from './embedded.js';
 import type { Entry } from './input.js';
-import { fieldAt, isNodeObject } from './node-objects.js';
+import { isNodeObject } from './node-objects.js';
 import { locateAt, type Origin, within } from './origin.js';
 import { fillRedactions } from './redaction.js';
 import { hasPlaceholders } from './templates.js';
@@ -57,12 +57,7 @@ export function isBareIgnition(document: unknown): boolean {
 
 /** An Ignition file is read as the `spec.config` of a MachineConfig with no name. */
 function readBareIgnition(config: unknown, { file, lineOf }: Origin, reading: Reading): void {
-  const object = {
-    apiVersion: MachineConfigs.apiVersion,
-    kind: MachineConfigs.kind,
-    metadata: { name: '' },
-    spec: { config },
-  };
+  const object = { apiVersion: API_VERSION, kind: MachineConfigs.kind, metadata: { name: '' }, spec: { config } };
   reading.entries.push({ object, origin: { file, lineOf: (path) => lineOf(path.slice(2)) }, bare: true });
 }
 
@@ -138,7 +133,7 @@ export function readDocument(document: unknown, origin: Origin, reading: Reading
   if (document === null || reading.diagnostics.length >= MAX_PROBLEMS) return;
   if (Array.isArray(document)) {
     for (const [index, item] of document.entries()) readDocument(item, within(origin, String(index)), reading);
-  } else if (isBareIgnition(document) && (!reading.wasFound || fieldAt(document, 'ignition', 'version'))) {
+  } else if (isBareIgnition(document) && (!reading.wasFound || dig(document, 'ignition', 'version'))) {
     readBareIgnition(document, origin, reading);
   } else if (!isObject(document) || typeof document.kind !== 'string') {
     readFragment(document, origin, reading);

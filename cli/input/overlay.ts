@@ -6,7 +6,7 @@ import { Budgets, MachineConfigs, Nodes, Pools } from '../../shared/api/resource
 import { hasSameSpec } from '../../shared/api/same-spec.js';
 import { UserError } from '../../shared/errors.js';
 import { GENERATOR_RESOURCES, isGeneratorObject } from '../../shared/generators/objects.js';
-import { isObject } from '../../shared/ignition/json.js';
+import { isObject, parseJson } from '../../shared/ignition/json.js';
 import { generateSources } from '../../shared/pool/sources.js';
 import { BUILT_IN_ROLES, isRenderedConfig } from '../../shared/render/sources.js';
 import { collectInput, type Entry, type Input, identityOf } from './input.js';
@@ -18,12 +18,8 @@ type Manifest = KubeObject & { spec?: { configuration?: unknown } };
 
 /** The manifest that `kubectl apply` last gave an object, where it kept a record. */
 export function lastApplied({ metadata }: KubeObject): KubeObject | undefined {
-  try {
-    const manifest: unknown = JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? '');
-    return isObject(manifest) && isObject(manifest.metadata) ? (manifest as unknown as KubeObject) : undefined;
-  } catch {
-    return undefined;
-  }
+  const manifest = parseJson(metadata.annotations?.[LAST_APPLIED] ?? '');
+  return isObject(manifest?.metadata) ? (manifest as unknown as KubeObject) : undefined;
 }
 
 /** A key that the manifest dropped goes. One that it never had, such as a `paused` set by hand, stays. */

@@ -1,7 +1,7 @@
-/** From an Input to the pool pipeline: which pools there are, and the snapshot that they render in. */
-import { ControllerConfigAnnotation } from '../../shared/api/names.js';
+import { ConfigAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { UserError } from '../../shared/errors.js';
+import { dig } from '../../shared/ignition/json.js';
 import { renderOf } from '../../shared/pipeline/target.js';
 import { findNamed, type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
 import type { RenderResult } from '../../shared/render/render.js';
@@ -9,7 +9,6 @@ import { inferPools } from '../../shared/render/sources.js';
 import { minorOf } from '../../shared/upstream/releases.js';
 import { someOf } from '../output/text.js';
 import type { Input } from './input.js';
-import { fieldAt } from './node-objects.js';
 import type { InputOptions } from './options.js';
 
 export interface PoolOptions extends InputOptions {
@@ -45,10 +44,8 @@ export function choosePool(input: Input, name: string | undefined): MachineConfi
 }
 
 function namesOf(pools: MachineConfigPool[]): string {
-  return someOf(
-    pools.map(({ metadata }) => metadata.name),
-    10,
-  );
+  const names = pools.map(({ metadata }) => metadata.name);
+  return someOf(names, 10);
 }
 
 /** `chosen` may have pools that the input only implies. */
@@ -65,21 +62,15 @@ export function renderIn(input: Input, pool: MachineConfigPool, osImage?: string
 export function refuseRedacted(input: Input, configs: Input['configs']): void {
   const redacted = configs.filter((config) => input.redacted.has(config)).map(({ metadata }) => metadata.name);
   if (redacted.length === 0) return;
-  throw new UserError(
-    `the result is unknown: the input has redacted parts of ${someOf(redacted)}`,
-    'use a dump that is not redacted',
-  );
+  const message = `the result is unknown: the input has redacted parts of ${someOf(redacted)}`;
+  throw new UserError(message, 'use a dump that is not redacted');
 }
 
 /** The OpenShift release of a cluster, as `4.18`, if its objects say. */
 export function releaseOf({ controllerConfig, clusterVersions, pools, configs }: Input): string | undefined {
   const targets = pools.map(({ spec }) => findNamed(configs, spec.configuration?.name));
-  return [
-    ...[controllerConfig, ...targets].map(
-      (each) => each?.metadata.annotations?.[ControllerConfigAnnotation.releaseVersion],
-    ),
-    fieldAt(clusterVersions[0], 'status', 'desired', 'version'),
-  ]
-    .map(minorOf)
-    .find(Boolean);
+  const annotated = [controllerConfig, ...targets].map(
+    (each) => each?.metadata.annotations?.[ConfigAnnotation.releaseVersion],
+  );
+  return [...annotated, dig(clusterVersions[0], 'status', 'desired', 'version')].map(minorOf).find(Boolean);
 }

@@ -4,9 +4,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { KINDS, kindOf } from '../../shared/api/kinds.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
-import { isObject } from '../../shared/ignition/json.js';
+import { attempt } from '../../shared/errors.js';
+import { dig, isObject } from '../../shared/ignition/json.js';
 import { decodeIgnitionPayload } from '../../shared/ignition/payload.js';
 import { MIB } from '../../shared/limits.js';
+import { getOrInsert } from '../../shared/lists.js';
 import { type Decoded, decodeText } from '../../shared/text.js';
 import { readYamlFile, type YamlText } from '../../shared/yaml/parse.js';
 import { type ButaneFile, checkStale, generatedFrom, readButane, staleBeside } from './butane.js';
@@ -17,12 +19,14 @@ import {
   MAX_TOTAL_BYTES,
   readBytes,
   readReferredFile,
+  readReferredText,
+  SIZE_LIMITS,
   STDIN,
   TEMPLATE_NAME,
 } from './files.js';
 import { collectInput, type Entry, type Input, identityOf } from './input.js';
 import { buildKustomization, isKustomizationFile, KustomizationIndex } from './kustomize.js';
-import { fieldAt, nodeKindInText } from './node-objects.js';
+import { nodeKindInText } from './node-objects.js';
 import { isBareIgnition, MAX_PROBLEMS, type ObjectRules, type Reading, readDocument } from './objects.js';
 import { locateAt, type Origin } from './origin.js';
 import { fillDeletedSources } from './redaction.js';
@@ -52,25 +56,20 @@ export interface ReaderOptions extends ObjectRules {
 
 /** A bare Ignition config as Ignition itself reads it: JSON, gzipped, or that again in base64. */
 function asIgnition(bytes: Buffer): unknown {
-  if (bytes.length > MAX_IGNITION_BYTES) return undefined;
-  try {
-    const config = decodeIgnitionPayload(bytes);
-    return isBareIgnition(config) ? config : undefined;
-  } catch {
-    return undefined;
-  }
+  const config = bytes.length > MAX_IGNITION_BYTES ? undefined : attempt(() => decodeIgnitionPayload(bytes));
+  return isBareIgnition(config) ? config : undefined;
 }
 
 /** Helm values may have a `variant` too, so in a directory it takes more than that to be Butane for OpenShift. */
 function isButane(document: unknown, { path, wasFound }: Source): boolean {
-  const variant = fieldAt(document, 'variant');
+  const variant = dig(document, 'variant');
   if (path.toLowerCase().endsWith('.bu')) return !wasFound || variant === undefined || variant === 'openshift';
-  if (variant === undefined || fieldAt(document, 'kind')) return false;
-  return !wasFound || (variant === 'openshift' && ['version', 'metadata'].every((key) => fieldAt(document, key)));
+  if (variant === undefined || dig(document, 'kind')) return false;
+  return !wasFound || (variant === 'openshift' && ['version', 'metadata'].every((key) => dig(document, key)));
 }
 
 function tooLarge(file: string): Diagnostic {
-  const message = `is past the size limit of ${MAX_FILE_BYTES / MIB} MiB for a file, or ${MAX_TOTAL_BYTES / MIB} MiB for all`;
+  const message = `is past the size limit of ${SIZE_LIMITS}`;
   const hint = 'leave out old rendered configs and other kinds';
   return { severity: 'error', code: 'input-limit', message, hint, file };
 }
@@ -152,7 +151,7 @@ export class Reader {
       .filesOf(file)
       .filter((path) => this.kustomizations.mayConfigureNodes(path))
       .flatMap((path) => {
-        const yaml = readYamlFile(decodeText(readReferredFile(path) ?? Buffer.alloc(0)));
+        const yaml = readYamlFile(readReferredText(path));
         const shown = join(dirname(file), relative(dirname(file), path));
         return yaml.documents.map((document, index) => ({ document, origin: originIn(shown, yaml, index) }));
       });
@@ -160,7 +159,7 @@ export class Reader {
     reading.diagnostics.push(...diagnostics.map((each) => ({ ...each, file, line: undefined })));
     for (const built of documents) {
       const agrees = (document: unknown, ...path: string[]): boolean =>
-        isDeepStrictEqual(fieldAt(document, ...path), fieldAt(built, ...path));
+        isDeepStrictEqual(dig(document, ...path), dig(built, ...path));
       const source = written.find(
         ({ document }) => agrees(document, 'metadata', 'name') && agrees(document, 'kind') && agrees(document, 'spec'),
       );
@@ -215,7 +214,7 @@ export class Reader {
     if (chart || (source.wasFound && fault && isTemplateText(text, fault))) {
       if (nodeKindInText(text)) leaveUnevaluated('template', chart && this.digestOfChart(chart));
       else this.passedOver.push(file);
-    } else if (String(fieldAt(first, 'apiVersion')).startsWith('kustomize.config.k8s.io/')) {
+    } else if (String(dig(first, 'apiVersion')).startsWith('kustomize.config.k8s.io/')) {
       leaveUnevaluated('kustomization');
     } else if (isButane(first, source)) {
       this.readButaneFile(source, file, decoded, reading);
@@ -236,9 +235,7 @@ export class Reader {
   }
 
   private digestOfChart(chart: string): string {
-    const digest = this.chartDigests.get(chart) ?? digestOfChart(chart);
-    this.chartDigests.set(chart, digest);
-    return digest;
+    return getOrInsert(this.chartDigests, chart, () => digestOfChart(chart));
   }
 
   /** Reports a kustomization that is not built. One in a subdirectory is skipped if none of its files concerns nodes. */

@@ -7,7 +7,7 @@ import { isA } from '../../shared/api/kinds.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import { MachineConfigs } from '../../shared/api/resources.js';
 import type { DiskEntry } from '../../shared/disk/model.js';
-import { isObject } from '../../shared/ignition/json.js';
+import { isObject, mapsIn } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { REDACTED_CONTENTS as PLACEHOLDER } from '../../shared/known-files/check.js';
 import { poolOfRenderedName } from '../../shared/pool/membership.js';
@@ -57,9 +57,7 @@ export function fillRedactions({ spec }: MachineConfig, { mayBeRedacted }: { may
 }
 
 function filesOf({ object }: Entry): JsonObject[] {
-  if (!isA(MachineConfigs, object)) return [];
-  const files = (object.spec?.config as { storage?: { files?: unknown } } | undefined)?.storage?.files;
-  return Array.isArray(files) ? files.filter(isObject) : [];
+  return isA(MachineConfigs, object) ? mapsIn(object.spec?.config, 'storage', 'files') : [];
 }
 
 /** Some people redact by deleting every source. No renderer writes a config in which no file has one. */

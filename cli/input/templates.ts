@@ -2,10 +2,9 @@
 import { join, relative, resolve, sep } from 'node:path';
 import { kindOf } from '../../shared/api/kinds.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
-import { isObject } from '../../shared/ignition/json.js';
+import { dig, isObject, listAt } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { digestOf, filesIn, isFile, readReferredFile } from './files.js';
-import { fieldAt, listAt } from './node-objects.js';
 import { stepsOf } from './origin.js';
 
 /** The Helm chart that has this file among its templates. */
@@ -38,9 +37,7 @@ export function hasPlaceholders(object: JsonObject, errors: Diagnostic[]): boole
   const refused = errors.map(({ path }) => valueAt(path)).filter((value) => !isObject(value));
   // A unit or a kernel argument may really hold `$name`, but no setting of the kubelet, the runtime or a registry does.
   if (kindOf(object)?.generator && HAS_PLACEHOLDER.test(JSON.stringify(object.spec ?? {}))) return true;
-  const sources = listAt(object, 'spec', 'config', 'storage', 'files').map((file) =>
-    fieldAt(file, 'contents', 'source'),
-  );
+  const sources = listAt(object, 'spec', 'config', 'storage', 'files').map((file) => dig(file, 'contents', 'source'));
   return (
     refused.some((value) => HAS_PLACEHOLDER.test(String(value))) ||
     sources.some((source) => PLACEHOLDER_URL.test(String(source)))

@@ -5,12 +5,13 @@ import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { quote } from '../../shared/ignition/findings.js';
-import { compact } from '../../shared/ignition/json.js';
+import { compact, dig } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { groupBy } from '../../shared/lists.js';
+import { findNamed } from '../../shared/pool/snapshot.js';
 import { someOf } from '../output/text.js';
 import { completeObjectsIn, findEmbedded } from './embedded.js';
-import { fieldAt, nodeFieldsOf, poolsReached, whyUnevaluated } from './node-objects.js';
+import { nodeFieldsOf, poolsReached, whyUnevaluated } from './node-objects.js';
 import type { Origin } from './origin.js';
 
 export const NOT_READ = 'not-read';
@@ -76,8 +77,8 @@ type Finding = Pick<Unevaluated, 'why' | 'reaches'> & { object: KubeObject; step
 /** Of a pool, only these fields are not evaluated. */
 function findInPool({ apiVersion, kind, metadata: { name }, spec }: MachineConfigPool): Finding | undefined {
   const images = compact({
-    osImageStream: fieldAt(spec, 'osImageStream'),
-    pinnedImageSets: fieldAt(spec, 'pinnedImageSets'),
+    osImageStream: dig(spec, 'osImageStream'),
+    pinnedImageSets: dig(spec, 'pinnedImageSets'),
   });
   const [field] = Object.keys(images);
   if (!field) return undefined;
@@ -90,12 +91,10 @@ function findInPool({ apiVersion, kind, metadata: { name }, spec }: MachineConfi
 }
 
 function find(object: KubeObject & JsonObject): Finding | undefined {
-  const reachOf = (parts: (JsonObject | undefined)[]): Finding['reaches'] => {
-    return (pool, all) =>
-      parts.some(
-        (part) => !part || poolsReached(part, all).some(({ metadata }) => metadata.name === pool.metadata.name),
-      );
-  };
+  const reachOf =
+    (parts: (JsonObject | undefined)[]): Finding['reaches'] =>
+    (pool, all) =>
+      parts.some((part) => !part || findNamed(poolsReached(part, all), pool.metadata.name));
   const why = whyUnevaluated(object);
   if (why) return { object, why, reaches: reachOf([object]) };
   if (kindOf(object)) return isA(Pools, object) ? findInPool(object) : undefined;

@@ -5,8 +5,8 @@ import type { Generation, ObjectResult } from '../../shared/generators/generate.
 import { ONE_OBJECT } from '../../shared/generators/hidden.js';
 import { isGeneratorObject, labelOf, SUFFIX_ANNOTATION } from '../../shared/generators/objects.js';
 import { madeFrom } from '../../shared/generators/record.js';
+import { dig } from '../../shared/ignition/json.js';
 import { type Input, identityOf } from '../input/input.js';
-import { fieldAt } from '../input/node-objects.js';
 import type { Unevaluated } from '../input/unevaluated.js';
 
 export interface Generations {
@@ -29,7 +29,7 @@ const REBOOTING_KINDS = ['KubeletConfig', 'ContainerRuntimeConfig', 'Node'];
 function whyUnseen({ object, reason }: ObjectResult, { before, after }: Generations): string | undefined {
   if (reason?.code === 'no-pool') return 'it selects no pool by the labels in the input, so it may select any';
   if (object.kind === 'Node')
-    return fieldAt(object, 'spec', 'cgroupMode') ? 'its cgroupMode decides kernel arguments' : undefined;
+    return dig(object, 'spec', 'cgroupMode') ? 'its cgroupMode decides kernel arguments' : undefined;
   const isHidden = ({ diagnostics }: Generation): boolean =>
     diagnostics.some(
       ({ code, config, hint }) => code === 'hidden-setting' && config === labelOf(object) && hint === ONE_OBJECT,

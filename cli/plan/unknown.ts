@@ -4,11 +4,11 @@ import { isA, kindOf } from '../../shared/api/kinds.js';
 import type { KubeObject } from '../../shared/api/kubernetes.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Nodes } from '../../shared/api/resources.js';
-import { isObject } from '../../shared/ignition/json.js';
+import { dig, isObject } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { groupBy } from '../../shared/lists.js';
 import { type Entry, type Input, identityOf } from '../input/input.js';
-import { fieldAt, fileMadeFrom, isUnset, nodeFieldsOf } from '../input/node-objects.js';
+import { fileMadeFrom, isUnset, nodeFieldsOf } from '../input/node-objects.js';
 import { lastApplied } from '../input/overlay.js';
 import type { Unevaluated } from '../input/unevaluated.js';
 import { type Generations, unevaluatedAfter } from './generated.js';
@@ -92,9 +92,8 @@ function isSame({ now, before, live }: Copies): boolean {
   if ([now, before, live].every((copy) => !copy || copy.isBlank)) return true;
   // A cluster stays on its release when nothing asks for another.
   if ((now ?? before)?.object?.kind === 'ClusterVersion') {
-    const wanted = fieldAt(now?.object, 'spec', 'desiredUpdate', 'version');
-    if (!now || now.isBlank || (wanted && wanted === fieldAt(live?.object, 'status', 'desired', 'version')))
-      return true;
+    const wanted = dig(now?.object, 'spec', 'desiredUpdate', 'version');
+    if (!now || now.isBlank || (wanted && wanted === dig(live?.object, 'status', 'desired', 'version'))) return true;
   }
   if (before && isDeepStrictEqual(before.content, now?.content)) return true;
   return Boolean(now?.object && live?.object && !Array.isArray(now.content) && isApplied(now.object, live.object));

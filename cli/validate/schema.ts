@@ -2,13 +2,13 @@
 import { readFileSync } from 'node:fs';
 import { KINDS } from '../../shared/api/kinds.js';
 import type { Field as GeneratorField } from '../../shared/generators/fields.js';
-import { dig } from '../../shared/generators/files.js';
 import { KUBELET_FIELDS } from '../../shared/generators/kubelet/fields.js';
 import { KUBELET_SPEC } from '../../shared/generators/kubelet/spec.js';
 import { RUNTIME_SPEC } from '../../shared/generators/runtime.js';
 import type { Field } from '../../shared/ignition/fields.js';
 import { SPEC2 } from '../../shared/ignition/fields-spec2.js';
 import { SPEC3 } from '../../shared/ignition/fields-spec3.js';
+import { dig } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { READABLE } from '../../shared/ignition/versions.js';
 import { packagePath } from '../../shared/runtime/package.js';

@@ -23,8 +23,8 @@ const readOfPool = (pool: MachineConfigPool | undefined): unknown => [
 ];
 
 export class GeneratedConfigs {
-  /** Why the API server refused each config that it did, by name. */
-  readonly refusals = new Map<string, string>();
+  /** By the name of each config that the API server refused, its reason. */
+  refusals = new Map<string, string>();
   private readonly listeners: (() => void)[] = [];
   private generation: Generation | undefined;
   private stored: Generation | undefined;
@@ -79,17 +79,13 @@ export class GeneratedConfigs {
         refusals.set(name, messageOf(error));
       }
     }
-    this.refusals.clear();
-    for (const [name, message] of refusals) this.refusals.set(name, message);
+    this.refusals = refusals;
     this.stored = generation;
   }
 
   private async write(wanted: MachineConfig | undefined, cached: MachineConfig | undefined): Promise<void> {
     const { client, caches } = this;
-    if (wanted)
-      caches.configs.observe(
-        await (cached ? client.replace(MachineConfigs, wanted) : client.create(MachineConfigs, wanted)),
-      );
+    if (wanted) caches.configs.observe(await client[cached ? 'replace' : 'create'](MachineConfigs, wanted));
     else if (cached) await client.delete(MachineConfigs, cached.metadata.name, { uid: cached.metadata.uid });
   }
 }

@@ -9,7 +9,7 @@ import { GENERATOR_KEYS, type GeneratorObject, SUFFIX_ANNOTATION } from '../../s
 import { parseGeneratedName } from '../../shared/generators/record.js';
 import type { ObjectResult } from '../../shared/generators/report.js';
 import { CONDITION_TYPES, conditionsOf, pendingConfigs } from '../../shared/generators/status.js';
-import { hasStatus, type KubeClient } from '../../shared/runtime/client.js';
+import { type KubeClient, unlessStatus } from '../../shared/runtime/client.js';
 import type { Clock } from '../../shared/runtime/clock.js';
 import type { Informer } from '../../shared/runtime/informer.js';
 import type { Caches } from '../cache/caches.js';
@@ -57,10 +57,8 @@ export class ObjectStatusWriter {
     const object = await this.recordSuffix(result);
     const message = `the API server refused ${refused}: ${this.parts.generated.refusals.get(refused ?? '')}`;
     const warning = { severity: 'warning', code: 'write-refused', message } as const;
-    await this.writeStatus(
-      object,
-      conditionsOf(refused ? { ...result, diagnostics: [warning, ...result.diagnostics] } : result),
-    );
+    const shown = refused ? { ...result, diagnostics: [warning, ...result.diagnostics] } : result;
+    await this.writeStatus(object, conditionsOf(shown));
   }
 
   /** Upstream puts a finalizer on the object for each config, and is no longer there to take it off. */
@@ -80,13 +78,8 @@ export class ObjectStatusWriter {
     const [isOurKind, occasion] = [object.apiVersion === API_VERSION, JSON.stringify([generation, ours])];
     if (!isOurKind && this.written.get(uid) === occasion) return;
     for (const { type, reason = '', message = '' } of ours.filter((each) => each.type !== 'Accepted')) {
-      this.parts.events.once(
-        object,
-        type === 'Success' ? 'Normal' : 'Warning',
-        reason,
-        message,
-        `${generation} ${message}`,
-      );
+      const severity = type === 'Success' ? 'Normal' : 'Warning';
+      this.parts.events.once(object, severity, reason, message, `${generation} ${message}`);
     }
     const before = object.status?.conditions ?? [];
     const others = isOurKind ? [] : before.filter(({ type }) => !CONDITION_TYPES.includes(type));
@@ -107,16 +100,12 @@ export class ObjectStatusWriter {
     const { name, namespace, resourceVersion } = object.metadata;
     const key = GENERATOR_KEYS.find((each) => KINDS[each].kind === object.kind);
     if (!key) return object;
-    try {
-      const patch = { ...body, metadata: { ...body.metadata, resourceVersion } };
-      const written = await client.patch(KINDS[key] as Resource, name, patch, { namespace, subresource });
-      // Without its last finalizer it is gone, and the watch says so.
-      if (!written.metadata.deletionTimestamp) (caches[key] as Informer<KubeObject>).observe(written);
-      return written;
-    } catch (error) {
-      // It was deleted, or its CRD has no status.
-      if (hasStatus(error, 404)) return object;
-      throw error;
-    }
+    const patch = { ...body, metadata: { ...body.metadata, resourceVersion } };
+    const request = client.patch(KINDS[key] as Resource, name, patch, { namespace, subresource });
+    // A 404 means that it was deleted, or that its CRD has no status.
+    const written = await unlessStatus(request, 404);
+    // Without its last finalizer it is gone, and the watch says so.
+    if (written && !written.metadata.deletionTimestamp) (caches[key] as Informer<KubeObject>).observe(written);
+    return written ?? object;
   }
 }

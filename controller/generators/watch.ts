@@ -24,11 +24,8 @@ export function watchIfServed<T extends KubeObject>(
 
   const untilServed = async (status: number): Promise<void> => {
     if (status === 403) {
-      if (!hasWarned)
-        log.warn(
-          { kind: kind.kind },
-          `may not read ${name}, and generates nothing from them; apply the RBAC of this release`,
-        );
+      const message = `may not read ${name}, and generates nothing from them; apply the RBAC of this release`;
+      if (!hasWarned) log.warn({ kind: kind.kind }, message);
       hasWarned = true;
       return sleep(RETRY_MS, signal);
     }

@@ -7,6 +7,7 @@ import { HttpsProxyAgent } from 'hpagent';
 import { errorCode } from '../../shared/errors.js';
 import { MIB } from '../../shared/limits.js';
 import { type ProxySettings, proxyFor } from '../../shared/runtime/proxy.js';
+import { readUpTo } from '../../shared/text.js';
 
 /** The distribution spec's limit for a manifest. An image's configuration is no larger. */
 const MAX_BYTES = 4 * MIB;
@@ -15,7 +16,7 @@ const MAX_REDIRECTS = 5;
 export interface Network {
   /** Asked before each connection, to a proxy too. */
   mayReach(url: URL): boolean;
-  /** Every authority that may vouch for this host. */
+  /** The certificate authorities to trust for this host. Undefined for Node's own list. */
   authoritiesFor(url: URL): string[] | undefined;
   proxy: ProxySettings;
   signal: AbortSignal;
@@ -50,25 +51,15 @@ async function send(url: URL, headers: Record<string, string>, network: Network,
   const ca = network.authoritiesFor(url);
   const proxyRequestOptions = { ca: network.authoritiesFor(hop), signal };
   const agent = proxy ? new HttpsProxyAgent({ proxy, proxyRequestOptions }) : false;
-  const request = (isTls ? tlsRequest : plainRequest)(url, {
-    method: body ? 'POST' : 'GET',
-    headers,
-    agent,
-    ca,
-    signal,
-  }).end(body);
+  const method = body ? 'POST' : 'GET';
+  const request = (isTls ? tlsRequest : plainRequest)(url, { method, headers, agent, ca, signal }).end(body);
   // Once the response has begun, its own stream reports a failure.
   request.on('error', () => undefined);
   try {
     const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
-    const chunks: Buffer[] = [];
-    let size = 0;
-    for await (const chunk of response as AsyncIterable<Buffer>) {
-      size += chunk.length;
-      if (size > MAX_BYTES) throw new Error(`${url.host} sent more than ${MAX_BYTES / MIB} MiB`);
-      chunks.push(chunk);
-    }
-    return { status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks), url };
+    const answer = await readUpTo(response, MAX_BYTES);
+    if (!answer) throw new Error(`${url.host} sent more than ${MAX_BYTES / MIB} MiB`);
+    return { status: response.statusCode ?? 0, headers: response.headers, body: answer, url };
   } finally {
     request.destroy();
   }
@@ -87,11 +78,8 @@ export async function get(
 ): Promise<Answer> {
   let url = start;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const answer = await send(
-      url,
-      { ...headers, ...(authorization && url.origin === start.origin && { authorization }) },
-      network,
-    );
+    const credential = authorization && url.origin === start.origin && { authorization };
+    const answer = await send(url, { ...headers, ...credential }, network);
     const { location } = answer.headers;
     if (![301, 302, 303, 307, 308].includes(answer.status) || !location) return answer;
     url = follow(location, url);
@@ -99,7 +87,7 @@ export async function get(
   throw new Error(`${start.host} redirects more than ${MAX_REDIRECTS} times`);
 }
 
-/** An address that a server gave. One elsewhere may not point us at the services of our own machine. */
+/** Resolves an address that a server gave. A remote server may not send us to this machine's loopback. */
 export function follow(address: string, from: URL): URL {
   if (!URL.canParse(address, from.href)) throw new Error(`${from.host} gave an address that is not a URL`);
   const url = new URL(address, from);

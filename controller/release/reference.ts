@@ -1,8 +1,9 @@
 /** An image's name, and the credentials and mirrors that go with it. */
 import type { Secret } from '../../shared/api/kubernetes.js';
-import { dig, parseJson, parseToml } from '../../shared/generators/files.js';
+import { parseToml } from '../../shared/generators/files.js';
 import { mirrorsFor, registryFor } from '../../shared/generators/registries/conf.js';
 import { isInside, isLocation, repositoryOf } from '../../shared/generators/registries/scopes.js';
+import { dig, parseJson } from '../../shared/ignition/json.js';
 import { readRegistries } from '../../shared/known-files/runtime.js';
 
 export const DIGEST = /^(?:sha256:[\da-f]{64}|sha512:[\da-f]{128})$/;
@@ -18,14 +19,9 @@ export function parseImage(image: string): ImageReference {
   const repository = repositoryOf(image);
   const [, tag = 'latest', digest] = /^(?::([^@]*))?(?:@(.*))?$/.exec(image.slice(repository.length)) ?? [];
   const hasHost = /^(?:localhost|[^/]*[.:][^/]*)\//.test(repository);
-  if (
-    !hasHost ||
-    !isLocation(repository) ||
-    !(digest === undefined ? /^\w[\w.-]{0,127}$/.test(tag) : DIGEST.test(digest))
-  ) {
-    throw new Error('it is not of the form host/path@sha256:… or host/path:tag');
-  }
-  return { repository, reference: digest ?? tag };
+  const hasReference = digest === undefined ? /^\w[\w.-]{0,127}$/.test(tag) : DIGEST.test(digest);
+  if (hasHost && isLocation(repository) && hasReference) return { repository, reference: digest ?? tag };
+  throw new Error('it is not of the form host/path@sha256:… or host/path:tag');
 }
 
 /** The repositories that a node would try, in its order. `registriesConf` is the text of that file. */

@@ -1,6 +1,6 @@
 /** Reads an image's version label from one repository, by the OCI distribution protocol. It fetches no layer. */
 import { createHash } from 'node:crypto';
-import { dig, mapsIn, parseJson } from '../../shared/generators/files.js';
+import { dig, mapsIn, parseJson } from '../../shared/ignition/json.js';
 import type { JsonObject } from '../../shared/ignition/types.js';
 import { type Answer, follow, get, isLoopback, isNotTls, type Network, postForm } from './http.js';
 import { type Credentials, DIGEST } from './reference.js';
@@ -52,10 +52,8 @@ export class Repository {
     const cached = known.get(digest);
     if (cached) return cached;
     for (let depth = 0; 'manifests' in json && depth < MAX_NESTED_INDEXES; depth++) {
-      ({ json } = await this.read(
-        'manifests',
-        this.digestIn(chooseImage(mapsIn(json.manifests)), 'index names no Linux image'),
-      ));
+      const image = this.digestIn(chooseImage(mapsIn(json.manifests)), 'index names no Linux image');
+      ({ json } = await this.read('manifests', image));
     }
     const config = await this.read('blobs', this.digestIn(json.config, 'manifest names no configuration'));
     const version = VERSION_LABELS.map((label) => dig(config.json, 'config', 'Labels', label)).find(Boolean);

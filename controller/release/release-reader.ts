@@ -66,11 +66,8 @@ class ReleaseReader {
 
   private changed(): void {
     const config = controllerConfigOf(this.context);
-    const inputs = JSON.stringify([
-      config?.metadata.uid,
-      config?.metadata.generation,
-      config?.spec?.releaseImage && this.registriesConf(),
-    ]);
+    const { metadata, spec } = config ?? {};
+    const inputs = JSON.stringify([metadata?.uid, metadata?.generation, spec?.releaseImage && this.registriesConf()]);
     // A status that was replaced from outside has lost the result, and needs it again.
     if (inputs === this.attempt?.inputs && (config?.status?.releaseImage || !config?.spec?.releaseImage)) return;
     if (inputs !== this.attempt?.inputs) {
@@ -85,12 +82,8 @@ class ReleaseReader {
   private registriesConf(): string | undefined {
     const snapshot = takeSnapshot(this.context);
     const pool = snapshot.pools.find(({ metadata }) => metadata.name === 'master') ?? snapshot.pools[0];
-    return (
-      pool &&
-      sourcesOf(snapshot, pool)
-        .map((config) => textOf(config, REGISTRIES_CONF))
-        .findLast(Boolean)
-    );
+    const sources = pool ? sourcesOf(snapshot, pool) : [];
+    return sources.map((config) => textOf(config, REGISTRIES_CONF)).findLast(Boolean);
   }
 
   private async sync(): Promise<void> {
@@ -132,12 +125,9 @@ class ReleaseReader {
     const { name, namespace } = config.spec?.pullSecret ?? {};
     const faults: string[] = [];
     // Without it, a public image can still be read.
+    const note = (error: unknown): undefined => void faults.push(messageOf(error));
     const secret =
-      name && namespace
-        ? await this.context.client
-            .get(Secrets, name, { namespace })
-            .catch((error) => void faults.push(messageOf(error)))
-        : undefined;
+      name && namespace ? await this.context.client.get(Secrets, name, { namespace }).catch(note) : undefined;
     if (name && !secret && faults.length === 0) faults.push(`the pull secret ${namespace}/${name} does not exist`);
     const places = placesOf(parsed, this.registriesConf());
     if (places.length === 0) faults.push('its registry is blocked, and it has no mirror');
@@ -150,14 +140,11 @@ class ReleaseReader {
         signal: AbortSignal.any([limit, stop, this.options.signal]),
       };
       try {
-        return await new Repository(place, credentialsFor(secret, place), network).readVersion(
-          parsed.reference,
-          this.byDigest,
-        );
+        const repository = new Repository(place, credentialsFor(secret, place), network);
+        return await repository.readVersion(parsed.reference, this.byDigest);
       } catch (error) {
-        faults.push(
-          `${place}: ${limit.aborted ? `no answer within ${TIME_LIMIT_MS / 1000} s` : messageOf(error).trim()}`,
-        );
+        const fault = limit.aborted ? `no answer within ${TIME_LIMIT_MS / 1000} s` : messageOf(error).trim();
+        faults.push(`${place}: ${fault}`);
       }
     }
     throw new Error(faults.join('; '));

@@ -2,6 +2,7 @@ import type { Secret } from '../../shared/api/kubernetes.js';
 import { API_VERSION, GROUP } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { Pools } from '../../shared/api/resources.js';
+import { encodeDataUrl } from '../../shared/ignition/data-url.js';
 import { poolToken } from '../server/credentials.js';
 
 const NAME_SUFFIX = '-user-data-managed';
@@ -28,7 +29,7 @@ const base64 = (text: string): string => Buffer.from(text).toString('base64');
 function pointerConfig(pool: string, { url, authority, token }: ServerAccess): object {
   const source = `${url.replace(/\/+$/, '')}/config/${pool}`;
   const httpHeaders = [{ name: 'Authorization', value: `Bearer ${poolToken(token, pool)}` }];
-  const certificateAuthorities = [{ source: `data:text/plain;charset=utf-8;base64,${base64(authority)}` }];
+  const certificateAuthorities = [{ source: encodeDataUrl(authority) }];
   return {
     ignition: {
       version: POINTER_VERSION,

@@ -80,10 +80,9 @@ export function growth(folder: string): Figure[] {
     const [small = {}, large = {}] = [size / 10, size].map((count) =>
       timeCommands(join(folder, `${shape} ${count}`), specs(count), !shape.startsWith('unknown')),
     );
-    const [floor, value] = [small, large].map((each) => Object.values(each).reduce((sum, ms) => sum + ms) / 1000) as [
-      number,
-      number,
-    ];
+    const seconds = (times: Record<string, number>): number =>
+      Object.values(times).reduce((sum, ms) => sum + ms) / 1000;
+    const [floor, value] = [seconds(small), seconds(large)];
     return {
       work: `${size.toLocaleString('en')} ${shape}`,
       value,

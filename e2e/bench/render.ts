@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadDump } from '../../cli/input/dump.js';
@@ -12,6 +12,7 @@ import { selectSources } from '../../shared/render/sources.js';
 import { packagePath } from '../../shared/runtime/package.js';
 import type { Figure } from './figure.js';
 import { cpuMsPerCall, timeProcess } from './measure.js';
+import { BIN } from './processes.js';
 import { workload, workloadYaml } from './workload.js';
 
 const PROCESS_RUNS = 20;
@@ -30,14 +31,9 @@ const MAX_PODS = {
 };
 
 export function renderWorkers(configs: MachineConfig[], others: KubeObject[] = []): MachineConfig {
+  const { configs: all } = generateSources({ pools: [WORKER], configs, others });
   const defaults = { osImage: '', extensionsImage: '' };
-  const generated = generateSources({ pools: [WORKER], configs, others });
-  const { rendered } = renderPool({
-    pool: WORKER,
-    configs: [...generated.configs],
-    defaults,
-    maxBytes: Number.POSITIVE_INFINITY,
-  });
+  const { rendered } = renderPool({ pool: WORKER, configs: [...all], defaults, maxBytes: Number.POSITIVE_INFINITY });
   if (!rendered) throw new Error('the configs did not render');
   return rendered;
 }
@@ -45,37 +41,18 @@ export function renderWorkers(configs: MachineConfig[], others: KubeObject[] = [
 /** Both sides start from the same JSON text, so no call can reuse what an earlier one worked out. */
 function timeRender(label: string, configs: MachineConfig[], calls: number, others?: KubeObject[]): Figure {
   const text = JSON.stringify(configs);
-  const floor = cpuMsPerCall(
-    () =>
-      createHash('md5')
-        .update(JSON.stringify(JSON.parse(text)))
-        .digest(),
-    calls,
-  );
+  const floor = cpuMsPerCall(() => hash('md5', JSON.stringify(JSON.parse(text))), calls);
   const value = cpuMsPerCall(() => renderWorkers(JSON.parse(text), structuredClone(others)), calls);
   const target = { text: `${TIMES_FLOOR} x floor`, limit: TIMES_FLOOR * floor };
-  return {
-    work: `Render in process: ${label}`,
-    value,
-    unit: 'ms',
-    floor,
-    target,
-    note: `${(text.length / 1e6).toFixed(2)} MB`,
-  };
+  const note = `${(text.length / 1e6).toFixed(2)} MB`;
+  return { work: `Render in process: ${label}`, value, unit: 'ms', floor, target, note };
 }
 
 export async function renderInProcess(dump: string | undefined): Promise<Figure[]> {
   const real = dump ? selectSources(WORKER, (await loadDump(dump)).configs) : undefined;
-  return [
-    ...(real
-      ? [
-          timeRender(`${real.length} real configs`, real, 200),
-          timeRender('the same, with a KubeletConfig', real, 200, [MAX_PODS]),
-        ]
-      : []),
-    timeRender('100 configs', workload(100), 60),
-    timeRender('1,000 configs', workload(1000), 8),
-  ];
+  const figures = real ? [timeRender(`${real.length} real configs`, real, 200)] : [];
+  if (real) figures.push(timeRender('the same, with a KubeletConfig', real, 200, [MAX_PODS]));
+  return [...figures, timeRender('100 configs', workload(100), 60), timeRender('1,000 configs', workload(1000), 8)];
 }
 
 function writeWorkload(folder: string, count: number): string {
@@ -101,22 +78,12 @@ export function renderAsProcess(folder: string, dump: string | undefined, peer: 
   for (const { label, path, timesNode } of inputs) {
     const floor = timeProcess([node, packagePath('e2e/bench/yaml-floor.mjs'), path], PROCESS_RUNS).cpu;
     const figure = (name: string, { cpu, wall }: typeof bare): Figure => {
-      return {
-        work: `${name}: ${label}`,
-        value: cpu,
-        unit: 'ms',
-        floor,
-        note: `${(cpu / bare.cpu).toFixed(1)} x node; ${wall.toFixed(0)} ms wall`,
-      };
+      const note = `${(cpu / bare.cpu).toFixed(1)} x node; ${wall.toFixed(0)} ms wall`;
+      return { work: `${name}: ${label}`, value: cpu, unit: 'ms', floor, note };
     };
-    const ours = timeProcess(
-      [node, packagePath('dist/mcfg.js'), 'render', '-f', path, '--pool', 'worker'],
-      PROCESS_RUNS,
-    );
-    figures.push({
-      ...figure('mcfg render', ours),
-      target: { text: `${timesNode} x node`, limit: timesNode * bare.cpu },
-    });
+    const ours = timeProcess([node, BIN, 'render', '-f', path, '--pool', 'worker'], PROCESS_RUNS);
+    const target = { text: `${timesNode} x node`, limit: timesNode * bare.cpu };
+    figures.push({ ...figure('mcfg render', ours), target });
     if (!peer) continue;
     const script = peer.includes('{}') ? peer.replaceAll('{}', '"$1"') : `${peer} "$1"`;
     figures.push(figure('Peer', timeProcess(['sh', '-c', script, 'peer', path], PEER_RUNS)));

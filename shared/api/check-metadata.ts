@@ -28,14 +28,15 @@ function checkLabel(key: string, values: string[], place: Place): void {
   }
 }
 
+const SELECTOR_FIELDS: Record<string, string[]> = {
+  MachineConfigPool: ['machineConfigSelector', 'nodeSelector'],
+  PodDisruptionBudget: ['selector'],
+};
+
 /** The server refuses a budget's selector that names a label which cannot exist. It stores a pool's, which never matches. */
 export function checkSelectors(kind: string, spec: Record<string, unknown>, place: Place): void {
   const isPool = kind === 'MachineConfigPool';
-  const fields = isPool
-    ? ['machineConfigSelector', 'nodeSelector']
-    : kind === 'PodDisruptionBudget'
-      ? ['selector']
-      : [];
+  const fields = SELECTOR_FIELDS[kind] ?? [];
   const asWarnings = Place.root((finding) =>
     place.report({ ...finding, severity: 'warning', code: 'impossible-label' }),
   );

@@ -3,6 +3,7 @@ import { Environment, type ParseResult } from '@marcbachmann/cel-js';
 import type { ErrorObject } from 'ajv';
 import type { Diagnostic } from '../diagnostic.js';
 import { simplifyPath } from '../disk/paths.js';
+import { attempt } from '../errors.js';
 import { Findings, formatPath, type Place, quote, type Step } from '../ignition/findings.js';
 import { isObject } from '../ignition/json.js';
 import { describeMistype } from '../ignition/read-shape.js';
@@ -70,11 +71,9 @@ export function checkObject(kind: Kind, object: JsonObject, { stored = false }: 
 function checkApply({ spec }: MachineConfiguration, root: Place): void {
   const { files = [], units = [], sshkey } = spec?.nodeDisruptionPolicy ?? {};
   const policy = root.at('spec').at('nodeDisruptionPolicy');
+  const message = 'Apply is only for the known kinds of file that can take effect with no reboot';
   const refuse = (place: Place, actions: { type: string }[] = []): void => {
-    if (actions.some(({ type }) => type === 'Apply'))
-      place
-        .at('actions')
-        .error('invalid-policy', 'Apply is only for the known kinds of file that can take effect with no reboot');
+    if (actions.some(({ type }) => type === 'Apply')) place.at('actions').error('invalid-policy', message);
   };
   for (const [index, { path, actions }] of files.entries())
     if (!canApplyWithin(simplifyPath(path))) refuse(policy.at('files').at(index), actions);
@@ -217,11 +216,6 @@ function holds(rule: string, self: unknown): boolean {
   cel ??= new Environment({ enableOptionalTypes: true }).registerVariable('self', 'dyn');
   const program = programs.get(rule) ?? cel.parse(rule);
   programs.set(rule, program);
-  try {
-    return (
-      program({ self: toCel(self) }) === true && (!rule.includes('.getHours(self)') || isZoneOnServer(String(self)))
-    );
-  } catch {
-    return false;
-  }
+  if (attempt(() => program({ self: toCel(self) })) !== true) return false;
+  return !rule.includes('.getHours(self)') || attempt(() => isZoneOnServer(String(self))) === true;
 }

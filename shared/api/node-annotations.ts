@@ -2,6 +2,8 @@
  * A node's state as Node annotations. Upstream and mcfg 0.1 kept it there, so it is read from them until a daemon of
  * this protocol takes the node over. From then on, the controller keeps upstream's annotations as a copy, for other tools.
  */
+
+import { parseJson } from '../ignition/json.js';
 import type { Node } from './kubernetes.js';
 import { GRANT_TAINT, GROUP, type NodeAnnotation } from './names.js';
 import {
@@ -51,12 +53,7 @@ function jsonOf<Required extends Fields, Optional extends Fields>(
   required: Required,
   optional: Optional,
 ): (Read<Required> & Partial<Read<Optional>>) | undefined {
-  let value: Record<string, unknown> | undefined;
-  try {
-    value = JSON.parse(textOf(node, name) || '{}');
-  } catch {
-    return undefined;
-  }
+  const value = parseJson(textOf(node, name) || '{}');
   if (value?.version !== 1) return undefined;
   const fits = ([field, type]: [string, keyof Types]): boolean => {
     const found = value[field];

@@ -4,16 +4,11 @@ import { gzipSync } from 'node:zlib';
 import { UserError } from '../errors.js';
 import type { Shape } from '../ignition/fields.js';
 import { quote, type Step } from '../ignition/findings.js';
-import type { JsonObject } from '../ignition/types.js';
+import type { JsonObject, Resource } from '../ignition/types.js';
 import { decodeText } from '../text.js';
 import type { Translation } from './translation.js';
 
-interface Contents {
-  source?: string;
-  compression?: string;
-  inline?: string;
-  local?: string;
-}
+type Contents = Resource & { inline?: string; local?: string };
 
 export interface Tree {
   local?: string;

@@ -56,12 +56,8 @@ function warnOfKey(key: string, fields: Shape, steps: Step[], translation: Trans
   const isNewer = [...fields.keys()].some((name) => snakeCase(name) === key);
   const spelling = fields.has(key) ? `Butane spells it ${snakeCase(key)}` : undefined;
   const hint = isNewer ? 'it needs a later Butane version' : spelling;
-  translation.warn(
-    [...steps, key],
-    isNewer ? 'newer-key' : 'unknown-key',
-    `unknown key ${quote(key)} is ignored`,
-    hint,
-  );
+  const code = isNewer ? 'newer-key' : 'unknown-key';
+  translation.warn([...steps, key], code, `unknown key ${quote(key)} is ignored`, hint);
 }
 
 export function readFields(fields: Shape, written: JsonObject, steps: Step[], translation: Translation): JsonObject {

@@ -3,31 +3,19 @@
 import type { Step } from '../ignition/findings.js';
 import { compact } from '../ignition/json.js';
 import { escapePath } from '../ignition/paths.js';
+import type * as Ignition from '../ignition/types.js';
 import type { Translation } from './translation.js';
 
-export interface Filesystem {
-  device?: string;
-  format?: string;
-  path?: string;
-  mountOptions?: string[];
-  withMountUnit?: boolean;
-}
-
-export interface Luks {
-  name?: string;
-  options?: string[];
-  clevis?: { tang?: object[] };
-  cex?: { enabled?: boolean };
-}
+export type Filesystem = Partial<Ignition.Filesystem> & { withMountUnit?: boolean };
 
 export interface BootDevice {
   layout?: string;
-  luks?: { tang?: object[]; threshold?: number; tpm2?: boolean; discard?: boolean; device?: string; cex?: Luks['cex'] };
+  luks?: Omit<Ignition.Clevis, 'custom'> & Pick<Ignition.Luks, 'discard' | 'device' | 'cex'>;
   mirror?: { devices?: string[] };
 }
 
 /** The unit's text is Butane's to the byte, since another text would be a change on every node that has it. */
-export function mountUnit(filesystem: Filesystem, volumes: Luks[], translation: Translation): object[] {
+export function mountUnit(filesystem: Filesystem, volumes: Ignition.Luks[], translation: Translation): object[] {
   const { device = '', format, path = '', mountOptions = [] } = filesystem;
   const steps = translation.stepsOf(filesystem, 'withMountUnit');
   const isSwap = format === 'swap' && translation.spec >= 4;

@@ -6,14 +6,14 @@ import { quote, type Step } from '../ignition/findings.js';
 import { compact, isObject } from '../ignition/json.js';
 import { MergeNode } from '../ignition/merge.js';
 import { parseIgnition } from '../ignition/parse.js';
-import type { JsonObject } from '../ignition/types.js';
+import type { JsonObject, Luks } from '../ignition/types.js';
 import type { Decoded } from '../text.js';
 import { readYamlFile } from '../yaml/parse.js';
 import { SPELLING_SCHEMA } from '../yaml/schema.js';
 import { type FileEntry, type Tree, withTrees } from './contents.js';
 import { BUTANE } from './fields.js';
 import { readFields } from './read.js';
-import { type BootDevice, bootDeviceEntries, type Filesystem, type Luks, mountUnit } from './storage.js';
+import { type BootDevice, bootDeviceEntries, type Filesystem, mountUnit } from './storage.js';
 import { type LocalFiles, Translation } from './translation.js';
 
 /** The parts of a document that are looked at here, once its fields are read. */
@@ -103,9 +103,8 @@ function checkSupported(document: Document, translation: Translation): void {
 
 /** Generated entries come first, and what the file itself says of the same entry overrides them. */
 function mergeLists<T extends object>(name: string, generated: object, written: T, translation: Translation): T {
-  const section = MergeNode.of([generated, written].map((part) => ({ ignition: { version: '' }, [name]: part }))).child(
-    name,
-  );
+  const configs = [generated, written].map((part) => ({ ignition: { version: '' }, [name]: part }));
+  const section = MergeNode.of(configs).child(name);
   const entryOf = (node: MergeNode): unknown => {
     const entry = node.value() as object;
     return node.parts.length > 1 ? translation.track(entry, translation.stepsOf(node.parts.at(-1)?.value)) : entry;

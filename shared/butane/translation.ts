@@ -1,5 +1,5 @@
 import type { Diagnostic } from '../diagnostic.js';
-import { UserError } from '../errors.js';
+import { orUserError, UserError } from '../errors.js';
 import { type Code, HINTS } from '../ignition/codes.js';
 import { formatPath, type Step } from '../ignition/findings.js';
 import { CONFIG_LIMITS } from '../limits.js';
@@ -64,13 +64,10 @@ export class Translation {
 
   /** Undefined, and an error at `steps`, if the files directory refuses. */
   tryReading<T>(steps: Step[], read: (files: LocalFiles) => T): T | undefined {
-    try {
-      return read(this.files);
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      this.error(steps, 'invalid-source', error.message, error.hint ?? 'correct the path');
-      return undefined;
-    }
+    const result = orUserError(() => read(this.files));
+    if (!(result instanceof UserError)) return result;
+    this.error(steps, 'invalid-source', result.message, result.hint ?? 'correct the path');
+    return undefined;
   }
 
   private report(severity: Diagnostic['severity'], steps: Step[], code: Code, message: string, hint?: string): void {

@@ -28,28 +28,20 @@ export interface ExplainedFile {
 /** Each part of a key is looked for below the part before it. Go's encoders put one key on a line. */
 function lineOf(lines: string[], key: string): number | undefined {
   if (key.includes(' ')) {
-    const parts = key
-      .replace(/ order$/, '')
-      .replace(' mirror ', ' ')
-      .split(' ');
-    const found = parts.reduce(
-      (from, part) =>
-        from < 0
-          ? from
-          : lines.findIndex((line, at) => at >= from && (line.endsWith(`"${part}"`) || line.includes(` ${part} =`))),
-      0,
-    );
-    return found < 0 ? undefined : found + 1;
+    const parts = key.replace(/ order$/, '').replace(' mirror ', ' ');
+    let found = 0;
+    for (const part of parts.split(' ')) {
+      found = lines.findIndex((line, at) => at >= found && (line.endsWith(`"${part}"`) || line.includes(` ${part} =`)));
+      if (found < 0) return undefined;
+    }
+    return found + 1;
   }
   const parents: string[] = [];
   const found = lines.findIndex((line) => {
     const [, indent = '', name = ''] = /^( *)["[]?([^\s"=\]]+?)["\]]?(?::(?: |$)| ?=|$)/.exec(line) ?? [];
     parents.splice(indent.length / 2, Number.POSITIVE_INFINITY, name);
-    return [
-      parents.join('.'),
-      parents.slice(-2).join('.'),
-      parents.join('.').replace('transports.docker.', ''),
-    ].includes(key);
+    const whole = parents.join('.');
+    return [whole, parents.slice(-2).join('.'), whole.replace('transports.docker.', '')].includes(key);
   });
   return found < 0 ? undefined : found + 1;
 }

@@ -21,12 +21,9 @@ type FieldType = Scalar | { type: 'list' | 'map'; of: Field } | { type: 'object'
 /** `optional`: unset differs from zero. `always`: it is written even when unset. */
 export type Field = FieldType & { optional?: boolean; always?: boolean };
 
-const scalar = (expected: string, zero: unknown, read: Scalar['read']): Field => ({
-  type: 'scalar',
-  expected,
-  zero,
-  read,
-});
+function scalar(expected: string, zero: unknown, read: Scalar['read']): Field {
+  return { type: 'scalar', expected, zero, read };
+}
 
 const integer = (min: number, max: number): Field =>
   scalar(`a whole number from ${min} to ${max}`, 0, (value) =>
@@ -38,19 +35,23 @@ function readDuration(value: unknown): string | undefined {
   return nanoseconds === undefined ? undefined : formatDuration(nanoseconds);
 }
 
-export const TEXT = scalar('a string', '', (value) => (typeof value === 'object' ? undefined : String(value)));
-export const BOOLEAN = scalar('true or false', false, (value) => (typeof value === 'boolean' ? value : undefined));
-export const INT32 = integer(-(2 ** 31), 2 ** 31 - 1);
-export const UINT32 = integer(0, 2 ** 32 - 1);
-export const INT64 = integer(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
-export const FLOAT = scalar('a number', 0, (value) => (Number.isFinite(value) ? value : undefined));
-export const DURATION = scalar('a duration such as 90s or 1h30m', '0s', readDuration);
-export const DURATION_OR_NANOSECONDS = scalar('a duration such as 5s', 0, (value) =>
-  Number.isSafeInteger(value) ? value : readDuration(value),
-);
-export const QUANTITY = scalar('a quantity such as 50Mi or 8G', '0', (value) =>
-  typeof value === 'object' ? undefined : parseQuantity(String(value).trim())?.canonical,
-);
+/** By their names in Go. */
+export const SCALARS = {
+  string: scalar('a string', '', (value) => (typeof value === 'object' ? undefined : String(value))),
+  bool: scalar('true or false', false, (value) => (typeof value === 'boolean' ? value : undefined)),
+  int32: integer(-(2 ** 31), 2 ** 31 - 1),
+  uint32: integer(0, 2 ** 32 - 1),
+  int64: integer(Number.MIN_SAFE_INTEGER, Number.MAX_SAFE_INTEGER),
+  float: scalar('a number', 0, (value) => (Number.isFinite(value) ? value : undefined)),
+  duration: scalar('a duration such as 90s or 1h30m', '0s', readDuration),
+  durationOrNanoseconds: scalar('a duration such as 5s', 0, (value) =>
+    Number.isSafeInteger(value) ? value : readDuration(value),
+  ),
+  quantity: scalar('a quantity such as 50Mi or 8G', '0', (value) =>
+    typeof value === 'object' ? undefined : parseQuantity(String(value).trim())?.canonical,
+  ),
+};
+export const TEXT = SCALARS.string;
 /** A field that is valid and has no effect on nodes. */
 export const UNUSED = scalar('anything', undefined, (value) => value);
 
@@ -63,16 +64,14 @@ export const object = (fields: Record<string, Field>): Field => ({
   type: 'object',
   fields: new Map(Object.entries(fields)),
 });
-export const optional = (field: Field): Field => ({ ...field, optional: true });
-export const always = (field: Field): Field => ({ ...field, always: true });
 
 export interface Reading {
   report: Pick<Report, 'warn' | 'refuse'>;
   /** Go's decoder matches keys in any letter case. The API server, which prunes the other fields, does not. */
   ignoreCase?: boolean;
   /**
-   * A key that the table lacks is dropped with a warning, unless this says to keep it in silence, or to pass on with a
-   * warning one that does not look misspelt, since it may be newer than the table.
+   * What happens to a key that the table lacks. Unset, it is dropped with a warning. `keep` keeps it silently. `pass on`
+   * keeps it with a warning, since it may be newer than the table, unless it looks misspelt.
    */
   unknown?: 'keep' | 'pass on';
 }

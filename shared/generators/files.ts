@@ -2,8 +2,9 @@
 import { createHash } from 'node:crypto';
 import { parse } from 'smol-toml';
 import type { MachineConfig, MachineConfigSpec } from '../api/machine-config.js';
+import { attempt } from '../errors.js';
 import { decodeContents, encodeDataUrl } from '../ignition/data-url.js';
-import { isObject } from '../ignition/json.js';
+import { mapsIn } from '../ignition/json.js';
 import type { JsonObject } from '../ignition/types.js';
 
 /** Text by path. The order is part of a rendered config's name. */
@@ -11,35 +12,15 @@ export type Files = Record<string, string>;
 
 export const IGNITION_VERSION = '3.5.0';
 
-/** What lies at a path of keys in unchecked JSON. */
-export function dig(value: unknown, ...keys: string[]): unknown {
-  return keys.reduce((inner, key) => (isObject(inner) ? inner[key] : undefined), value);
-}
-
-/** The maps in an unchecked list. */
-export function mapsIn(value: unknown): JsonObject[] {
-  return Array.isArray(value) ? value.filter(isObject) : [];
-}
-
-/** Undefined if `read` throws. */
-export function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 export const parseToml = (text: string): JsonObject | undefined => attempt(() => parse(text));
-export const parseJson = (text: string): JsonObject | undefined => [attempt(() => JSON.parse(text))].find(isObject);
 
 export function pathsOf(config: MachineConfig | undefined): string[] {
-  return mapsIn(dig(config?.spec?.config, 'storage', 'files')).map(({ path }) => String(path));
+  return mapsIn(config?.spec?.config, 'storage', 'files').map(({ path }) => String(path));
 }
 
 /** Undefined if the config has no such file, or one that cannot be decoded, which the checks of a config report. */
 export function textOf(config: MachineConfig | undefined, path: string): string | undefined {
-  const file = mapsIn(dig(config?.spec?.config, 'storage', 'files')).findLast((each) => each.path === path);
+  const file = mapsIn(config?.spec?.config, 'storage', 'files').findLast((each) => each.path === path);
   return file && attempt(() => decodeContents(file.contents ?? {}).toString());
 }
 

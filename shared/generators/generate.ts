@@ -1,6 +1,7 @@
 /** MachineConfigs from a cluster's other objects, with the names and bytes that upstream's controllers give them. */
 import type { MachineConfig } from '../api/machine-config.js';
 import { ROLE_LABEL } from '../api/names.js';
+import type { MachineConfigPool } from '../api/pool.js';
 import { poolSelects } from '../api/selector.js';
 import type { Diagnostic } from '../diagnostic.js';
 import { reportHidden } from './hidden.js';
@@ -57,13 +58,11 @@ function completeResults({ reports, configs, pools, input }: Workspace): void {
     result.configs = own(label, after).sort();
     const madeFor = own(label, [...before, ...after]).map((name) => parseGeneratedName(name)?.pool ?? '');
     const roles = new Set([...result.pools, ...madeFor]);
-    result.pools = pools
-      .filter(
-        ({ metadata, spec }) =>
-          roles.has(metadata.name) ||
-          [...roles].some((role) => poolSelects(spec.machineConfigSelector, { [ROLE_LABEL]: role })),
-      )
-      .map(({ metadata }) => metadata.name);
+    const inherits = ({ metadata, spec }: MachineConfigPool): boolean =>
+      [...roles].some(
+        (role) => role === metadata.name || poolSelects(spec.machineConfigSelector, { [ROLE_LABEL]: role }),
+      );
+    result.pools = pools.filter(inherits).map(({ metadata }) => metadata.name);
   }
 }
 
@@ -84,8 +83,6 @@ export function generateConfigs(input: GeneratorInput): Generation {
   // Fragments of configs may share a name, or have none.
   const given = input.configs.filter(({ metadata }) => !parseGeneratedName(metadata.name));
   const generated = [...workspace.configs.values()].filter(({ metadata }) => parseGeneratedName(metadata.name));
-  const results = workspace.reports
-    .filter(({ object }) => object.kind !== 'ClusterVersion')
-    .map(({ result }) => result);
+  const results = workspace.reports.flatMap(({ object, result }) => (object.kind === 'ClusterVersion' ? [] : result));
   return { configs: [...given, ...generated], results, diagnostics: results.flatMap(({ diagnostics }) => diagnostics) };
 }

@@ -1,4 +1,4 @@
-/** Durations, quantities and YAML as Go writes them. Their spelling is part of a rendered config's name. */
+/** Quantities, YAML and TOML as Go writes them. Their spelling is part of a rendered config's name. */
 import { compareText } from '../order.js';
 import { writeGoYaml } from '../render/go-yaml.js';
 import { writeText } from '../render/go-yaml-text.js';

@@ -1,6 +1,7 @@
 /** Settings that never reach a pool's nodes, because a config that merges later writes the same file. */
 import type { MachineConfig } from '../api/machine-config.js';
 import { ROLE_LABEL } from '../api/names.js';
+import { groupBy } from '../lists.js';
 import { compareText } from '../order.js';
 import { pathsOf, textOf } from './files.js';
 import { DROP_IN_FOLDER, KUBELET_CONF } from './kubelet/conf.js';
@@ -35,7 +36,7 @@ class Version {
 
 class PoolFiles {
   /** By path, in merge order. */
-  private readonly versions = new Map<string, Version[]>();
+  private readonly versions: Map<string, Version[]>;
   /** Those that the nodes get, in the order in which the kubelet reads them. */
   private readonly dropIns: Version[];
 
@@ -44,12 +45,8 @@ class PoolFiles {
     sources: MachineConfig[],
     private readonly reports: Report[],
   ) {
-    for (const config of sources) {
-      for (const path of pathsOf(config)) {
-        const version = new Version(config, path);
-        if (!this.versions.get(path)?.push(version)) this.versions.set(path, [version]);
-      }
-    }
+    const versions = sources.flatMap((config) => pathsOf(config).map((path) => new Version(config, path)));
+    this.versions = groupBy(versions, ({ path }) => path);
     const paths = [...this.versions.keys()].filter(isDropIn).sort(compareText);
     this.dropIns = paths.flatMap((path) => this.versions.get(path)?.at(-1) ?? []);
   }

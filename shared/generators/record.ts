@@ -1,7 +1,7 @@
 /** The annotation that records which objects a generated MachineConfig was made from. */
 import type { MachineConfig } from '../api/machine-config.js';
 import { GROUP } from '../api/names.js';
-import { parseJson } from './files.js';
+import { parseJson } from '../ignition/json.js';
 import { labelOf } from './objects.js';
 
 export const RECORD_ANNOTATION = `${GROUP}/generated-from`;

@@ -1,10 +1,10 @@
 /** The files that a ContainerRuntimeConfig becomes: storage.conf, and a CRI-O drop-in for each setting. */
 import type { LabelSelector } from '../api/kubernetes.js';
-import { isEmpty } from '../ignition/json.js';
+import { dig, isEmpty } from '../ignition/json.js';
 import type { JsonObject } from '../ignition/types.js';
 import { kubeletOf } from '../known-files/kubelet.js';
-import { INT64, list, object, oneOf, QUANTITY, readSpec, SELECTOR, TEXT } from './fields.js';
-import { dig, type Files, parseToml, pathsOf } from './files.js';
+import { list, object, oneOf, readSpec, SCALARS, SELECTOR, TEXT } from './fields.js';
+import { type Files, parseToml, pathsOf } from './files.js';
 import { parseQuantity, tomlTable } from './go-values.js';
 import { baseRoleOf } from './objects.js';
 import { type Report, reportNoBase } from './report.js';
@@ -20,9 +20,9 @@ export const RUNTIME_SPEC = object({
   machineConfigPoolSelector: SELECTOR,
   containerRuntimeConfig: object({
     logLevel: oneOf('trace', 'debug', 'info', 'warn', 'error', 'fatal', 'panic'),
-    pidsLimit: INT64,
-    logSizeMax: QUANTITY,
-    overlaySize: QUANTITY,
+    pidsLimit: SCALARS.int64,
+    logSizeMax: SCALARS.quantity,
+    overlaySize: SCALARS.quantity,
     defaultRuntime: oneOf('crun', 'runc'),
     ...Object.fromEntries(STORE_LISTS.map((name) => [name, STORES])),
   }),
@@ -107,14 +107,11 @@ function storageConf(base: JsonObject, changes: JsonObject): string {
 function runtimeFiles(settings: RuntimeSettings, storageBase: () => JsonObject | undefined, report: Report): Files {
   const files: Files = {};
   const isSet = ([, , value]: [string, string, unknown]): boolean => !isEmpty(value);
+  const layerStores = pathsIn(settings.additionalLayerStores).map((path) => `${path}:ref`);
   const storage: [field: string, key: string, value: unknown][] = [
     ['overlaySize', 'size', bytesOf(settings.overlaySize) ? settings.overlaySize : undefined],
     ['additionalImageStores', 'additionalimagestores', pathsIn(settings.additionalImageStores)],
-    [
-      'additionalLayerStores',
-      'additionallayerstores',
-      pathsIn(settings.additionalLayerStores).map((path) => `${path}:ref`),
-    ],
+    ['additionalLayerStores', 'additionallayerstores', layerStores],
   ];
   const changes = storage.filter(isSet);
   const base = changes.length > 0 && storageBase();

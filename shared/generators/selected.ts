@@ -65,15 +65,13 @@ function selectPools(workspace: Workspace, selector: LabelSelector | undefined, 
     report.refuse('bad-selector', `${SELECTOR}.matchExpressions[${index}]`, message);
   }
   if (isEmptySelector(selector)) report.refuse('empty-selector', SELECTOR, 'is required, and must not be empty', hint);
-  else if (selected.length === 0 && !hasEveryPool)
-    report.stop(
-      'Unknown',
-      'no-base-config',
-      'it selects none of the pools in the input',
-      "add the cluster's MachineConfigPools",
-    );
-  // Most likely a typing mistake. To take it as meant would remove the config, and reboot every node that had it.
-  else if (selected.length === 0) report.refuse('no-pool', SELECTOR, 'matches no pool', hint);
+  else if (selected.length === 0 && !hasEveryPool) {
+    const message = 'it selects none of the pools in the input';
+    report.stop('Unknown', 'no-base-config', message, "add the cluster's MachineConfigPools");
+  } else if (selected.length === 0) {
+    // Most likely a typing mistake. To take it as meant would remove the config, and reboot every node that had it.
+    report.refuse('no-pool', SELECTOR, 'matches no pool', hint);
+  }
   report.result.pools = (report.state === 'Unknown' ? pools : selected).map(({ metadata }) => metadata.name);
   return selected;
 }
@@ -139,14 +137,9 @@ class Series {
     const given = report.result.suffix;
     if (given !== undefined) {
       const clash = this.clash(object, given);
+      const hint = 'create this one again without the annotation';
       if (!/^\d{0,3}$/.test(given)) report.refuse('bad-suffix', path, 'must be a number, or empty');
-      else if (clash)
-        report.refuse(
-          'suffix-taken',
-          path,
-          `${clash} belongs to another object`,
-          'create this one again without the annotation',
-        );
+      else if (clash) report.refuse('suffix-taken', path, `${clash} belongs to another object`, hint);
       return String(given);
     }
     // Upstream chooses the suffix by the first pool alone. mcfg does too, unless that would overwrite a config in another.
@@ -154,12 +147,8 @@ class Series {
     const suffix = this.clash(object, first) ? this.nextSuffix(object, pools) : first;
     if (Number(suffix) <= MAX_SUFFIX) return suffix;
     const message = `needs the suffix ${suffix}, and names end at ${MAX_SUFFIX}`;
-    return report.refuse(
-      'suffixes-run-out',
-      undefined,
-      message,
-      `move these settings into the ${report.object.kind} with the highest suffix`,
-    );
+    const hint = `move these settings into the ${report.object.kind} with the highest suffix`;
+    return report.refuse('suffixes-run-out', undefined, message, hint);
   }
 
   private nextSuffix(object: Selecting, pools: MachineConfigPool[]): string {
@@ -177,7 +166,7 @@ class Series {
     return taken.length === 0 ? '' : String(Math.max(...taken.map((suffix) => Number(suffix) || 0)) + 1);
   }
 
-  /** The name of another object's config with this suffix. One with no owner is free only for an object whose annotation has that suffix. */
+  /** The name of another object's config with this suffix. A config with no owner clashes unless this object asks for it. */
   private clash({ report, pools }: Selecting, suffix: string): string | undefined {
     return pools
       .map((pool) => nameFor(pool, this.subject, suffix))

@@ -1,9 +1,9 @@
 /** A generated file as keys and values, so that two versions of it are compared by what they mean. */
-import { isObject } from '../ignition/json.js';
+import { dig, isObject, mapsIn, parseJson } from '../ignition/json.js';
 import type { JsonObject } from '../ignition/types.js';
 import { REGISTRIES_CONF, readRegistries } from '../known-files/runtime.js';
 import { compareText } from '../order.js';
-import { dig, digestOf, mapsIn, parseJson, parseToml } from './files.js';
+import { digestOf, parseToml } from './files.js';
 import {
   DROP_IN_FOLDER,
   effectiveSettings,

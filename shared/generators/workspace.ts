@@ -5,9 +5,10 @@ import type { OwnerReference } from '../api/kubernetes.js';
 import type { MachineConfig } from '../api/machine-config.js';
 import { API_VERSION, ConfigAnnotation, ROLE_LABEL } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
+import { dig, mapsIn } from '../ignition/json.js';
 import { compareText } from '../order.js';
 import { selectSources } from '../render/sources.js';
-import { dig, digestOf, type Files, filesOf, IGNITION_VERSION, mapsIn, specFor, textOf } from './files.js';
+import { digestOf, type Files, filesOf, IGNITION_VERSION, specFor, textOf } from './files.js';
 import { baseRoleOf, type GeneratorObject, kindOfLabel } from './objects.js';
 import { type GeneratedRecord, RECORD_ANNOTATION, recordOf } from './record.js';
 import { listSome, Report, reportNoBase, reportOtherRelease } from './report.js';
@@ -62,15 +63,14 @@ function differencesFrom(stored: MachineConfig, files: Files): Difference[] {
 
 /** The same before and after the API server has sorted the keys and dropped the nulls. */
 function digestOfSpec({ config, kernelArguments }: NonNullable<MachineConfig['spec']> = {}): string {
-  const files = mapsIn(dig(config, 'storage', 'files')).map(({ path, mode, contents }) => [
-    path,
-    mode,
-    dig(contents, 'source'),
+  const files = mapsIn(config, 'storage', 'files');
+  return digestOf([
+    files.map(({ path, mode, contents }) => [path, mode, dig(contents, 'source')]),
+    kernelArguments ?? [],
   ]);
-  return digestOf([files, kernelArguments ?? []]);
 }
 
-/** An object from a file has no uid, and is taken to be the owner of its name. */
+/** Keeps the stored references if they name this object. An object from a file has no uid, and matches by name. */
 function referencesTo(
   { apiVersion = '', kind = '', metadata }: GeneratorObject,
   stored?: MachineConfig,
@@ -99,11 +99,8 @@ export class Workspace {
     for (const report of this.reports) {
       const { kind = '', metadata } = report.object;
       if ((ONLY_NAMES[kind] ?? metadata.name) === metadata.name) continue;
-      report.stop(
-        'NotApplicable',
-        'not-applicable',
-        `is ignored, since only the ${kind} named ${ONLY_NAMES[kind]} counts`,
-      );
+      const message = `is ignored, since only the ${kind} named ${ONLY_NAMES[kind]} counts`;
+      report.stop('NotApplicable', 'not-applicable', message);
     }
     this.counted = this.reports.filter(({ state }) => state === 'Generated');
   }
@@ -156,17 +153,14 @@ export class Workspace {
   ): T | undefined {
     const text = textOf(this.configs.get(name), path);
     const parsed = text === undefined ? undefined : parse(text);
-    const [lack, hint] = [
-      `it is made from ${path} in ${name}, which the input lacks`,
-      "add the cluster's MachineConfigs",
-    ];
+    const lack = `it is made from ${path} in ${name}, which the input lacks`;
     for (const report of reports) {
       if (parsed !== undefined) {
         if (this.isFromOlderRelease(name)) reportOtherRelease(name, report);
       } else if (text !== undefined) {
         report.stop('Unknown', 'bad-base-config', `its base, ${path} in ${name}, is not well-formed`);
       } else if (this.platformOf(pool, name) === 'kubeadm') reportNoBase(pool, report);
-      else report.stop('Unknown', 'no-base-config', lack, hint);
+      else report.stop('Unknown', 'no-base-config', lack, "add the cluster's MachineConfigs");
     }
     return parsed;
   }

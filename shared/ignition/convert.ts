@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Diagnostic } from '../diagnostic.js';
 import { SPEC3 } from './fields-spec3.js';
-import { Findings, Place, quote } from './findings.js';
+import { type Checked, collectFindings, Place, quote } from './findings.js';
 import { normalize } from './normalize.js';
 import { placeInSource } from './source-path.js';
 import { toSpec2 } from './to-spec2.js';
@@ -16,14 +15,8 @@ export const TARGET_VERSIONS = ['2.2.0', '3.0.0', '3.1.0', '3.2.0', '3.3.0', '3.
 const SPECIAL_MODES_SINCE = 4;
 
 /** Converts up or down to `toVersion` (`3.2` or `3.2.0`). What the target cannot hold is an error, never dropped. */
-export function convertIgnition(
-  parsed: ParsedIgnition,
-  toVersion: string,
-): { config?: object; diagnostics: Diagnostic[] } {
-  const findings = new Findings();
-  const config = convert(parsed, toVersion, findings.ignition);
-  const diagnostics = findings.diagnostics();
-  return findings.failed ? { diagnostics } : { config, diagnostics };
+export function convertIgnition(parsed: ParsedIgnition, toVersion: string): Checked<object> {
+  return collectFindings((root) => convert(parsed, toVersion, root));
 }
 
 function convert(parsed: ParsedIgnition, toVersion: string, root: Place): object | undefined {

@@ -1,24 +1,24 @@
 import { type Field, flag, identity, integer, listOf, object, shape, since, text } from './fields.js';
 
 // Most spec 2 fields cannot tell a zero value from none.
-const plainText: Field = { ...text, zeroIsUnset: true };
-const plainInteger: Field = { ...integer, zeroIsUnset: true };
-const plainFlag: Field = { ...flag, zeroIsUnset: true };
+const plainText = { ...text, zeroIsUnset: true };
+const plainInteger = { ...integer, zeroIsUnset: true };
+const plainFlag = { ...flag, zeroIsUnset: true };
 const textList = listOf(text);
 
 const resource = {
-  httpHeaders: since(4, listOf(object({ name: identity, value: identity }))),
+  httpHeaders: since(4, listOf(object({ name: identity, value: { ...text, implied: { value: '' } } }))),
   source: text,
   verification: object({ hash: text }),
 };
 const reference = object(resource);
 
-const owner: Field = {
+const owner = {
   ...object({ id: { ...integer, implied: { value: 0, until: 0 } }, name: since(1, plainText) }),
   implied: { value: { id: 0 }, until: 0 },
 };
 const node = { filesystem: plainText, group: owner, overwrite: since(2, flag), path: identity, user: owner };
-const mode: Field = { ...integer, implied: { value: 0, until: 1 } };
+const mode = { ...integer, implied: { value: 0, until: 1 } };
 
 const partition = object({
   guid: since(1, plainText),
@@ -57,8 +57,9 @@ export const ACCOUNT_FIELDS = {
   uid: integer,
 };
 
+const accountFieldsOnUser = Object.entries<Field>(ACCOUNT_FIELDS).map(([name, field]) => [name, since(1, field)]);
 const user = object({
-  ...Object.fromEntries(Object.entries(ACCOUNT_FIELDS).map(([name, field]) => [name, since(1, field)])),
+  ...(Object.fromEntries(accountFieldsOnUser) as typeof ACCOUNT_FIELDS),
   create: object(ACCOUNT_FIELDS),
   name: identity,
   passwordHash: text,

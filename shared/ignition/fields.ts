@@ -1,4 +1,4 @@
-/** The vocabulary of the field tables. Schemas, unknown-key warnings, merging and downgrades all come from them. */
+/** The vocabulary of the field tables. Schemas, types, unknown-key warnings, merging and downgrades come from them. */
 import type { JsonObject } from './types.js';
 
 export interface ListRule {
@@ -10,7 +10,11 @@ export interface ListRule {
   removes?: (item: JsonObject) => boolean;
 }
 
-export interface Field {
+/** `value` is never set. It only carries the type of what a parsed config holds there. */
+type Typed<T> = { value?: T };
+export type ValueOf<F> = F extends Typed<infer T> ? T : never;
+
+export interface Field<T = unknown> extends Typed<T> {
   type: 'string' | 'integer' | 'boolean' | 'any' | Shape;
   /** Set when the field is a list of `type`. */
   list?: ListRule;
@@ -28,25 +32,28 @@ export interface Field {
 
 export type Shape = ReadonlyMap<string, Field>;
 
-export const text: Field = { type: 'string' };
-export const integer: Field = { type: 'integer' };
-export const flag: Field = { type: 'boolean' };
-/** An entry's name or path. It is `''` when absent, so that rules can always quote it. */
-export const identity: Field = { type: 'string', implied: { value: '' } };
+type Identity = Field<string> & { implied: { value: '' } };
+type ObjectOf<F> = { [K in keyof F]?: ValueOf<F[K]> } & { [K in keyof F as F[K] extends Identity ? K : never]: string };
 
-export function shape(fields: Record<string, Field>): Shape {
+export const text: Field<string> = { type: 'string' };
+export const integer: Field<number> = { type: 'integer' };
+export const flag: Field<boolean> = { type: 'boolean' };
+/** An entry's name or path. It is `''` when absent, so that rules can always quote it. */
+export const identity: Identity = { type: 'string', implied: { value: '' } };
+
+export function shape<F extends Record<string, Field>>(fields: F): Shape & Typed<ObjectOf<F>> {
   return new Map(Object.entries(fields));
 }
 
-export function object(fields: Record<string, Field>): Field {
+export function object<F extends Record<string, Field>>(fields: F): Field<ObjectOf<F>> {
   return { type: shape(fields) };
 }
 
-export function since(minor: number, field: Field, neutral?: unknown): Field {
+export function since<T>(minor: number, field: Field<T>, neutral?: unknown): Field<T> {
   return { ...field, since: minor, neutral };
 }
 
-export function listOf(item: Field, rule: ListRule = {}): Field {
+export function listOf<T>(item: Field<T>, rule: ListRule = {}): Field<T[]> {
   return { type: item.type, list: rule };
 }
 

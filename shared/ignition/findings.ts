@@ -88,6 +88,17 @@ export class Findings {
   }
 }
 
+/** There is no `config` if one of the diagnostics is an error. */
+export type Checked<T> = { config?: T; diagnostics: Diagnostic[] };
+
+/** Runs a step that makes an Ignition config, and that reports its problems at `spec.config`. */
+export function collectFindings<T>(make: (root: Place) => T | undefined, written?: unknown): Checked<T> {
+  const findings = new Findings();
+  const config = make(findings.ignition);
+  const diagnostics = findings.diagnostics(undefined, written);
+  return findings.failed ? { diagnostics } : { config, diagnostics };
+}
+
 /** With `written`, the object as it was given, the path keeps the letter case that its author used. */
 export function diagnosticOf(
   { severity, code, message, hint, steps }: Finding,

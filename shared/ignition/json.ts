@@ -1,3 +1,4 @@
+import { attempt } from '../errors.js';
 import type { JsonObject } from './types.js';
 
 export function isObject(value: unknown): value is JsonObject {
@@ -25,3 +26,20 @@ export function isEmpty(value: unknown): boolean {
   for (const _ in value) return false;
   return true;
 }
+
+/** What lies at a path of keys in unchecked JSON. */
+export function dig(value: unknown, ...keys: string[]): unknown {
+  return keys.reduce((inner, key) => (isObject(inner) ? inner[key] : undefined), value);
+}
+
+/** The list at a path of keys, or an empty one. */
+export function listAt(value: unknown, ...keys: string[]): unknown[] {
+  const list = dig(value, ...keys);
+  return Array.isArray(list) ? list : [];
+}
+
+/** The maps in the list at a path of keys. */
+export const mapsIn = (value: unknown, ...keys: string[]): JsonObject[] => listAt(value, ...keys).filter(isObject);
+
+/** Undefined unless the text is a JSON object. The parser's message is dropped, since it quotes the text. */
+export const parseJson = (text: string): JsonObject | undefined => [attempt(() => JSON.parse(text))].find(isObject);

@@ -1,8 +1,7 @@
-import type { Diagnostic } from '../diagnostic.js';
 import { CONFIG_LIMITS } from '../limits.js';
 import { SPEC2 } from './fields-spec2.js';
 import { SPEC3 } from './fields-spec3.js';
-import { Findings, type Place, quote } from './findings.js';
+import { type Checked, collectFindings, type Place, quote } from './findings.js';
 import { validateSpec2, validateSpec3 } from './generated/validators.js';
 import { isObject, keyIgnoringCase } from './json.js';
 import { readShape } from './read-shape.js';
@@ -14,14 +13,12 @@ import { findVersion, READABLE_VERSIONS, RENDERED_VERSION, type SpecVersion } fr
 const TABLES = { 2: { shape: SPEC2, validate: validateSpec2 }, 3: { shape: SPEC3, validate: validateSpec3 } };
 
 /**
- * Reads the `spec.config` of a MachineConfig against the version that it declares. There is no `config` if there is
- * an error. A MachineConfig may leave Ignition out, so null and undefined are an empty config.
+ * Reads the `spec.config` of a MachineConfig against the version that it declares. A MachineConfig may leave Ignition
+ * out, so null and undefined are an empty config.
  */
-export function parseIgnition(raw: unknown): { config?: ParsedIgnition; diagnostics: Diagnostic[] } {
-  const findings = new Findings();
-  const parsed = readIgnition(raw ?? { ignition: { version: RENDERED_VERSION.name } }, findings.ignition);
-  const diagnostics = findings.diagnostics(undefined, { spec: { config: raw } });
-  return findings.failed ? { diagnostics } : { config: parsed, diagnostics };
+export function parseIgnition(raw: unknown): Checked<ParsedIgnition> {
+  const config = raw ?? { ignition: { version: RENDERED_VERSION.name } };
+  return collectFindings((root) => readIgnition(config, root), { spec: { config: raw } });
 }
 
 /** As `parseIgnition`, but returns what could be read even after an error, so that further checks can run. */
@@ -66,11 +63,9 @@ function checkBounds(config: JsonObject, place: Place): boolean {
   };
   const section = Object.keys(config).find((key) => !fits(config[key], 1));
   if (section === undefined) return true;
-  if (values > CONFIG_LIMITS.values) {
-    place
-      .at(section)
-      .error('too-many-values', `the config holds more than the limit of ${CONFIG_LIMITS.values} values`);
-  } else
-    place.at(section).error('too-deep', `the config nests deeper than the limit of ${CONFIG_LIMITS.nesting} levels`);
+  const at = place.at(section);
+  if (values > CONFIG_LIMITS.values)
+    at.error('too-many-values', `the config holds more than the limit of ${CONFIG_LIMITS.values} values`);
+  else at.error('too-deep', `the config nests deeper than the limit of ${CONFIG_LIMITS.nesting} levels`);
   return false;
 }

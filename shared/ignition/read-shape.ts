@@ -53,10 +53,8 @@ function describeField(shape: Shape, root: JsonObject, steps: Step[]): { message
     value = (value as JsonObject)[step];
   }
   const type = field?.type;
-  const found = describeMistype(
-    field?.list ? 'array' : typeof type === 'string' && type !== 'any' ? type : 'object',
-    value,
-  );
+  const expected = field?.list ? 'array' : typeof type === 'string' && type !== 'any' ? type : 'object';
+  const found = describeMistype(expected, value);
   return steps.at(-1) === 'mode' ? { ...found, hint: `${found.hint}; a mode is written as 0644` } : found;
 }
 

@@ -3,18 +3,8 @@ import type { Place } from './findings.js';
 import { compact } from './json.js';
 import { normalize } from './normalize.js';
 import { PathSet } from './paths.js';
-import type {
-  DiskDevice,
-  Filesystem,
-  JsonObject,
-  Spec2File,
-  Spec2Filesystem,
-  Spec2Node,
-  Spec3Config,
-  Spec3File,
-  StorageNode,
-  Unit,
-} from './types.js';
+import type * as Ignition from './types.js';
+import type { JsonObject, Spec2File, Spec2Node, Spec3Config, Spec3File, StorageNode, Unit } from './types.js';
 
 const VERSION = { name: '2.2.0', minor: 2 };
 
@@ -64,7 +54,7 @@ function writeUnit(unit: Unit): Unit {
   return { ...unit, contents: unit.contents || undefined, mask: unit.mask || undefined, dropins };
 }
 
-function writeDisk(disk: DiskDevice, place: Place): DiskDevice {
+function writeDisk(disk: Ignition.DiskDevice, place: Place): Ignition.DiskDevice {
   disk.partitions?.forEach(({ sizeMiB, startMiB, wipePartitionEntry, shouldExist }, index) => {
     const lost = compact({
       sizeMiB,
@@ -77,7 +67,7 @@ function writeDisk(disk: DiskDevice, place: Place): DiskDevice {
   return disk;
 }
 
-function writeFilesystems(filesystems: Filesystem[], list: Place): Spec2Filesystem[] {
+function writeFilesystems(filesystems: Ignition.Filesystem[], list: Place): Ignition.Spec2Filesystem[] {
   let unnamed = 0;
   return filesystems.map(({ path, ...mount }, index) => {
     if (!mount.format) refuse(list.at(index), 'a filesystem without a format', 'set its format');

@@ -1,5 +1,4 @@
-import type { Diagnostic } from '../diagnostic.js';
-import { Findings, Place, quote } from './findings.js';
+import { type Checked, collectFindings, Place, quote } from './findings.js';
 import { compact } from './json.js';
 import { octal, PERMISSION_BITS } from './modes.js';
 import { cleanPath } from './paths.js';
@@ -23,11 +22,8 @@ import type {
 import { RENDERED_VERSION, type SpecVersion } from './versions.js';
 
 /** The config in spec 3.5. There is no `config` if something in it has no such form. */
-export function toSpec3(parsed: ParsedIgnition): { config?: Spec3Config; diagnostics: Diagnostic[] } {
-  const findings = new Findings();
-  const config = translate(parsed, findings.ignition);
-  const diagnostics = findings.diagnostics();
-  return findings.failed ? { diagnostics } : { config, diagnostics };
+export function toSpec3(parsed: ParsedIgnition): Checked<Spec3Config> {
+  return collectFindings((root) => translate(parsed, root));
 }
 
 /**

@@ -1,181 +1,49 @@
 /**
- * Parsed Ignition configs, with the fields that mcfg reads by name; `fields-spec2.ts` and `fields-spec3.ts` list all.
+ * Parsed Ignition configs, as the tables in `fields-spec2.ts` and `fields-spec3.ts` describe them.
  * A parsed config holds no null and no unknown key. Results share its objects, so it is never modified.
  */
+import type { ValueOf } from './fields.js';
+import type { SPEC2 } from './fields-spec2.js';
+import type { SPEC3 } from './fields-spec3.js';
 
 export type JsonObject = { [key: string]: unknown };
 
-export interface Owner {
-  id?: number;
-  name?: string;
-}
+type Versioned = { ignition: { version: string } };
 
-export interface Resource {
-  source?: string;
-  compression?: string;
-  httpHeaders?: { name: string; value?: string }[];
-  verification?: { hash?: string };
-}
-
-export interface Dropin {
-  name: string;
-  contents?: string;
-}
-
-export interface Unit {
-  name: string;
-  contents?: string;
-  dropins?: Dropin[];
-  enabled?: boolean;
-  mask?: boolean;
-}
-
-export interface User {
-  name: string;
-  passwordHash?: string;
-  sshAuthorizedKeys?: string[];
-  [field: string]: unknown;
-}
-
-export interface StorageNode {
-  path: string;
-  overwrite?: boolean;
-  user?: Owner;
-  group?: Owner;
-}
-
-export interface Spec3File extends StorageNode {
-  mode?: number;
-  contents?: Resource;
-  append?: Resource[];
-}
-
-export interface Spec3Directory extends StorageNode {
-  mode?: number;
-}
-
-export interface Spec3Link extends StorageNode {
-  target?: string;
-  hard?: boolean;
-}
-
-export type Partition = {
-  number?: number;
-  label?: string;
-  guid?: string;
-  typeGuid?: string;
-  shouldExist?: boolean;
-  wipePartitionEntry?: boolean;
-  sizeMiB?: number;
-  startMiB?: number;
-  /** Spec 2 only, in sectors. */
-  size?: number;
-  start?: number;
-};
-
-export type DiskDevice = { device: string; partitions?: Partition[] };
-
-export type Raid = { name: string; level?: string; devices?: string[]; spares?: number };
-
-export type Filesystem = {
-  device: string;
-  format?: string;
-  path?: string;
-  label?: string;
-  uuid?: string;
-  wipeFilesystem?: boolean;
-  options?: string[];
-  mountOptions?: string[];
-};
-
-export type Clevis = {
-  custom?: { pin?: string; config?: string; needsNetwork?: boolean };
-  tang?: { url: string; thumbprint?: string; advertisement?: string }[];
-  tpm2?: boolean;
-  threshold?: number;
-};
-
-export type Luks = {
-  name: string;
-  device?: string;
-  label?: string;
-  keyFile?: Resource;
-  clevis?: Clevis;
-  cex?: { enabled?: boolean };
-};
-
-interface Header {
-  version: string;
-  proxy?: { httpProxy?: string; httpsProxy?: string; noProxy?: string[] };
-  security?: { tls?: { certificateAuthorities?: Resource[] } };
-  [field: string]: unknown;
-}
-
-export interface Spec3Config {
-  ignition: Header & { config?: { merge?: Resource[]; replace?: Resource } };
-  kernelArguments?: { shouldExist?: string[]; shouldNotExist?: string[] };
-  passwd?: { users?: User[]; groups?: JsonObject[] };
-  storage?: {
-    files?: Spec3File[];
-    directories?: Spec3Directory[];
-    links?: Spec3Link[];
-    disks?: DiskDevice[];
-    filesystems?: Filesystem[];
-    luks?: Luks[];
-    raid?: Raid[];
-  };
-  systemd?: { units?: Unit[] };
-}
-
-export interface Spec2Node extends StorageNode {
-  /** `root`, or the name of an entry in `storage.filesystems`. */
-  filesystem?: string;
-}
-
-export interface Spec2File extends Spec2Node {
-  mode?: number;
-  contents?: Resource;
-  append?: boolean;
-}
-
-interface Spec2Directory extends Spec2Node {
-  mode?: number;
-}
-
-interface Spec2Link extends Spec2Node {
-  target?: string;
-  hard?: boolean;
-}
-
-/** Empty contents and `mask: false` mean the same as unset. `enabled` beats the older `enable`. */
-export interface Spec2Unit extends Unit {
-  enable?: boolean;
-}
-
-export interface NetworkdUnit {
-  name: string;
-  contents?: string;
-  dropins?: Dropin[];
-}
-
-export type Spec2Filesystem = { name: string; mount?: Filesystem & { create?: JsonObject }; path?: string };
-
+export type Spec3Config = ValueOf<typeof SPEC3> & Versioned;
 /** Paths, units and users may repeat; entries apply in order. */
-export interface Spec2Config {
-  ignition: Header & { config?: { append?: Resource[]; replace?: Resource } };
-  networkd?: { units?: NetworkdUnit[] };
-  passwd?: { users?: User[]; groups?: JsonObject[] };
-  storage?: {
-    files?: Spec2File[];
-    directories?: Spec2Directory[];
-    links?: Spec2Link[];
-    disks?: DiskDevice[];
-    filesystems?: Spec2Filesystem[];
-    raid?: Raid[];
-  };
-  systemd?: { units?: Spec2Unit[] };
-}
+export type Spec2Config = ValueOf<typeof SPEC2> & Versioned;
 
 /** A config in the spec that it declares. `version` is that declaration, such as `2.2.0`. */
 export type ParsedIgnition =
   { major: 2; version: string; config: Spec2Config } | { major: 3; version: string; config: Spec3Config };
+
+/** An entry of one of the lists in a section. */
+type Entry<Section, List extends keyof NonNullable<Section>> =
+  NonNullable<NonNullable<Section>[List]> extends (infer Item)[] ? Item : never;
+
+export type Spec3File = Entry<Spec3Config['storage'], 'files'>;
+export type Spec3Directory = Entry<Spec3Config['storage'], 'directories'>;
+export type Spec3Link = Entry<Spec3Config['storage'], 'links'>;
+export type Filesystem = Entry<Spec3Config['storage'], 'filesystems'>;
+export type Luks = Entry<Spec3Config['storage'], 'luks'>;
+export type Raid = Entry<Spec3Config['storage'], 'raid'>;
+export type Unit = Entry<Spec3Config['systemd'], 'units'>;
+export type Dropin = Entry<Unit, 'dropins'>;
+export type Resource = Entry<Spec3File, 'append'>;
+export type Clevis = NonNullable<Luks['clevis']>;
+export type StorageNode = Omit<Spec3Directory, 'mode'>;
+export type Owner = NonNullable<StorageNode['user']>;
+
+export type Spec2File = Entry<Spec2Config['storage'], 'files'>;
+export type Spec2Filesystem = Entry<Spec2Config['storage'], 'filesystems'>;
+/** Empty contents and `mask: false` mean the same as unset. `enabled` beats the older `enable`. */
+export type Spec2Unit = Entry<Spec2Config['systemd'], 'units'>;
+export type NetworkdUnit = Entry<Spec2Config['networkd'], 'units'>;
+/** `filesystem` is `root`, or the name of an entry in `storage.filesystems`. */
+export type Spec2Node = StorageNode & Pick<Spec2File, 'filesystem'>;
+
+// These have the fields of both specs. A partition's `size` and `start` are spec 2's, in sectors.
+export type User = Entry<Spec3Config['passwd'], 'users'> & JsonObject;
+export type DiskDevice = Entry<Spec2Config['storage'], 'disks'>;
+export type Partition = Entry<DiskDevice, 'partitions'>;

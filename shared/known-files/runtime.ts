@@ -1,6 +1,5 @@
 /** The container runtime's TOML: the entries of registries.conf, and what CRI-O and containerd refuse. */
-import { mapsIn } from '../generators/files.js';
-import { isEmpty } from '../ignition/json.js';
+import { isEmpty, mapsIn } from '../ignition/json.js';
 import type { JsonObject } from '../ignition/types.js';
 
 export const REGISTRIES_CONF = '/etc/containers/registries.conf';

@@ -2,7 +2,7 @@
 import { X509Certificate } from 'node:crypto';
 import { parse, TomlError } from 'smol-toml';
 import { isError } from '../diagnostic.js';
-import { attempt } from '../generators/files.js';
+import { attempt } from '../errors.js';
 import type { JsonObject } from '../ignition/types.js';
 import { readYaml } from '../yaml/parse.js';
 import type { KnownFile } from './model.js';

@@ -41,6 +41,11 @@ export interface Selection {
   fieldSelector?: string;
 }
 
+type ListOptions<T> = Selection & { trim?: (object: T) => T; cached?: boolean };
+type Preconditions = { uid?: string; resourceVersion?: string };
+type DeleteOptions = Preconditions & { namespace?: string; gracePeriodSeconds?: number; propagationPolicy?: string };
+type RequestOptions = { body?: unknown; query?: Query; contentType?: string; signal?: AbortSignal };
+
 export interface WatchEvent<T> {
   type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
   object: T;
@@ -52,6 +57,8 @@ export interface WatchOptions extends Selection {
   silenceMs: number;
 }
 
+const apiPath = (apiVersion: string): string => `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
+
 export function pathOf(
   { apiVersion, plural }: Resource,
   name?: string,
@@ -59,7 +66,7 @@ export function pathOf(
 ): string {
   const scope = namespace ? `/namespaces/${encodeURIComponent(namespace)}` : '';
   const object = name === undefined ? '' : `/${encodeURIComponent(name)}`;
-  return `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}${scope}/${plural}${object}${subresource ? `/${subresource}` : ''}`;
+  return `${apiPath(apiVersion)}${scope}/${plural}${object}${subresource ? `/${subresource}` : ''}`;
 }
 
 function withQuery(path: string, query: Query | undefined): string {
@@ -69,13 +76,27 @@ function withQuery(path: string, query: Query | undefined): string {
     : path;
 }
 
-async function unlessMissing<T>(request: Promise<T>): Promise<T | undefined> {
+/** Undefined if the server answers the request with one of these statuses. */
+export async function unlessStatus<T>(request: Promise<T>, ...statuses: number[]): Promise<T | undefined> {
   try {
     return await request;
   } catch (error) {
-    if (hasStatus(error, 404)) return undefined;
+    if (hasStatus(error, ...statuses)) return undefined;
     throw error;
   }
+}
+
+export interface ServedKind extends Resource {
+  namespaced: boolean;
+  shortNames?: string[];
+  verbs?: string[];
+}
+
+/** The kinds that the server has in a group's version, without their subresources. */
+export async function servedKinds(client: KubeClient, apiVersion: string): Promise<ServedKind[]> {
+  type Answer = { resources: (ServedKind & { name: string })[] };
+  const { resources = [] } = (await unlessStatus(client.request<Answer>('GET', apiPath(apiVersion)), 404)) ?? {};
+  return resources.flatMap(({ name, ...kind }) => (name.includes('/') ? [] : { ...kind, apiVersion, plural: name }));
 }
 
 /** The Kubernetes API as plain JSON, so that no field is dropped or turned into a Date. */
@@ -95,23 +116,15 @@ export class KubeClient {
   }
 
   get<T extends KubeObject>(resource: Resource<T>, name: string, location?: Location): Promise<T | undefined> {
-    return unlessMissing(this.request<T>('GET', pathOf(resource, name, location)));
+    return unlessStatus(this.request<T>('GET', pathOf(resource, name, location)), 404);
   }
 
   /**
    * Reads in pages. `trim` runs on each page as it arrives, which bounds the memory that a large list takes. `cached`
    * lets the server answer from its cache, which may lag, and then it sends one page.
    */
-  async list<T extends KubeObject>(
-    resource: Resource<T>,
-    {
-      namespace,
-      labelSelector,
-      fieldSelector,
-      trim,
-      cached,
-    }: Selection & { trim?: (object: T) => T; cached?: boolean } = {},
-  ): Promise<Listed<T>> {
+  async list<T extends KubeObject>(resource: Resource<T>, options: ListOptions<T> = {}): Promise<Listed<T>> {
+    const { namespace, labelSelector, fieldSelector, trim, cached } = options;
     const read = (paging: Query): Promise<Page<T>> =>
       this.request('GET', pathOf(resource, undefined, { namespace }), {
         query: { labelSelector, fieldSelector, ...paging },
@@ -162,32 +175,15 @@ export class KubeClient {
   }
 
   /** False if it was already gone. `uid` and `resourceVersion` are preconditions. */
-  async delete(
-    resource: Resource,
-    name: string,
-    options: {
-      namespace?: string;
-      uid?: string;
-      resourceVersion?: string;
-      gracePeriodSeconds?: number;
-      propagationPolicy?: string;
-    } = {},
-  ): Promise<boolean> {
+  async delete(resource: Resource, name: string, options: DeleteOptions = {}): Promise<boolean> {
     const { namespace, uid, resourceVersion, ...rest } = options;
     const body = { ...rest, preconditions: { uid, resourceVersion } };
-    return (await unlessMissing(this.request('DELETE', pathOf(resource, name, { namespace }), { body }))) !== undefined;
+    const request = this.request('DELETE', pathOf(resource, name, { namespace }), { body });
+    return (await unlessStatus(request, 404)) !== undefined;
   }
 
-  async request<T = unknown>(
-    method: string,
-    path: string,
-    {
-      body,
-      query,
-      contentType = 'application/json',
-      signal,
-    }: { body?: unknown; query?: Query; contentType?: string; signal?: AbortSignal } = {},
-  ): Promise<T> {
+  async request<T = unknown>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
+    const { body, query, contentType = 'application/json', signal } = options;
     const outgoing = {
       method,
       path: withQuery(path, query),
@@ -223,14 +219,8 @@ export class KubeClient {
   ): Promise<void> {
     const { namespace, labelSelector, fieldSelector, resourceVersion, signal, silenceMs } = options;
     const timeoutSeconds = Math.round(WATCH_SECONDS * (1 + Math.random()));
-    const query = {
-      watch: true,
-      allowWatchBookmarks: true,
-      resourceVersion,
-      timeoutSeconds,
-      labelSelector,
-      fieldSelector,
-    };
+    const selectors = { labelSelector, fieldSelector };
+    const query = { watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds, ...selectors };
     const path = withQuery(pathOf(resource, undefined, { namespace }), query);
     let unfinished = '';
     this.count('WATCH');
@@ -257,4 +247,10 @@ export class KubeClient {
   private count(verb: string): void {
     this.requestCounts[verb] = (this.requestCounts[verb] ?? 0) + 1;
   }
+}
+
+/** The preferred version of each API group, such as `apps/v1`. The core group is not among them. */
+export async function servedVersions(client: KubeClient): Promise<string[]> {
+  const { groups } = await client.request<{ groups: { preferredVersion: { groupVersion: string } }[] }>('GET', '/apis');
+  return groups.map(({ preferredVersion }) => preferredVersion.groupVersion);
 }

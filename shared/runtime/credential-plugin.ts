@@ -5,6 +5,7 @@ import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import type { Cluster } from '@kubernetes/client-node/dist/config_types.js';
 import { errorCode, messageOf, UserError } from '../errors.js';
+import { parseJson } from '../ignition/json.js';
 
 export interface ExecPlugin {
   apiVersion?: string;
@@ -35,13 +36,8 @@ function execInfo(plugin: ExecPlugin, cluster: Cluster, interactive: boolean): s
 }
 
 function parseCredential(output: string): PluginCredential | undefined {
-  try {
-    const { status } = JSON.parse(output) as { status: PluginCredential };
-    return status.token || (status.clientCertificateData && status.clientKeyData) ? status : undefined;
-  } catch {
-    // The parser's own message would quote the output, which may hold a token.
-    return undefined;
-  }
+  const status = parseJson(output)?.status as PluginCredential | undefined;
+  return status?.token || (status?.clientCertificateData && status.clientKeyData) ? status : undefined;
 }
 
 async function run(plugin: ExecPlugin, cluster: Cluster): Promise<PluginCredential> {

@@ -145,10 +145,8 @@ export class Informer<T extends KubeObject> {
         // Our version is known to hold only after throttling. Behind a broken connection, etcd may have been restored.
         mustList ||= !hasStatus(error, 429);
         if (hasStatus(error, 429)) await sleep((error.details?.retryAfterSeconds ?? 0) * 1000, signal);
-        log[hasStatus(error, 410) ? 'debug' : 'warn'](
-          { kind: this.resource.kind, error: messageOf(error) },
-          'watch interrupted',
-        );
+        const level = hasStatus(error, 410) ? 'debug' : 'warn';
+        log[level]({ kind: this.resource.kind, error: messageOf(error) }, 'watch interrupted');
       }
       failures = Date.now() - watchedSince > SHORT_WATCH_MS ? 0 : failures + 1;
       if (failures > 0) await sleep(delayAfter(failures), signal);

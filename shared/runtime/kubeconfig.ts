@@ -56,10 +56,8 @@ function readKubeconfig(file: string): KubeConfig {
     // A YAML error's own message quotes the file, which holds credentials.
     const cause =
       error instanceof yaml.YAMLException ? `${error.reason} at line ${error.mark.line + 1}` : messageOf(error);
-    throw new UserError(
-      `cannot read the kubeconfig ${file}: ${errorCode(error) === 'ENOENT' ? 'no such file' : cause}`,
-      HINT,
-    );
+    const reason = errorCode(error) === 'ENOENT' ? 'no such file' : cause;
+    throw new UserError(`cannot read the kubeconfig ${file}: ${reason}`, HINT);
   }
   config.makePathsAbsolute(dirname(resolve(file)));
   return config;

@@ -42,10 +42,8 @@ export async function serveProbes(options: ProbeOptions): Promise<{ port: number
     response.writeHead(status, { 'content-type': type }).end(body);
   }).setTimeout(CLIENT_TIMEOUT_MS);
   await once(server.listen(options.port, options.address), 'listening').catch((error) => {
-    throw new UserError(
-      `cannot serve metrics: ${messageOf(error)}`,
-      'Give another --metrics-port or --metrics-address.',
-    );
+    const hint = 'Give another --metrics-port or --metrics-address.';
+    throw new UserError(`cannot serve metrics: ${messageOf(error)}`, hint);
   });
   return { port: (server.address() as AddressInfo).port, close: () => server.close().closeAllConnections() };
 }

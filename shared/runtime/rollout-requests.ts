@@ -5,7 +5,7 @@ import { Nodes, PoolRollouts, Pools } from '../api/resources.js';
 import { UserError } from '../errors.js';
 import { withRecord } from '../pool/record.js';
 import { haltOf, pinOf } from '../pool/state.js';
-import { hasStatus, type KubeClient } from './client.js';
+import { hasStatus, type KubeClient, unlessStatus } from './client.js';
 import { inParallel } from './parallel.js';
 
 const PARALLEL_WRITES = 16;
@@ -14,9 +14,7 @@ export type Hold = 'pause' | 'halt' | 'pin';
 
 /** The pool with its latest requests. Whoever may not read its record goes by the copy in its status. */
 export async function joinRecord(client: KubeClient, pool: MachineConfigPool): Promise<MachineConfigPool> {
-  const record = await client.get(PoolRollouts, pool.metadata.name).catch((error: unknown) => {
-    if (!hasStatus(error, 403)) throw error;
-  });
+  const record = await unlessStatus(client.get(PoolRollouts, pool.metadata.name), 403);
   return withRecord(pool, record ? [record] : []);
 }
 
@@ -25,15 +23,9 @@ async function request(
   pool: string,
   spec: { [K in keyof RolloutRequests]: RolloutRequests[K] | null },
 ): Promise<void> {
-  try {
-    await client.patch(PoolRollouts, pool, { spec });
-  } catch (error) {
-    if (!hasStatus(error, 404)) throw error;
-    throw new UserError(
-      `pool ${pool} has no PoolRollout`,
-      "Install this release's manifests, and let its controller start.",
-    );
-  }
+  if (await unlessStatus(client.patch(PoolRollouts, pool, { spec }), 404)) return;
+  const hint = "Install this release's manifests, and let its controller start.";
+  throw new UserError(`pool ${pool} has no PoolRollout`, hint);
 }
 
 /** Null lifts the pin. An annotation would overrule either, so it goes, but only once the record is right. */

@@ -1,13 +1,10 @@
-import {
-  type IncomingHttpHeaders,
-  type IncomingMessage,
-  type OutgoingHttpHeaders,
-  request as plainRequest,
-} from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
+import { request as plainRequest } from 'node:http';
 import { Agent, type RequestOptions, request as tlsRequest } from 'node:https';
 import type { Readable } from 'node:stream';
 import { urlToHttpOptions } from 'node:url';
 import { errorCode } from '../errors.js';
+import { parseJson } from '../ignition/json.js';
 import { ApiError, type ApiStatus, ConnectionError } from './api-error.js';
 import { SharedConnections } from './shared-connections.js';
 
@@ -79,7 +76,8 @@ export class Transport {
       await this.read(body, (text) => {
         answer += text;
       });
-      const status = parseStatus(answer);
+      // A proxy, or a path that the server does not know, answers in plain text.
+      const status: ApiStatus = parseJson(answer) ?? { message: answer.trim().slice(0, 200) || undefined };
       const retryAfterSeconds = Number(headers['retry-after']) || undefined;
       throw new ApiError({ ...status, code, details: { retryAfterSeconds, ...status.details } });
     } finally {
@@ -138,11 +136,8 @@ export class Transport {
       const url = new URL(server);
       const { protocol, hostname, port } = urlToHttpOptions(url);
       const address = { protocol, hostname, port, path: url.pathname.replace(/\/$/, '') + path };
-      const options = { ...address, ...credentials, method, headers, signal };
-      const request = (protocol === 'http:' ? plainRequest : tlsRequest)({
-        ...options,
-        timeout: silenceMs,
-      });
+      const options = { ...address, ...credentials, method, headers, signal, timeout: silenceMs };
+      const request = (protocol === 'http:' ? plainRequest : tlsRequest)(options);
       let answer: IncomingMessage | undefined;
       request.on('response', (response) => {
         answer = response;
@@ -178,10 +173,9 @@ export class Transport {
       });
       response.on('end', resolve);
       response.on('error', (error) => reject(this.unreachable(error)));
-      response.on(
-        'close',
-        () => response.readableEnded || reject(this.unreachable(new Error('the connection closed'))),
-      );
+      response.on('close', () => {
+        if (!response.readableEnded) reject(this.unreachable(new Error('the connection closed')));
+      });
     });
   }
 
@@ -192,14 +186,5 @@ export class Transport {
 
   private unreachable(cause: Error): ConnectionError {
     return new ConnectionError(this.server, cause);
-  }
-}
-
-function parseStatus(body: string): ApiStatus {
-  try {
-    return (JSON.parse(body) as ApiStatus | null) ?? {};
-  } catch {
-    // A proxy, or a path that the server does not know, answers in plain text.
-    return { message: body.trim().slice(0, 200) || undefined };
   }
 }

@@ -12,13 +12,12 @@ export const YAML_LIMITS = {
 
 /** The text is past a limit, or holds something that JSON cannot. */
 export class Refusal extends Error {
-  readonly code: string;
-  readonly line: number | undefined;
-
-  constructor(code: string, message: string, line?: number) {
+  constructor(
+    readonly code: string,
+    message: string,
+    readonly line?: number,
+  ) {
     super(message);
-    this.code = code;
-    this.line = line;
   }
 }
 
@@ -36,10 +35,8 @@ export function tooManyKeys(): Refusal {
 
 export function tooManyAliases(): Refusal {
   const { aliasValues, aliasCharacters } = YAML_LIMITS;
-  return new Refusal(
-    'input-limit',
-    `its aliases expand past the limit of ${aliasValues} values or ${aliasCharacters / 2 ** 20} MiB`,
-  );
+  const limit = `${aliasValues} values or ${aliasCharacters / 2 ** 20} MiB`;
+  return new Refusal('input-limit', `its aliases expand past the limit of ${limit}`);
 }
 
 /** Walks the expanded documents, giving up as soon as they outgrow what was written by more than the limits. */

@@ -38,16 +38,11 @@ export function mergeKeyHandler(): (state: State & { tag?: string | null }) => v
       else mapping[key] = value;
     }
   };
+  const hasMerge = (mapping: Mapping): boolean => Object.keys(mapping).some((key) => key.startsWith(MARK));
   return (state) => {
     if (state.tag === 'tag:yaml.org,2002:merge' && isAtKey(state)) {
       Object.assign(state, { tag: '?', result: `${MARK}${marks++}` });
       waiting++;
-    } else if (
-      waiting > 0 &&
-      state.kind === 'mapping' &&
-      Object.keys(state.result).some((key) => key.startsWith(MARK))
-    ) {
-      mergeInto(state.result, state.line);
-    }
+    } else if (waiting > 0 && state.kind === 'mapping' && hasMerge(state.result)) mergeInto(state.result, state.line);
   };
 }

@@ -1,6 +1,6 @@
 import { loadAll, type Schema, type State, YAMLException } from 'js-yaml';
 import { type Diagnostic, isError } from '../diagnostic.js';
-import { messageOf, UserError } from '../errors.js';
+import { attempt, messageOf, UserError } from '../errors.js';
 import { type Decoded, REPLACEMENT } from '../text.js';
 import { type Span, splitJsonStream } from './json-stream.js';
 import { checkAliasExpansion, Refusal, tooDeep, tooManyKeys, tooManyValues, YAML_LIMITS } from './limits.js';
@@ -23,11 +23,8 @@ function refuseWhatJsonCannotHold({ result, kind, line }: State): void {
   }
   // This is the name that js-yaml gives to a key that is itself a map.
   if (kind === 'mapping' && Object.hasOwn(result, '[object Object]')) {
-    throw new Refusal(
-      'syntax-error',
-      'a map stands where a key should, as in a {{ template }} not filled in',
-      line + 1,
-    );
+    const message = 'a map stands where a key should, as in a {{ template }} not filled in';
+    throw new Refusal('syntax-error', message, line + 1);
   }
 }
 
@@ -63,11 +60,8 @@ function load(text: string, schema: Schema, { lastKeyWins }: { lastKeyWins: bool
 }
 
 function repeatedKeyWarnings(text: string, firstRepeatLine: number): Diagnostic[] {
-  const warning = {
-    severity: 'warning',
-    code: 'repeated-key',
-    hint: 'keep one of them, or put --- between two objects',
-  } as const;
+  const hint = 'keep one of them, or put --- between two objects';
+  const warning = { severity: 'warning', code: 'repeated-key', hint } as const;
   const { repeats } = outlineYaml(text);
   if (repeats.length === 0)
     return [{ ...warning, message: 'a key is given again, so its first value is lost', line: firstRepeatLine }];
@@ -103,12 +97,9 @@ function readJsonDocuments(text: string, spans: Span[]): YamlText | undefined {
     }
     return lineIn(outlines.get(document), path);
   };
-  try {
-    return { documents: spans.map(({ start, end }) => JSON.parse(text.slice(start, end))), diagnostics: [], lineOf };
-  } catch {
-    // It may still be YAML in flow style, and that parser's errors have a line.
-    return undefined;
-  }
+  const documents = attempt(() => spans.map(({ start, end }) => JSON.parse(text.slice(start, end))));
+  // If it is not JSON, it may still be YAML in flow style, and that parser's errors have a line.
+  return documents && { documents, diagnostics: [], lineOf };
 }
 
 function toRefusal(error: unknown): Refusal {

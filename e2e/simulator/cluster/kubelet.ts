@@ -1,7 +1,7 @@
 import { timestamp } from '../../../shared/api/conditions.js';
 import type { ConditionStatus, Node } from '../../../shared/api/kubernetes.js';
 import { Nodes } from '../../../shared/api/resources.js';
-import { hasStatus } from '../../../shared/runtime/client.js';
+import { unlessStatus } from '../../../shared/runtime/client.js';
 import type { Clock } from '../../../shared/runtime/clock.js';
 import { persist, type World } from '../harness/world.js';
 import type { PodRunner } from './pod-runner.js';
@@ -64,11 +64,9 @@ export class Kubelet {
 
   private async post(state: KubeletState): Promise<void> {
     const { admin, clock } = this.world;
-    await persist(this.world, () =>
-      admin.patch(Nodes, this.name, { status: nodeStatus(state, clock) }, { subresource: 'status' }),
-    ).catch((error) => {
-      if (!hasStatus(error, 404)) throw error;
-    });
+    const post = (): Promise<Node> =>
+      admin.patch(Nodes, this.name, { status: nodeStatus(state, clock) }, { subresource: 'status' });
+    await unlessStatus(persist(this.world, post), 404);
     this.posted = state;
   }
 }

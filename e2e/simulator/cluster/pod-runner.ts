@@ -3,7 +3,8 @@ import type { Node } from '../../../shared/api/kubernetes.js';
 import { isHealthy } from '../../../shared/api/node-state.js';
 import { Nodes } from '../../../shared/api/resources.js';
 import { matchesSelector } from '../../../shared/api/selector.js';
-import { hasStatus, pathOf } from '../../../shared/runtime/client.js';
+import { getOrInsert } from '../../../shared/lists.js';
+import { pathOf, unlessStatus } from '../../../shared/runtime/client.js';
 import { WorkQueue } from '../../../shared/runtime/work-queue.js';
 import { versionOf, WholePods } from '../harness/observer.js';
 import { persist, type World } from '../harness/world.js';
@@ -80,18 +81,12 @@ export class PodRunner {
   }
 
   private on(node = ''): Map<string, number> {
-    const pods = this.placed.get(node) ?? new Map<string, number>();
-    this.placed.set(node, pods);
-    return pods;
+    return getOrInsert(this.placed, node, () => new Map());
   }
 
   private async reconcile(key: string): Promise<void> {
     const pod = this.world.observer.pods.get(...splitKey(key));
-    try {
-      if (pod) await (pod.spec?.nodeName ? this.run(pod, pod.spec.nodeName) : this.schedule(pod));
-    } catch (error) {
-      if (!hasStatus(error, 404)) throw error;
-    }
+    if (pod) await unlessStatus(pod.spec?.nodeName ? this.run(pod, pod.spec.nodeName) : this.schedule(pod), 404);
   }
 
   private async run(pod: WholePod, node: string): Promise<void> {

@@ -49,15 +49,9 @@ export class Workloads {
     await createNamespace(this.world, namespace);
     if (minAvailable !== undefined) {
       const spec = { minAvailable, selector: { matchLabels: { [WORKLOAD_LABEL]: name } } };
-      const budget = { metadata: { name: budgetName, namespace }, spec };
-      await persist(this.world, () =>
-        admin.patch(
-          Budgets,
-          budgetName,
-          { apiVersion: Budgets.apiVersion, kind: Budgets.kind, ...budget },
-          { namespace, type: 'apply' },
-        ),
-      );
+      const metadata = { name: budgetName, namespace };
+      const budget = { apiVersion: Budgets.apiVersion, kind: Budgets.kind, metadata, spec };
+      await persist(this.world, () => admin.patch(Budgets, budgetName, budget, { namespace, type: 'apply' }));
     }
     const tracked = { ...workload, created: 0 };
     this.workloads.set(name, tracked);

@@ -2,7 +2,7 @@ import { accessSync, constants, lstatSync, mkdirSync, statSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
-import { messageOf, UserError } from '../../../shared/errors.js';
+import { attempt, messageOf, UserError } from '../../../shared/errors.js';
 import { CONDA_TOOLS, installFromConda } from './conda.js';
 import { type EnvtestArchive, envtestArchive, installEnvtest } from './envtest.js';
 import { scratchDirectory } from './processes.js';
@@ -43,12 +43,7 @@ export class NoControlPlaneError extends UserError {
 }
 
 function permits(path: string, mode: number): boolean {
-  try {
-    accessSync(path, mode);
-    return true;
-  } catch {
-    return false;
-  }
+  return attempt(() => accessSync(path, mode) ?? true) === true;
 }
 
 function which(name: string, directories: string[]): string | undefined {

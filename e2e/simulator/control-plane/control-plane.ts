@@ -111,12 +111,8 @@ export class ControlPlane {
     return requestToken(this.admin, serviceAccount, node);
   }
 
-  async start({
-    controllerManager = true,
-    manifests = true,
-    realKubelets = false,
-    signal,
-  }: ControlPlaneOptions): Promise<void> {
+  async start(): Promise<void> {
+    const { controllerManager = true, manifests = true, realKubelets = false, signal } = this.options;
     this.launch('etcd', etcdFlags(this.directory, this.ports));
     await this.startApiServer(signal);
     if (manifests) await installManifests(this.admin);
@@ -220,7 +216,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   for (let attempt = 1; ; attempt++) {
     const plane = new ControlPlane(options, binaries, await freePorts());
     try {
-      await plane.start(options);
+      await plane.start();
       return plane;
     } catch (error) {
       await plane.stop();

@@ -20,16 +20,15 @@ export function etcdFlags(directory: string, ports: Ports): string[] {
   ];
 }
 
+type ApiServerOptions = { realKubelets?: boolean; requestsInFlight?: number; flags?: string[] };
+
 export function apiServerFlags(
   directory: string,
   ports: Ports,
   secrets: ServerSecrets,
-  {
-    realKubelets,
-    requestsInFlight,
-    flags = [],
-  }: { realKubelets?: boolean; requestsInFlight?: number; flags?: string[] },
+  options: ApiServerOptions,
 ): string[] {
+  const { realKubelets, requestsInFlight, flags = [] } = options;
   return [
     `--etcd-servers=http://127.0.0.1:${ports.etcd}`,
     '--bind-address=127.0.0.1',

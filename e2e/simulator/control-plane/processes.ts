@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, mkdtempSync, openSync, readFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { messageOf } from '../../../shared/errors.js';
+import { attempt, messageOf } from '../../../shared/errors.js';
 
 const LOG_TAIL_LINES = 5;
 
@@ -46,13 +46,9 @@ function whenOrphaned(script: string, argument: string): () => Promise<void> {
 }
 
 function logTail(logFile: string): string {
-  try {
-    const lines = readFileSync(logFile, 'utf8').trim().split('\n').slice(-LOG_TAIL_LINES);
-    return lines.map((line) => `\n    ${line.slice(0, 300)}`).join('');
-  } catch {
-    // The log's directory may be gone already.
-    return '';
-  }
+  // The log's directory may be gone already.
+  const lines = attempt(() => readFileSync(logFile, 'utf8').trim().split('\n').slice(-LOG_TAIL_LINES)) ?? [];
+  return lines.map((line) => `\n    ${line.slice(0, 300)}`).join('');
 }
 
 /** Starts a program that cannot outlive this process. It has its own process group, so Ctrl-C reaches only us. */
@@ -75,18 +71,12 @@ export function startProcess(
     ended,
     async kill(): Promise<void> {
       // The API server takes a quarter of a minute over SIGTERM, and has nothing to save.
-      if (pid !== undefined && child.exitCode === null && child.signalCode === null) killGroup(pid);
+      const isRunning = pid !== undefined && child.exitCode === null && child.signalCode === null;
+      // The kill throws if the process has ended by itself just now.
+      if (isRunning) attempt(() => process.kill(-pid, 'SIGKILL'));
       await ended;
     },
   };
-}
-
-function killGroup(pid: number): void {
-  try {
-    process.kill(-pid, 'SIGKILL');
-  } catch {
-    // It ended by itself just now.
-  }
 }
 
 /** A new directory whose name starts with `prefix`. It is removed even if this process is killed. */

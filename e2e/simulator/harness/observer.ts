@@ -16,6 +16,7 @@ import {
   type Resource,
   resource,
 } from '../../../shared/api/resources.js';
+import { getOrInsert } from '../../../shared/lists.js';
 import type { KubeClient, Selection } from '../../../shared/runtime/client.js';
 import { Informer } from '../../../shared/runtime/informer.js';
 import type { Logger } from '../../../shared/runtime/log.js';
@@ -56,7 +57,7 @@ export class Observer {
   private readonly podsByNamespace = new Map<string | undefined, Map<string, WholePod>>();
 
   constructor(client: KubeClient, history: History, { signal, log }: { signal: AbortSignal; log: Logger }) {
-    // A witness that backed off after an outage, as its subjects do, would judge them on what it last saw.
+    // The controller and daemons back off after an outage. If this did too, it would judge them on stale state.
     const options = { signal, log, delayAfter: () => RETRY_MS };
     const watch = <T extends KubeObject>(kind: Resource<T>, selection?: Selection): Informer<T> => {
       const cache = new Informer(client, kind, { ...options, ...selection });
@@ -76,8 +77,7 @@ export class Observer {
 
     this.pods.onChange((now, before) => {
       const { name, namespace } = ((now ?? before) as WholePod).metadata;
-      const pods = this.podsByNamespace.get(namespace) ?? new Map<string, WholePod>();
-      this.podsByNamespace.set(namespace, pods);
+      const pods = getOrInsert(this.podsByNamespace, namespace, () => new Map());
       if (now) pods.set(name, now);
       else pods.delete(name);
     });

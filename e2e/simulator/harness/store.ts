@@ -4,12 +4,12 @@ import { ControllerConfigs, MachineConfigs, Pools, type Resource } from '../../.
 import { UserError } from '../../../shared/errors.js';
 import { isGeneratorObject } from '../../../shared/generators/objects.js';
 import { parseGeneratedName } from '../../../shared/generators/record.js';
+import { isObject } from '../../../shared/ignition/json.js';
 import { isRenderedConfig } from '../../../shared/render/sources.js';
 import { sleep } from '../../../shared/runtime/backoff.js';
-import { ApiError } from '../../../shared/runtime/client.js';
+import { ApiError, type ServedKind, servedKinds, servedVersions } from '../../../shared/runtime/client.js';
 import type { StoredConfig } from '../checker/check.js';
 import { serveKind } from '../control-plane/manifests.js';
-import { kindNamed, kindsOf, type ServedKind } from './discovery.js';
 import { createNamespace, persist, type World } from './world.js';
 
 const DISCOVERY_TRIES = 50;
@@ -34,15 +34,24 @@ export function portableMetadata({ name, namespace, labels, annotations }: Objec
 
 type Manifest = KubeObject & { spec?: object; status?: object };
 
-const isMap = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 /** A merge patch that sets all of `now`, and removes what only `before` has. */
 function withRemovals(now: unknown, before: unknown): unknown {
   if (now === undefined && before !== undefined) return null;
-  if (!isMap(now) || !isMap(before)) return now;
+  if (!isObject(now) || !isObject(before)) return now;
   const keys = Object.keys({ ...before, ...now });
   return Object.fromEntries(keys.map((key) => [key, withRemovals(now[key], before[key])]));
+}
+
+const kindsOf = (world: World, apiVersion: string): Promise<ServedKind[]> =>
+  persist(world, () => servedKinds(world.admin, apiVersion));
+
+/** By its kind, plural or short name, as in kubectl. Of two groups that have the name, the one that is listed first. */
+async function kindNamed(world: World, name: string): Promise<ServedKind | undefined> {
+  const versions = ['v1', ...(await persist(world, () => servedVersions(world.admin)))];
+  const kinds = (await Promise.all(versions.map((apiVersion) => kindsOf(world, apiVersion)))).flat();
+  return kinds.find(({ kind, plural, shortNames = [] }) =>
+    [kind.toLowerCase(), plural, ...shortNames].includes(name.toLowerCase()),
+  );
 }
 
 /** The user's writes to a simulated cluster. It remembers each config's version, for the checker. */
@@ -150,10 +159,8 @@ export class Store {
   }
 
   /** Where the object goes, and what a user's file would hold of it. */
-  private async locate({
-    status: _,
-    ...object
-  }: Manifest): Promise<{ resource: Resource; manifest: Manifest; key: string }> {
+  private async locate(given: Manifest): Promise<{ resource: Resource; manifest: Manifest; key: string }> {
+    const { status: _, ...object } = given;
     const { apiVersion = '', kind, metadata } = object;
     if (!metadata.name) throw new RefusedError(`a ${kind} has no name, so it cannot be applied`);
     let resource: Kind | ServedKind | undefined = kindOf(object);

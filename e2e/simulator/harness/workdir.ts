@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { errorCode, messageOf, UserError } from '../../../shared/errors.js';
+import { attempt, errorCode, messageOf, UserError } from '../../../shared/errors.js';
 import { createLogger, type Logger } from '../../../shared/runtime/log.js';
 import { scratchDirectory } from '../control-plane/processes.js';
 import { statIfThere } from '../node-files.js';
@@ -23,15 +23,6 @@ export interface Workdir {
   release(): Promise<void>;
 }
 
-function readMarker(path: string): Marker | undefined {
-  try {
-    return JSON.parse(readFileSync(join(path, MARKER), 'utf8')) as Marker;
-  } catch {
-    // Without a marker that can be read, nothing there is taken for ours.
-    return undefined;
-  }
-}
-
 function writeMarker(path: string, pid?: number): void {
   writeFileSync(join(path, MARKER), `${JSON.stringify({ version: MARKER_VERSION, pid })}\n`);
 }
@@ -45,7 +36,8 @@ function isRunning(pid: number): boolean {
 }
 
 function refuseUnlessFree(path: string): void {
-  const marker = readMarker(path);
+  // Without a marker that can be read, nothing there is taken for ours.
+  const marker = attempt((): Marker => JSON.parse(readFileSync(join(path, MARKER), 'utf8')));
   if (marker && marker.version !== MARKER_VERSION) throw new UserError(`${path} was written by a newer mcfg`, HINT);
   if (marker?.pid && isRunning(marker.pid)) throw new UserError(`${path} is in use by process ${marker.pid}`, HINT);
   const taken = marker ? [] : ENTRIES.filter((entry) => statIfThere(join(path, entry)));

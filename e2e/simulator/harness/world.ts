@@ -2,7 +2,7 @@ import type { KubeObject } from '../../../shared/api/kubernetes.js';
 import { type Resource, resource } from '../../../shared/api/resources.js';
 import { messageOf } from '../../../shared/errors.js';
 import { retryDelay, sleep } from '../../../shared/runtime/backoff.js';
-import { ConnectionError, hasStatus, type KubeClient } from '../../../shared/runtime/client.js';
+import { ConnectionError, hasStatus, type KubeClient, unlessStatus } from '../../../shared/runtime/client.js';
 import type { Logger } from '../../../shared/runtime/log.js';
 import type { History } from '../history.js';
 import type { SimulatedClock } from './clock.js';
@@ -47,12 +47,7 @@ export async function persist<T>(
 }
 
 export async function listIfServed<T extends KubeObject>(world: World, kind: Resource<T>): Promise<T[] | undefined> {
-  try {
-    return (await persist(world, () => world.admin.list(kind))).items;
-  } catch (error) {
-    if (hasStatus(error, 404)) return undefined;
-    throw error;
-  }
+  return (await persist(world, () => unlessStatus(world.admin.list(kind), 404)))?.items;
 }
 
 export async function createNamespace(world: World, name = 'default'): Promise<void> {

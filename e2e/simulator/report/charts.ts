@@ -77,12 +77,8 @@ function bars(owner: string, spans: Span[], scale: Scale): Html[] {
 }
 
 function budgetChart(all: Level[], scale: Scale): Html {
-  const levels = all.slice(
-    Math.max(
-      0,
-      all.findLastIndex(({ at }) => at <= scale.start),
-    ),
-  );
+  const first = all.findLastIndex(({ at }) => at <= scale.start);
+  const levels = all.slice(Math.max(0, first));
   const most = (field: keyof Level): number => levels.reduce((highest, level) => Math.max(highest, level[field]), 0);
   const top = Math.max(most('unavailable'), most('budget')) * 1.15;
   const steps = (field: keyof Level): string =>
@@ -108,11 +104,8 @@ function poolChart({ name, nodes, pace, levels }: PoolTimeline, faults: EventOf<
 }
 
 function legend(pools: PoolTimeline[]): Html {
-  const drawn = new Set<string>(
-    pools
-      .flatMap(({ nodes, pace }) => [...pace, ...nodes.flatMap(({ spans }) => spans)])
-      .map(({ activity }) => activity),
-  );
+  const spans = pools.flatMap(({ nodes, pace }) => [...pace, ...nodes.flatMap((node) => node.spans)]);
+  const drawn = new Set<string>(spans.map(({ activity }) => activity));
   const keys = [
     ...Object.entries(ACTIVITY_NAMES).filter(([activity]) => drawn.has(activity)),
     ['change', 'change'],

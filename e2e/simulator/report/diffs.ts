@@ -1,6 +1,6 @@
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
 import { readDisk } from '../../../shared/disk/read.js';
-import { UserError } from '../../../shared/errors.js';
+import { orUserError, UserError } from '../../../shared/errors.js';
 import { type DescribedChange, type DescribeOptions, describeChanges } from '../../../shared/update/describe.js';
 import { Replay } from '../checker/replay.js';
 import type { History, HistoryEvent } from '../history.js';
@@ -23,13 +23,9 @@ function changeBlock({ path, change, details, diff, hidden, withheld }: Describe
 function changesBetween(from: string, to: string, { config, showSecrets, posted }: DiffSource): Html | Html[] {
   const [before, after] = [from ? config(from) : { metadata: { name: '' } }, config(to)];
   if (!before || !after) return html`<p class="muted">Unknown: ${before ? to : from} was never in the cluster.</p>`;
-  try {
-    const changes = describeChanges(readDisk(before), readDisk(after), { showSecrets, posted });
-    return changes.length > 0 ? changes.map(changeBlock) : html`<p class="muted">No difference on disk.</p>`;
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    return html`<p class="muted">Unknown: ${error.message}</p>`;
-  }
+  const changes = orUserError(() => describeChanges(readDisk(before), readDisk(after), { showSecrets, posted }));
+  if (changes instanceof UserError) return html`<p class="muted">Unknown: ${changes.message}</p>`;
+  return changes.length > 0 ? changes.map(changeBlock) : html`<p class="muted">No difference on disk.</p>`;
 }
 
 /** Nodes of one pool that went from one config to another. `done` are those that said so. */

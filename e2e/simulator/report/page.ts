@@ -3,8 +3,8 @@ import { RULES } from '../checker/violation.js';
 import { type Checkpoint, failuresOf, type RunResult } from '../scenario/summary.js';
 import { Scale, timelineCharts } from './charts.js';
 import { type DiffSource, diskChanges } from './diffs.js';
-import { type Html, html } from './html.js';
-import { STYLE } from './style.js';
+import { STYLE } from './generated/style.js';
+import { Html, html } from './html.js';
 import { releaseText } from './words.js';
 
 const SHOWN_DETAILS = 50;
@@ -95,7 +95,7 @@ export function reportPage(source: ReportSource): string {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>mcfg: ${scenario}</title>
-<style>${STYLE}</style>
+<style>${new Html(STYLE)}</style>
 <h1>${scenario}: ${passed ? html`<span class="good">passed</span>` : html`<span class="bad">failed</span>`}</h1>
 ${description && html`<p>${description}</p>`}
 ${summary(result, scale)}

@@ -2,6 +2,7 @@
 
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import type { MaintenanceWindow } from '../../../shared/api/pool.js';
+import { getOrInsert } from '../../../shared/lists.js';
 import { closedUntil } from '../../../shared/rollout/windows.js';
 import { nodesIn, spareMasters } from '../checker/policy.js';
 import { isOutOfService, isTaken, Replay, saysDone } from '../checker/replay.js';
@@ -68,8 +69,7 @@ class TimelineBuilder {
   }
 
   private enter(node: string, activity: Activity, at: number): void {
-    const spans = this.spans.get(node) ?? [];
-    this.spans.set(node, spans);
+    const spans = getOrInsert(this.spans, node, () => []);
     const last = spans.at(-1);
     if (last?.activity === activity) return;
     if (last) last.to = at;
@@ -77,8 +77,7 @@ class TimelineBuilder {
   }
 
   private level(pool: string, members: [string, RecordedNode][], at: number): void {
-    const levels = this.levels.get(pool) ?? [];
-    this.levels.set(pool, levels);
+    const levels = getOrInsert(this.levels, pool, () => []);
     const taken = members.filter(([, facts]) => isTaken(facts)).length;
     const unavailable = members.filter(([, facts]) => isTaken(facts) || isOutOfService(facts)).length;
     const asked = nodesIn(this.replay.pools.get(pool)?.maxUnavailable, members.length);

@@ -1,8 +1,10 @@
 /** The kubelet configuration that KubeletConfigs start from, and the 97 and 98 configs that hold it. */
 import type { MachineConfigPool } from '../../api/pool.js';
+import { dig, mapsIn } from '../../ignition/json.js';
 import type { JsonObject } from '../../ignition/types.js';
+import { getOrInsert } from '../../lists.js';
 import { object, oneOf, readSpec, TEXT, UNUSED } from '../fields.js';
-import { dig, mapsIn, textOf } from '../files.js';
+import { textOf } from '../files.js';
 import { baseRoleOf } from '../objects.js';
 import { parseGeneratedName } from '../record.js';
 import { type Report, reportOtherRelease } from '../report.js';
@@ -80,10 +82,8 @@ export class KubeletBases {
   /** Makes the Node's 97 configs and the FeatureGate's 98 configs, which hold the same file. */
   generate(): void {
     const { workspace } = this;
-    for (const [rank, report] of [
-      [97, this.node],
-      [98, this.featureGate],
-    ] as const) {
+    for (const report of [this.node, this.featureGate]) {
+      const rank = report === this.node ? 97 : 98;
       if (report?.state !== 'Generated') continue;
       report.result.pools = workspace.pools.map(({ metadata }) => metadata.name);
       const drafts = workspace.pools.map((pool) => ({ pool, settings: this.fromTemplate(pool, report) }));
@@ -108,10 +108,8 @@ export class KubeletBases {
     return [templateOf(pool), nameOf(97, pool), nameOf(98, pool)].some((name) => this.workspace.configs.has(name));
   }
 
-  private parse = (text: string): JsonObject | undefined => {
-    if (!this.parsed.has(text)) this.parsed.set(text, parseKubeletConf(text));
-    return this.parsed.get(text);
-  };
+  private parse = (text: string): JsonObject | undefined =>
+    getOrInsert(this.parsed, text, () => parseKubeletConf(text));
 
   private generatedFor(pool: MachineConfigPool): { name: string; text: string; settings: JsonObject } | undefined {
     for (const name of [nameOf(98, pool), nameOf(97, pool)]) {
@@ -125,9 +123,7 @@ export class KubeletBases {
   private fromTemplate(pool: MachineConfigPool, report: Report): JsonObject | undefined {
     const template = this.workspace.baseFile(pool, templateOf(pool), KUBELET_CONF, this.parse, [report]);
     if (!template) return undefined;
-    if (!Object.keys(template).every(isKnownSetting)) {
-      reportOtherRelease(templateOf(pool), report);
-    }
+    if (!Object.keys(template).every(isKnownSetting)) reportOtherRelease(templateOf(pool), report);
     // If the Node object is refused, or the input lacks it, its latency is read from the 97 config that it made.
     const isStandIn = this.node?.state !== 'Generated' && this.workspace.configs.has(nameOf(97, pool));
     const latency = isStandIn ? this.generatedFor(pool)?.settings[LATENCY_KEY] : this.latency;
@@ -146,11 +142,8 @@ export class KubeletBases {
     // Older releases make no 97 or 98 config by default. Adding one would reboot every node at a takeover.
     if (workspace.isFromOlderRelease(templateOf(pool)) && ![...workspace.configs.keys()].some(isOfItsRank)) {
       const isDefault = !dig(report.object.spec, isNode ? 'workerLatencyProfile' : 'featureSet');
-      report.stop(
-        isDefault ? 'NotApplicable' : 'Unknown',
-        'other-release',
-        "the cluster's release made no config from it, and mcfg adds none",
-      );
+      const message = "the cluster's release made no config from it, and mcfg adds none";
+      report.stop(isDefault ? 'NotApplicable' : 'Unknown', 'other-release', message);
       return;
     }
     if (!isNode)

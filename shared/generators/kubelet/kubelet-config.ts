@@ -38,12 +38,8 @@ function sizingFile({ autoSizingReserved, kubeletConfig }: KubeletSpec, report: 
   if (autoSizingReserved !== undefined) report.sets(SIZING_FILE, 'NODE_SIZING_ENABLED', 'spec.autoSizingReserved');
   else if (unset.length > 0) {
     const message = `turns automatic sizing off, and fixes ${unset.map(([size, , value]) => `${size} at ${value}`).join(' and ')}`;
-    report.warn(
-      'sizing-turned-off',
-      `${SETTINGS}.systemReserved`,
-      message,
-      'set all of cpu, memory and ephemeral-storage',
-    );
+    const hint = 'set all of cpu, memory and ephemeral-storage';
+    report.warn('sizing-turned-off', `${SETTINGS}.systemReserved`, message, hint);
   }
   const lines = SIZES.map(([size, variable, fallback]) => {
     if (size in reserved) report.sets(SIZING_FILE, `SYSTEM_RESERVED_${variable}`, `${SETTINGS}.systemReserved.${size}`);

@@ -5,7 +5,7 @@ import type { MachineConfigPool } from '../../api/pool.js';
 import { isEmpty } from '../../ignition/json.js';
 import type { JsonObject } from '../../ignition/types.js';
 import type { KubeletSum } from '../../known-files/kubelet.js';
-import { BOOLEAN, INT32, list, object, oneOf, readFields, readSpec, SELECTOR, TEXT, UNUSED } from '../fields.js';
+import { list, object, oneOf, readFields, readSpec, SCALARS, SELECTOR, TEXT, UNUSED } from '../fields.js';
 import type { Report } from '../report.js';
 import { effectiveSettings, KUBELET_TYPE, listSettings } from './conf.js';
 import { KUBELET_FIELDS } from './fields.js';
@@ -17,8 +17,8 @@ export const SETTINGS = 'spec.kubeletConfig';
 export const KUBELET_SPEC = object({
   machineConfigPoolSelector: SELECTOR,
   kubeletConfig: UNUSED,
-  autoSizingReserved: BOOLEAN,
-  logLevel: INT32,
+  autoSizingReserved: SCALARS.bool,
+  logLevel: SCALARS.int32,
   tlsSecurityProfile: object({
     type: oneOf('Old', 'Intermediate', 'Modern', 'Custom'),
     old: UNUSED,
@@ -41,37 +41,24 @@ const CLUSTER_WIDE = /^(?:cgroupDriver|clusterDNS|clusterDomain|staticPodPath)$/
 const SET_BY_OPENSHIFT = /^(?:failSwapOn|memorySwap\..*|featureGates\..*)$/;
 
 function refuseSettings(settings: JsonObject, keys: RegExp, report: Report): void {
+  const message = 'belongs to the cluster, and cannot be set for a pool';
+  const hint = 'remove it; on kubeadm nodes, a MachineConfig can write it to a file in /etc/kubernetes/kubelet.conf.d';
   for (const key of effectiveSettings(settings).keys()) {
-    if (!keys.test(key)) continue;
-    const hint =
-      'remove it; on kubeadm nodes, a MachineConfig can write it to a file in /etc/kubernetes/kubelet.conf.d';
-    report.refuse(
-      'cluster-wide-setting',
-      `${SETTINGS}.${key}`,
-      'belongs to the cluster, and cannot be set for a pool',
-      hint,
-    );
+    if (keys.test(key)) report.refuse('cluster-wide-setting', `${SETTINGS}.${key}`, message, hint);
   }
 }
 
 export function readKubeletSpec(report: Report): KubeletSpec {
   const spec = readSpec<KubeletSpec>(KUBELET_SPEC, report);
-  const kubeletConfig = readFields(KUBELET_FIELDS, spec.kubeletConfig, SETTINGS, {
-    report,
-    ignoreCase: true,
-    unknown: 'pass on',
-  });
+  const reading = { report, ignoreCase: true, unknown: 'pass on' } as const;
+  const kubeletConfig = readFields(KUBELET_FIELDS, spec.kubeletConfig, SETTINGS, reading);
   refuseSettings(kubeletConfig, CLUSTER_WIDE, report);
   if (spec.logLevel !== undefined && (spec.logLevel < 0 || spec.logLevel > 10)) {
     report.refuse('out-of-range', 'spec.logLevel', 'must be from 0 to 10');
   }
   if (spec.autoSizingReserved && !isEmpty(kubeletConfig.systemReserved)) {
-    report.refuse(
-      'sizing-conflict',
-      'spec.autoSizingReserved',
-      'cannot be true beside systemReserved',
-      'remove one of them',
-    );
+    const message = 'cannot be true beside systemReserved';
+    report.refuse('sizing-conflict', 'spec.autoSizingReserved', message, 'remove one of them');
   }
   return { ...spec, kubeletConfig };
 }
@@ -96,14 +83,14 @@ function runsControlPlane({ metadata, spec }: MachineConfigPool): boolean {
 /** A pool that a KubeletConfig selects. */
 export interface KubeletPool {
   pool: MachineConfigPool;
-  /** `unsure`: the input shows no cluster, so it gets no error that only kubeadm or only a base would deserve. */
+  /** `unsure`: the input shows no cluster, so errors that hold only on kubeadm nodes are given as warnings. */
   nodes: 'openshift' | 'kubeadm' | 'unsure';
   sources(): MachineConfig[];
   /** The kubelet's settings in each config that the pool's nodes run. */
   running(): KubeletSum[];
 }
 
-/** `settings` are what the kubelet would get. Only a fault in which one of the object's `fields` has a part is its own. */
+/** `settings` are what the kubelet would get. A fault is reported only if it involves one of the object's `fields`. */
 export function checkStartup(
   { settings, isWhole }: Pick<KubeletSum, 'settings' | 'isWhole'>,
   fields: ReadonlyMap<string, string>,

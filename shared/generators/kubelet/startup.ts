@@ -4,53 +4,14 @@
  */
 import { parseNanoseconds } from '../../api/duration.js';
 import { parseQuantity } from '../go-values.js';
+import allowed from './allowed-values.json' with { type: 'json' };
 import { KUBELET_CIPHERS } from './tls.js';
 
 type Settings = ReadonlyMap<string, unknown>;
 
-const WORDS: Record<string, string[]> = {
-  'authorization.mode': ['AlwaysAllow', 'Webhook'],
-  configMapAndSecretChangeDetectionStrategy: ['Get', 'Cache', 'Watch'],
-  cpuManagerPolicy: ['none', 'static'],
-  enforceNodeAllocatable: [
-    'pods',
-    'none',
-    'system-reserved',
-    'kube-reserved',
-    'system-reserved-compressible',
-    'kube-reserved-compressible',
-  ],
-  hairpinMode: ['promiscuous-bridge', 'hairpin-veth', 'none'],
-  'logging.format': ['text', 'json'],
-  memoryManagerPolicy: ['None', 'Static'],
-  'memorySwap.swapBehavior': ['LimitedSwap', 'NoSwap'],
-  tlsMinVersion: ['VersionTLS10', 'VersionTLS11', 'VersionTLS12', 'VersionTLS13'],
-  topologyManagerPolicy: ['none', 'best-effort', 'restricted', 'single-numa-node'],
-  topologyManagerScope: ['container', 'pod'],
-};
-
-const RANGES: Record<string, [min: number, max?: number]> = {
-  containerLogMaxFiles: [2],
-  containerLogMaxWorkers: [1],
-  eventBurst: [0],
-  eventRecordQPS: [0],
-  healthzPort: [0, 65535],
-  imageGCHighThresholdPercent: [0, 100],
-  imageGCLowThresholdPercent: [0, 100],
-  kubeAPIBurst: [0],
-  kubeAPIQPS: [0],
-  maxOpenFiles: [0],
-  maxParallelImagePulls: [1],
-  maxPods: [0],
-  nodeLeaseDurationSeconds: [0],
-  nodeStatusMaxImages: [-1],
-  oomScoreAdj: [-1000, 1000],
-  podsPerCore: [0],
-  port: [1, 65535],
-  readOnlyPort: [0, 65535],
-  registryBurst: [0],
-  registryPullQPS: [0],
-};
+const WORDS: Record<string, string[]> = allowed.words;
+/** The least value, and the greatest if there is one. */
+const RANGES: Record<string, number[]> = allowed.ranges;
 
 /** The feature gate that a setting needs. Each is off in 1.34, and later releases turn some on. */
 const GATES = {
@@ -83,7 +44,7 @@ function faultOf(key: string, value: unknown): string | undefined {
   const unless = (isSound: boolean, fault: string): string | undefined => (isSound ? undefined : fault);
   if (words) return unless(words.includes(text), `must be one of ${words.join(', ')}`);
   if (range) {
-    const [min, max] = range;
+    const [min = 0, max] = range;
     const isInside = Number(value) >= min && Number(value) <= (max ?? Number.POSITIVE_INFINITY);
     return unless(isInside, max ? `must be from ${min} to ${max}` : `must be at least ${min}`);
   }
@@ -117,7 +78,7 @@ export interface StartupFault {
   isCertain: boolean;
 }
 
-/** The memory that the Static policy must be told of on some NUMA node, less what it is told of. */
+/** The memory that the Static policy needs in `reservedMemory`, less what is listed there. */
 function unplacedMemory(settings: Settings): bigint {
   const hasThresholds = [...settings.keys()].some((key) => key.startsWith('evictionHard.'));
   const keepsDefault = !hasThresholds || settings.get('mergeDefaultEvictionSettings');
@@ -132,7 +93,7 @@ function unplacedMemory(settings: Settings): bigint {
   return wanted.includes(undefined) || nodes.length === 0 ? 0n : sum(wanted) - sum(placed);
 }
 
-/** Each with whether it is broken, its two settings, and its words. A setting that is unset has its default. */
+/** The rules between two settings: whether each is broken, and its message in three parts. An unset one has its default. */
 function conflictsIn(settings: Settings): [isBroken: unknown, first: string, relation: string, second: string][] {
   const has = (key: string): boolean => settings.has(key);
   const number = (key: string, unset: number): number => Number(settings.get(key) ?? unset);
@@ -141,34 +102,22 @@ function conflictsIn(settings: Settings): [isBroken: unknown, first: string, rel
   const [low, high] = [number('imageGCLowThresholdPercent', 80), number('imageGCHighThresholdPercent', 85)];
   const [grace, isStatic] = ['shutdownGracePeriod', settings.get('memoryManagerPolicy') === 'Static'];
   const isSerial = settings.get('serializeImagePulls') ?? true;
+  const [maxAge, minAge] = ['imageMaximumGCAge', 'imageMinimumGCAge'];
+  const [pulls, addUp] = [
+    'maxParallelImagePulls',
+    'must add up to the hard eviction threshold, kubeReserved.memory and',
+  ];
   return [
     [low >= high, 'imageGCLowThresholdPercent', `(${low}) must be below the ${high} of`, 'imageGCHighThresholdPercent'],
-    [
-      has('imageMaximumGCAge') && duration('imageMaximumGCAge') <= duration('imageMinimumGCAge', '2m'),
-      'imageMaximumGCAge',
-      'must be above',
-      'imageMinimumGCAge',
-    ],
+    [has(maxAge) && duration(maxAge) <= duration(minAge, '2m'), maxAge, 'must be above', minAge],
     [duration(`${grace}CriticalPods`) > duration(grace), `${grace}CriticalPods`, 'must not be above', grace],
     [has(`${grace}ByPodPriority`) && has(grace), `${grace}ByPodPriority`, 'cannot be set together with', grace],
-    [
-      number('maxParallelImagePulls', 1) > 1 && isSerial,
-      'maxParallelImagePulls',
-      'above 1 needs false in',
-      'serializeImagePulls',
-    ],
+    [number(pulls, 1) > 1 && isSerial, pulls, 'above 1 needs false in', 'serializeImagePulls'],
     [isStatic && !has('reservedMemory'), 'memoryManagerPolicy', 'Static needs', 'reservedMemory'],
-    [
-      isStatic && unplacedMemory(settings),
-      'reservedMemory',
-      'must add up to the hard eviction threshold, kubeReserved.memory and',
-      'systemReserved.memory',
-    ],
+    [isStatic && unplacedMemory(settings), 'reservedMemory', addUp, 'systemReserved.memory'],
     ...['system', 'kube'].flatMap((part): ReturnType<typeof conflictsIn> => {
-      const [cgroup, isEnforced] = [
-        `${part}ReservedCgroup`,
-        enforced.some((item) => item.startsWith(`${part}-reserved`)),
-      ];
+      const cgroup = `${part}ReservedCgroup`;
+      const isEnforced = enforced.some((item) => item.startsWith(`${part}-reserved`));
       return [
         [isEnforced && !has(cgroup), 'enforceNodeAllocatable', `with ${part}-reserved needs`, cgroup],
         [has('reservedSystemCPUs') && has(cgroup), 'reservedSystemCPUs', 'cannot be set together with', cgroup],
@@ -181,10 +130,7 @@ function conflictsIn(settings: Settings): [isBroken: unknown, first: string, rel
 export function startupFaults(settings: Settings, isWhole: boolean): StartupFault[] {
   const faults: StartupFault[] = [];
   for (const [key, value] of settings) {
-    const fault = [value]
-      .flat()
-      .map((each) => faultOf(key, each))
-      .find(Boolean);
+    const [fault] = [value].flat().flatMap((each) => faultOf(key, each) ?? []);
     const grace = key.replace(/^evictionSoft\./, 'evictionSoftGracePeriod.');
     const message = fault ?? (settings.has(grace) ? undefined : `needs ${grace}`);
     if (message) faults.push({ keys: [key], message: `${key} ${message}`, isCertain: true });
@@ -199,11 +145,8 @@ export function startupFaults(settings: Settings, isWhole: boolean): StartupFaul
     // In a main file, the kubelet itself turns serializeImagePulls off where more pulls are asked for.
     if (!isBroken || (isWhole && second === 'serializeImagePulls' && !settings.has(second))) continue;
     const keys = [first, second];
-    faults.push({
-      keys,
-      message: `${first} ${relation} ${second}`,
-      isCertain: isWhole || keys.every((key) => settings.has(key)),
-    });
+    const isCertain = isWhole || keys.every((key) => settings.has(key));
+    faults.push({ keys, message: `${first} ${relation} ${second}`, isCertain });
   }
   return faults;
 }

@@ -1,4 +1,5 @@
 import type { Report } from '../report.js';
+import ciphers from './ciphers.json' with { type: 'json' };
 
 export interface TlsProfile {
   type?: string;
@@ -7,67 +8,20 @@ export interface TlsProfile {
   custom?: { ciphers?: string[]; minTLSVersion?: string };
 }
 
-const MODERN = ['TLS_AES_128_GCM_SHA256', 'TLS_AES_256_GCM_SHA384', 'TLS_CHACHA20_POLY1305_SHA256'];
-const INTERMEDIATE = [
-  ...MODERN,
-  'TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256',
-  'TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256',
-  'TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384',
-  'TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384',
-  'TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256',
-  'TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256',
-];
-const OLD = [
-  ...INTERMEDIATE,
-  'TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA256',
-  'TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA256',
-  'TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA',
-  'TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA',
-  'TLS_ECDHE_ECDSA_WITH_AES_256_CBC_SHA',
-  'TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA',
-  'TLS_RSA_WITH_AES_128_GCM_SHA256',
-  'TLS_RSA_WITH_AES_256_GCM_SHA384',
-  'TLS_RSA_WITH_AES_128_CBC_SHA256',
-  'TLS_RSA_WITH_AES_128_CBC_SHA',
-  'TLS_RSA_WITH_AES_256_CBC_SHA',
-  'TLS_RSA_WITH_3DES_EDE_CBC_SHA',
-];
+const MODERN = ciphers.modern;
+const INTERMEDIATE = [...MODERN, ...ciphers.addedByIntermediate];
+const OLD = [...INTERMEDIATE, ...ciphers.addedByOld];
 
 /** A custom profile names ciphers as OpenSSL does, and the kubelet as IANA does. */
-const IANA_NAMES = new Map([
-  ...MODERN.map((name): [string, string] => [name, name]),
-  ['AES128-GCM-SHA256', 'TLS_RSA_WITH_AES_128_GCM_SHA256'],
-  ['AES128-SHA', 'TLS_RSA_WITH_AES_128_CBC_SHA'],
-  ['AES128-SHA256', 'TLS_RSA_WITH_AES_128_CBC_SHA256'],
-  ['AES256-GCM-SHA384', 'TLS_RSA_WITH_AES_256_GCM_SHA384'],
-  ['AES256-SHA', 'TLS_RSA_WITH_AES_256_CBC_SHA'],
-  ['DES-CBC3-SHA', 'TLS_RSA_WITH_3DES_EDE_CBC_SHA'],
-  ['ECDHE-ECDSA-AES128-GCM-SHA256', 'TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256'],
-  ['ECDHE-ECDSA-AES128-SHA', 'TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA'],
-  ['ECDHE-ECDSA-AES128-SHA256', 'TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA256'],
-  ['ECDHE-ECDSA-AES256-GCM-SHA384', 'TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384'],
-  ['ECDHE-ECDSA-AES256-SHA', 'TLS_ECDHE_ECDSA_WITH_AES_256_CBC_SHA'],
-  ['ECDHE-ECDSA-CHACHA20-POLY1305', 'TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256'],
-  ['ECDHE-RSA-AES128-GCM-SHA256', 'TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256'],
-  ['ECDHE-RSA-AES128-SHA', 'TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA'],
-  ['ECDHE-RSA-AES128-SHA256', 'TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA256'],
-  ['ECDHE-RSA-AES256-GCM-SHA384', 'TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384'],
-  ['ECDHE-RSA-AES256-SHA', 'TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA'],
-  ['ECDHE-RSA-CHACHA20-POLY1305', 'TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256'],
-  ['ECDHE-RSA-DES-CBC3-SHA', 'TLS_ECDHE_RSA_WITH_3DES_EDE_CBC_SHA'],
-]);
+const IANA_NAMES = new Map(Object.entries(ciphers.ianaByOpenSslName));
 
 /** What `kubelet --help` lists for --tls-cipher-suites. */
-export const KUBELET_CIPHERS = new Set([
-  ...IANA_NAMES.values(),
-  ...['ECDHE_ECDSA', 'ECDHE_RSA'].map((exchange) => `TLS_${exchange}_WITH_CHACHA20_POLY1305`),
-  ...['ECDHE_ECDSA', 'ECDHE_RSA', 'RSA'].map((exchange) => `TLS_${exchange}_WITH_RC4_128_SHA`),
-]);
+export const KUBELET_CIPHERS = new Set([...IANA_NAMES.values(), ...ciphers.onlyInKubelet]);
 
 const PATH = 'spec.tlsSecurityProfile';
 
-function renameCiphers(ciphers: string[], report: Report): string[] {
-  return ciphers.flatMap((cipher, index) => {
+function renameCiphers(names: string[], report: Report): string[] {
+  return names.flatMap((cipher, index) => {
     const renamed = IANA_NAMES.get(cipher);
     if (renamed) return renamed;
     const meant = [...IANA_NAMES].find(([, iana]) => iana === cipher)?.[0];

@@ -1,7 +1,8 @@
 /** The one registries config of each built-in pool, which several objects share. */
 import type { MachineConfig } from '../../api/machine-config.js';
 import type { MachineConfigPool } from '../../api/pool.js';
-import { type Files, filesOf, parseJson, parseToml } from '../files.js';
+import { parseJson } from '../../ignition/json.js';
+import { type Files, filesOf, parseToml } from '../files.js';
 import type { KubeletBases } from '../kubelet/base.js';
 import { BUILT_IN_LABEL, baseRoleOf } from '../objects.js';
 import { madeFrom, olderName, recordOf } from '../record.js';

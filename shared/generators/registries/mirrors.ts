@@ -1,4 +1,6 @@
 /** The three kinds of mirror set, read and combined into one list of mirrors for each source. */
+
+import { groupBy } from '../../lists.js';
 import { compareText } from '../../order.js';
 import { list, object, oneOf, readSpec, TEXT } from '../fields.js';
 import type { Report } from '../report.js';
@@ -30,10 +32,8 @@ function readRules(report: Report): MirrorRule[] {
   const { kind = '' } = report.object;
   const { field: name = '', pull = 'digest-only' } = MIRROR_KINDS[kind] ?? {};
   const table = object({ [name]: list(object(kind === 'ImageContentSourcePolicy' ? ENTRY : { ...ENTRY, ...POLICY })) });
-  const spec = readSpec<Record<string, { source?: string; mirrors?: string[]; mirrorSourcePolicy?: string }[]>>(
-    table,
-    report,
-  );
+  type Entry = { source?: string; mirrors?: string[]; mirrorSourcePolicy?: string };
+  const spec = readSpec<Record<string, Entry[]>>(table, report);
   return (spec[name] ?? []).map(({ source = '', mirrors = [], mirrorSourcePolicy }, index) => {
     const [field, neverContact] = [`spec.${name}[${index}]`, mirrorSourcePolicy === 'NeverContactSource'];
     if (!isScope(source)) report.refuse('bad-scope', `${field}.source`, `must be ${SCOPE_FORM}`);
@@ -44,12 +44,8 @@ function readRules(report: Report): MirrorRule[] {
         report.refuse('source-policy', path, 'is the source, which NeverContactSource rules out');
     });
     if (neverContact && mirrors.length === 0) {
-      report.warn(
-        'source-not-blocked',
-        field,
-        `has no mirrors, so it is ignored and ${source} is not blocked`,
-        'use blockedRegistries of the Image',
-      );
+      const message = `has no mirrors, so it is ignored and ${source} is not blocked`;
+      report.warn('source-not-blocked', field, message, 'use blockedRegistries of the Image');
     }
     return { source, mirrors, pull, neverContact, report, field };
   });
@@ -96,27 +92,17 @@ function orderMirrors(source: string, lists: string[][]): { order: string[]; isC
 
 /** Digest sources in order of name, then tag sources. */
 export function combineRules(rules: MirrorRule[]): MirrorRule[] {
-  const groups = new Map<string, [MirrorRule, ...MirrorRule[]]>();
-  for (const rule of rules.filter(({ source, mirrors }) => mirrors.some((mirror) => mirror !== source))) {
-    const key = `${rule.pull} ${rule.source}`;
-    groups.set(key, [rule, ...(groups.get(key) ?? [])]);
-  }
-  return [...groups]
+  const useful = rules.filter(({ source, mirrors }) => mirrors.some((mirror) => mirror !== source));
+  return [...groupBy(useful.reverse(), ({ pull, source }) => `${pull} ${source}`)]
     .sort(([a], [b]) => compareText(a, b))
     .map(([, group]) => {
       const [latest] = group;
-      const { order, isContradictory } = orderMirrors(
-        latest.source,
-        group.map(({ mirrors }) => mirrors),
-      );
+      const lists = group.map(({ mirrors }) => mirrors);
+      const { order, isContradictory } = orderMirrors(latest.source, lists);
       if (isContradictory) {
         const message = `the lists of mirrors for ${latest.source} contradict each other, so the order is ${order.join(', ')}`;
-        latest.report.warn(
-          'mirror-order',
-          `${latest.field}.mirrors`,
-          message,
-          'list them in the same order everywhere',
-        );
+        const hint = 'list them in the same order everywhere';
+        latest.report.warn('mirror-order', `${latest.field}.mirrors`, message, hint);
       }
       return { ...latest, mirrors: order };
     });

@@ -1,8 +1,10 @@
 /** policy.json, which says what may be pulled and who must have signed it, and the files that go with it. */
+
+import { dig } from '../../ignition/json.js';
 import type { JsonObject } from '../../ignition/types.js';
 import { compareText } from '../../order.js';
 import { list, object, oneOf, readSpec, TEXT } from '../fields.js';
-import { dig, type Files } from '../files.js';
+import type { Files } from '../files.js';
 import { goYaml } from '../go-values.js';
 import type { Report } from '../report.js';
 import { mirrorsFor, type Registry, registryFor } from './conf.js';
@@ -138,11 +140,8 @@ function policyJson(base: JsonObject, { allowed, blocked, signatures }: Access, 
     Object.entries<object>(Object(base.transports)).map(([name, each]) => [name, Object.entries(Object(each))]),
   );
   if (scopes.size > 0) {
-    transports.set('docker', [...scopes]);
-    transports.set(
-      'atomic',
-      [...scopes].filter(([scope]) => scope.split('/').length <= 3),
-    );
+    const atomic = [...scopes].filter(([scope]) => scope.split('/').length <= 3);
+    transports.set('docker', [...scopes]).set('atomic', atomic);
   }
   const fallback = blocked.length > 0 ? accept : allowed.length > 0 ? reject : base.default;
   const policy = { default: fallback, transports: sorted([...transports].map(([name, each]) => [name, sorted(each)])) };

@@ -59,7 +59,7 @@ function readLists(image: Report): Lists {
   return lists;
 }
 
-/** The Image's lists, without the blocks that would stop nodes from pulling the release. `blocked` is for policy.json. */
+/** The Image's lists, less the blocks that would stop pulls of the release. `unreachable` is for registries.conf. */
 function spareRelease(
   image: Report,
   lists: Lists,
@@ -70,34 +70,19 @@ function spareRelease(
   const field = `${SOURCES}.blockedRegistries`;
   if (!release && asked.length > 0) {
     const message = 'blockedRegistries depends on the repository of the release, which the input does not name';
-    image.stop(
-      'Unknown',
-      'missing-object',
-      message,
-      'add the ClusterVersion, or a ControllerConfig with spec.releaseImage',
-    );
+    const hint = 'add the ClusterVersion, or a ControllerConfig with spec.releaseImage';
+    image.stop('Unknown', 'missing-object', message, hint);
   }
   const covering = asked.filter((scope) => release && isInside(release, scope));
-  const byDigest =
-    covering.length > 0
-      ? editRegistries(
-          {},
-          mirrors.filter(({ pull }) => pull === 'digest-only'),
-          asked,
-          insecureRegistries,
-        )
-      : [];
+  const digestMirrors = mirrors.filter(({ pull }) => pull === 'digest-only');
+  const byDigest = covering.length > 0 ? editRegistries({}, digestMirrors, asked, insecureRegistries) : [];
   refuseWildcardParents(byDigest);
   const isMirrored = mirrorsFor(byDigest, release ?? '').some(
     ({ location }) => !asked.some((scope) => isInside(location, scope)),
   );
   for (const scope of isMirrored ? [] : covering) {
-    image.warn(
-      'release-not-blocked',
-      field,
-      `${scope} is not blocked, since nodes pull the release ${release} from it`,
-      'give the release a digest mirror that is not blocked',
-    );
+    const message = `${scope} is not blocked, since nodes pull the release ${release} from it`;
+    image.warn('release-not-blocked', field, message, 'give the release a digest mirror that is not blocked');
   }
   const unreachable = isMirrored ? asked : asked.filter((scope) => !covering.includes(scope));
   const blocked = unreachable.filter((scope) => scope !== release);
@@ -109,12 +94,8 @@ function spareRelease(
     image.refuse('allowed-and-blocked', field, message, 'remove one of them');
   } else if (blocked.length === 0 && allowed.length > 0 && allowedRegistries.length === 0) {
     const message = 'blocks only the mirrored release, which makes policy.json reject every other registry';
-    image.warn(
-      'rejects-every-registry',
-      field,
-      message,
-      'use mirrorSourcePolicy: NeverContactSource in the mirror set instead',
-    );
+    const hint = 'use mirrorSourcePolicy: NeverContactSource in the mirror set instead';
+    image.warn('rejects-every-registry', field, message, hint);
   }
   if (release && allowed.length > 0 && !allowed.some((scope) => isInside(release, scope))) {
     const message = `lacks ${release}, so nodes cannot pull the cluster's own images`;
@@ -144,20 +125,13 @@ function reportNesting(registries: Registry[], mirrors: MirrorRule[], { allowed,
     }
     for (const inner of nested.get(source) ?? []) {
       if (neverContact && !inner.blocked) {
-        report.warn(
-          'source-not-blocked',
-          field,
-          `NeverContactSource does not reach ${inner.scope}, which has an entry of its own`,
-        );
+        const message = `NeverContactSource does not reach ${inner.scope}, which has an entry of its own`;
+        report.warn('source-not-blocked', field, message);
       }
       const outer = inner.inherits?.source;
       if (outer && outer !== source && isInside(source, outer)) {
-        report.warn(
-          'mirrors-hidden',
-          field,
-          `${inner.scope} takes the mirrors of ${outer}, not those of the nearer ${source}`,
-          `give ${inner.scope} mirrors of its own`,
-        );
+        const message = `${inner.scope} takes the mirrors of ${outer}, not those of the nearer ${source}`;
+        report.warn('mirrors-hidden', field, message, `give ${inner.scope} mirrors of its own`);
       } else if (!inner.mirrors.some((mirror) => mirror.pull === pull)) {
         const message = `pulls by ${pull.replace('-only', '')} from ${inner.scope} do not use these mirrors, since it has mirrors of the other kind`;
         report.warn('mirrors-hidden', field, message, `give ${inner.scope} mirrors of both kinds`);

@@ -2,7 +2,7 @@ import type { Shape } from '../fields.js';
 import { ACCOUNT_FIELDS } from '../fields-spec2.js';
 import { SPEC3 } from '../fields-spec3.js';
 import { type Place, quote } from '../findings.js';
-import type { JsonObject, ParsedIgnition, User } from '../types.js';
+import type { JsonObject, ParsedIgnition, Resource, User } from '../types.js';
 import { checkEach, type RuleContext } from './context.js';
 import { checkDisk, checkRaid } from './disks.js';
 import { checkFilesystem, checkLuks, checkSpec2Filesystem } from './filesystems.js';
@@ -27,11 +27,10 @@ function checkHeader(parsed: ParsedIgnition, place: Place, context: RuleContext)
       ? ['append', parsed.config.ignition.config?.append]
       : ['merge', parsed.config.ignition.config?.merge];
   const authorities = place.at('security').at('tls').at('certificateAuthorities');
-  checkEach(references, place.at('config').at(list), (reference, at) => checkReference(reference, at, context));
+  const check = (reference: Resource, at: Place): void => checkReference(reference, at, context);
+  checkEach(references, place.at('config').at(list), check);
   checkResource(config?.replace, place.at('config').at('replace'), context);
-  checkEach(security?.tls?.certificateAuthorities, authorities, (reference, at) =>
-    checkReference(reference, at, context),
-  );
+  checkEach(security?.tls?.certificateAuthorities, authorities, check);
   for (const name of ['httpProxy', 'httpsProxy'] as const) {
     if (proxy?.[name] !== undefined && !isHttpUrl(proxy[name])) {
       place.at('proxy').at(name).error('invalid-value', 'a proxy needs an http or https URL');
@@ -40,11 +39,9 @@ function checkHeader(parsed: ParsedIgnition, place: Place, context: RuleContext)
 }
 
 function checkDevices(parsed: ParsedIgnition, storage: Place, context: RuleContext): void {
-  const check = <T>(
-    list: string,
-    items: T[] | undefined,
-    rule: (item: T, place: Place, context: RuleContext) => void,
-  ): void => checkEach(items, storage.at(list), (item, place) => rule(item, place, context));
+  type Rule<T> = (item: T, place: Place, context: RuleContext) => void;
+  const check = <T>(list: string, items: T[] | undefined, rule: Rule<T>): void =>
+    checkEach(items, storage.at(list), (item, place) => rule(item, place, context));
   check('disks', parsed.config.storage?.disks, checkDisk);
   check('raid', parsed.config.storage?.raid, checkRaid);
   if (parsed.major === 2) check('filesystems', parsed.config.storage?.filesystems, checkSpec2Filesystem);

@@ -1,4 +1,6 @@
 /** Filesystems and LUKS volumes. */
+
+import { attempt } from '../../errors.js';
 import type { Place } from '../findings.js';
 import type { Clevis, Filesystem, Luks, Spec2Filesystem } from '../types.js';
 import { supports } from '../versions.js';
@@ -75,17 +77,8 @@ function checkClevis(clevis: Clevis, place: Place, { version }: RuleContext): vo
   checkEach(clevis.tang, place.at('tang'), ({ url, thumbprint, advertisement }, tang) => {
     if (!isHttpUrl(url)) tang.at('url').error('invalid-value', 'a Tang server needs an http or https URL');
     if (!thumbprint) tang.at('thumbprint').error('missing-field', 'a Tang server needs a thumbprint');
-    if (advertisement && !isJson(advertisement)) {
+    if (advertisement && attempt(() => JSON.parse(advertisement)) === undefined) {
       tang.at('advertisement').error('invalid-value', 'the advertisement is not JSON');
     }
   });
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }

@@ -28,12 +28,8 @@ export function checkNodes(parsed: ParsedIgnition, root: Place, context: RuleCon
   const storage = root.at('storage');
   checkEachNode(parsed.config, root, (node, place) => checkNode(node, place, context));
   if (parsed.major === 2) {
-    checkEach(
-      parsed.config.storage?.files,
-      storage.at('files'),
-      (file, at) => checkSpec2File(file, at, context),
-      pathOf,
-    );
+    const { files } = parsed.config.storage ?? {};
+    checkEach(files, storage.at('files'), (file, at) => checkSpec2File(file, at, context), pathOf);
     return;
   }
   const { files, directories, links } = parsed.config.storage ?? {};
