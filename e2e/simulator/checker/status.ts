@@ -57,6 +57,7 @@ function poolClaims({ status, generation, target }: RecordedPool): Claim[] {
     halt,
   } = status;
   const is = (type: string): boolean => isTrue(conditions, type);
+  const hasLostNode = conditions.some(({ reason }) => reason === 'NodeLost') && Boolean(status.unavailableMachineCount);
   const current = observedGeneration === generation;
   return [
     ...conditionClaims(conditions),
@@ -74,7 +75,7 @@ function poolClaims({ status, generation, target }: RecordedPool): Claim[] {
       'Degraded is not True, though one of its causes is',
     ],
     [
-      !is('Degraded') || is('NodeDegraded') || is('RenderDegraded') || halt !== undefined,
+      !is('Degraded') || is('NodeDegraded') || is('RenderDegraded') || halt !== undefined || hasLostNode,
       'Degraded is True with no cause',
     ],
   ];
