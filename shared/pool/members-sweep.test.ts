@@ -69,7 +69,7 @@ it('decides the same for a pool, after any edits, as if no two of its nodes were
 it('reads as many nodes in a pool of 5,000 as in one of 200', () => {
   rest.exists = true;
   const nodesRead = (size) => {
-    const thePool = pool({ maxUnavailable: 3 });
+    const thePool = pool({ maxUnavailable: 3, rollout: { steps: [] } });
     const nodes = Array.from({ length: size }, (_, at) => node(`n${at}`, at < 2 ? draining() : { on: 'AB'[at % 2] }));
     const index = new NodeIndex(nodes, [thePool]);
     const read = new Set();

@@ -35,7 +35,7 @@ const badFiles = {
     file('/etc/d', 'a file'),
     file('/var/bad', 'bad'),
   ],
-  units: [{ name: 'kubelet.service', mask: true }],
+  units: [{ name: 'chronyd.service', mask: true }],
 };
 const bad = config('bad', { ...badFiles, kernelArguments: ['bad'], hash: '$6$bad' });
 

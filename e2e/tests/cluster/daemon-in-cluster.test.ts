@@ -1,10 +1,11 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, it } from 'vitest';
+import { ALLOW_ANNOTATION } from '../../../shared/api/allow.js';
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import { NodeAnnotation } from '../../../shared/api/names.js';
 import { annotationOf } from '../../../shared/api/node-state.js';
-import { Events, MachineConfigNodes, MachineConfigs, Nodes } from '../../../shared/api/resources.js';
+import { Events, MachineConfigNodes, MachineConfigs, Nodes, Pools } from '../../../shared/api/resources.js';
 import { machineConfig } from '../../simulator/base-objects.js';
 import { mcfg } from '../support/cli.js';
 import { describeCluster, eventually, useSandbox } from '../support/cluster.js';
@@ -266,6 +267,8 @@ describeCluster('a daemon in a cluster', () => {
     await sandbox.apply(machineConfig('01-kubelet', { units: [kubelet] }));
     await sandbox.settle();
     for (const { root } of sandbox.nodes) rmSync(join(root, 'usr/lib/systemd/system/kubelet.service'));
+    const annotations = { [ALLOW_ANNOTATION]: 'sources-lost,lost-node-unit' };
+    await sandbox.admin.patch(Pools, 'worker', { metadata: { annotations } });
     for (const lose of [
       () => sandbox.apply(machineConfig('01-kubelet', { role: 'wroker', units: [kubelet] })),
       () => sandbox.delete('01-kubelet'),

@@ -118,8 +118,9 @@ describeCluster('a fresh cluster', () => {
   });
 
   it('shows drift and a degraded pool in the metrics, with no path or error text in a label', async () => {
+    // This root has no systemd for a guard, and upstream's default policy asks for no action on this path.
+    await plane.admin.patch(Pools, 'worker', { spec: { rollout: { onFailure: 'Halt' } } });
     const [controller, daemon] = [await start(plane, 'controller'), await startDaemon()];
-    // Upstream's default policy asks for no action on this path, which suits a root with no systemd.
     const path = '/var/lib/kubelet/config.json';
     await plane.admin.create(MachineConfigs, machineConfig('50-mine', { files: { [path]: '{}' } }));
     await eventually(async () => {
@@ -205,7 +206,10 @@ describeCluster('a fresh cluster', () => {
     );
     expect((await plane.admin.get(Namespaces, namespace)).metadata.deletionTimestamp).toBeDefined();
     expect((await plane.admin.get(Nodes, 'fresh')).metadata.annotations).toBeUndefined();
-    expect((await uninstall('--confirm', '--purge')).stdout).toContain('Nothing');
+    expect(await uninstall('--confirm', '--purge')).toMatchObject({
+      stderr: '',
+      stdout: expect.stringContaining('Nothing'),
+    });
   });
 });
 

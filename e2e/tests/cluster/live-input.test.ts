@@ -9,7 +9,12 @@ const bundle = (text) => ({
   metadata: { name: 'user-ca-bundle', namespace: 'openshift-config' },
   data: { 'ca-bundle.crt': text },
 });
-const PROXY = { apiVersion: 'config.openshift.io/v1', kind: 'Proxy', metadata: { name: 'cluster' }, spec: {} };
+const TUNED = {
+  apiVersion: 'tuned.openshift.io/v1',
+  kind: 'Tuned',
+  metadata: { name: 'a', namespace: 'a' },
+  spec: { recommend: [{ machineConfigLabels: { a: 'b' } }] },
+};
 
 describeCluster('input that cannot be evaluated, beside a live cluster', () => {
   const cluster = useControlPlane();
@@ -20,10 +25,10 @@ describeCluster('input that cannot be evaluated, beside a live cluster', () => {
     await kubectl(cluster, ['apply', '-f', written(stored)], { reject: true });
     const unknownIn = async (object) =>
       (await mcfgJson(['plan', '-f', written(object), '--kubeconfig', cluster.kubeconfig])).json.unknown ?? [];
-    expect(await Promise.all([bundle('old'), bundle('new'), PROXY].map(unknownIn))).toMatchObject([
+    expect(await Promise.all([bundle('old'), bundle('new'), TUNED].map(unknownIn))).toMatchObject([
       [],
       [{ what: 'ConfigMap user-ca-bundle' }],
-      [{ what: 'Proxy cluster' }],
+      [{ what: 'Tuned a' }],
     ]);
   });
 });

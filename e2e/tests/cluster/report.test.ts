@@ -100,7 +100,7 @@ describeCluster('the report', () => {
       skip,
     );
     expect(await page.locator('h1').innerText()).toBe('simulate: failed');
-    expect(await page.locator('#verdicts').innerText()).toContain('worker-0 is not ready');
+    expect(await page.locator('#verdicts').innerText()).toContain('Node worker-0 failed its health check');
     expect(await page.locator('#diffs').innerText()).toContain(markup);
     expect(await page.locator('img, script, #diffs b').count()).toBe(0);
     expect(await page.locator('#diffs').innerText()).toMatch(/on 1 node.*\/opt\/app\/settings.*colour/s);

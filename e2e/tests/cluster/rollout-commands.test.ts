@@ -164,7 +164,7 @@ describeCluster('mcfg rollout and mcfg prune', () => {
 
     const before = await names(MachineConfigs);
     const { items } = await json('prune');
-    expect(items.map(({ kind }) => kind)).toEqual([...Array(5).fill('MachineConfig'), 'MachineConfigNode', 'Taint']);
+    expect(items.map(({ kind }) => kind)).toEqual([...Array(5).fill('MachineConfig'), 'Taint']);
     expect(await names(MachineConfigs)).toEqual(before);
 
     expect(await json('prune', '--confirm')).toEqual({
@@ -175,7 +175,7 @@ describeCluster('mcfg rollout and mcfg prune', () => {
       foreign,
       inUse,
     ]);
-    expect(await names(MachineConfigNodes)).toEqual(['worker-0']);
+    expect(await names(MachineConfigNodes)).toEqual(['worker-0', 'worker-1']);
     expect((await sandbox.admin.get(Nodes, 'worker-1')).spec.taints).toEqual([taints[1]]);
     expect((await run('prune')).stdout).toBe('Nothing to prune.\n');
   });

@@ -117,13 +117,14 @@ const LEFT_BY_UPSTREAM = [
 
 const PROXY = 'http://proxy.example:3128';
 const STOCK_FILE = '/etc/kubernetes/kubelet.conf';
+const STOCK_TEXT = 'apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n';
 const STOCK = [
   object('MachineConfigPool', 'stock', {
     spec: { machineConfigSelector: { matchLabels: { [ROLE_LABEL]: 'stock' } }, nodeSelector: app('stock') },
   }),
   machineConfig('97-stock-generated-kubelet', {
     role: 'stock',
-    files: { [STOCK_FILE]: 'stock' },
+    files: { [STOCK_FILE]: STOCK_TEXT },
     osImageURL: 'registry.example/os:stock',
     baseOSExtensionsContainerImage: 'registry.example/extensions:stock',
     kernelArguments: ['systemd.unified_cgroup_hierarchy=1', 'cgroup_no_v1="all"', 'psi=0'],
@@ -310,7 +311,7 @@ describeCluster("installing over upstream's objects", () => {
 
     // These machines reach a registry only through the cluster's proxy, and ask for a reboot once they have the image.
     await plane.admin.patch(ControllerConfigs, 'machine-config-controller', { spec: { proxy: { httpsProxy: PROXY } } });
-    for (const name of Object.keys(nodes)) writeFileSync(join(rootOf(name), STOCK_FILE), 'stock');
+    for (const name of Object.keys(nodes)) writeFileSync(join(rootOf(name), STOCK_FILE), STOCK_TEXT);
     await plane.admin.create(
       MachineConfigs,
       machineConfig('99-image', { role: 'stock', osImageURL: 'registry.example/os:next' }),

@@ -106,7 +106,7 @@ describe('--base', () => {
     const dump = exampleCluster((named) => Object.assign(named('worker').spec, { paused: true, maxUnavailable: 4 }));
     const pool = (spec) => object(API, 'MachineConfigPool', 'worker', spec);
     const { pools } = await plan('--from', dump, ...edit([pool({ paused: true })], [pool({}), motd()]));
-    expect(pools.worker).toMatchObject({ reboots: 4, waves: 1 });
+    expect(pools.worker).toMatchObject({ reboots: 4, waves: 2 });
   });
 
   it('still plans for a built-in pool whose manifest goes', async () => {

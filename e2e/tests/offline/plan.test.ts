@@ -55,7 +55,7 @@ it('counts waves by maxUnavailable and the canary steps of a pool in the change'
     '-f',
     written({ apiVersion: API, kind: 'MachineConfigPool', metadata: { name: 'worker' }, spec }),
   ];
-  expect((await plan(CLUSTER, ...NTP, ...pool({ maxUnavailable: '100%' }))).pools.worker.waves).toBe(1);
+  expect((await plan(CLUSTER, ...NTP, ...pool({ maxUnavailable: '100%' }))).pools.worker.waves).toBe(2);
   expect(
     (await plan(CLUSTER, ...NTP, ...pool({ maxUnavailable: 2, rollout: { steps: [1] } }))).pools.worker.waves,
   ).toBe(3);
@@ -137,7 +137,7 @@ describe('what holds a rollout', () => {
     );
     const heldBy = [{ node: 'worker-2', state }];
     expect(pools.worker).toMatchObject({ held: 'blocked', heldBy, reboots: 0, waves: 0, waiting: 4 });
-    expect(text).toContain('2 reboots in 2 waves, and 4 nodes held back.');
+    expect(text).toContain('No reboots for now.');
     expect(text).toContain(`worker: worker-2 is ${state}, so with maxUnavailable 1 no other node starts`);
   });
 
@@ -169,6 +169,7 @@ describe('what holds a rollout', () => {
   it('the command that it suggests for a halted pool gives the failed check', async () => {
     const dump = exampleCluster((named) => {
       const [{ spec, status }, { name: config }] = [named('worker'), named('infra').spec.configuration];
+      notReady(named('worker-0'));
       status.halt = {
         config: spec.configuration.name,
         node: 'worker-0',

@@ -129,7 +129,9 @@ it('whatever validate --strict accepts, a stock node prepares', async () => {
   }));
   const input = join(scratch(), 'in.json');
   writeFileSync(input, JSON.stringify(cases.flatMap(({ configs }) => configs)));
-  const { diagnostics } = JSON.parse((await mcfg(['validate', '--strict', '-f', input, '-o', 'json'])).stdout);
+  const { diagnostics } = JSON.parse(
+    (await mcfg(['validate', '--strict', '--os', 'coreos', '-f', input, '-o', 'json'])).stdout,
+  );
   const flagged = new Set(diagnostics.map(({ config }) => config.split('-')[0]));
 
   const node = await stockNode();

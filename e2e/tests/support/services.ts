@@ -22,6 +22,7 @@ export function useServices() {
       kubeconfig,
       '--metrics-address=127.0.0.1',
       '--metrics-port=0',
+      ...(command === 'controller' ? ['--default-soak=100ms'] : []),
       ...args,
     ]);
     running.push(child);
