@@ -101,9 +101,6 @@ spec:
                 rollout:
                   description: Canaries, health checks, time windows and history.
                   type: object
-                  x-kubernetes-validations:
-                    - rule: "!has(self.onFailure) || self.onFailure != 'Revert' || has(self.healthTimeout)"
-                      message: onFailure Revert needs a healthTimeout, such as 10m, to tell when a node has failed
                   properties:
                     settle:
                       description: Quiet time after the last source change before nodes start. The default is 0s.
@@ -119,7 +116,7 @@ spec:
                             duration(self) <= duration('8760h'))
                           message: must be at most a year (8760h)
                     steps:
-                      description: How many nodes, in all, have the new config at each canary step. The rest follows.
+                      description: How many nodes, in all, have the new config at each canary step. The default is [1].
                       type: array
                       maxItems: 20
                       items:
@@ -129,20 +126,22 @@ spec:
                         minimum: 1
                         pattern: "^([1-9][0-9]?|100)%$"
                     soak:
-                      description: How long the updated nodes must stay healthy after each step. The default is 0s.
+                      description: How long the updated nodes must stay healthy after each step. The default is 2m.
                       type: string
                       maxLength: 32
                       x-kubernetes-validations: *duration
                     healthTimeout:
-                      description: How long an updated node may take to become healthy. Unset, there is no gate.
+                      description: How long an updated node may take to become healthy. The default is 30m, and 0s checks nothing.
                       type: string
                       maxLength: 32
                       x-kubernetes-validations:
-                        - rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')
-                          message: must be a duration of 1s or more, such as 10m; leave it out for no health gate
+                        - rule: >-
+                            self.matches('^(0|([0-9]+([.][0-9]+)?(ms|s|m|h))+)$') &&
+                            (duration(self) >= duration('1s') || duration(self) == duration('0s'))
+                          message: must be a duration of 1s or more, such as 10m, or 0s for no health check
                         - *atMostAYear
                     onFailure:
-                      description: Halt (the default) stops at an unhealthy node. Revert also sends nodes back.
+                      description: Halt stops at an unhealthy node. Revert (the default) also sends nodes back.
                       type: string
                       enum: [Halt, Revert]
                     drift:
