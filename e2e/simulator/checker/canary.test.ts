@@ -4,7 +4,8 @@ import { checkCanaries, SOAK_SLACK_MS } from './canary.js';
 import { messages, role, Story } from './testing/histories.js';
 
 const judged = (story) => messages(checkCanaries(story.events, new Map([['50', machineConfig('50')]])));
-const staged = (more = {}) => new Story({ size: 6, others: ['infra'], rollout: { steps: [1, '50%'], ...more } });
+const staged = (more = {}) =>
+  new Story({ size: 6, others: ['infra'], rollout: { steps: [1, '50%'], soak: '0s', ...more } });
 
 describe('the canary rule', () => {
   it('lets each step follow the one before', () => {
@@ -18,6 +19,12 @@ describe('the canary rule', () => {
       'n1 was given b as node 2 of pool worker, before enough nodes had run it for that step',
     ]);
     expect(judged(staged().target('n0').finish('n0').target('n1', 'n2', 'n3'))).toHaveLength(1);
+  });
+
+  it('holds a pool with no settings to one canary and two minutes', () => {
+    const soaking = () => new Story({ size: 3 }).target('n0').finish('n0');
+    expect(judged(soaking().wait(60_000).target('n1'))).toHaveLength(1);
+    expect(judged(soaking().wait(120_000).target('n1', 'n2'))).toEqual([]);
   });
 
   it('catches a soak that was cut short', () => {

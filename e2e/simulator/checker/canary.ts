@@ -2,7 +2,7 @@
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
 import { ROLE_LABEL } from '../../../shared/api/names.js';
 import type { EventOf, HistoryEvent, RecordedNode, RecordedPool } from '../history.js';
-import { canaryLimit, durationMs } from './policy.js';
+import { canaryLimit, settingsOf } from './policy.js';
 import { editedVersions, inStoredOrder, isFailed, isOutOfService, isTaken, Replay, saysDone } from './replay.js';
 import type { Violation } from './violation.js';
 
@@ -49,7 +49,7 @@ class CanaryJudge {
     given.add(node);
     // A node in trouble gets the corrected config at once.
     if (isFailed(before) || isOutOfService(before) || isTaken(before)) return;
-    const problem = pool.rollout ? this.beyondStep(name, pool, at) : this.aheadOfParent(name, before, pool, at);
+    const problem = this.beyondStep(name, pool, at) ?? (!pool.rollout && this.aheadOfParent(name, before, pool, at));
     if (problem) this.violations.push({ rule: 'canary', at, message: `${node} was given ${pool.target} ${problem}` });
   }
 
@@ -59,9 +59,9 @@ class CanaryJudge {
     return rollout;
   }
 
-  private soaked({ ran }: Rollout, { rollout }: RecordedPool, at: number): string[] {
+  private soaked({ ran }: Rollout, { rollout, status }: RecordedPool, at: number): string[] {
     return [...ran]
-      .filter(([, since]) => at - since + SOAK_SLACK_MS >= durationMs(rollout?.soak))
+      .filter(([, since]) => at - since + SOAK_SLACK_MS >= settingsOf(rollout, status.defaults?.soak).soakMs)
       .map(([node]) => node);
   }
 
@@ -73,7 +73,7 @@ class CanaryJudge {
       .filter(([node, its]) => its.desired === target && rollout.given.has(node)).length;
     const isBeyond = this.replay.surely(name, at, ({ pool, size }) =>
       [size, ...rollout.sizes].every(
-        (each) => count > canaryLimit(pool.rollout?.steps, each, this.soaked(rollout, pool, at).length),
+        (each) => count > canaryLimit(settingsOf(pool.rollout).steps, each, this.soaked(rollout, pool, at).length),
       ),
     );
     return isBeyond ? `as node ${count} of pool ${name}, before enough nodes had run it for that step` : undefined;
@@ -88,7 +88,8 @@ class CanaryJudge {
       const holding = [...this.rollouts.values()].filter((rollout) => rollout.sources.includes(source));
       const isUnproven = ({ pool, size }: { pool: RecordedPool; size: number }): boolean =>
         size > 0 &&
-        Boolean(pool.rollout?.steps?.length) &&
+        settingsOf(pool.rollout).steps.length > 0 &&
+        (!pool.paused || pool.rollout?.steps !== undefined) &&
         holding.every((rollout) => this.soaked(rollout, pool, at).length === 0);
       if (parent !== name && this.replay.surely(parent, at, isUnproven))
         return `before any canary of pool ${parent} had run ${source}`;
