@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { GATE_RULES } from '../../shared/rollout/gate.js';
-import { explore, SETUPS } from './explore.js';
+import { explore } from './explore.js';
+import { SAFEGUARDS } from './safeguards.js';
+import { SETUPS } from './setups.js';
 
 describe('every order of events keeps the promises, and ends converged', () => {
   it.each(Object.keys(SETUPS))('in the setup %s, with any one disturbance', (name) => {
@@ -11,38 +12,46 @@ describe('every order of events keeps the promises, and ends converged', () => {
 
   it.each([
     ['masters', ['take m1 down', 'fill the disk of m0', 'delete 40-old']],
-    ['plain', ['set the budget of worker to 2', 'add a config that daemons refuse', 'set the budget of worker to 1']],
-    ['canary', ['shut the window of worker', 'edit a file on w1', 'add a key, which needs no reboot']],
+    [
+      'upstream',
+      ['set the budget of worker to 2', 'add a config that daemons refuse', 'set the budget of worker to 1'],
+    ],
+    ['canary', ['shut the window of worker', 'edit a file on w1', 'add a key']],
+    ['defaults', ['add a bad config', 'delete w0']],
+    ['defaults', ['add a bad config', 'change a config']],
   ])('in the setup %s, after: %s', (name, opening) => {
     expect(explore(SETUPS[name], { depth: 0, opening }).violation).toBeUndefined();
   });
 });
 
-describe('with one rule of the gate taken out', () => {
+describe('with one safeguard taken out', () => {
+  /** The promise that must break, the setup, and the disturbances. */
   const cases = {
-    budget: ['revert', 'edit a file on w0', 'edit a file on w1'],
-    quorum: ['split-masters', 'change a config'],
-    window: ['revert', 'shut the window of worker', 'edit a file on w0'],
-    pause: ['revert', 'pause worker', 'edit a file on w0'],
-    halt: ['revert', 'add a bad config'],
+    budget: ['budget', 'defaults', 'edit a file on w0', 'edit a file on w1'],
+    quorum: ['quorum', 'split-masters', 'change a config'],
+    window: ['window', 'canary', 'shut the window of worker', 'edit a file on w0'],
+    pause: ['pause', 'canary', 'pause worker', 'edit a file on w0'],
+    halt: ['halt', 'side-by-side', 'add a bad config'],
+    'daemon-gate': ['drain', 'defaults', 'change a config'],
+    'conditional-start': ['drain', 'defaults', 'change a config', 'the cache of w0 lags', 'uncordon w0 in its drain'],
+    'conditional-node': ['cordon', 'defaults', "the controller's cache of Nodes lags", 'change a config', 'cordon w0'],
+    'conditional-machine': [
+      'budget',
+      'masters',
+      'add a file that restarts a service',
+      "the controller's cache of MachineConfigNodes lags",
+      'take m1 down',
+    ],
   };
 
-  it.each(Object.keys(GATE_RULES))('the promise of %s is broken', (rule) => {
-    const [setup, ...opening] = cases[rule];
-    const rules = { ...GATE_RULES, [rule]: () => undefined };
-    expect(explore(SETUPS[setup], { depth: 0, opening, rules }).violation).toMatchObject({ rule });
+  it.each(SAFEGUARDS)('%s is missed', (without) => {
+    const [rule, setup, ...opening] = cases[without];
+    expect(explore(SETUPS[setup], { depth: 0, opening }).violation).toBeUndefined();
+    expect(explore(SETUPS[setup], { depth: 0, opening, without }).violation).toMatchObject({ rule });
   });
 
-  it('gives a shortest trace', () => {
-    const rules = { ...GATE_RULES, pause: () => undefined };
-    const { trace } = explore(SETUPS.revert, { depth: 1, opening: ['pause worker'], rules }).violation;
-    expect(trace.map((line) => line.split(':')[0])).toEqual(['pause worker', 'forge a request by w0']);
-  });
-
-  it('finds a cluster that never converges, behind a rule that never opens', () => {
-    const rules = { ...GATE_RULES, window: () => ({ message: 'never' }) };
-    expect(explore(SETUPS.plain, { depth: 0, opening: ['change a config'], rules }).violation).toMatchObject({
-      rule: 'convergence',
-    });
+  it('the trace is a shortest one', () => {
+    const { trace } = explore(SETUPS.defaults, { depth: 1, opening: ['pause worker'], without: 'pause' }).violation;
+    expect(trace.map((line) => line.split(':')[0])).toEqual(['at rest', 'pause worker', 'forge a request by w0']);
   });
 });
