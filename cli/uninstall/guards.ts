@@ -2,7 +2,7 @@
 import { GUARD_DIRECTORY } from '../../daemon/paths.js';
 import { type MachineConfigNode, reportOf } from '../../shared/api/machine-config-node.js';
 import { MachineConfigNodes } from '../../shared/api/resources.js';
-import type { KubeClient } from '../../shared/runtime/client.js';
+import { type KubeClient, unlessStatus } from '../../shared/runtime/client.js';
 import { pollUntilNone } from './poll.js';
 
 const UNARMED_PHASES = ['Preparing', 'Fetching', 'AwaitingBudget', 'Draining', 'Uncordoning', 'Idle'];
@@ -21,7 +21,8 @@ export const isGuarded = ({ spec }: MachineConfigNode): boolean => spec.operatio
  * stopped. Returns a warning for each node that did not answer in time: it may be cut off, and then needs its guard.
  */
 export async function standDownGuards(client: KubeClient, timeoutMs: number): Promise<string[]> {
-  const machines = async (): Promise<MachineConfigNode[]> => (await client.list(MachineConfigNodes)).items;
+  const machines = async (): Promise<MachineConfigNode[]> =>
+    (await unlessStatus(client.list(MachineConfigNodes), 404))?.items ?? [];
   const guarded = new Set((await machines()).filter(isGuarded).map(({ metadata }) => metadata.name));
   if (guarded.size === 0) return [];
   for (const name of guarded) await client.patch(MachineConfigNodes, name, { spec: { operation: { check: null } } });
