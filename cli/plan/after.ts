@@ -58,9 +58,9 @@ export function snapshotAfter(
   osImage: string | undefined,
   isUpstream: boolean,
 ): Snapshot {
-  const pools = applied.pools.map((pool) =>
-    isUpstream ? { ...pool, spec: { ...pool.spec, rollout: AT_ONCE } } : pool,
-  );
+  const pools = applied.pools
+    .map((pool) => before.withHistory(pool))
+    .map((pool) => (isUpstream ? { ...pool, spec: { ...pool.spec, rollout: AT_ONCE } } : pool));
   const nodes = applied.nodes.map((node) => settledOn(node, before.assumedConfig(node)));
   const members = nodes.length > 0 ? { pools, nodes } : withStandInNodes(pools, before);
   // Upstream records no accepted release, and a dump may be older than the record.

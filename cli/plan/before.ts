@@ -11,6 +11,7 @@ import { poolOfRenderedName } from '../../shared/pool/membership.js';
 import { findNamed, type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
 import type { RenderResult } from '../../shared/render/render.js';
 import { BUILT_IN_ROLES, inferPools } from '../../shared/render/sources.js';
+import { versionOf } from '../../shared/rollout/source-change.js';
 import { REDACTED, type Side, sideOf } from '../../shared/update/compare.js';
 import { planUpdate } from '../../shared/update/plan.js';
 import { renderedByUpstream } from '../../shared/upstream/operator.js';
@@ -96,6 +97,16 @@ export class Before {
     const pool = findNamed(this.snapshot.pools, poolName) ?? findNamed(this.snapshot.pools, 'worker');
     const stated = pool?.spec.configuration?.name || pool?.status?.configuration?.name;
     return stated || (pool && renderOf(this.snapshot, pool).rendered?.metadata.name);
+  }
+
+  /** Upstream records no versions of sources. Without them, every source would seem to have changed. */
+  withHistory(pool: MachineConfigPool): MachineConfigPool {
+    const { rendered, sources = [] } = this.render(pool.metadata.name) ?? {};
+    const name = rendered?.metadata.name;
+    const isAtRest = name && name === pool.spec.configuration?.name && name === pool.status?.configuration?.name;
+    if (!isAtRest || pool.status?.revisions) return pool;
+    const revisions = [{ revision: 1, name, since: '', sources: sources.map(versionOf) }];
+    return { ...pool, status: { ...pool.status, revisions } };
   }
 
   /** For a node that does not say what it is on. */
