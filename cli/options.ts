@@ -109,3 +109,6 @@ export const fromDump = (...conflicting: string[]): Option =>
 export function asClusterCommand(command: Command, ...examples: string[]): void {
   withExamples(withOutput(withConnection(command)), ...examples);
 }
+
+export const node = (): Option =>
+  new Option('--node <name>', 'a Node of the input: take its pool, its groups and its values');

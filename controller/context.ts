@@ -11,6 +11,7 @@ import type { Clock } from '../shared/runtime/clock.js';
 import type { Logger } from '../shared/runtime/log.js';
 import type { Caches } from './cache/caches.js';
 import type { PodWatches } from './cache/node-pods.js';
+import type { SecretWatches } from './cache/secrets.js';
 import type { EventLog } from './events.js';
 import type { GeneratedConfigs } from './generators/generated-configs.js';
 import type { NodeWriter } from './node/writer.js';
@@ -27,6 +28,7 @@ export interface Context {
   /** Followed for as long as they are masters, since quorum counts their etcd and API server. */
   masterPods: PodWatches;
   generated: GeneratedConfigs;
+  secrets: SecretWatches;
   memo: Memo;
   writer: NodeWriter;
   events: EventLog;
@@ -81,6 +83,7 @@ export function takeSnapshot(context: Context, podsOn: Snapshot['podsOn'] = unre
       const [namespace, name = ''] = key.split('/');
       return caches.daemonSets.get(name, namespace) !== undefined;
     },
+    secrets: context.secrets,
     memo,
   };
 }

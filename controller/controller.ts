@@ -8,6 +8,7 @@ import { type Clock, systemClock } from '../shared/runtime/clock.js';
 import type { Logger } from '../shared/runtime/log.js';
 import { fillCaches } from './cache/caches.js';
 import { PodWatches } from './cache/node-pods.js';
+import { SecretWatches } from './cache/secrets.js';
 import type { Context } from './context.js';
 import { Evictor } from './drain/evictor.js';
 import { EventLog } from './events.js';
@@ -50,6 +51,7 @@ export async function runController(options: ControllerOptions): Promise<void> {
     nodes,
     masterPods: new PodWatches({ client, log, signal }, (_, pod) => isStaticPod(pod) && triggers.masterChanged()),
     generated: new GeneratedConfigs(client, caches),
+    secrets: new SecretWatches({ client, log, signal }, () => triggers.secretChanged()),
     memo: new Memo(),
     writer: new NodeWriter(client, caches, nodes),
     events: new EventLog(client, log),

@@ -96,6 +96,10 @@ export class Triggers {
     for (const task of ['policy', 'diagnostics'] as const) this.task(task);
   }
 
+  secretChanged(): void {
+    this.allPools();
+  }
+
   /** One master's return may be what another waits for, in any pool. */
   masterChanged(): void {
     for (const master of this.context.nodes.masters().filter(({ asks }) => asks)) {

@@ -1,5 +1,6 @@
 import type { ProxySettings } from './contract.js';
 import type { Files, Host, Run } from './host/host.js';
+import { familyOf } from './os/packaged.js';
 import { KnownConfigs } from './records/config.js';
 import { findBootc } from './resources/boot/bootc.js';
 import { findGrub } from './resources/boot/grub.js';
@@ -31,7 +32,8 @@ export function contextFor(
   const run: Run | undefined = plainRun && ((argv, stdin) => plainRun(argv, stdin, node.environment));
   const images = run && new ImageStore(files, run);
   const osTool = run && images && findOsTool(files, run, images);
-  const node: NodeContext = { files, run, call, log, osTool, images, configs: new KnownConfigs(), environment: {} };
+  const configs = new KnownConfigs(familyOf(files));
+  const node: NodeContext = { files, run, call, log, osTool, images, configs, environment: {} };
   return node;
 }
 

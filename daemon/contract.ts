@@ -74,9 +74,10 @@ export interface PreparedUpdate {
   target: MachineConfig;
   /** `apply` disrupts the node no more than this. */
   plan: UpdatePlan;
-  /** Whether `fetch` has an image to pull. */
+  /** Whether `fetch` has anything to do. */
   fetches: boolean;
   images: string[];
+  downloads: (() => Promise<void>)[];
   warnings: string[];
   /** Whatever the plan repairs that was edited by hand. The edited copies are kept. */
   repairs: Finding[];
@@ -155,7 +156,7 @@ export interface ManagedNode {
    * has drifted, so that the result validates. With the current config as target, that is a repair. Throws UpdateError.
    */
   prepare(target: MachineConfig, options?: PrepareOptions): Promise<PreparedUpdate>;
-  /** Pulls the update's images, so that the node need not be drained meanwhile. It stages nothing. Throws UpdateError. */
+  /** Pulls the update's images and packages, so that the node need not be drained meanwhile. It stages nothing. Throws UpdateError. */
   fetch(update: PreparedUpdate): Promise<void>;
   /** Makes the update; the node must be drained if the plan says so. On failure it undoes all, and throws UpdateError. */
   apply(update: PreparedUpdate, options?: RunOptions): Promise<RunResult>;

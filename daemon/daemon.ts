@@ -12,6 +12,7 @@ import { openNode } from './node.js';
 import { OwnMachine } from './reconcile/own-machine.js';
 import { Reconciler } from './reconcile/reconciler.js';
 import { type DaemonReport, Reporter } from './reconcile/reporter.js';
+import { NodeSecrets } from './reconcile/secrets.js';
 
 // Nothing announces that a unit has failed or a runtime has recovered. Most of that happens soon after a change, so
 // the host is asked at intervals of a quarter of the time since then, until the periodic check is as frequent.
@@ -61,7 +62,16 @@ export async function runDaemon(options: DaemonOptions): Promise<void> {
   const queue = new WorkQueue((key) => work[key as keyof typeof work](), { signal, log, name: 'node' });
   const wake = (afterMs: number): void => (afterMs > 0 ? queue.addAfter('pass', afterMs) : queue.add('pass'));
   const reconciler: Reconciler = new Reconciler(
-    { client, own, machine, reporter, log, wake, clock: options.clock ?? systemClock },
+    {
+      client,
+      own,
+      machine,
+      reporter,
+      secrets: new NodeSecrets(host.files, nodeName),
+      log,
+      wake,
+      clock: options.clock ?? systemClock,
+    },
     { signal, rebootTimeoutMs },
   );
 

@@ -91,7 +91,7 @@ function covers(approved: UpdatePlan, needed: UpdatePlan): boolean {
 async function apply(node: NodeContext, update: PreparedUpdate, options: RunOptions): Promise<RunResult> {
   await disarmGuard(node);
   await requireNothingPending(node);
-  const { journal } = await prepare(node, node.configs.of(update.target), update.options);
+  const { journal } = await prepare(node, node.configs.of(update.target), { ...update.options, isFetched: true });
   if (!covers(update.plan, journal.plan)) {
     throw new UpdateError('NodeChanged', `the node changed after the update was planned: ${journal.plan.causes[0]}`);
   }
@@ -158,6 +158,7 @@ export async function openNode(host: Host, { log }: Pick<NodeContext, 'log'>): P
     },
     async fetch(update) {
       for (const effect of EFFECTS) await effect.fetch?.(node, update);
+      for (const download of update.downloads.splice(0)) await download();
     },
     apply: (update, options = {}) => apply(node, update, options),
     async resume(options = {}) {

@@ -18,6 +18,7 @@ export const STATE_DIRECTORY = '/var/lib/machine-config-daemon';
 export const STATE = `${STATE_DIRECTORY}/state.json`;
 export const JOURNAL = `${STATE_DIRECTORY}/journal`;
 export const UNDO_JOURNAL = `${STATE_DIRECTORY}/journal.undo`;
+export const NODE_KEY = `${STATE_DIRECTORY}/key.json`;
 export const EDITED_COPIES = `${STATE_DIRECTORY}/edited`;
 
 export const GUARD_DIRECTORY = `${STATE_DIRECTORY}/guard`;

@@ -22,6 +22,7 @@ resources:
   - rbac/drain.yaml
   - rbac/leader-election.yaml
   - rbac/pull-secret.yaml
+  - rbac/values.yaml
   - admission-policy.yaml
   - beside-upstream.yaml
   - controller.yaml

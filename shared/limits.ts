@@ -12,6 +12,8 @@ export const CONFIG_LIMITS = {
   decompressedBytes: 64 * MIB,
   /** A rendered config as JSON: etcd's 1.5 MiB, less room for what the API server adds. */
   renderedBytes: 1_570_000,
+  /** One value from a Secret. It is sealed into the MachineConfigNode of each node that uses it. */
+  secretBytes: 128 * 1024,
   /** Linux's PATH_MAX and NAME_MAX, without the terminator. */
   pathBytes: 4095,
   nameBytes: 255,

@@ -1,8 +1,10 @@
+import type { Node } from '../../shared/api/kubernetes.js';
 import { ConfigAnnotation } from '../../shared/api/names.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import { UserError } from '../../shared/errors.js';
 import { dig } from '../../shared/ignition/json.js';
 import { renderOf } from '../../shared/pipeline/target.js';
+import { poolOfNode } from '../../shared/pool/membership.js';
 import { findNamed, type Snapshot, snapshotOf } from '../../shared/pool/snapshot.js';
 import type { RenderResult } from '../../shared/render/render.js';
 import { inferPools } from '../../shared/render/sources.js';
@@ -73,4 +75,14 @@ export function releaseOf({ controllerConfig, clusterVersions, pools, configs }:
     (each) => each?.metadata.annotations?.[ConfigAnnotation.releaseVersion],
   );
   return [...annotated, dig(clusterVersions[0], 'status', 'desired', 'version')].map(minorOf).find(Boolean);
+}
+
+/** The Node that `--node` names, and the name of its pool. */
+export function chooseNode(input: Input, name: string): { node: Node; pool: string } {
+  const node = findNamed(input.nodes, name.replace(/^node\//, ''));
+  if (!node)
+    throw new UserError(`the input has no Node named ${name}`, 'add it, as `kubectl get node -o yaml` prints it');
+  const pool = poolOfNode(node, poolsOf(input)).pool?.metadata.name;
+  if (!pool) throw new UserError(`no pool of the input selects the Node ${name}`);
+  return { node, pool };
 }

@@ -3,7 +3,9 @@ import type { Disk, DiskEntry } from '../../shared/disk/model.js';
 import { MASK_TARGET, SYSTEMD_DIRECTORY, sshKeysPath } from '../../shared/disk/paths.js';
 import { readDisk } from '../../shared/disk/read.js';
 import { Exit } from '../../shared/exit.js';
-import { refuseRedacted } from '../input/pools.js';
+import { inputsFor } from '../../shared/node/inputs.js';
+import { previewFor } from '../../shared/node/resolve.js';
+import { chooseNode, refuseRedacted } from '../input/pools.js';
 import { isPlaceholder } from '../input/redaction.js';
 import { printMessages } from '../output/print.js';
 import { printable } from '../output/text.js';
@@ -36,17 +38,27 @@ function whyNoBytes(path: string, entry: DiskEntry | undefined): string {
 /** `target` is a path, or a unit or drop-in named as it is under the systemd directory. */
 export async function cat(target: string, options: SubjectOptions): Promise<void> {
   const input = await readObjects(options, { mayBeRedacted: false });
-  const subject = input && subjectOfInput(input, options);
+  const chosen = input && options.node ? chooseNode(input, options.node) : undefined;
+  const subject = input && subjectOfInput(input, { ...options, pool: options.pool ?? chosen?.pool });
   if (!subject) return;
-  const disk = readDisk(subject.config);
+  const { config } = subject;
+  const disk = readDisk(chosen ? previewFor(config, inputsFor(config, chosen.node)) : config);
   const path = posix.resolve(SYSTEMD_DIRECTORY, target);
   const entry = entryAt(disk, path);
   const bytes = entry?.kind === 'file' ? entry.contents : keysAt(disk, path);
   if (!bytes || isPlaceholder(entry)) refuseRedacted(input, subject.redacted);
   if (bytes) {
     process.stdout.write(bytes);
+    if (!chosen && (config.spec?.groups || config.spec?.host?.values))
+      printMessages([
+        'Nodes of this pool may differ. This is for one in every group; --node NAME gives the bytes of one node.',
+      ]);
   } else {
     process.exitCode = Exit.finding;
-    printMessages([printable(whyNoBytes(path, entry))]);
+    printMessages([
+      printable(
+        disk.edits.has(path) ? `${path} is only edited, so its bytes are the node's own.` : whyNoBytes(path, entry),
+      ),
+    ]);
   }
 }

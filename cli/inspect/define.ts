@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { withInput } from '../input/options.js';
-import { operator, osImage, release, showSecrets, withExamples, withOutput } from '../options.js';
+import { node, operator, osImage, release, showSecrets, withExamples, withOutput } from '../options.js';
 
 const DUMP = 'a saved cluster or a must-gather, to which any -f is applied';
 
@@ -10,6 +10,7 @@ function withSubject(command: Command): Command {
     .option('--from <dump>', DUMP)
     .option('--pool <name>', 'the pool to look in; needed if there are several')
     .addOption(new Option('--config <name>', 'the rendered config to look in, as status names it').conflicts('pool'))
+    .addOption(node())
     .addOption(osImage().hideHelp());
 }
 

@@ -1,3 +1,5 @@
+import type { MachineConfig } from '../../shared/api/machine-config.js';
+import { matchesSelector } from '../../shared/api/selector.js';
 import { isError } from '../../shared/diagnostic.js';
 import { UserError } from '../../shared/errors.js';
 import { Exit } from '../../shared/exit.js';
@@ -7,7 +9,7 @@ import type { Explanation } from '../../shared/render/provenance.js';
 import { redact } from '../../shared/secrets.js';
 import type { Change } from '../../shared/update/model.js';
 import { type Input, placeOf } from '../input/input.js';
-import { choosePool, snapshotOfInput } from '../input/pools.js';
+import { chooseNode, choosePool, snapshotOfInput } from '../input/pools.js';
 import { passes } from '../input/report.js';
 import { colour, printJson, printLines, printMessages } from '../output/print.js';
 import { printable, table } from '../output/text.js';
@@ -77,8 +79,12 @@ export async function explain(target: string, options: ExplainOptions): Promise<
   const input = await readObjects(options);
   if (!input) return;
   const { config, osImage, showSecrets } = options;
-  const pool = choosePool(input, config === undefined ? options.pool : poolBehind(input, config, target, osImage));
-  const snapshot = snapshotOfInput(input, osImage, [pool]);
+  const chosen = options.node ? chooseNode(input, options.node) : undefined;
+  const named = config === undefined ? (options.pool ?? chosen?.pool) : poolBehind(input, config, target, osImage);
+  const pool = choosePool(input, named);
+  const reaches = ({ spec }: MachineConfig): boolean =>
+    !chosen || !spec?.nodeSelector || matchesSelector(spec.nodeSelector, chosen.node.metadata.labels);
+  const snapshot = snapshotOfInput({ ...input, configs: input.configs.filter(reaches) }, osImage, [pool]);
   const { provenance, sources, diagnostics } = renderOf(snapshot, pool);
   if (!passes(input, diagnostics.filter(isError))) return;
 
@@ -111,6 +117,6 @@ export async function explain(target: string, options: ExplainOptions): Promise<
   }
   printMessages([
     printable(`No config of pool ${explained.pool} sets ${target}${caveat}.`),
-    '  Give an absolute path, a unit, UNIT/DROP-IN, a kernel argument, an extension, a user, or a field such as osImageURL.',
+    '  Give an absolute path, a unit, UNIT/DROP-IN, a kernel argument, an extension, a user, a package, a sysctl, or a field such as osImageURL.',
   ]);
 }

@@ -18,6 +18,7 @@ import { someOf } from '../output/text.js';
 export interface SubjectOptions extends PoolOptions {
   from?: string;
   config?: string;
+  node?: string;
 }
 
 export interface Subject extends Side {

@@ -1,8 +1,11 @@
+import { CURRENT_CONFIG } from '../../daemon/paths.js';
 import type { MachineConfig } from '../../shared/api/machine-config.js';
 import type { MachineConfigurationSpec } from '../../shared/api/machine-configuration.js';
 import { type Diagnostic, isError } from '../../shared/diagnostic.js';
 import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
+import { resolve } from '../../shared/node/resolve.js';
+import { usedValues } from '../../shared/node/values.js';
 import { checkMachineConfig } from '../../shared/render/check.js';
 import { isRenderedConfig } from '../../shared/render/sources.js';
 import { readInput } from '../input/load.js';
@@ -44,6 +47,16 @@ function obstacles(config: MachineConfig): Diagnostic[] {
   }
 }
 
+/** With no cluster there is no Node to ask, so only what is the same on every node can be resolved. */
+function forThisNode(config: MachineConfig): MachineConfig {
+  const { groups, nodeSelector, host } = config.spec ?? {};
+  if (!groups && !nodeSelector && usedValues(host).length === 0) return resolve(config, {}, () => undefined);
+  throw new UserError(
+    `${config.metadata.name} depends on a node's labels, addresses or Secrets`,
+    `On a node that has it, give the node's own copy: ${CURRENT_CONFIG}`,
+  );
+}
+
 /** The one MachineConfig that `apply` and `verify` take. Undefined, and reported, if the input is invalid. */
 export async function readNodeConfig(options: InputOptions): Promise<NodeConfig | undefined> {
   const input = await readInput(options, { anyName: true });
@@ -62,5 +75,6 @@ export async function readNodeConfig(options: InputOptions): Promise<NodeConfig 
     throw new UserError(`parts of ${config.metadata.name} are redacted, so what its node holds is unknown`);
   }
   const locate = (diagnostic: Diagnostic): Diagnostic => input.locate(diagnostic, config);
-  return passes(input, obstacles(config).map(locate)) ? { config, configuration, locate } : undefined;
+  if (!passes(input, obstacles(config).map(locate))) return undefined;
+  return { config: forThisNode(config), configuration, locate };
 }

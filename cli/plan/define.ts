@@ -3,6 +3,7 @@ import { DISRUPTION_LEVELS } from '../../shared/update/model.js';
 import { withInput } from '../input/options.js';
 import {
   collect,
+  node,
   nodeTime,
   operator,
   os,
@@ -54,6 +55,7 @@ export function definePlan(program: Command): void {
     .option('--timeline', 'say which node goes when, what is waited for, and when it ends')
     .addOption(start().implies({ timeline: true }))
     .addOption(nodeTime('what the last rollout measured, or else 10m').implies({ timeline: true }))
+    .addOption(node().conflicts(['maxDisruption', 'accept']))
     .addOption(operator())
     .addOption(release())
     .addOption(os())

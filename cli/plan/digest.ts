@@ -26,8 +26,8 @@ export function factsOfMove({ steps, drain, upstream, changes }: Comparison, fro
   const outcomes = changes.map((change) => {
     const entry = to.entries.get(change.path);
     // A list of kernel arguments or keys also holds other configs' items, so only its difference counts.
-    if (!entry || change.user) {
-      const isRemovedPath = from.entries.has(change.path) && !change.user;
+    if (!entry || change.user || change.kind === 'edit') {
+      const isRemovedPath = from.entries.has(change.path) && !change.user && change.kind !== 'edit';
       const [described] = isRemovedPath ? [] : describeChanges(from, to, { showSecrets: true }, [change as Change]);
       return [change.kind, change.kind === 'object' || change.path, described?.details, described?.diff];
     }

@@ -20,7 +20,7 @@ import { hasPolicies, policyRefusals } from '../../shared/upstream/releases.js';
 import { suggestFor } from '../cluster/suggest.js';
 import type { Input } from '../input/input.js';
 import { applyChange } from '../input/overlay.js';
-import { releaseOf } from '../input/pools.js';
+import { chooseNode, releaseOf } from '../input/pools.js';
 import { locateAll } from '../input/report.js';
 import type { ConnectionOptions } from '../options.js';
 import { someOf } from '../output/text.js';
@@ -47,6 +47,7 @@ export interface PlanOptions extends ConnectionOptions {
   maxDisruption?: string;
   accept?: string[];
   release?: string;
+  node?: string;
   timeline?: boolean;
   start?: Date;
   /** In milliseconds. */
@@ -156,7 +157,16 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = options.s
   const { showSecrets, show, output, nodeTime, timeline } = options;
   const hostOf = hostsOf(after.nodes, options.os ?? (operator === 'mcfg' ? undefined : 'coreos'));
   const describe = { showSecrets, posted: output === 'markdown' ? { show } : undefined };
-  const situation = { ...evaluated, unseen, knowsNodes, describe, hostOf, suggest: suggestFor(options) };
+  const chosen = options.node ? chooseNode(applied, options.node) : undefined;
+  const situation = {
+    ...evaluated,
+    node: chosen?.node,
+    unseen,
+    knowsNodes,
+    describe,
+    hostOf,
+    suggest: suggestFor(options),
+  };
   const planners = [...targets].map(
     ([pool, { side }]) => new PoolPlanner(pool, { target: rehearsed.get(pool) as Target, side }, situation),
   );
@@ -179,6 +189,7 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = options.s
     ),
   );
   const pools = planned
+    .filter(({ name }) => !chosen || name === chosen.pool)
     .map((pool) => withInheritance(pool, worker, ofWorker))
     .sort((a, b) => b.nodes - a.nodes || compareText(a.name, b.name));
   const digest = planDigest([
@@ -194,7 +205,7 @@ export function planChange(inputs: Inputs, options: PlanOptions, now = options.s
       change.locate({ ...each, severity: operator === 'upstream' ? 'error' : 'warning' }, change.configuration),
     ),
     ...[...targets.values()].flatMap((target) => target.diagnostics),
-    ...planners.flatMap((planner) => planner.losses()),
+    ...planners.flatMap((planner) => [...planner.losses(), ...planner.lackingValues()]),
     ...planners.flatMap((planner) => planner.skew(rollout.pools.get(planner.name) as PoolForecast)),
   ]);
   const old = base ? locateAll(cluster, [...checkInput(base, cluster, hostOf), ...generations.before.diagnostics]) : [];

@@ -1,12 +1,21 @@
 /** One pool's part of a plan: what its nodes would do, how many get that far, and what holds the others. */
 
 import { isDeepStrictEqual } from 'node:util';
+import type { HostValue } from '../../shared/api/host.js';
+import type { Node } from '../../shared/api/kubernetes.js';
+import type { MachineConfig } from '../../shared/api/machine-config.js';
 import type { NodeDisruptionPolicy } from '../../shared/api/machine-configuration.js';
 import type { MachineConfigPool } from '../../shared/api/pool.js';
 import type { Diagnostic } from '../../shared/diagnostic.js';
 import { warnOfLosses } from '../../shared/disk/losses.js';
 import { readDisk } from '../../shared/disk/read.js';
 import { parseGeneratedName } from '../../shared/generators/record.js';
+import { groupBy } from '../../shared/lists.js';
+import { inputsFor } from '../../shared/node/inputs.js';
+import { hostFor } from '../../shared/node/merge-host.js';
+import { findGroup, waysBetween } from '../../shared/node/reach.js';
+import { needsResolving, preview, previewFor } from '../../shared/node/resolve.js';
+import { sourceOf, usedValues } from '../../shared/node/values.js';
 import type { hostsOf } from '../../shared/pipeline/check.js';
 import { evaluate } from '../../shared/pipeline/evaluate.js';
 import { nodeTimeOf, type PoolForecast, type Turn, type Update } from '../../shared/pipeline/forecast.js';
@@ -45,6 +54,8 @@ import type { Unseen } from './unknown.js';
 export interface Situation extends Evaluated {
   unseen: Unseen[];
   knowsNodes: boolean;
+  /** With `--node`, the only one whose changes are shown. */
+  node?: Node;
   describe: DescribeOptions;
   suggest: Suggest;
   hostOf: ReturnType<typeof hostsOf>;
@@ -90,6 +101,14 @@ function withForeseen(
   };
 }
 
+function missingValue(config: MachineConfig, node: Node): string | undefined {
+  const inputs = inputsFor(config, node);
+  const lacks = (value: HostValue): boolean =>
+    !value.secret && (inputs.values?.[sourceOf(value)] ?? value.default) === undefined;
+  const value = usedValues(hostFor(config.spec ?? {}, inputs.groups)).find(lacks);
+  return value && `no ${sourceOf(value)}, and no default`;
+}
+
 export class PoolPlanner {
   private readonly pool: MachineConfigPool;
   readonly name: string;
@@ -114,12 +133,23 @@ export class PoolPlanner {
   }
 
   /** What a node does between two configs. One that is finishing an earlier update has another `to` than the target. */
-  compare(from: string | undefined, to = this.to && this.target.configuration.name): Comparison {
-    const { before, after, operator, release, describe, isBaseOnly } = this.situation;
-    const known = this.comparisons.get(`${from} ${to}`);
-    if (known || !to) return known ?? STAYS;
+  compare(from: string | undefined, name?: string, to = this.to && this.target.configuration.name): Comparison {
+    const { before, after, operator, release, describe, isBaseOnly, node: shown } = this.situation;
+    if (!to) return STAYS;
     const isTarget = this.to && to === this.target.configuration.name;
-    const [origin, target] = [before.side(from, this.name), (isTarget && this.to) || before.side(to, this.name)];
+    const sides = [before.side(from, this.name), (isTarget && this.to) || before.side(to, this.name)];
+    const node = name ? after.nodes.object(name) : shown;
+    const inputs = sides.map(({ config }) => node && inputsFor(config, node));
+    // Nodes of the same groups do the same, whatever their values are.
+    const key = `${from} ${to} ${name ? JSON.stringify(inputs.map((each) => each?.groups)) : ''}`;
+    const known = this.comparisons.get(key);
+    if (known) return known;
+    const [origin, target] = sides.map((side, index) => {
+      const own = inputs[index];
+      return own
+        ? { ...side, config: name ? preview(side.config, own.groups ?? []) : previewFor(side.config, own) }
+        : side;
+    }) as [Side, Side];
     const policy = after.configuration?.spec?.nodeDisruptionPolicy;
     const comparison = (isTarget ? this.foreseen : []).reduce(
       (sofar, each) => withForeseen(sofar, each, policy),
@@ -132,12 +162,12 @@ export class PoolPlanner {
     }
     const neverDrains = after.controllerConfig?.spec?.infra?.status?.controlPlaneTopology === 'SingleReplica';
     if (neverDrains) comparison.drain = false;
-    this.comparisons.set(`${from} ${to}`, comparison);
+    this.comparisons.set(key, comparison);
     return comparison;
   }
 
-  actionOf({ from, to }: Update): string {
-    const { upstream, ...own } = this.compare(from, to);
+  actionOf({ node, from, to }: Update): string {
+    const { upstream, ...own } = this.compare(from, node, to);
     return own.actions.includes('Unknown') ? 'Unknown' : (DISRUPTION_LEVELS[disruptionOf(own)] as string);
   }
 
@@ -147,14 +177,15 @@ export class PoolPlanner {
     const members = after.nodes.members(name).list();
     const moves = this.moves().map((move) => this.withUnknown(move));
     const { rebootIsAvoidable, from, nodes: _, ...worst } = moves[0] as Move;
-    const changes = (node: NodeView): boolean => this.compare(node.current).changes.length > 0;
-    const isChanged = (turn: Turn): boolean => turn.owesReboot || this.compare(turn.from, turn.to).changes.length > 0;
+    const changes = (node: NodeView): boolean => this.compare(node.current, node.name).changes.length > 0;
+    const isChanged = (turn: Turn): boolean =>
+      turn.owesReboot || this.compare(turn.from, turn.node, turn.to).changes.length > 0;
     const asked = new Set(turns.flatMap(({ node, owesReboot }) => (owesReboot ? node : [])));
     const isGuarded = operator === 'mcfg' && rolloutOf(pool).onFailure === 'Revert';
     const [pinned, waiting] = [pinOf(pool), left.filter(changes).length];
     // The forecast assumes that a new config clears a failure. It may not, so failed nodes are named too.
     const holding = new Map([...members.filter(hasFailed), ...heldBy].map((node) => [node.name, node]));
-    const drained = members.filter((node) => asked.has(node.name) || this.compare(node.current).drain);
+    const drained = members.filter((node) => asked.has(node.name) || this.compare(node.current, node.name).drain);
     const plan: PoolPlan = {
       name,
       from: isBaseOnly ? null : from,
@@ -211,7 +242,15 @@ export class PoolPlanner {
     return this.moves().flatMap((move) => {
       const from = this.situation.before.side(move.from ?? undefined, name);
       if (!to) return [];
-      const facts = factsOfMove(move, readDisk(from.config), readDisk(to.config));
+      const facts = waysBetween(from.config, to.config).flatMap((way) => {
+        const own = factsOfMove(
+          { ...move, changes: move.changes.filter(({ group }) => group === way.group) },
+          readDisk(way.from),
+          readDisk(way.to),
+        );
+        const selectors = [from, to].map(({ config }) => findGroup(config, way.group)?.nodeSelector);
+        return way.group ? own.map((fact) => [selectors, fact]) : own;
+      });
       // Where a dump hides what differs, only the rendered name covers it all.
       return [...facts, ...(from.doubt || to.doubt ? [to.config.metadata.name] : [])].map((fact) => [name, fact]);
     });
@@ -228,6 +267,20 @@ export class PoolPlanner {
     });
     const hint = 'this holds unless the cluster has it from a config that the base lacks';
     return isBaseOnly ? found.map((each) => ({ ...each, hint })) : found;
+  }
+
+  /** Warns of the nodes that would refuse the target, since they lack one of its values. */
+  lackingValues(): Diagnostic[] {
+    const { config } = this.to ?? {};
+    if (!config || !needsResolving(config)) return [];
+    const { nodes } = this.situation.after;
+    const lacking = groupBy(nodes.members(this.name).list(), ({ name }) =>
+      missingValue(config, nodes.object(name) as Node),
+    );
+    return [...lacking].flatMap(([why, some]) => {
+      const message = `${someOf(some.map(({ name }) => name))} will refuse the config: ${why}`;
+      return why ? { severity: 'warning', code: 'missing-value', config: this.name, message } : [];
+    });
   }
 
   /** Warns when a new release would leave nodes that stay behind too old for the control plane. */

@@ -4,9 +4,10 @@ import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
 import type { KubeClient } from '../../shared/runtime/client.js';
 import { recordsVersions } from '../../shared/status/config-holding.js';
+import { changeToRepair } from '../../shared/update/diff.js';
 import { planUpdate } from '../../shared/update/plan.js';
 import { withCluster } from '../cluster/access.js';
-import { changeToRepair, type Forecast, forecastOf, forecastText, readConfiguration } from '../cluster/disruption.js';
+import { type Forecast, forecastOf, forecastText, readConfiguration } from '../cluster/disruption.js';
 import { clusterState } from '../cluster/live.js';
 import { printResult } from '../cluster/print-result.js';
 import { parseSubject } from '../cluster/subject.js';
@@ -49,7 +50,10 @@ async function forecast(
   ]);
   if (!from || !to) return undefined;
   const disk = readDisk(from);
-  const extraChanges = drift.paths.map((finding) => changeToRepair(disk, finding));
+  // The status does not say whose key file has another mode or owner.
+  const userOf = (path: string): string | undefined =>
+    path.includes('/.ssh/') && !disk.entries.has(path) ? [...disk.accounts.keys()][0] : undefined;
+  const extraChanges = drift.paths.map((finding) => changeToRepair(disk, { ...finding, user: userOf(finding.path) }));
   return forecastOf(planUpdate(disk, readDisk(to), { policy: configuration?.nodeDisruptionPolicy, extraChanges }));
 }
 

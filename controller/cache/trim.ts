@@ -45,6 +45,7 @@ export function trimNode({ apiVersion, kind, metadata, spec, status }: Node): No
     status: {
       conditions: statuses(status?.conditions, NODE_CONDITIONS),
       nodeInfo: { bootID: status?.nodeInfo?.bootID, machineID: status?.nodeInfo?.machineID },
+      addresses: status?.addresses,
       volumesAttached: status?.volumesAttached,
     },
   };

@@ -4,6 +4,7 @@ import { MachineConfigNodes } from '../../shared/api/resources.js';
 import { isOfAnotherMachine, upkeepChange } from '../../shared/rollout/upkeep.js';
 import { recentPods } from '../cache/node-pods.js';
 import { type Context, takeSnapshot, timeOf, type WakeAt } from '../context.js';
+import { sealSecrets } from './seal.js';
 
 /** A kubelet registers again after a change of its provider or labels, or when someone deleted its Node by mistake. */
 const KEPT_AFTER_DELETION_MS = 24 * 3_600_000;
@@ -39,5 +40,6 @@ export async function syncUpkeep(context: Context, name: string): Promise<WakeAt
   const wasSetByHand = !view.foreign && view.desired !== nameIn(machine?.spec.configVersion.desired);
   const pods: Pod[] | undefined = wasSetByHand ? (await recentPods(client, name)).items : undefined;
   await writer.update(name, () => upkeepChange(takeSnapshot(context, pods && (() => pods)), name, timeOf(context)));
+  await sealSecrets(context, name);
   return undefined;
 }

@@ -67,6 +67,7 @@ export class PoolSync {
       // So that the pool records the versions that its generated sources have in the cluster.
       await this.context.generated.store();
       await noteDeletedPools(this.context);
+      await this.context.secrets.follow(this.context.caches.configs.list());
       const found = this.context.caches.pools.get(name);
       if (!found) return await this.forget(name);
       const record = await recordOf(this.context, found);

@@ -8,6 +8,7 @@ import { encodeDataUrl } from '../../shared/ignition/data-url.js';
 import { parseIgnition } from '../../shared/ignition/parse.js';
 import { toSpec3 } from '../../shared/ignition/translate.js';
 import type { Spec3Config, Spec3File } from '../../shared/ignition/types.js';
+import { withoutHost } from '../../shared/node/resolve.js';
 
 const PUBLIC = 0o644;
 const PRIVATE = 0o600;
@@ -48,7 +49,8 @@ function certificateFiles(controllerConfig: ControllerConfig | undefined): Spec3
 }
 
 /** What the daemon, and a boot image's own first-boot service, read to learn which config the node was made from. */
-function identityFiles({ rendered, version }: FirstBootInput, movedArguments: string[]): Spec3File[] {
+function identityFiles({ version, ...input }: FirstBootInput, movedArguments: string[]): Spec3File[] {
+  const rendered = withoutHost(input.rendered);
   const { name } = rendered.metadata;
   const annotations = {
     [NodeAnnotation.currentConfig]: name,

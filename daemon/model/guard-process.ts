@@ -13,7 +13,16 @@ const FILE_TOOLS = ['chmod', 'chown', 'cp', 'ln', 'mkdir', 'mv', 'readlink', 'rm
  * Not rpm-ostree: it first starts rpm-ostreed and waits, which a boot that hangs before sysinit.target never ends.
  * Evidence: client_start_daemon in rpm-ostree's rust/src/client.rs.
  */
-const STAND_INS = ['systemctl', 'ostree', 'grub-editenv', 'update-ca-certificates', 'update-ca-trust'];
+const STAND_INS = [
+  'systemctl',
+  'ostree',
+  'grub-editenv',
+  'update-ca-certificates',
+  'update-ca-trust',
+  'dpkg',
+  'apt-mark',
+  'usermod',
+];
 
 /** Puts its command line to the models on descriptor 3, and gives their answer as its own. */
 const STAND_IN = `#!/bin/sh

@@ -17,9 +17,16 @@ const ADMIN_ID = 1000;
 
 /** Evidence for Debian: the file lists of its openssh-server, containerd, chrony and ca-certificates packages. */
 export const SYSTEMS = {
-  coreos: { admin: 'core', units: ['chronyd', 'crio', 'kubelet', 'sshd'], missingUnits: [], osTool: 'rpm-ostree' },
+  coreos: {
+    admin: 'core',
+    groups: ['adm', 'sudo', 'wheel'],
+    units: ['chronyd', 'crio', 'kubelet', 'sshd'],
+    missingUnits: [],
+    osTool: 'rpm-ostree',
+  },
   debian: {
     admin: 'debian',
+    groups: ['adm', 'sudo', 'users'],
     units: ['chrony', 'containerd', 'kubelet', 'ssh'],
     missingUnits: ['crio.service', 'coreos-update-ca-trust.service', 'iri-registry.service'],
     osTool: 'grub',
@@ -60,6 +67,11 @@ function installAccounts(files: Files, { entries, accounts }: Disk, system: Syst
   };
   database('/etc/passwd', (name, { uid, gid }) => `x:${uid}:${gid}::${homeOf(name)}:/bin/sh`);
   database('/etc/group', (_name, { gid }) => `x:${gid}:`);
+  placeText(
+    files,
+    '/etc/group',
+    files.read('/etc/group') + system.groups.map((name, at) => `${name}:x:${10 + at}:\n`).join(''),
+  );
   database(SHADOW_FILE, (name) => `${accounts.get(name)?.passwordHash ?? '*'}:20000:0:99999:7:::`, 0o600);
   place(files, homeOf(system.admin), { kind: 'directory', mode: 0o700, uid: ADMIN_ID, gid: ADMIN_ID });
 }
@@ -69,6 +81,8 @@ export function installOs(files: Files, disk: Disk, system: System, tools: strin
   place(files, '/var/lib', { kind: 'directory', ...PLAIN_DIRECTORY });
   for (const name of system.units) placeText(files, `/usr/lib/systemd/system/${name}.service`, PACKAGED_UNIT);
   for (const tool of tools) placeText(files, `/usr/${tool === 'update-grub' ? 'sbin' : 'bin'}/${tool}`, '');
+  for (const path of ['/bin/sh', '/bin/bash', ...(system === SYSTEMS.debian ? ['/usr/bin/apt-get'] : [])])
+    placeText(files, path, '');
   if (system === SYSTEMS.debian) placeText(files, '/etc/ssh/sshd_config', 'Include /etc/ssh/sshd_config.d/*.conf\n');
   placeText(files, system === SYSTEMS.debian ? '/etc/debian_version' : '/etc/redhat-release', '');
   if (disk.os.fips) placeText(files, '/proc/sys/crypto/fips_enabled', '1\n');

@@ -19,10 +19,12 @@ import { commandLineOf, Grub, wordsOf } from './grub.js';
 import { runGuardProcess } from './guard-process.js';
 import { Images } from './images.js';
 import { installConfig, installOs, placeText, SYSTEMS, switchUnits } from './install.js';
+import { packageCommands } from './packages.js';
 import { rpmOstree } from './rpm-ostree.js';
 import { Settings } from './settings.js';
-import { chpasswd, rm } from './small-commands.js';
+import { rm, wrappers } from './small-commands.js';
 import { Systemd } from './systemd.js';
+import { userCommands } from './users.js';
 
 const STOCK_IMAGE = 'registry.example/os:stock';
 const STOCK_ARGUMENTS = ['root=LABEL=root', 'rw'];
@@ -79,7 +81,9 @@ class ModelledMachine implements Machine {
     const { root, config, missingPackages } = options;
     const system = SYSTEMS[options.os ?? (options.osTool === 'grub' ? 'debian' : 'coreos')];
     const osTool = options.osTool ?? system.osTool;
-    const known = config ? new KnownConfig(storedForm(config)) : NO_CONFIG;
+    const known = config
+      ? new KnownConfig(storedForm(config), system === SYSTEMS.debian ? 'debian' : 'coreos')
+      : NO_CONFIG;
     mkdirSync(root, { recursive: true });
     this.root = resolve(root);
     this.options = { ...options, missingUnits: [...system.missingUnits, ...(options.missingUnits ?? [])] };
@@ -217,7 +221,10 @@ class ModelledMachine implements Machine {
       ostree: ostree(deployments, () => this.grub?.update()),
       podman: images.podman,
     }).filter(([name]) => this.tools.includes(name));
-    const commands = { systemctl: systemd.systemctl, chpasswd: chpasswd(files), rm: rm(files), ...this.grub?.commands };
+    const commands = {
+      ...{ systemctl: systemd.systemctl, rm: rm(files), ...wrappers(() => boot.commands), ...this.grub?.commands },
+      ...{ ...userCommands(files), ...packageCommands(files, options.missingPackages) },
+    };
     const boot: Boot = {
       systemd,
       commands: new Map([...Object.entries({ ...commands, ...this.settings.commands }), ...tools]),

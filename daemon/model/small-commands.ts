@@ -1,19 +1,12 @@
-import { SHADOW_FILE } from '../../shared/disk/paths.js';
 import type { Files } from '../host/host.js';
-import { type Command, FLAG, parse } from './commands.js';
+import { type Command, FLAG, LIST, parse, runModel, TEXT } from './commands.js';
 
-export function chpasswd(files: Files): Command {
-  return (args, { stdin = '' }) => {
-    if (!parse(args, { encrypted: FLAG }).values.encrypted) throw new Error('only --encrypted is modelled');
-    const rows = (files.read(SHADOW_FILE)?.toString() ?? '').split('\n').map((line) => line.split(':'));
-    for (const line of stdin.split('\n').filter(Boolean)) {
-      const [user, hash, ...rest] = line.split(':');
-      const row = rows.find(([name]) => name === user);
-      if (!row || hash === undefined || rest.length > 0) throw new Error('error detected, changes ignored');
-      row[1] = hash;
-    }
-    files.overwrite(SHADOW_FILE, Buffer.from(rows.map((row) => row.join(':')).join('\n')));
-    return '';
+/** `env` and `systemd-run`, which only run another command. Output that goes to a file is not modelled. */
+export function wrappers(commands: () => Map<string, Command>): Record<string, Command> {
+  const options = { quiet: FLAG, collect: FLAG, 'service-type': TEXT, property: LIST };
+  return {
+    env: (args) => runModel(commands(), args.slice(args.findIndex((word) => !word.includes('=')))),
+    'systemd-run': (args) => runModel(commands(), parse(args, options, 1, Number.POSITIVE_INFINITY).positionals),
   };
 }
 

@@ -2,9 +2,15 @@
 
 import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
+import type { OsFamily } from '../../shared/known-files/model.js';
 import type { Tree } from '../host/host.js';
 
 const DPKG = '/var/lib/dpkg';
+
+export function familyOf(tree: Tree): OsFamily | undefined {
+  if (tree.stat('/etc/debian_version')) return 'debian';
+  return tree.stat('/etc/redhat-release') ? 'coreos' : undefined;
+}
 
 /** Whether these are the bytes that the installed version ships. dpkg lists a file under /etc in its status. */
 export function isShipped(tree: Tree, path: string, contents: Buffer): boolean {

@@ -7,7 +7,7 @@ export interface User extends Ownership {
 }
 
 /** The fields of each line, by the name in the first. CoreOS keeps its system accounts under /usr/lib. */
-function readDatabase(files: Files, name: string): Map<string, string[]> {
+export function readDatabase(files: Files, name: string): Map<string, string[]> {
   const lines = [`/etc/${name}`, `/usr/lib/${name}`].flatMap((path) => files.read(path)?.toString().split('\n') ?? []);
   const rows = lines.map((line) => line.split(':')).filter((fields) => /^\d+$/.test(fields[2] ?? ''));
   return new Map(rows.reverse().map((fields) => [fields[0] ?? '', fields]));
@@ -15,6 +15,8 @@ function readDatabase(files: Files, name: string): Map<string, string[]> {
 
 /** The users and groups of a root, as its own files name them. */
 export class Users {
+  /** Tells a user or group that the update has yet to make. Until then, root stands in for it as an owner. */
+  isExpected = (_name: string): boolean => false;
   private readonly files: Files;
   private readonly passwd: Map<string, string[]>;
   private readonly groups: Map<string, string[]>;
@@ -50,7 +52,7 @@ export class Users {
     const found = database.get(name)?.[2];
     if (found !== undefined) return Number(found);
     if (kind === 'group' && database.size === 0 && this.passwd.has(name)) return this.find(name)?.gid;
-    return name === 'root' || (name === 'core' && database.size === 0) ? 0 : undefined;
+    return name === 'root' || this.isExpected(name) || (name === 'core' && database.size === 0) ? 0 : undefined;
   }
 
   /** Going by the mode alone, since an ACL cannot be read from here. */

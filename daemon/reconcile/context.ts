@@ -6,6 +6,7 @@ import type { Logger } from '../../shared/runtime/log.js';
 import type { ManagedNode, NodeRecord } from '../contract.js';
 import type { OwnMachine } from './own-machine.js';
 import type { Reporter } from './reporter.js';
+import type { NodeSecrets } from './secrets.js';
 
 /** What every step of the reconciler works with. */
 export interface Context {
@@ -14,6 +15,7 @@ export interface Context {
   /** The machine itself. */
   machine: ManagedNode;
   reporter: Reporter;
+  secrets: NodeSecrets;
   log: Logger;
   clock: Clock;
   /** Asks for another pass. */

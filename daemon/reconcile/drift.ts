@@ -40,11 +40,17 @@ export async function checkDisk(context: Context, record: NodeRecord): Promise<N
   const { current } = record;
   if (!current) return {};
   const { findings, managedPaths, warnings, notInForce } = await context.machine.validate(current);
-  const paths = findings.slice(0, MAX_LISTED_PATHS).map(({ path, kind, detail }) => ({ path, kind, detail }));
+  const hide = (text: string): string => context.secrets.hide(text);
+  const paths = findings
+    .slice(0, MAX_LISTED_PATHS)
+    .map(({ path, kind, detail }) => ({ path, kind, detail: hide(detail) }));
   const count = new Set(findings.map(({ path }) => path)).size;
-  context.reporter.note({ warnings, drift: count > 0 ? { count, managedPaths, paths } : undefined });
-  const leftOut = notInForce.map(({ message }) => message).join('; ') || undefined;
+  context.reporter.note({
+    warnings: warnings.map(hide),
+    drift: count > 0 ? { count, managedPaths, paths } : undefined,
+  });
+  const leftOut = notInForce.map(({ message }) => hide(message)).join('; ') || undefined;
   if (count === 0) return { leftOut };
   const edits = await editsAmong(context, record, current.metadata.name, findings);
-  return { leftOut, drift: describe(current, findings), edited: edits.length > 0 };
+  return { leftOut, drift: hide(describe(current, findings)), edited: edits.length > 0 };
 }

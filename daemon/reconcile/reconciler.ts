@@ -1,9 +1,11 @@
 import { truncateMessage } from '../../shared/api/conditions.js';
 import { ordersOf, reportOf } from '../../shared/api/machine-config-node.js';
 import { type HostProblem, isGranted, type Orders, openRequest } from '../../shared/api/node-protocol.js';
+import { resolvedFor } from '../../shared/node/resolve.js';
 import { ApiError, ConnectionError } from '../../shared/runtime/client.js';
 import { type NodeRecord, type PreparedUpdate, type RunResult, UpdateError } from '../contract.js';
 import type { Context } from './context.js';
+import { AWAITING_VALUES } from './desired.js';
 import { checkDisk } from './drift.js';
 import { join } from './join.js';
 import { Superseded } from './own-machine.js';
@@ -19,8 +21,14 @@ export interface ReconcilerOptions {
 
 // Lets an editor's several writes, or a rename, finish before the disk is read.
 const DISK_EVENT_DELAY_MS = 100;
-// Not failures: the guard is at work on the disk, the update must be planned again, or it was made and then edited.
-const WAITS: Record<string, number | undefined> = { GuardRunning: 1000, NodeChanged: 1000, Drift: 0 };
+// Not failures: the guard is at work on the disk, the update must be planned again, it was made and then edited, or the
+// controller has yet to answer.
+const WAITS: Record<string, number | undefined> = {
+  GuardRunning: 1000,
+  NodeChanged: 1000,
+  Drift: 0,
+  [AWAITING_VALUES]: 5000,
+};
 
 /** What the reconciler remembers about one operation. The rest is on the machine or on the MachineConfigNode. */
 interface Effort {
@@ -56,10 +64,11 @@ export class Reconciler {
   }
 
   async pass(): Promise<void> {
-    const { own, machine, wake } = this.context;
+    const { own, machine, secrets, wake } = this.context;
     if (this.isTooSoon(this.rebootDue) || !(await own.introduce())) return;
     try {
       try {
+        await secrets.open(own.object.spec.sealed);
         await this.takeSteps(await join(this.context, await machine.inspect()));
         this.isStarting = false;
       } catch (error) {
@@ -77,7 +86,7 @@ export class Reconciler {
   /** What is wrong on the host, as one problem. */
   async hostProblem(): Promise<HostProblem | undefined> {
     const problems = await this.context.machine.health();
-    const message = truncateMessage(problems.map((problem) => problem.message).join('; '));
+    const message = truncateMessage(problems.map((problem) => this.context.secrets.hide(problem.message)).join('; '));
     return problems.length > 0 ? { message, definite: problems.some(({ definite }) => definite) } : undefined;
   }
 
@@ -103,6 +112,7 @@ export class Reconciler {
       ...flags,
       ...this.effort.prepared,
       current: current?.metadata.name ?? '',
+      inputs: resolvedFor(current),
       pending: pending && { target: pending.target, level: pending.disruptive ? levelOf(pending.plan) : undefined },
       reverted,
       isProvisional: guardArmed !== undefined || onTrial,
@@ -184,7 +194,7 @@ export class Reconciler {
   }
 
   private async reportFailure(error: unknown): Promise<void> {
-    const { own, reporter, wake } = this.context;
+    const { own, reporter, secrets, wake } = this.context;
     const { effort } = this;
     const pause = error instanceof UpdateError ? WAITS[error.reason] : undefined;
     if (pause !== undefined) return wake(pause);
@@ -197,6 +207,7 @@ export class Reconciler {
       this.effort = { operation: orders.operation?.id };
       return wake(0);
     }
-    await reporter.commit(failed(orders, reporter.report, effort.failure.problem));
+    const { problem } = effort.failure;
+    await reporter.commit(failed(orders, reporter.report, { ...problem, message: secrets.hide(problem.message) }));
   }
 }

@@ -19,6 +19,7 @@ import {
   type Report,
   stageOf,
 } from '../../shared/api/node-protocol.js';
+import { owesInputs } from '../../shared/node/inputs.js';
 import { type NodeRecord, TRIAL_FAILURE } from '../contract.js';
 
 const MAX_AUTOMATIC_REPAIRS = 3;
@@ -28,6 +29,8 @@ const FORGET_REPAIRS_AFTER_MS = 24 * 3_600_000;
 export interface Known extends Pick<NodeRecord, 'staleBoot' | 'forceFile' | 'reverted' | 'rebootRequired'> {
   /** The config on the disk. Empty on a node that was never managed. */
   current: string;
+  /** The id of the inputs that it was resolved with. */
+  inputs?: string;
   /** An update that was begun. `level` is what carrying it on would disrupt. */
   pending?: { target: string; level?: Level; cannotAbandon?: boolean };
   /** The guard is armed, or this boot is a trial. */
@@ -158,7 +161,7 @@ function finish(orders: Orders, was: Report, known: Known): Step {
   const config = known.current;
   if (orders.operation?.check && !known.health) return { do: 'checkHealth' };
   const report = { ...was, problem: undefined, hostProblem: known.health?.problem, repaired: repaired(orders) };
-  const [check, isArriving] = [openCheck(orders), was.current !== config];
+  const [check, isArriving] = [openCheck(orders), was.current !== config || was.inputs !== known.inputs];
   if (check && (isArriving || was.progress)) {
     const message = `the node is not healthy on ${config}: ${check.failedCheck ?? 'no check is named'}`;
     const problem: MachineProblem | undefined =
@@ -174,7 +177,7 @@ function finish(orders: Orders, was: Report, known: Known): Step {
   if (orders.grant) return { do: 'report', report: { ...report, phase: 'Uncordoning', request: undefined } };
   const automaticRepairs = isArriving ? undefined : was.automaticRepairs;
   const spent = { request: undefined, progress: undefined, automaticRepairs };
-  return { do: 'report', report: { ...report, ...spent, current: config, phase: 'Idle' } };
+  return { do: 'report', report: { ...report, ...spent, current: config, inputs: known.inputs, phase: 'Idle' } };
 }
 
 /** The report to go on with or, if the drift must be left to a person, the step that says so. */
@@ -195,7 +198,7 @@ function admitDrift(drift: string, orders: Orders, report: Report, known: Known,
 function converge(orders: Orders, was: Report, known: Known, now: Date): Step {
   if (!known.disk) return { do: 'validate' };
   const { drift, leftOut } = known.disk;
-  const isOnDesired = known.current === orders.desired;
+  const isOnDesired = known.current === orders.desired && !owesInputs(orders, known);
   const isAsked = isRepairAsked(orders, was);
   // As upstream: the force file is read at start-up and when there is work to do, and making it starts nothing.
   const isAtRest = isOnDesired && was.phase === 'Idle' && !was.problem && !isAsked;
@@ -209,7 +212,7 @@ function converge(orders: Orders, was: Report, known: Known, now: Date): Step {
   if (known.retry?.tooSoon) return { do: 'wait' };
   if (known.plan) return begin('apply', known.plan.level, orders, report, known);
   // A person wants a config tried that the node may have given up on: by a repair, or by resuming the pool.
-  const retry = isAsked || (openCheck(orders) !== undefined && !stageOf(orders, was));
+  const retry = isAsked || ((openCheck(orders) !== undefined || owesInputs(orders, known)) && !stageOf(orders, was));
   return { do: 'prepare', force, reboot, retry };
 }
 

@@ -17,7 +17,8 @@ import {
   TRIAL_FAILURE,
   UpdateError,
 } from '../contract.js';
-import { type Context, findConfig } from './context.js';
+import type { Context } from './context.js';
+import { desiredConfig } from './desired.js';
 import { sourcesOfUnit } from './sources.js';
 import { activating, openCheck, type Step } from './step.js';
 
@@ -83,14 +84,9 @@ export async function prepareUpdate(
   const isFirstTry = !reporter.report.problem && !reporter.report.request;
   if (isFirstTry) reporter.enter('Preparing');
   const [target, configuration] = await Promise.all([
-    findConfig(context, record, orders.desired),
+    desiredConfig(context, orders, record),
     client.get(MachineConfigurations, MACHINE_CONFIGURATION_NAME),
   ]);
-  if (!target) {
-    throw new UpdateError('ConfigNotFound', `the desired config ${orders.desired} is not in the cluster`, {
-      hint: "The controller makes a pool's target again; check that it is running and that the node is in a pool.",
-    });
-  }
   const options: PrepareOptions = {
     configuration: configuration?.spec,
     force,
@@ -103,7 +99,10 @@ export async function prepareUpdate(
     if (!(error instanceof UpdateError && error.reason === TRIAL_FAILURE)) throw error;
     return machine.prepare(target, { ...options, retry: true });
   });
-  reporter.note({ shape: shapeOf(orders, update.plan), warnings: update.warnings });
+  reporter.note({
+    shape: shapeOf(orders, update.plan),
+    warnings: update.warnings.map((text) => context.secrets.hide(text)),
+  });
   await useClusterProxy(context, update.plan);
   if (update.fetches) {
     if (isFirstTry) reporter.enter('Fetching');

@@ -3,6 +3,8 @@ import { API_VERSION } from '../../shared/api/names.js';
 import type { Disk } from '../../shared/disk/model.js';
 import { readDisk } from '../../shared/disk/read.js';
 import { UserError } from '../../shared/errors.js';
+import type { OsFamily } from '../../shared/known-files/model.js';
+import { withoutHost } from '../../shared/node/resolve.js';
 import type { Tree } from '../host/host.js';
 import { BOOTSTRAP_ANNOTATIONS, CURRENT_CONFIG, SERVED_CONFIG } from '../paths.js';
 import { damaged } from './format.js';
@@ -12,9 +14,11 @@ import { readState } from './state.js';
 export class KnownConfig {
   readonly config: MachineConfig;
   readonly bytes: Buffer;
+  private readonly os: OsFamily | undefined;
   private read: Disk | undefined;
 
-  constructor(bytes: Buffer) {
+  constructor(bytes: Buffer, os?: OsFamily) {
+    this.os = os;
     this.bytes = bytes;
     this.config = JSON.parse(bytes.toString());
     if (typeof this.config?.metadata?.name !== 'string') throw new UserError('not a MachineConfig');
@@ -25,7 +29,8 @@ export class KnownConfig {
   }
 
   get disk(): Disk {
-    this.read ??= readDisk(this.config);
+    // A placeholder must never reach a disk.
+    this.read ??= readDisk(withoutHost(this.config), this.os);
     return this.read;
   }
 }
@@ -40,10 +45,15 @@ export const NO_CONFIG = new KnownConfig(storedForm({ metadata: { name: '' } }))
 
 /** A node's last two configs, its current one and its target, so that a check for drift decodes nothing again. */
 export class KnownConfigs {
+  private readonly os: OsFamily | undefined;
   private recent: KnownConfig[] = [];
 
+  constructor(os?: OsFamily) {
+    this.os = os;
+  }
+
   in(bytes: Buffer): KnownConfig {
-    const known = this.recent.find((each) => each.bytes.equals(bytes)) ?? new KnownConfig(bytes);
+    const known = this.recent.find((each) => each.bytes.equals(bytes)) ?? new KnownConfig(bytes, this.os);
     this.recent = [...new Set([known, ...this.recent])].slice(0, 2);
     return known;
   }

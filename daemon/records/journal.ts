@@ -1,6 +1,6 @@
 /** The whole of one update, forwards and back, made durable before its first change. */
 
-import type { DisruptionAction } from '../../shared/api/machine-configuration.js';
+import type { DisruptionAction, MachineConfigurationSpec } from '../../shared/api/machine-configuration.js';
 import { ABSENT, type EXTENT, fileState, type PathState, STEP, type Step } from '../disk/path-state.js';
 import { writeOwn } from '../disk/write.js';
 import type { Files, Tree } from '../host/host.js';
@@ -38,8 +38,24 @@ const OS_CHANGE = object(
 );
 export type OsChange = TypeOf<typeof OS_CHANGE>;
 
+/** A version on each side, or none where the package is not installed. */
+const PACKAGE_CHANGE = object({ name: TEXT }, { before: TEXT, after: TEXT });
+export type PackageChange = TypeOf<typeof PACKAGE_CHANGE>;
+
+/** `expiry` is the field of /etc/shadow. An empty `shell` is left as it is. */
+const LOGIN = object({ groups: listOf(TEXT), shell: TEXT, expiry: TEXT });
+export type Login = TypeOf<typeof LOGIN>;
+
 /** What the effects store. Only the effect that sets a field reads it. */
 const EFFECT_FIELDS = {
+  /** `changes` has the dependencies too, and `named` does not. `archives` are the downloads of the earlier versions. */
+  packages: object({
+    changes: listOf(PACKAGE_CHANGE),
+    named: listOf(TEXT),
+    holds: listOf(object({ name: TEXT, before: FLAG, after: FLAG })),
+    archives: listOf(PATH),
+  }),
+  users: listOf(object({ name: TEXT, before: LOGIN, after: LOGIN })),
   passwords: listOf(object({ user: TEXT, before: TEXT, after: TEXT })),
   os: OS_CHANGE,
   /** The OS settings change to what has booted, so a deployment that waits for the next boot is unwanted. */
@@ -68,7 +84,12 @@ const JOURNAL_SCHEMA = object(
     record: STEP,
     ledger: object({ before: LEDGER, after: LEDGER }),
   },
-  { ...EFFECT_FIELDS, digest: TEXT },
+  {
+    ...EFFECT_FIELDS,
+    digest: TEXT,
+    /** Set until packages and users are in place. There are no steps yet: they are drafted then, from this. */
+    draftLater: object({ ledger: LEDGER, configuration: { type: 'object' } as Schema<MachineConfigurationSpec> }),
+  },
 );
 export type Journal = TypeOf<typeof JOURNAL_SCHEMA>;
 export type EffectRecords = Pick<Journal, keyof typeof EFFECT_FIELDS>;

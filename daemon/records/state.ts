@@ -65,6 +65,22 @@ const ACCOUNT = object(
 );
 export type AccountRecord = TypeOf<typeof ACCOUNT>;
 
+const EDIT = object(
+  /** For each `line`, the line that each copy of it took the place of, in latin1, or null if it was added. */
+  { replaced: listOf(object({ name: TEXT, was: listOf(anyOf(TEXT, oneOf(null))) })) },
+  /** The file was made for the edits; its mode before them; its last line, if that had no newline. */
+  { created: FLAG, mode: COUNT, unterminated: TEXT },
+);
+export type EditRecord = TypeOf<typeof EDIT>;
+
+const PACKAGE = object(
+  /** How it was before any config named it. */
+  { name: TEXT, wasInstalled: FLAG, wasHeld: FLAG },
+  /** The version that its last change replaced, and the config that the node was on then. */
+  { earlier: object({ config: TEXT, version: TEXT }) },
+);
+export type PackageRecord = TypeOf<typeof PACKAGE>;
+
 /** What removal needs to know, beside the originals of files. */
 export const LEDGER = object(
   {
@@ -91,6 +107,10 @@ export const LEDGER = object(
     sysctls: listOf(SYSCTL),
     /** The modules of the config that were not loaded before. */
     modules: listOf(TEXT),
+    edits: byPath(EDIT),
+    packages: listOf(PACKAGE),
+    /** For each declared user, the groups that a config added, and the shell that it replaced. */
+    users: listOf(object({ name: TEXT, addedGroups: listOf(TEXT) }, { shell: TEXT })),
     /** Paths that no config names, whose original cannot come back yet, as when a directory there holds files. */
     waiting: listOf(PATH),
     /** The saved originals and markers that no config explained at the last update. Upstream leaves some. */

@@ -51,12 +51,14 @@ export interface UndoScript {
 
 /** A kind that acts through commands. Each call may be made again after a crash. They are listed in their order. */
 export interface Effect extends Resource {
-  /** Runs on the finished draft, and returns what the journal is to hold. */
+  /** Returns what the journal is to hold. It runs on the finished draft or, if the kind has `provide`, before the claims. */
   plan?(planning: Planning): Promise<EffectRecords>;
   /** Throws UpdateError if the plan is sure to fail. */
   check?(planning: Planning, plan: UpdatePlan): Promise<void>;
   /** Before the drain. */
   fetch?(node: NodeContext, update: PreparedUpdate): Promise<void>;
+  /** Before the files are written. They may depend on what it makes, so they are drafted again afterwards. */
+  provide?(node: NodeContext, journal: Journal): Promise<void>;
   /** After the files are written. */
   apply?(node: NodeContext, journal: Journal): Promise<void>;
   /** In place of the reboot, if the plan has none. */
@@ -92,7 +94,8 @@ export interface Planning {
   warnings: string[];
   state: State;
   target: KnownConfig;
-  options: PrepareOptions;
+  /** `isFetched`: the downloads have run. */
+  options: PrepareOptions & { isFetched?: boolean };
   /** With the defaults. */
   policy: NodeDisruptionPolicy;
   /** Set, to the cause, by an effect that needs a reboot whatever the policy says. */
@@ -102,6 +105,9 @@ export interface Planning {
   extraChanges: Change[];
   /** To pull before the drain. */
   images: string[];
+  downloads: PreparedUpdate['downloads'];
+  /** What `provide` has yet to make. A package may bring any owner or unit. */
+  arriving: { packages: boolean; users: string[] };
 }
 
 /** What one validation looks at, and what it has found so far. */

@@ -46,7 +46,10 @@ export async function createRig({ root = scratch(), wrap = (host) => host, ...op
     }
     const update = await node.prepare(target, prepareOptions);
     await node.fetch(update);
-    return node.apply(update, { guard });
+    // As a daemon does, it plans again if the plan no longer holds.
+    const again = (error) =>
+      error.reason === 'NodeChanged' ? step(target, { guard, ...prepareOptions }) : Promise.reject(error);
+    return node.apply(update, { guard }).catch(again);
   }
 
   async function converge(target, options = {}) {

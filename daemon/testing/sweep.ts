@@ -57,7 +57,10 @@ const guard = { attempt: '1', timeoutSeconds: 3600 };
 
 /** All of the node, and all that the daemon would need to take the config off again. */
 function stateOf({ root, machine }) {
-  const files = snapshot(root, (path) => /^\/(proc|run)$/.test(path) || path === `/${STATE_DIRECTORY}/edited`);
+  const files = snapshot(
+    root,
+    (path) => /^\/(proc|run|var\/cache)$/.test(path) || path === `/${STATE_DIRECTORY}/edited`,
+  );
   const { ledger } = JSON.parse(read(root, `${STATE_DIRECTORY}/state.json`));
   const { [`/${STATE_DIRECTORY}/state.json`]: _state, ...rest } = files;
   const keepsEdit = JSON.stringify(snapshot(root, (path) => !/^\/(etc(\/edited)?$|var)/.test(path))).includes(
@@ -66,8 +69,8 @@ function stateOf({ root, machine }) {
   return { ...rest, ledger, keepsEdit, booted: [machine.bootedImage(), ...machine.bootedKernelArguments()] };
 }
 
-async function update(rig) {
-  await rig.converge(after, { guard });
+async function update(rig, target) {
+  await rig.converge(target, { guard });
   await (await rig.start()).disarmGuard();
 }
 
@@ -83,13 +86,15 @@ async function settle(rig) {
 
 export class Sweep {
   directory = scratch();
+  /** The update that is swept. */
+  subject = { installed, before, after, os: 'coreos' };
   /** Applied to the files under the fault injector, so that a test can take something away from the daemon. */
   sabotage = (host) => host;
 
   async prepare() {
     const untouched = await this.stage();
     this.whole = { before: stateOf(untouched.rig) };
-    await update(untouched.rig);
+    await update(untouched.rig, this.subject.after);
     this.points = [...untouched.faults.points];
     this.whole.after = stateOf(untouched.rig);
     return this;
@@ -103,7 +108,7 @@ export class Sweep {
     }
     // Copying extended attributes starts a process, and no file here has any. attributes-sweep.test.ts covers them.
     const plain = (host) => ({ ...host, files: overriding(host.files, { copyExtendedAttributes() {} }) });
-    const rig = await createRig({ root, config: installed, wrap: plain });
+    const rig = await createRig({ root, config: this.subject.installed, os: this.subject.os, wrap: plain });
     const files = new RootFiles(root);
     // The way to the first config has no faults and no reboot, so it is taken once and its files are copied.
     for (const { path, state } of this.start ?? []) place(files, path, state);
@@ -111,7 +116,7 @@ export class Sweep {
       put(root, 'etc/packaged', "the OS's own", 0o604);
       put(root, 'etc/hosts', 'localhost');
       fs.mkdirSync(join(root, 'etc/yum.repos.d'));
-      await rig.converge(before, { configuration: quiet });
+      await rig.converge(this.subject.before, { configuration: quiet });
       put(root, 'etc/edited', 'by hand');
       this.start = ['/etc', '/home', '/var'].flatMap((directory) => saveEtc(files, directory));
     }
@@ -133,7 +138,7 @@ export class Sweep {
     let failure;
     for (let life = 0; life <= planned.length; life++) {
       const struck = faults.struck.length;
-      failure = await (life > 0 && backOut ? settle(rig) : update(rig)).then(
+      failure = await (life > 0 && backOut ? settle(rig) : update(rig, this.subject.after)).then(
         () => undefined,
         (error) => error,
       );

@@ -25,7 +25,7 @@ import { Users } from '../os/users.js';
 import { CURRENT_CONFIG, STATE_DIRECTORY } from '../paths.js';
 import { type KnownConfig, NO_CONFIG, readCurrent } from '../records/config.js';
 import type { EffectRecords, Journal } from '../records/journal.js';
-import { MAX_TRIES, readState, type State } from '../records/state.js';
+import { type Ledger, MAX_TRIES, readState, type State } from '../records/state.js';
 import { CLAIMS, EFFECTS } from '../resources/index.js';
 import { type Planning, refusal } from '../resources/resource.js';
 import { changesFor, keepEditedCopies, staleChanges } from './repairs.js';
@@ -74,16 +74,20 @@ function refuseGivenUp({ failures }: State, target: KnownConfig, { force, retry 
 const lostConfig = (name: string): string =>
   `${CURRENT_CONFIG} is lost, so the files and OS settings that only ${name || 'that config'} had stay on the node`;
 
-function startPlanning(
-  node: NodeContext,
-  current: KnownConfig,
-  target: KnownConfig,
-  options: PrepareOptions,
-): Planning {
+/** `provided` is the ledger of an update whose packages and users are in place. */
+type DraftOptions = PreparedUpdate['options'] & { isFetched?: boolean; provided?: Ledger };
+
+function startPlanning(node: NodeContext, current: KnownConfig, target: KnownConfig, options: DraftOptions): Planning {
   const { files } = node;
   const [from, to, state, users] = [current.disk, target.disk, readState(files), new Users(files)];
   const waiting = state.ledger.waiting ? [] : findWaiting(files);
-  const ledger = { originals: {}, stock: [], inPlace: {}, waiting, ...structuredClone(state.ledger) };
+  const ledger = {
+    originals: {},
+    stock: [],
+    inPlace: {},
+    waiting,
+    ...structuredClone(options.provided ?? state.ledger),
+  };
   const drift = inspectFiles(node, from, { users, state }).findings;
   return {
     ...{ node, users, from, to, drift, ledger, state, target, options },
@@ -95,7 +99,7 @@ function startPlanning(
     reboot: options.reboot,
     baseline: { ...from },
     extraChanges: [...changesFor(from, drift), ...staleChanges(files, state)],
-    images: [],
+    ...{ images: [], downloads: [], arriving: { packages: false, users: [] } },
   };
 }
 
@@ -135,7 +139,8 @@ function finishDraft(planning: Planning): Pick<Journal, 'steps' | 'record'> {
 async function bootedChanges(planning: Planning, steps: Step[]): Promise<(change: Change) => boolean> {
   const { node, draft } = planning;
   if (!node.run) return () => false;
-  const bootedAt = Date.now() - 1000 * (await secondsSinceStartup(node.run));
+  // If systemd cannot say when that was, no path counts as older.
+  const bootedAt = Date.now() - 1000 * (await secondsSinceStartup(node.run).catch(() => Number.POSITIVE_INFINITY));
   const written = new Set(steps.flatMap(({ path, before, after }) => (sameState(before, after, false) ? [] : path)));
   const isOld = (path: string): boolean =>
     !written.has(path) &&
@@ -148,23 +153,26 @@ async function bootedChanges(planning: Planning, steps: Step[]): Promise<(change
   };
 }
 
-async function draftUpdate(
-  node: NodeContext,
-  target: KnownConfig,
-  options: PreparedUpdate['options'],
-): Promise<Prepared> {
-  const { id, configuration, force = false } = options;
+async function draftUpdate(node: NodeContext, target: KnownConfig, options: DraftOptions): Promise<Prepared> {
+  const { id, configuration = {}, force = false } = options;
   const current = readCurrent(node.files, node.configs) ?? NO_CONFIG;
   const planning = startPlanning(node, current, target, options);
-  const { to, drift, warnings, ledger, state, baseline, extraChanges, images } = planning;
+  const { to, drift, warnings, ledger, state, baseline, extraChanges, images, downloads, arriving } = planning;
   refuseGivenUp(state, target, options);
   refuseImpossible(to);
   const [harm] = force || current.bytes.equals(target.bytes) ? [] : harmsToRefuse(current.config, target.config);
   if (harm) throw refusal('InvalidConfig', harm);
-  warnings.push(...refuseIrreconcilable(current, target, configuration?.irreconcilableValidationOverrides));
-  draftClaims(planning);
+  warnings.push(...refuseIrreconcilable(current, target, configuration.irreconcilableValidationOverrides));
   const effects: EffectRecords = {};
-  for (const effect of EFFECTS) Object.assign(effects, await effect.plan?.(planning));
+  for (const effect of EFFECTS)
+    if (effect.provide && !options.provided) Object.assign(effects, await effect.plan?.(planning));
+  const later = Object.keys(effects).length > 0 && {
+    steps: [],
+    draftLater: { ledger: structuredClone(ledger), configuration },
+  };
+  planning.users.isExpected = (name) => arriving.packages || arriving.users.includes(name);
+  draftClaims(planning);
+  for (const effect of EFFECTS) if (!effect.provide) Object.assign(effects, await effect.plan?.(planning));
   const keptCopies = keepEditedCopies(planning, id);
   const files = finishDraft(planning);
 
@@ -177,16 +185,26 @@ async function draftUpdate(
     isBooted,
   });
   const changed = new Set([...(ledger.changed ?? []), ...plan.changes.map(({ path }) => path)]);
-  ledger.changed = [...changed].filter((path) => to.entries.has(path) || to.units.has(path)).sort();
+  ledger.changed = [...changed]
+    .filter((path) => to.entries.has(path) || to.edits.has(path) || to.units.has(path))
+    .sort();
   for (const effect of EFFECTS) await effect.check?.(planning, plan);
   return {
     update: {
-      ...{ from: current.name, target: target.config, plan, fetches: images.length > 0, images },
+      ...{
+        from: current.name,
+        target: target.config,
+        plan,
+        fetches: images.length + downloads.length > 0,
+        images,
+        downloads,
+      },
       ...{ warnings, repairs: drift, keptCopies, options },
     },
     journal: {
       ...{ id, from: current.name, target: target.name, boot: bootOf(node.files), plan, force, ...files, ...effects },
       ledger: { before: state.ledger, after: ledger },
+      ...later,
     },
   };
 }
@@ -195,7 +213,7 @@ type Prepared = { update: PreparedUpdate; journal: Journal };
 
 const PATH_ERRORS = new Set(['ELOOP', 'ENAMETOOLONG']);
 
-export function prepare(node: NodeContext, target: KnownConfig, options: PreparedUpdate['options']): Promise<Prepared> {
+export function prepare(node: NodeContext, target: KnownConfig, options: DraftOptions): Promise<Prepared> {
   return draftUpdate(node, target, options).catch((error) => {
     throw PATH_ERRORS.has(errorCode(error) ?? '') ? new UpdateError('PathConflict', messageOf(error)) : error;
   });

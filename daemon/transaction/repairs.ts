@@ -1,7 +1,6 @@
 /** Drift, as part of an update. */
-import { posix } from 'node:path';
 import type { Disk } from '../../shared/disk/model.js';
-import { SHADOW_FILE, sshKeysPath } from '../../shared/disk/paths.js';
+import { changeToRepair } from '../../shared/update/diff.js';
 import type { Change } from '../../shared/update/model.js';
 import type { Finding, PreparedUpdate } from '../contract.js';
 import { fileState, PRIVATE_DIRECTORY } from '../disk/path-state.js';
@@ -11,23 +10,10 @@ import { copyPath, EDITED_COPIES } from '../paths.js';
 import type { State } from '../records/state.js';
 import type { Planning } from '../resources/resource.js';
 
-const FIELDS: Record<string, string> = { content: 'contents', link: 'target' };
-
-function changeFor(disk: Disk, { kind, path, user }: Finding): Change {
-  const change = 'modified';
-  if (user && kind === 'password') return { kind, path: SHADOW_FILE, change, user };
-  if (user) return { kind: 'sshKeys', path: sshKeysPath(user), change, user };
-  const entry = disk.entries.get(path);
-  const fields = [FIELDS[kind] ?? kind];
-  if (!entry) return { kind: 'unit', path: posix.basename(path), unit: posix.basename(path), change, fields };
-  const place = { kind: entry.kind, path, ...(entry.unit && { unit: entry.unit }) };
-  return kind === 'missing' ? { ...place, change: 'added' } : { ...place, change, fields };
-}
-
 /** So that repairing a path disrupts the node as changing it would. */
 export function changesFor(disk: Disk, drift: Finding[]): Change[] {
   const byPath = new Map<string, Change>();
-  for (const change of drift.map((finding) => changeFor(disk, finding))) {
+  for (const change of drift.map((finding) => changeToRepair(disk, finding))) {
     const earlier = byPath.get(change.path)?.fields;
     byPath.set(change.path, earlier ? { ...change, fields: [...earlier, ...(change.fields ?? [])] } : change);
   }

@@ -50,10 +50,10 @@ export function undoFailure(journal: Journal, error: unknown, cause?: UpdateErro
   return new UpdateError('UndoFailed', message, { hint: 'Fix that, and the undo carries on.' });
 }
 
-/** Only a try that got as far as disrupting the node counts towards giving up. */
+/** Only a try that got as far as disrupting the node, or changing its packages, counts towards giving up. */
 function countFailure({ files }: NodeContext, journal: Journal, { reason, message }: UpdateError): Partial<State> {
   const state = readState(files);
-  const tries = activationOf(state, journal)?.tries;
+  const tries = activationOf(state, journal)?.tries ?? (journal.draftLater && 1);
   if (tries === undefined) return {};
   const earlier = state.failures?.config === journal.target ? state.failures.count : 0;
   return { failures: { config: journal.target, count: earlier + tries, reason, message } };

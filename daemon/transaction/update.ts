@@ -19,10 +19,14 @@ import { readGuard } from '../records/guard.js';
 import { type Journal, removeJournal, writeJournal } from '../records/journal.js';
 import { activationOf, MAX_TRIES, readState, type State, writeState } from '../records/state.js';
 import { CLAIMS, EFFECTS } from '../resources/index.js';
-import { armGuard, disarmGuard, startGuardTimer } from './guard/guard.js';
+import { armGuard, disarmGuard, startGuardTimer, writeUndoScript } from './guard/guard.js';
+import { prepare } from './prepare.js';
 import { keepLaterEdits, writeSteps } from './steps.js';
 import { recover, undoOnFailure } from './undo.js';
 import { inspectFiles, validateDisk } from './validate.js';
+
+/** What the guard allows for installing packages, on top of the health timeout. */
+const PROVIDE_SECONDS = 1800;
 
 function targetOf({ configs }: NodeContext, { record }: Journal): KnownConfig {
   return configs.in(record.after.kind === 'file' ? record.after.contents : Buffer.alloc(0));
@@ -66,8 +70,26 @@ function refuseAnotherTry({ files }: NodeContext, journal: Journal): void {
   throw new UpdateError(reason, `${what}, ${MAX_TRIES} times`, { retryable: false });
 }
 
-async function writeAndStage(node: NodeContext, journal: Journal, { guard }: RunOptions): Promise<void> {
-  if (guard && node.run) await armGuard(node, journal, guard);
+/** Returns the journal with the steps that suit the node as it is afterwards. The plan stays the one that was granted. */
+async function provide(node: NodeContext, journal: Journal, { guard }: RunOptions): Promise<Journal> {
+  const { draftLater, ...rest } = journal;
+  if (!draftLater) return journal;
+  // A package can cut the node off as soon as it is installed.
+  await startGuardTimer(node, guard && { ...guard, timeoutSeconds: guard.timeoutSeconds + PROVIDE_SECONDS });
+  for (const effect of EFFECTS) await effect.provide?.(node, journal);
+  const { id, force, plan, boot } = journal;
+  const options = { id, force, retry: true, configuration: draftLater.configuration, provided: draftLater.ledger };
+  const drafted = { ...rest, ...(await prepare(node, targetOf(node, journal), options)).journal, plan, boot };
+  if (readGuard(node.files)?.stage === 'armed') await writeUndoScript(node, drafted);
+  await writeJournal(node.files, drafted);
+  return drafted;
+}
+
+async function writeAndStage(node: NodeContext, begun: Journal, options: RunOptions): Promise<Journal> {
+  // With nothing to undo, a guard could only reboot the node for nothing.
+  const isEmpty = begun.plan.changes.length === 0 && !begun.draftLater;
+  if (options.guard && node.run && !isEmpty) await armGuard(node, begun, options.guard);
+  const journal = await provide(node, begun, options);
   if (!activationOf(readState(node.files), journal)) {
     await writeSteps(node, forwards(journal.steps));
     const state = { ledger: journal.ledger.after };
@@ -75,6 +97,7 @@ async function writeAndStage(node: NodeContext, journal: Journal, { guard }: Run
     if (findings.length > 0) throw new UpdateError('ValidationFailed', describeDrift(journal.target, findings));
   }
   for (const effect of EFFECTS) await effect.apply?.(node, journal);
+  return journal;
 }
 
 /** The boot is noted first, so that a restart can tell whether the reboot has come. */
@@ -132,8 +155,8 @@ async function confirm(node: NodeContext, journal: Journal): Promise<RunResult> 
   return 'complete';
 }
 
-async function carryOn(node: NodeContext, journal: Journal, options: RunOptions): Promise<RunResult> {
-  await undoOnFailure(node, journal, () => writeAndStage(node, journal, options));
+async function carryOn(node: NodeContext, begun: Journal, options: RunOptions): Promise<RunResult> {
+  const journal = await undoOnFailure(node, begun, () => writeAndStage(node, begun, options));
   await options.beforeActivation?.(journal.plan);
   const result = await undoOnFailure(node, journal, async () => {
     const outcome = await activate(node, journal, options);

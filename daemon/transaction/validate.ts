@@ -28,7 +28,7 @@ export async function validateDisk(node: NodeContext, disk: Disk): Promise<Valid
   const saved = Object.keys(state.ledger.originals ?? {});
   warnings.push(...saved.filter((path) => !tree.stat(recordsOf(path).copy)).map(lostOriginal));
   const keyed = [...disk.accounts].filter(([user, { sshKeys }]) => sshKeys.length > 0 && isManaged(state.ledger, user));
-  const managedPaths = disk.entries.size + keyed.length;
+  const managedPaths = disk.entries.size + disk.edits.size + keyed.length;
   return { specVersion: disk.specVersion, findings, warnings, notInForce, managedPaths };
 }
 

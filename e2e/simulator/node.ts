@@ -141,7 +141,10 @@ export class SimulatedNode extends ClusterNode {
     const node = nodes.get(this.name);
     if (!this.editedByHand || !this.online || !node) return false;
     const config = archive.get(this.currentConfig);
-    this.editedByHand = isDone(node) && config !== undefined && diskDifferences(this.disk(), config).length > 0;
+    this.editedByHand =
+      isDone(node) &&
+      config !== undefined &&
+      diskDifferences(this.disk(), config, [], node?.metadata.labels).length > 0;
     return this.editedByHand;
   }
 

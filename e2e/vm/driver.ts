@@ -78,6 +78,7 @@ function kubeletKubeconfig({ ca, adminToken }: ControlPlane): string {
 /** The image's first boot entry is written by hand, since no boot loader tool may run outside a guest. */
 const firstBootScript = (name: string, kubeconfig: string): string => `set -e
   echo ${name} > /etc/hostname && hostname ${name}
+  systemctl start containerd
   ctr -n k8s.io images import --local -
   echo '${kubeconfig}' > /etc/kubernetes/kubelet.conf
   systemctl start --no-block kubelet

@@ -126,6 +126,18 @@ spec:
                     repair: { type: string }
                     reboot: { type: string }
                     round: { type: string }
+                    query:
+                      description: Which selectors and values of the Node the desired config needs.
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    inputs: &inputs
+                      description: The node's groups, and the labels and addresses that its configs use.
+                      type: object
+                      properties:
+                        groups: { type: array, items: { type: string } }
+                        values: { type: object, additionalProperties: { type: string } }
+                    earlierInputs: *inputs
+                    triedInputs: { type: string }
                     check:
                       type: object
                       required: [attempt, previous, timeoutSeconds, guard]
@@ -185,6 +197,16 @@ spec:
                     daemonSets: &names { type: array, items: { type: string } }
                     staticPods: *names
                     pressure: *names
+                sealed:
+                  description: Values of Secrets, which only the daemon with the private half of `to` can open.
+                  type: array
+                  items:
+                    type: object
+                    required: [id, to]
+                    properties:
+                      id: { type: string }
+                      to: { type: string }
+                      box: { type: string }
                 repairDrift: { type: boolean }
                 singleNode: { type: boolean }
                 builtImage: { type: string }
@@ -265,6 +287,8 @@ spec:
                 repaired: { type: string }
                 rebooted: { type: string }
                 rebootRequired: { type: boolean }
+                inputs: *short
+                publicKey: *short
                 firstPivotConfig: *short
                 builtImage: *short
                 observedGeneration: { type: integer, format: int64 }

@@ -1,4 +1,4 @@
-# The one Secret that the controller may read: with it, it asks a registry for a release image's version.
+# With this Secret, the controller asks a registry for a release image's version.
 # A Role needs its namespace, which only OpenShift has. `mcfg uninstall` keeps it if it holds anything else.
 apiVersion: v1
 kind: Namespace

@@ -67,6 +67,14 @@ export function checkObject(kind: Kind, object: JsonObject, { stored = false }: 
   return findings.diagnostics(metadata?.name);
 }
 
+/** A copy of some fields of a MachineConfig's spec, as a server would store them. Undefined, and reported, if it would not. */
+export function readByCrd(fields: JsonObject, root: Place): JsonObject | undefined {
+  const compiled = SCHEMAS[`${KINDS.configs.apiVersion} ${KINDS.configs.kind}`] as CompiledSchema;
+  const object = { spec: structuredClone(fields) };
+  tidy(compiled.schema, object, root);
+  return reportErrors(compiled, object, root, () => true).size > 0 ? undefined : object.spec;
+}
+
 /** The CRD cannot know which paths the table of known files has. */
 function checkApply({ spec }: MachineConfiguration, root: Place): void {
   const { files = [], units = [], sshkey } = spec?.nodeDisruptionPolicy ?? {};

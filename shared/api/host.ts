@@ -1,6 +1,5 @@
 /** `spec.host` of a MachineConfig: what Ignition cannot say about a running node. */
-
-export const NODE_FIELDS = ['Name', 'InternalIP', 'ExternalIP'] as const;
+import type { LabelSelector } from './kubernetes.js';
 
 export interface SecretReference {
   name: string;
@@ -11,7 +10,7 @@ export interface SecretReference {
 
 /** Exactly one of `node`, `label` and `secret` is set. */
 export interface HostValue {
-  node?: (typeof NODE_FIELDS)[number];
+  node?: 'Name' | 'InternalIP' | 'ExternalIP';
   label?: string;
   secret?: SecretReference;
   default?: string;
@@ -66,4 +65,20 @@ export interface NodeInputs {
   groups?: string[];
   /** The labels and addresses that its configs use, by keys such as `label zone` and `node InternalIP`. */
   values?: Record<string, string>;
+}
+
+/** What to read from a Node to get its inputs, so that a change to them shows without the config at hand. */
+export interface InputQuery {
+  selectors?: { name: string; selector: LabelSelector }[];
+  /** The keys of `values`, with those that the node lacks. */
+  sources?: string[];
+}
+
+/** One value of a Secret, which only the daemon that has the private half of `to` can open. */
+export interface SealedValue {
+  /** The Secret's name, the key and the version. */
+  id: string;
+  to: string;
+  /** Unset if the controller cannot give this node the value. */
+  box?: string;
 }

@@ -62,6 +62,7 @@ export interface Node extends KubeObject {
   status?: {
     conditions?: Condition[];
     nodeInfo?: { bootID?: string; machineID?: string; osImage?: string; kubeletVersion?: string };
+    addresses?: { type: string; address: string }[];
     volumesAttached?: { name: string }[];
   };
 }

@@ -2,6 +2,7 @@
  * What the controller and a node's daemon say to each other, on the node's MachineConfigNode. The controller writes
  * the orders into its spec, and the daemon writes its report into the status. The CRD describes the same fields.
  */
+import type { InputQuery, NodeInputs, SealedValue } from './host.js';
 import type { Severity } from './kubernetes.js';
 
 /** Each side acts only on what the other wrote under the same number. */
@@ -50,6 +51,13 @@ export interface Operation {
   reboot?: string;
   /** The pool's round in which this is the node's turn. Its config stays the same. */
   round?: string;
+  /** Set if the desired config has `host` or groups: what to read from the Node, and what was read. */
+  query?: InputQuery;
+  inputs?: NodeInputs;
+  /** In a round, the inputs that the node had before. */
+  earlierInputs?: NodeInputs;
+  /** After such a turn was taken back, the id of the inputs that it tried. */
+  triedInputs?: string;
 }
 
 /** Why the gate will not let the node leave service yet. */
@@ -103,6 +111,7 @@ export interface Orders {
   hooks?: HookRound;
   wait?: Wait;
   baseline?: Baseline;
+  sealed?: SealedValue[];
   repairDrift?: boolean;
   /** The cluster has one node, which is never drained, since its pods have nowhere to go. */
   singleNode?: boolean;
@@ -174,6 +183,10 @@ export interface Report {
   /** The last `operation.reboot` that was carried out. */
   rebooted?: string;
   rebootRequired?: boolean;
+  /** The id of the inputs that `current` was resolved with. */
+  inputs?: string;
+  /** What the controller seals this node's Secrets to. */
+  publicKey?: string;
   /** What the config server told a new node. */
   firstPivotConfig?: string;
   builtImage?: string;

@@ -1,4 +1,5 @@
 /** What a node's disk should hold. Configs of either spec version are read into this one model. */
+import type { HostEdit, HostPackage } from '../api/host.js';
 
 /** A numeric id beats a name. With neither, the owner is root, resolved by name on the node. */
 export interface Owner {
@@ -52,6 +53,20 @@ export interface Account {
   passwordHash?: string;
 }
 
+/** Part of a file that others own. At most one of `block`, `line` and `commentOut` is set. */
+export type Edit = Omit<HostEdit, 'path'>;
+
+export const editsText = ({ block, line, commentOut }: Edit): boolean => (block ?? line ?? commentOut) !== undefined;
+
+export type Package = Omit<HostPackage, 'name'>;
+
+/** A user who is to exist. The keys are among the accounts. */
+export interface UserSettings {
+  /** Sorted. The user may be in others too. */
+  groups: string[];
+  shell?: string;
+}
+
 export interface OsSettings {
   /** Empty when the config leaves the image alone. */
   image: string;
@@ -71,5 +86,9 @@ export interface Disk {
   /** Every unit that the config names. */
   units: Map<string, UnitState>;
   accounts: Map<string, Account>;
+  /** By absolute path, in the order in which they are made. */
+  edits: Map<string, Edit[]>;
+  packages: Map<string, Package>;
+  users: Map<string, UserSettings>;
   os: OsSettings;
 }

@@ -5,6 +5,7 @@ export const SYSTEMD_DIRECTORY = '/etc/systemd/system';
 export const NETWORKD_DIRECTORY = '/etc/systemd/network';
 export const MASK_TARGET = '/dev/null';
 export const FORCE_FILE = '/run/machine-config-daemon-force';
+export const PASSWD_FILE = '/etc/passwd';
 export const SHADOW_FILE = '/etc/shadow';
 
 /** Where a user's keys are kept, for a home directory in the usual place. */

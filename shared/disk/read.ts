@@ -2,7 +2,10 @@ import type { MachineConfig, MachineConfigSpec } from '../api/machine-config.js'
 import { describeDiagnostic, isError } from '../diagnostic.js';
 import { UserError } from '../errors.js';
 import { parseIgnition } from '../ignition/parse.js';
+import type { OsFamily } from '../known-files/model.js';
+import { preview } from '../node/resolve.js';
 import type { Disk, OsSettings } from './model.js';
+import { readHost } from './read-host.js';
 import { readSpec2 } from './read-spec2.js';
 import { readSpec3 } from './read-spec3.js';
 
@@ -38,7 +41,8 @@ export function readOs(spec: MachineConfigSpec): OsSettings {
 
 /** A node that nothing has been declared for. */
 export function emptyDisk(): Disk {
-  return { specVersion: '3.5.0', entries: new Map(), units: new Map(), accounts: new Map(), os: readOs({}) };
+  const host = { edits: new Map(), packages: new Map(), users: new Map() };
+  return { specVersion: '3.5.0', entries: new Map(), units: new Map(), accounts: new Map(), ...host, os: readOs({}) };
 }
 
 function readSpec(spec: MachineConfigSpec): Disk {
@@ -52,10 +56,16 @@ function readSpec(spec: MachineConfigSpec): Disk {
   return disk;
 }
 
-/** What a node on this config should hold, read in the config's own spec version. Throws UserError. */
-export function readDisk({ metadata, spec }: MachineConfig): Disk {
+/**
+ * What a node on this config should hold, read in the config's own spec version. One that is not resolved is read for a
+ * node in all of its groups, with a placeholder for each value. `os` says where CAs go. Throws UserError.
+ */
+export function readDisk(config: MachineConfig, os?: OsFamily): Disk {
+  const { metadata, spec } = preview(config);
   try {
-    return readSpec(spec ?? {});
+    const disk = readSpec(spec ?? {});
+    if (spec?.host) readHost(disk, spec.host, os);
+    return disk;
   } catch (error) {
     if (!(error instanceof UserError) || !metadata.name) throw error;
     throw new UserError(`${metadata.name}: ${error.message}`, error.hint);

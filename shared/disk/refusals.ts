@@ -4,6 +4,7 @@ import { type Code, HINTS } from '../ignition/codes.js';
 import { quote } from '../ignition/findings.js';
 import { isLongerThan } from '../ignition/rules/context.js';
 import { CONFIG_LIMITS } from '../limits.js';
+import { hostFaults } from './host-faults.js';
 import type { Disk, DiskEntry, LinkEntry, OsSettings } from './model.js';
 import { linkDestination } from './paths.js';
 import { reservedReason } from './reserved.js';
@@ -108,5 +109,8 @@ export function refusalsOf(disk: Disk): DiskProblem[] {
       const message = `the passwordHash of ${quote(user)} holds a colon or a line break`;
       return problem({ user, fields: ['passwordHash'] }, 'invalid-password-hash', message);
     });
-  return [...entryRefusals(disk), ...hashes, ...osRefusals(disk.os)];
+  const host = hostFaults(disk).map(({ list, key, name, message, hint }) =>
+    problem({ path: key, fields: name ? [list, name] : [list] }, 'invalid-value', message, hint),
+  );
+  return [...entryRefusals(disk), ...hashes, ...host, ...osRefusals(disk.os)];
 }

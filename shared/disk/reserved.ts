@@ -8,6 +8,7 @@ const RECORDS = '/etc/machine-config-daemon';
 /** Reserved with all that is below them. What is above them can only be a directory. */
 export const RESERVED_PATHS: readonly string[] = [
   '/var/lib/machine-config-daemon',
+  '/var/cache/mcfg-apt',
   `${RECORDS}/currentconfig`,
   `${RECORDS}/orig`,
   `${RECORDS}/noorig`,

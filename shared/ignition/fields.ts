@@ -67,6 +67,10 @@ export const MACHINE_CONFIG_SPEC = shape({
   config: { type: 'any' },
   extensions: listOf(text),
   fips: flag,
+  // The CRD has the shapes of mcfg's own three fields.
+  groups: { type: 'any' },
+  host: { type: 'any' },
+  nodeSelector: { type: 'any' },
   kernelArguments: listOf(text),
   kernelType: text,
   osImageURL: text,

@@ -244,7 +244,18 @@ export const KNOWN_FILES: readonly KnownFile[] = [
   { kind: 'fstab', files: ['/etc/fstab'], secrets: 'maybe', syntax: 'fstab' },
   { kind: 'tmpfiles', directories: systemd('tmpfiles.d'), names: CONF, secrets: 'maybe' },
   { kind: 'hosts', files: ['/etc/hosts'], secrets: 'never', effect: READ_AT_EACH_USE },
+  { kind: 'login', files: ['/etc/login.defs'], secrets: 'never', effect: READ_AT_EACH_USE },
   { kind: 'banner', files: ['/etc/motd', '/etc/issue', '/etc/issue.net'], secrets: 'never', effect: READ_AT_EACH_USE },
+  {
+    kind: 'apt',
+    os: 'debian',
+    files: ['/etc/apt/sources.list'],
+    directories: ['sources.list.d', 'keyrings', 'trusted.gpg.d', 'preferences.d', 'apt.conf.d'].map(
+      (name) => `/etc/apt/${name}`,
+    ),
+    secrets: 'maybe',
+    effect: READ_AT_EACH_USE,
+  },
   {
     kind: 'pull-secret',
     files: ['/var/lib/kubelet/config.json'],

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { HostFile, HostSpec, HostUser } from '../api/host.js';
+import type { MachineConfigSpec } from '../api/machine-config.js';
 import { simplifyPath } from '../disk/paths.js';
 import { compact, isEmpty } from '../ignition/json.js';
 import type { Spec3Config } from '../ignition/types.js';
@@ -85,3 +86,11 @@ export function mergeHost(layers: readonly HostLayer[]): HostSpec | undefined {
   });
   return isEmpty(merged) ? undefined : merged;
 }
+
+/** A rendered config's common part, and then those of its groups that are named. */
+export function layersFor({ groups = [], ...common }: MachineConfigSpec, names: string[] = []): MachineConfigSpec[] {
+  return [common, ...groups.filter(({ name }) => names.includes(name))];
+}
+
+export const hostFor = (spec: MachineConfigSpec, groups?: string[]): HostSpec | undefined =>
+  mergeHost(layersFor(spec, groups) as HostLayer[]);

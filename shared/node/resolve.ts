@@ -1,13 +1,15 @@
 /** From a pool's rendered config to the plain config of one node: its groups merged in, and its values inserted. */
 import type { HostSpec, HostValue, NodeInputs, SecretReference } from '../api/host.js';
 import type { MachineConfig, MachineConfigSpec } from '../api/machine-config.js';
+import { GROUP } from '../api/names.js';
 import { simplifyPath } from '../disk/paths.js';
 import { UserError } from '../errors.js';
 import { quote } from '../ignition/findings.js';
 import { compact } from '../ignition/json.js';
 import { MergeNode } from '../ignition/merge.js';
 import type { Spec3Config } from '../ignition/types.js';
-import { type HostLayer, mergeHost } from './merge-host.js';
+import { inputsId } from './inputs.js';
+import { hostFor, layersFor } from './merge-host.js';
 import { definitionOf, insertValues, mapTexts, namesIn, sourceOf, usedNames } from './values.js';
 
 const PRIVATE_MODE = 0o600;
@@ -15,19 +17,32 @@ const PRIVATE_MODE = 0o600;
 /** A node lacks a value, or cannot use the one that it has. The message never holds a value. */
 export class ValueError extends UserError {}
 
-/** Whether the config says different things to different nodes, or has a Secret. */
-export const needsInputs = ({ spec }: MachineConfig): boolean => Boolean(spec?.groups ?? spec?.host?.values);
+/** On a resolved config, the id of its inputs. Its texts are final, whatever they look like. */
+const RESOLVED = `${GROUP}/resolved-for`;
+
+export const resolvedFor = (config: MachineConfig | undefined): string | undefined =>
+  config?.metadata.annotations?.[RESOLVED];
+
+export const needsResolving = (config: MachineConfig): boolean =>
+  Boolean(config.spec?.host ?? config.spec?.groups) && resolvedFor(config) === undefined;
+
+/** What Ignition, or upstream's daemon, makes of a config. The node's own daemon brings the rest. */
+export function withoutHost(config: MachineConfig): MachineConfig {
+  const { host, groups, ...spec } = config.spec ?? {};
+  return needsResolving(config) ? { ...config, spec } : config;
+}
 
 /** The merge for a node that is in these groups. Its texts still name their values. */
-export function withGroups({ groups = [], ...base }: MachineConfigSpec, names: string[] = []): MachineConfigSpec {
-  const layers: MachineConfigSpec[] = [base, ...groups.filter(({ name }) => names.includes(name))];
+function withGroups(spec: MachineConfigSpec, names?: string[]): MachineConfigSpec {
+  const layers = layersFor(spec, names);
+  const [base = {}] = layers;
   if (layers.length === 1) return base;
   const last = (field: 'kernelType' | 'osImageURL' | 'baseOSExtensionsContainerImage'): string | undefined =>
     layers.findLast((layer) => layer[field])?.[field] ?? base[field];
   return compact({
     ...base,
     config: MergeNode.of(layers.flatMap(({ config }) => (config ?? []) as Spec3Config[])).value(),
-    host: mergeHost(layers as HostLayer[]),
+    host: hostFor(spec, names),
     kernelArguments: layers.flatMap(({ kernelArguments }) => kernelArguments ?? []),
     extensions: layers.flatMap(({ extensions }) => extensions ?? []),
     kernelType: last('kernelType'),
@@ -50,8 +65,10 @@ function withPrivateModes(host: HostSpec): HostSpec {
   };
 }
 
-/** `textOf` is asked for each value that is used. Its definition is unset if no config of this node has one. */
-export function fillIn(host: HostSpec, textOf: (value: HostValue | undefined, name: string) => string): HostSpec {
+/** Asked for each value that is used. Its definition is unset if no config of this node has one. */
+type TextOf = (value: HostValue | undefined, name: string) => string;
+
+export function fillIn(host: HostSpec, textOf: TextOf): HostSpec {
   const texts = new Map([...usedNames(host)].map((name) => [name, textOf(definitionOf(host, name), name)]));
   const { values, ...plain } = mapTexts(withPrivateModes(host), (text, { field }) =>
     insertValues(text, (name) => {
@@ -65,42 +82,49 @@ export function fillIn(host: HostSpec, textOf: (value: HostValue | undefined, na
   return plain;
 }
 
-function resolveWith(
-  rendered: MachineConfig,
-  groups: string[] | undefined,
-  textOf: Parameters<typeof fillIn>[1],
-): MachineConfig {
-  if (!rendered.spec?.groups && !rendered.spec?.host) return rendered;
-  const spec = withGroups(rendered.spec, groups);
-  return { ...rendered, spec: spec.host ? { ...spec, host: fillIn(spec.host, textOf) } : spec };
+function resolveWith(rendered: MachineConfig, inputs: NodeInputs, textOf: TextOf): MachineConfig {
+  if (!needsResolving(rendered)) return rendered;
+  const spec = withGroups(rendered.spec ?? {}, inputs.groups);
+  const annotations = { ...rendered.metadata.annotations, [RESOLVED]: inputsId(inputs) ?? '' };
+  const metadata = { ...rendered.metadata, annotations };
+  return { ...rendered, metadata, spec: spec.host ? { ...spec, host: fillIn(spec.host, textOf) } : spec };
 }
 
 /** What a node is to hold, under the rendered config's name. Throws ValueError. */
 export function resolve(
   rendered: MachineConfig,
-  { groups, values }: NodeInputs = {},
-  secretOf: (secret: SecretReference) => string | undefined = () => undefined,
+  inputs: NodeInputs,
+  secretOf: (secret: SecretReference) => string | undefined,
 ): MachineConfig {
-  return resolveWith(rendered, groups, (value, name) => {
+  return resolveWith(rendered, inputs, (value, name) => {
     if (!value)
       throw new ValueError(`no config of this node defines the value ${quote(name)}`, 'add it to host.values');
-    const text = value.secret ? secretOf(value.secret) : (values?.[sourceOf(value)] ?? value.default);
+    const text = value.secret ? secretOf(value.secret) : (inputs.values?.[sourceOf(value)] ?? value.default);
     if (text !== undefined) return text;
-    const hint = value.secret ? 'only the controller can give a node a Secret' : 'set it, or give the value a default';
-    throw new ValueError(`this node has no ${sourceOf(value)}, for the value ${name}`, hint);
+    if (!value.secret)
+      throw new ValueError(`this node has no ${sourceOf(value)}, for the value ${name}`, 'set it, or give a default');
+    throw new ValueError(
+      `the controller cannot give this node the value that ${sourceOf(value)} had for ${rendered.metadata.name}`,
+      "the Secret has changed since, or the config is not of this node's pool",
+    );
   });
 }
 
-/**
- * As `resolve`, to show and to compare. A Secret, and a value that is not known, become a note of where they come from.
- * With no inputs, the node is in every group.
- */
-export function preview(rendered: MachineConfig, inputs?: NodeInputs): MachineConfig {
-  const groups = inputs ? inputs.groups : rendered.spec?.groups?.map(({ name }) => name);
-  return resolveWith(rendered, groups, (value, name) => {
-    if (!value) return `<undefined value ${name}>`;
-    const known = inputs && !value.secret ? (inputs.values?.[sourceOf(value)] ?? value.default) : undefined;
-    const [version, fallback] = [value.secret?.version, value.default && JSON.stringify(value.default)];
-    return known ?? `<${sourceOf(value)}${version ? ` at ${version}` : ''}${fallback ? `, or ${fallback}` : ''}>`;
-  });
+/** Stands for a value that is not known, or not to be shown. Two are the same only if the value would be. */
+export function placeholderFor(value: HostValue | undefined, name: string): string {
+  if (!value) return `<undefined value ${name}>`;
+  const version = value.secret?.version ? ` at ${value.secret.version}` : '';
+  return `<${sourceOf(value)}${version}${value.default === undefined ? '' : `, or ${JSON.stringify(value.default)}`}>`;
+}
+
+/** As `resolve`, to show and to compare, with a placeholder for each Secret. Throws ValueError. */
+export const previewFor = (rendered: MachineConfig, inputs: NodeInputs): MachineConfig =>
+  resolve(rendered, inputs, (secret) => placeholderFor({ secret }, ''));
+
+/** For no node in particular, with a placeholder for each value. By default, with every group. */
+export function preview(
+  rendered: MachineConfig,
+  groups = rendered.spec?.groups?.map(({ name }) => name),
+): MachineConfig {
+  return resolveWith(rendered, { groups }, placeholderFor);
 }

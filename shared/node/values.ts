@@ -28,14 +28,16 @@ export function mapTexts(host: HostSpec, change: (text: string, place: TextPlace
 export const namesIn = (text = ''): string[] =>
   [...text.matchAll(REFERENCE)].flatMap(([, escaped, name = '']) => (escaped ? [] : name));
 
-export function usedNames(host: HostSpec = {}): Set<string> {
-  const names = new Set<string>();
-  mapTexts(host, (text) => {
-    for (const name of namesIn(text)) names.add(name);
+export function referencesIn(host: HostSpec = {}): (TextPlace & { name: string })[] {
+  const found: (TextPlace & { name: string })[] = [];
+  mapTexts(host, (text, place) => {
+    for (const name of namesIn(text)) found.push({ ...place, name });
     return text;
   });
-  return names;
+  return found;
 }
+
+export const usedNames = (host?: HostSpec): Set<string> => new Set(referencesIn(host).map(({ name }) => name));
 
 export const definitionOf = ({ values = {} }: HostSpec, name: string): HostValue | undefined =>
   Object.hasOwn(values, name) ? values[name] : undefined;

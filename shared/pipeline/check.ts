@@ -8,8 +8,11 @@ import { type Diagnostic, isError } from '../diagnostic.js';
 import { unlessInvalid } from '../disk/harm.js';
 import { warnOfLosses } from '../disk/losses.js';
 import { readDisk } from '../disk/read.js';
+import { Findings } from '../ignition/findings.js';
 import { hostFactsOf } from '../known-files/lookup.js';
 import type { HostFacts, OsFamily } from '../known-files/model.js';
+import { waysBetween } from '../node/reach.js';
+import { secretsOf } from '../node/secrets.js';
 import type { Snapshot } from '../pool/snapshot.js';
 import { asRefusal, refuseHarm, runningConfigs } from '../render/harm.js';
 import type { RenderResult } from '../render/render.js';
@@ -41,7 +44,8 @@ function hasChanged(
 
 /** As `checkReconcilable`, but each error names the source that caused it, where that can be told. */
 export function checkTargetChange({ from, to, previousSources, sources, overrides }: TargetChange): Diagnostic[] {
-  const found = checkReconcilable(from, to, overrides);
+  const all = waysBetween(from, to).flatMap((way) => checkReconcilable(way.from, way.to, overrides));
+  const found = [...new Map(all.map((diagnostic) => [diagnostic.message, diagnostic])).values()];
   if (!found.some(isError)) return found;
 
   const suspects = sources.filter((source) => hasChanged(source, previousSources) !== 'no');
@@ -78,16 +82,32 @@ function checkLastKey(
     .map(asRefusal);
 }
 
+/** The pool stays on its config until every Secret can be read, so that no node is given a target which it must refuse. */
+function checkSecrets(sources: MachineConfig[], secrets: Snapshot['secrets']): Diagnostic[] {
+  return sources
+    .filter(({ spec }) => spec?.host)
+    .flatMap((source) => {
+      const findings = new Findings();
+      for (const [name, secret] of secretsOf(source)) {
+        const fault = secrets?.present(secret).fault;
+        if (fault) findings.root.at('spec').at('host').at('values').at(name).error('missing-secret', fault);
+      }
+      return findings.diagnostics(source.metadata.name);
+    });
+}
+
 /**
  * A render's diagnostics, with an error for each harm that would be new to the pool's nodes. `previous` is what they
  * run, where the snapshot does not tell.
  */
 export function checkRender(
-  { pools, configs, memo }: Snapshot,
+  { pools, configs, memo, secrets }: Snapshot,
   pool: MachineConfigPool,
   render: RenderResult,
   previous?: MachineConfig,
 ): Diagnostic[] {
+  const unread = checkSecrets(render.sources, secrets);
+  if (unread.length > 0) return [...render.diagnostics, ...unread];
   // Its nodes have it already, even if the rendered config has since been deleted.
   if (render.rendered && render.rendered.metadata.name === pool.spec.configuration?.name) return render.diagnostics;
   const running = [...runningConfigs(pool, pools, configs), ...(previous ? [previous] : [])];

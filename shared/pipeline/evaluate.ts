@@ -1,13 +1,18 @@
 /** One pass over a pool: from a snapshot to its target, its status and what to write to its nodes. */
-import { findCondition } from '../api/kubernetes.js';
+
+import { findCondition, type Node } from '../api/kubernetes.js';
+import { NO_CONFIG } from '../api/machine-config.js';
 import type { MachineConfigPool, PoolStatus } from '../api/pool.js';
-import { emptyDisk, readDisk } from '../disk/read.js';
+import { readDisk } from '../disk/read.js';
 import { UserError } from '../errors.js';
+import { reachOf, waysBetween } from '../node/reach.js';
+import { Members } from '../pool/members.js';
+import type { NodeView } from '../pool/node.js';
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
 import { isProven, provenConfigs, revisionOf } from '../pool/state.js';
 import { quorumPartner } from '../rollout/budget.js';
 import { newNodeConfig, standingFailures, waitForDeletedPool, waitsForOtherPools } from '../rollout/cross-pool.js';
-import { type Decision, decideRollout, earliest } from '../rollout/decide.js';
+import { type Decision, decideRollout, earliest, type RolloutInput } from '../rollout/decide.js';
 import { drainFailsAt } from '../rollout/drain.js';
 import { admit, type GateRules } from '../rollout/gate.js';
 import { rememberedFailures } from '../rollout/halt.js';
@@ -46,7 +51,9 @@ export function disruptsOnWayTo(snapshot: Snapshot, pool: string, { config }: Ta
     // What cannot be read may do anything.
     if (!config || (name && !from)) return true;
     try {
-      return planUpdate(from ? readDisk(from) : emptyDisk(), readDisk(config), { policy }).drain;
+      return waysBetween(from ?? NO_CONFIG, config).some(
+        (way) => planUpdate(readDisk(way.from), readDisk(way.to), { policy }).drain,
+      );
     } catch (error) {
       if (error instanceof UserError) return true;
       throw error;
@@ -58,6 +65,17 @@ export function disruptsOnWayTo(snapshot: Snapshot, pool: string, { config }: Ta
     known.set(from, disrupts);
     return disrupts;
   };
+}
+
+/** While a change to groups is on trial, nodes are alike only if it reaches them alike. */
+function byReach(snapshot: Snapshot, pool: MachineConfigPool, { config }: Target): Partial<RolloutInput> {
+  if (!config || isProven(pool, config.metadata.name)) return {};
+  const ofNode = reachOf(findNamed(snapshot.configs, provenConfigs(pool)[0]), config);
+  if (!ofNode) return {};
+  const nodes = snapshot.nodes.members(pool.metadata.name).list();
+  const parts = new Map(nodes.map((node) => [node, ofNode(snapshot.nodes.object(node.name) as Node)]));
+  const reach = (node: NodeView): string[] => parts.get(node) ?? [];
+  return { reach, nodes: new Members(nodes, reach) };
 }
 
 /** What the pool remembers after this decision. `pool` has its new target and revisions. */
@@ -99,6 +117,7 @@ export function evaluate(
   const partner = quorumPartner(name);
   const decision = decideRollout({
     ...known,
+    ...byReach(snapshot, recorded, target),
     pool: recorded,
     otherPools: snapshot.pools,
     departed: snapshot.nodes.departed().filter((node) => node.pool === name),

@@ -47,7 +47,11 @@ export class Members {
   private readonly busy = new SortedNodes(byName);
   private readonly cohorts = new Map<string, Cohort>();
 
-  constructor(nodes: NodeView[] = []) {
+  /** `split` tells apart nodes that are otherwise alike. */
+  constructor(
+    nodes: NodeView[] = [],
+    private readonly split: (node: NodeView) => unknown = () => '',
+  ) {
     for (const node of nodes) this.add(node);
   }
 
@@ -70,20 +74,20 @@ export class Members {
       this.busy.add(node);
       return;
     }
-    const cohort = this.cohorts.get(cohortOf(node)) ?? {
+    const cohort = this.cohorts.get(this.cohortOf(node)) ?? {
       byName: new SortedNodes(byName),
       inTurn: new SortedNodes(compareNodes),
     };
-    this.cohorts.set(cohortOf(node), cohort);
+    this.cohorts.set(this.cohortOf(node), cohort);
     for (const list of Object.values(cohort)) list.add(node);
   }
 
   /** `node` must be the very view that was added. */
   delete(node: NodeView): void {
     this.views.delete(node.name);
-    const cohort = isAtRest(node) ? this.cohorts.get(cohortOf(node)) : undefined;
+    const cohort = isAtRest(node) ? this.cohorts.get(this.cohortOf(node)) : undefined;
     for (const list of cohort ? Object.values(cohort) : [this.busy]) list.delete(node);
-    if (cohort?.byName.nodes.length === 0) this.cohorts.delete(cohortOf(node));
+    if (cohort?.byName.nodes.length === 0) this.cohorts.delete(this.cohortOf(node));
   }
 
   /** Every node, in order of name. */
@@ -115,6 +119,10 @@ export class Members {
 
   count(test: Test): number {
     return this.passing(test).reduce((sum, { byName }) => sum + byName.nodes.length, this.active.filter(test).length);
+  }
+
+  private cohortOf(node: NodeView): string {
+    return `${cohortOf(node)} ${this.split(node)}`;
   }
 
   private passing(test: Test): Cohort[] {

@@ -27,6 +27,7 @@ import {
 } from '../api/node-protocol.js';
 import { annotationOf, hasTaint, isCordonedByDrain, kubeletProblem, PRESSURE_CONDITIONS } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
+import { inputsId, owesInputs, readInputs } from '../node/inputs.js';
 import { compareText } from '../order.js';
 import { owedPoolLabels, poolOfNode } from './membership.js';
 
@@ -112,6 +113,8 @@ export interface NodeView {
   rebootRequested?: string;
   /** Its config must be applied again, with other values. */
   staleInputs?: boolean;
+  /** Its values are other than those that it last tried. */
+  untriedInputs?: boolean;
   /** Its OS asks for a reboot. */
   rebootRequired: boolean;
   /** It has a start-up taint, so no workload runs on it yet. */
@@ -171,6 +174,12 @@ function kubeletFacts(node: Node): KubeletFacts {
   };
 }
 
+function inputFacts(node: Node, { operation }: Orders): Pick<NodeView, 'staleInputs' | 'untriedInputs'> {
+  if (!operation?.query) return {};
+  const [present, given] = [readInputs(operation.query, node), operation.inputs].map(inputsId);
+  return { staleInputs: present !== given || undefined, untriedInputs: present !== (operation.triedInputs ?? given) };
+}
+
 export function viewOf(node: Node, pools: MachineConfigPool[], machine?: MachineConfigNode): NodeView {
   const { name } = node.metadata;
   // Labels that are on their way count already, so that the node is never given worker's config meanwhile.
@@ -182,12 +191,9 @@ export function viewOf(node: Node, pools: MachineConfigPool[], machine?: Machine
   const desired = annotationOf(node, 'desiredConfig') || orders.desired;
   const isOrdered = desired === orders.desired;
   const gate = gateFacts(node, orders, report);
+  const owes = owesReboot(orders, report) || owesInputs(orders, report);
   const inFlight =
-    (desired !== '' && desired !== current) ||
-    !isOrdered ||
-    gate.granted ||
-    orders.hooks !== undefined ||
-    owesReboot(orders, report);
+    (desired !== '' && desired !== current) || !isOrdered || gate.granted || orders.hooks !== undefined || owes;
   const state = report ? stateOf(report, gate.granted) : '';
   const problem = cut(problemOf(orders, report));
   const hostProblem = cut(report?.hostProblem);
@@ -231,7 +237,8 @@ export function viewOf(node: Node, pools: MachineConfigPool[], machine?: Machine
     hasHeard: report?.desired === desired,
     reboot: orders.operation?.reboot,
     round: orders.operation?.round,
-    owesRound: orders.operation?.round !== undefined && owesReboot(orders, report),
+    owesRound: orders.operation?.round !== undefined && owes,
+    ...inputFacts(node, orders),
     rebootRequested: (requested !== report?.rebooted && requested) || undefined,
     rebootRequired: report?.rebootRequired === true,
     unconfigured: STARTUP_TAINTS.some((key) => hasTaint(node, key)),

@@ -7,6 +7,7 @@ import type { MachineConfigNode } from '../api/machine-config-node.js';
 import type { MachineConfiguration } from '../api/machine-configuration.js';
 import type { MachineConfigPool, PoolRollout } from '../api/pool.js';
 import type { Generation } from '../generators/generate.js';
+import type { SecretStore } from '../node/secrets.js';
 import { compareText } from '../order.js';
 import { Members } from './members.js';
 import { Memo } from './memo.js';
@@ -134,6 +135,8 @@ export interface Snapshot {
   controllerNodes: Set<string | undefined>;
   /** `key` is `namespace/name`. */
   daemonSetExists(key: string): boolean;
+  /** Only the controller has them. */
+  secrets?: SecretStore;
   /** Snapshots that share one do not render the same sources twice. */
   memo: Pick<Memo, 'get'>;
 }

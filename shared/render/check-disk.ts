@@ -1,7 +1,6 @@
 /** Judges the merge of a pool as its nodes would, and reports each problem in the source that caused it. */
 import { posix } from 'node:path';
 import { allows } from '../api/allow.js';
-import type { MachineConfigSpec } from '../api/machine-config.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import { contentsReader, type ReadBytes } from '../disk/entries.js';
 import { harmsOf, unlessInvalid } from '../disk/harm.js';
@@ -9,18 +8,19 @@ import { hostWarningsOf } from '../disk/host-warnings.js';
 import type { Disk } from '../disk/model.js';
 import { isWithin, SYSTEMD_DIRECTORY } from '../disk/paths.js';
 import { emptyDisk, readOs, splitKernelArguments } from '../disk/read.js';
+import { readHost } from '../disk/read-host.js';
 import { readSpec3 } from '../disk/read-spec3.js';
 import { type DiskProblem, refusalsOf, type Subject } from '../disk/refusals.js';
 import { diagnosticOf, quote, type Step } from '../ignition/findings.js';
 import type { MergeNode } from '../ignition/merge.js';
-import type { Spec3Config } from '../ignition/types.js';
 import { knownFile } from '../known-files/lookup.js';
 import type { HostFacts, KnownFile } from '../known-files/model.js';
+import { fillIn, placeholderFor } from '../node/resolve.js';
+import { namesIn } from '../node/values.js';
+import { entriesFor } from './host-entries.js';
 import type { Layer } from './layer.js';
 import { isGenerated, settersOf } from './merge-os.js';
-import type { Stack } from './stack.js';
-
-export type MergedSpec = MachineConfigSpec & { config: Spec3Config };
+import type { MergedSpec, Stack } from './stack.js';
 
 const NO_BYTES = Buffer.alloc(0);
 
@@ -35,6 +35,9 @@ function outlineOf(spec: MergedSpec, all = false): Disk {
   const disk = { ...emptyDisk(), os: readOs(spec) };
   const users = spec.config.passwd?.users?.filter(({ name }) => name);
   readSpec3(disk, { ...spec.config, passwd: { users } }, bytesOf);
+  // Only a node can judge a text that has its values in it.
+  const files = spec.host?.files?.map((file) => (namesIn(file.text).length > 0 ? { ...file, text: '' } : file));
+  if (spec.host) readHost(disk, fillIn({ ...spec.host, files }, placeholderFor));
   return disk;
 }
 
@@ -66,6 +69,10 @@ function blamer(disk: Disk, stack: Stack): (subject: Subject) => Blame {
       ),
     );
   return (subject) => {
+    const name = 'path' in subject ? subject.path : 'user' in subject ? subject.user : '';
+    const edit = 'fields' in subject && subject.fields[0] === 'edits' ? subject.fields[1] : undefined;
+    const ofHost = entriesFor(stack.layers, name).findLast((entry) => !edit || entry.name === edit);
+    if (ofHost) return { layer: ofHost.layer, steps: ['spec', 'host', ofHost.list, ofHost.step] };
     if ('path' in subject) return blameEntry(nodeAt(subject.path, disk, stack), subject.fields, stack);
     if ('user' in subject) {
       const { user, fields, key } = subject;
@@ -113,10 +120,11 @@ export function checkDisk(spec: MergedSpec, stack: Stack, pool: MachineConfigPoo
   }
 }
 
-/** `spec` is what the stack rendered to. */
-export function warnOfHost(spec: MergedSpec, stack: Stack, host?: HostFacts): void {
-  if (stack.failed) return;
-  const disk = outlineOf(spec, true);
+/** For a stack that has been rendered. */
+export function warnOfHost(stack: Stack, host?: HostFacts): void {
+  if (stack.failed || !stack.spec) return;
+  for (const group of stack.groups) warnOfHost(group, host);
+  const disk = outlineOf(stack.spec, true);
   const blame = blamer(disk, stack);
   const groups = [...stack.tree.child('passwd').entries('groups').keys()];
   for (const { subject, ...problem } of hostWarningsOf(disk, host, groups)) {

@@ -8,7 +8,7 @@ import { emptyDisk, readDisk } from '../disk/read.js';
 import { refusalsOf } from '../disk/refusals.js';
 import { Findings, quote } from '../ignition/findings.js';
 import type { HostFacts } from '../known-files/model.js';
-import { type MergedSpec, warnOfHost } from './check-disk.js';
+import { warnOfHost } from './check-disk.js';
 import { refuseHarm, runningConfigs } from './harm.js';
 import { type Layer, readLayer } from './layer.js';
 import { isGenerated } from './merge-os.js';
@@ -40,10 +40,10 @@ export function checkConfigSet(
   const merged: Diagnostic[] = [];
   const merge = (pool: MachineConfigPool, selection: MachineConfig[]): Stack => {
     const valid = selection.flatMap((source) => layers.get(source) ?? []).filter(({ findings }) => !findings.failed);
-    const stack = new Stack(pool.metadata.name, valid);
-    const { spec } = renderStack(stack, { pool, defaults: { osImage: '', extensionsImage: '' } });
-    warnOfHost(spec as MergedSpec, stack, hostOf?.(pool));
-    const found = { diagnostics: stack.diagnostics(), harms: stack.harms };
+    const stack = Stack.of(pool.metadata.name, valid);
+    renderStack(stack, { pool, defaults: { osImage: '', extensionsImage: '' } });
+    warnOfHost(stack, hostOf?.(pool));
+    const found = { diagnostics: stack.diagnostics(), harms: stack.allHarms };
     merged.push(
       ...(refusesHarm ? refuseHarm(found, runningConfigs(pool, pools, configs)) : found.diagnostics).flatMap(
         allowForMissingConfigs,
@@ -58,12 +58,14 @@ export function checkConfigSet(
   const unselected = sources.filter((source) => !selected.has(source));
   for (const source of unselected) merge({ metadata: source.metadata, spec: {} }, [source]);
   // A pool with an invalid source may lack a unit for that reason alone.
-  const whole = stacks.filter(({ layers }, index) => layers.length === selections[index]?.[1].length);
+  const whole = stacks.filter(
+    ({ layers, groups }, index) => layers.length + groups.length === selections[index]?.[1].length,
+  );
   const withNodeUnits = stacks.filter(({ disk }) => lostNodeUnits(disk, emptyDisk()).length > 0);
   return [
     ...unselected.flatMap(reportUnselected),
     ...new Map(merged.map((diagnostic) => [JSON.stringify(diagnostic), diagnostic])).values(),
-    ...findShadowed(stacks),
+    ...findShadowed(stacks.flatMap((stack) => [stack, ...stack.groups])),
     ...whole.flatMap((stack) => findMissingUnits(stack, withNodeUnits)),
   ];
 }

@@ -1,3 +1,4 @@
+import { readByCrd } from '../api/check-object.js';
 import type { MachineConfig, MachineConfigSpec } from '../api/machine-config.js';
 import { MACHINE_CONFIG_SPEC } from '../ignition/fields.js';
 import { Findings, type Place } from '../ignition/findings.js';
@@ -11,6 +12,7 @@ import type { ParsedIgnition, Resource, Spec3Config } from '../ignition/types.js
 import { reportUnknownKey } from '../ignition/unknown-keys.js';
 import { RENDERED_VERSION } from '../ignition/versions.js';
 import { ContentsChecker } from './contents-rules.js';
+import { checkHostFields } from './host-rules.js';
 import { checkForNodes, checkLayout, checkOsSettings, warnOfFirstBoot } from './node-rules.js';
 import { isRenderedConfig } from './sources.js';
 
@@ -31,7 +33,7 @@ export const EMPTY_CONFIG: Spec3Config = { ignition: { version: RENDERED_VERSION
 
 export function readLayer(source: MachineConfig): Layer {
   const findings = new Findings();
-  const spec = readSpec(source.spec, findings.root.at('spec'));
+  const spec = readSpec(source.spec, findings.root);
   const contents = new ContentsChecker();
   const parsed = spec.config === undefined ? undefined : readIgnition(spec.config, findings.ignition);
   let config = EMPTY_CONFIG;
@@ -45,10 +47,12 @@ export function readLayer(source: MachineConfig): Layer {
       checkLayout(config, placeInSource(parsed, config, findings.ignition));
     }
   }
+  if (!isRenderedConfig(source)) checkHostFields(spec, config, findings.root.at('spec'));
   return { name: source.metadata.name, source, spec, parsed, config, decompressedSizes: contents.sizes, findings };
 }
 
-function readSpec(raw: unknown, place: Place): MachineConfigSpec {
+function readSpec(raw: unknown, root: Place): MachineConfigSpec {
+  const place = root.at('spec');
   if (raw === undefined || raw === null) return {};
   if (!isObject(raw)) {
     place.error('wrong-type', 'must be an object', 'check the indentation of the keys under it');
@@ -59,5 +63,7 @@ function readSpec(raw: unknown, place: Place): MachineConfigSpec {
     onUnknown: (at, key, shape) => reportUnknownKey(at, key, shape.keys()),
   });
   checkOsSettings(value, rest);
-  return value;
+  const { host, nodeSelector, groups, ...others } = value;
+  const hasOwnFields = (host ?? nodeSelector ?? groups) !== undefined;
+  return hasOwnFields ? { ...others, ...readByCrd({ host, nodeSelector, groups }, root) } : value;
 }

@@ -67,7 +67,7 @@ export function warnOfFirstBoot({ major, config }: ParsedIgnition, root: Place):
   checkEach(config.passwd?.users, root.at('passwd').at('users'), checkUser, nameOf);
 }
 
-function checkPathOnNode(path: string, place: Place): void {
+export function checkPathOnNode(path: string, place: Place): void {
   const { nameBytes } = CONFIG_LIMITS;
   if (cleanPath(path) === '/')
     place.error('invalid-path', 'the root directory cannot be managed', 'use a path below it');
@@ -78,7 +78,7 @@ function checkPathOnNode(path: string, place: Place): void {
 }
 
 /** A mode that lacks its zero and has no special bit is harm, which is judged in the merge. */
-function checkMode(mode: number, isFile: boolean, place: Place): void {
+export function checkMode(mode: number, isFile: boolean, place: Place): void {
   if (mode <= PERMISSION_BITS || mode > ALL_MODE_BITS) return;
   if (looksDecimal(mode)) {
     const { message, hint } = describeDecimalMode(mode);

@@ -4,10 +4,10 @@ import { fieldOf, type MergeNode, type Part } from '../ignition/merge.js';
 import { octal } from '../ignition/modes.js';
 import type { Owner } from '../ignition/types.js';
 import type { Layer } from './layer.js';
-import { mergesFirst } from './sources.js';
+import { isGroup, mergesFirst } from './sources.js';
 import type { Stack } from './stack.js';
 
-type MergeRule = 'only' | 'inherited' | 'name-order' | 'custom-pool' | 'combined';
+type MergeRule = 'only' | 'inherited' | 'name-order' | 'custom-pool' | 'node-selector' | 'combined';
 
 export interface FieldOrigin {
   /** `contents`, `mode`, `user`, `enabled` and so on. */
@@ -44,6 +44,10 @@ export function decide(winner: Layer, losers: Layer[], silent: Layer[] = []): Om
     return { ...origin, rule: 'only', reason: 'no other config sets it' };
   }
   const also = unset && `; ${unset}`;
+  if (isGroup(winner.source) && !isGroup(runnerUp.source)) {
+    const reason = `on the nodes that it selects, a config with a nodeSelector overrides those with none${also}`;
+    return { ...origin, rule: 'node-selector', reason };
+  }
   if (mergesFirst(runnerUp.source) && !mergesFirst(winner.source)) {
     const reason = `a custom pool's configs override worker configs, whatever their names${also}`;
     return { ...origin, rule: 'custom-pool', reason };

@@ -1,13 +1,26 @@
 import { SHADOW_FILE, SYSTEMD_DIRECTORY, sshKeysPath } from '../disk/paths.js';
 import { splitKernelArguments } from '../disk/read.js';
+import { formatPath } from '../ignition/findings.js';
 import type { MergeNode } from '../ignition/merge.js';
 import { cleanPath, unitPath } from '../ignition/paths.js';
+import { groupBy } from '../lists.js';
+import { entriesFor } from './host-entries.js';
 import { OS_SETTINGS, type OsSetting, settersOf } from './merge-os.js';
 import { combined, decide, type FieldOrigin, KINDS, originsOf } from './origins.js';
 import type { Stack } from './stack.js';
 
 export interface Explanation {
-  kind: 'file' | 'directory' | 'link' | 'unit' | 'dropin' | 'user' | 'kernelArgument' | 'extension' | 'setting';
+  kind:
+    | 'file'
+    | 'directory'
+    | 'link'
+    | 'unit'
+    | 'dropin'
+    | 'user'
+    | 'kernelArgument'
+    | 'extension'
+    | 'setting'
+    | 'host';
   /** What the target turned out to be: a path, or a name. */
   target: string;
   /** Every config that has an entry for it, in merge order. */
@@ -31,13 +44,14 @@ export class Provenance {
 
   /**
    * `target` is a path (also of a unit, a drop-in or a user's keys), a unit, `unit.d/drop-in`, a drop-in name that only
-   * one unit has, a kernel argument or its name, an extension, a user, or a MachineConfig field such as `osImageURL`.
+   * one unit has, a kernel argument or its name, an extension, a user, a package, a sysctl, a module, or a MachineConfig field such as `osImageURL`.
    */
   explain(target: string): Explanation | undefined {
-    if (target.startsWith('/')) return this.explainPath(cleanPath(target));
+    if (target.startsWith('/')) return this.explainHost(cleanPath(target)) ?? this.explainPath(cleanPath(target));
     const setting = OS_SETTINGS.find((name) => name === target);
     return (
       this.explainUnit(target) ??
+      this.explainHost(target) ??
       this.explainList('kernelArguments', target) ??
       this.explainList('extensions', target) ??
       (setting && this.explainSetting(setting)) ??
@@ -54,6 +68,27 @@ export class Provenance {
 
   private get users(): Map<string, MergeNode> {
     return this.#stack.tree.child('passwd').entries('users');
+  }
+
+  /** One field for each entry in `spec.host`. The last config to give an entry decides it. */
+  private explainHost(target: string): Explanation | undefined {
+    const { layers, paths } = this.#stack;
+    const written = paths.get(target)?.parts.map((part) => this.#stack.layerOf(part)) ?? [];
+    const entries = groupBy(entriesFor(layers, target), ({ list, key, name }) => `${list} ${name ?? key}`);
+    const fields = [...entries].flatMap(([field, all]) => {
+      const { layer, list, step } = all.at(-1) as (typeof all)[0];
+      const setters = layers.filter(
+        (each) => all.some((one) => one.layer === each) || (list === 'files' && written.includes(each)),
+      );
+      // A later Ignition entry has replaced the file.
+      if (setters.at(-1) !== layer) return [];
+      return {
+        field: list === 'files' ? 'contents' : field,
+        ...decide(layer, setters),
+        path: formatPath(['spec', 'host', list, step]),
+      };
+    });
+    return summarize('host', target, fields);
   }
 
   private explainPath(path: string): Explanation | undefined {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { ALLOW_ANNOTATION } from '../api/allow.js';
-import type { MachineConfig } from '../api/machine-config.js';
+import type { Group, MachineConfig, MachineConfigSpec } from '../api/machine-config.js';
 import { API_VERSION, ConfigAnnotation } from '../api/names.js';
 import type { MachineConfigPool } from '../api/pool.js';
 import type { Diagnostic } from '../diagnostic.js';
@@ -8,15 +8,17 @@ import { quote } from '../ignition/findings.js';
 import { compact } from '../ignition/json.js';
 import type { MergeNode } from '../ignition/merge.js';
 import { CONFIG_LIMITS } from '../limits.js';
+import { mergeHost } from '../node/merge-host.js';
+import { referencesIn } from '../node/values.js';
 import { checkDisk } from './check-disk.js';
 import { writeGoYaml } from './go-yaml.js';
 import type { Harm } from './harm.js';
-import { readLayer } from './layer.js';
+import { type Layer, readLayer } from './layer.js';
 import { mergeIgnition } from './merge-ignition.js';
 import { mergeOsSettings, type ReleaseDefaults, settersOf } from './merge-os.js';
 import { Provenance } from './provenance.js';
 import { selectSources } from './sources.js';
-import { Stack } from './stack.js';
+import { type MergedSpec, Stack } from './stack.js';
 
 export interface RenderRequest {
   pool: MachineConfigPool;
@@ -45,23 +47,50 @@ export function renderPool({ configs, ...request }: RenderRequest): RenderResult
   const sources = selectSources(request.pool, configs);
   const layers = sources.map(readLayer);
   const valid = layers.filter(({ findings }) => !findings.failed);
-  const stack = new Stack(request.pool.metadata.name, valid);
+  const stack = Stack.of(request.pool.metadata.name, valid);
   const rendered = valid.length === layers.length ? renderStack(stack, request) : undefined;
   const ofSources = layers.flatMap(({ findings, name, source }) => findings.diagnostics(name, source));
   return {
     ...(rendered && !stack.failed ? { rendered } : {}),
     sources,
-    provenance: new Provenance(stack),
+    provenance: new Provenance(stack.groups.length > 0 ? new Stack(stack.pool, valid) : stack),
     diagnostics: withoutSuperseded(ofSources, stack.diagnostics()),
-    harms: stack.harms,
+    harms: stack.allHarms,
   };
+}
+
+function mergeSpec(stack: Stack, pool: MachineConfigPool, defaults: ReleaseDefaults): MergedSpec {
+  const host = mergeHost(stack.layers.map(({ spec, config }) => ({ host: spec.host, config })));
+  stack.spec = { ...mergeOsSettings(stack, defaults), config: mergeIgnition(stack), ...(host && { host }) };
+  checkDisk(stack.spec, stack, pool);
+  return stack.spec;
+}
+
+/** A group stays unmerged in the rendered config, since a node may be in any number of them. It is merged here to be judged. */
+function groupOf(stack: Stack, pool: MachineConfigPool, defaults: ReleaseDefaults): Group {
+  mergeSpec(stack, pool, defaults);
+  const { name, spec, parsed, config } = stack.layers.at(-1) as Layer;
+  return compact({ ...spec, name, config: parsed && config, host: mergeHost([{ host: spec.host }]) });
+}
+
+/** A text may use a value that any config of the pool defines. A node that lacks that config refuses the text. */
+function checkValueNames(stack: Stack): void {
+  const layers = [...stack.layers, ...stack.groups.flatMap((group) => group.layers.slice(-1))];
+  const defined = new Set(layers.flatMap(({ spec }) => Object.keys(spec.host?.values ?? {})));
+  for (const layer of layers) {
+    for (const { name, list, index, field } of referencesIn(layer.spec.host).filter(({ name }) => !defined.has(name))) {
+      const place = stack.placeOf(layer).at('spec').at('host').at(list).at(index).at(field);
+      place.error('unknown-value', `no config of pool ${stack.pool} defines the value ${quote(name)}`);
+    }
+  }
 }
 
 /** Renders whatever the merge holds. The result is valid only if `stack.failed` is false afterwards. */
 export function renderStack(stack: Stack, request: Omit<RenderRequest, 'configs'>): MachineConfig {
   const { pool, defaults, generatedBy, maxBytes = CONFIG_LIMITS.renderedBytes } = request;
-  const spec = { ...mergeOsSettings(stack, defaults), config: mergeIgnition(stack) };
-  checkDisk(spec, stack, pool);
+  const spec: MachineConfigSpec = mergeSpec(stack, pool, defaults);
+  if (stack.groups.length > 0) spec.groups = stack.groups.map((group) => groupOf(group, pool, defaults));
+  checkValueNames(stack);
   const overridden = spec.osImageURL !== defaults.osImage;
   if (overridden && pool.spec.osImageStream?.name) {
     const place = stack.placeOf(settersOf('osImageURL', stack.layers).at(-1)).at('spec').at('osImageURL');
@@ -75,7 +104,7 @@ export function renderStack(stack: Stack, request: Omit<RenderRequest, 'configs'
     controller: true,
     blockOwnerDeletion: true,
   };
-  const allowed = new Set(stack.harms.filter(({ isAllowed }) => isAllowed).map(({ code }) => code));
+  const allowed = new Set(stack.allHarms.filter(({ isAllowed }) => isAllowed).map(({ code }) => code));
   const annotations = compact({
     // For a node that is given this config with no controller in between.
     [ALLOW_ANNOTATION]: [...allowed].sort().join() || undefined,

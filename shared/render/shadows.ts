@@ -54,7 +54,7 @@ function effectiveLayers(stack: Stack): Layer[] {
   return [
     ...deciding,
     ...OS_SETTINGS.flatMap((setting) => settersOf(setting, stack.layers).slice(-1)),
-    ...stack.layers.filter(({ spec }) => spec.kernelArguments || spec.extensions),
+    ...stack.layers.filter(({ spec }) => spec.kernelArguments || spec.extensions || spec.host),
   ];
 }
 

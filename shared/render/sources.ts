@@ -24,8 +24,12 @@ export function mergesFirst(config: MachineConfig): boolean {
   return roleOf(config) === WORKER;
 }
 
+/** A config for some nodes merges after those for all, so that it overrides them whatever its name. */
+export const isGroup = ({ spec }: MachineConfig): boolean => Boolean(spec?.nodeSelector);
+
 function compareSources(a: MachineConfig, b: MachineConfig): number {
   return (
+    Number(isGroup(a)) - Number(isGroup(b)) ||
     Number(mergesFirst(b)) - Number(mergesFirst(a)) ||
     compareText(a.metadata.name, b.metadata.name) ||
     // Only fragments without a name can tie. Their order in the input must not matter either.

@@ -1,17 +1,26 @@
+import type { MachineConfigSpec } from '../api/machine-config.js';
 import type { Diagnostic } from '../diagnostic.js';
 import { emptyDisk } from '../disk/read.js';
 import { type Finding, Findings, Place, type Step } from '../ignition/findings.js';
 import { MergeNode, type Part, stepsOf } from '../ignition/merge.js';
 import { stepsInSource } from '../ignition/source-path.js';
+import type { Spec3Config } from '../ignition/types.js';
 import type { Harm } from './harm.js';
 import type { Layer } from './layer.js';
+import { isGroup } from './sources.js';
 
-/** The sources of one pool in merge order, with their merge, and the problems that only show once they are merged. */
+export type MergedSpec = MachineConfigSpec & { config: Spec3Config };
+
+/** The sources that some node of a pool gets, in merge order, with their merge, and the problems that only show once they are merged. */
 export class Stack {
   readonly tree: MergeNode;
+  /** Set once it has been rendered. */
+  spec: MergedSpec | undefined;
   /** What the merge puts on a node, once it has been rendered. Only units and known files have their contents. */
   disk = emptyDisk();
   readonly harms: Harm[] = [];
+  /** For each source with a `nodeSelector`: these layers, and then that one. */
+  groups: Stack[] = [];
   private readonly findings = new Map<Layer | undefined, Findings>();
 
   constructor(
@@ -19,6 +28,14 @@ export class Stack {
     readonly layers: readonly Layer[],
   ) {
     this.tree = MergeNode.of(layers.map(({ config }) => config));
+  }
+
+  /** The stack of the sources that every node gets, with the others as its `groups`. */
+  static of(pool: string, layers: readonly Layer[]): Stack {
+    const common = layers.filter(({ source }) => !isGroup(source));
+    const stack = new Stack(pool, common);
+    stack.groups = layers.filter(({ source }) => isGroup(source)).map((layer) => new Stack(pool, [...common, layer]));
+    return stack;
   }
 
   /** Files, directories and links, by path. */
@@ -31,7 +48,7 @@ export class Stack {
   }
 
   get failed(): boolean {
-    return [...this.findings.values()].some(({ failed }) => failed);
+    return [...this.findings.values(), ...this.groups].some(({ failed }) => failed);
   }
 
   layerOf({ layer }: Part): Layer {
@@ -60,13 +77,18 @@ export class Stack {
   /** The top of the merged Ignition config. A finding there goes to the last source that set the field. */
   readonly merged = Place.root((finding) => this.blame(finding));
 
+  /** With those of its groups. What holds on all nodes is found in each group again, and is listed once. */
   diagnostics(): Diagnostic[] {
-    return [
-      ...[...this.findings].flatMap(([layer, findings]) =>
-        findings.diagnostics(layer?.name ?? this.pool, layer?.source),
-      ),
-      ...this.harms.map(({ diagnostic }) => diagnostic),
-    ];
+    const found = [this, ...this.groups].flatMap(({ findings, harms }) => [
+      ...[...findings].flatMap(([layer, each]) => each.diagnostics(layer?.name ?? this.pool, layer?.source)),
+      ...harms.map(({ diagnostic }) => diagnostic),
+    ]);
+    if (this.groups.length === 0) return found;
+    return [...new Map(found.map((diagnostic) => [JSON.stringify(diagnostic), diagnostic])).values()];
+  }
+
+  get allHarms(): Harm[] {
+    return [this, ...this.groups].flatMap(({ harms }) => harms);
   }
 
   private blame(finding: Finding): void {

@@ -1,6 +1,6 @@
 import type { MachineConfigPool, StepProgress } from '../api/pool.js';
 import type { Members } from '../pool/members.js';
-import type { NodeView } from '../pool/node.js';
+import { type NodeView, takesOrders, usesBudget } from '../pool/node.js';
 import { completedConfig, isProven, provenConfigs, revisionOf, rolloutOf, rolloutTime } from '../pool/state.js';
 import { nodeCount } from './budget.js';
 
@@ -21,6 +21,8 @@ export interface CanaryInput {
   target: string;
   nodes: Members;
   problemOf: (node: NodeView) => string | undefined;
+  /** The parts of the change that a node gets. Unset where all nodes get the same. */
+  reach?: (node: NodeView) => string[];
   now: Date;
 }
 
@@ -29,6 +31,8 @@ export interface Step {
   progress?: StepProgress;
   /** How many more nodes may start. */
   room: number;
+  /** Set if only some nodes may be those. */
+  takes?: (node: NodeView) => boolean;
   /** Every step is passed. */
   proven?: boolean;
   soakEnds?: number;
@@ -43,7 +47,7 @@ export function advanceSteps(
   sizes: number[],
   stored: StepProgress | undefined,
   isCanary: (node: NodeView) => boolean,
-  { pool, nodes, problemOf, now }: CanaryInput,
+  { pool, nodes, problemOf, reach, now }: CanaryInput,
 ): Step {
   const progress = { passedSteps: stored?.passedSteps ?? 0 };
   const size = sizes[progress.passedSteps];
@@ -76,6 +80,11 @@ export function advanceSteps(
   const healthySince = stored?.healthySince ?? now.toISOString();
   const soakEnds = Date.parse(healthySince) + rolloutTime(pool, 'soak');
   if (now.getTime() < soakEnds) return { progress: { ...progress, healthySince }, room: 0, soakEnds };
+  // Each group's part of a change gets a canary of its own, one after the other.
+  const tried = new Set(canaries.flatMap((node) => reach?.(node) ?? []));
+  const takes = (node: NodeView): boolean => reach?.(node).some((part) => !tried.has(part)) === true;
+  if (nodes.some((node) => takes(node) && takesOrders(node) && !usesBudget(node) && !node.leaving))
+    return { progress: { ...progress, healthySince }, room: 1, takes };
   const passedSteps = sizes.filter((each) => each <= canaries.length).length;
   return {
     progress: { passedSteps },
@@ -86,8 +95,10 @@ export function advanceSteps(
 
 /** The steps of the pool's target. */
 export function advanceCanary(input: CanaryInput): Step {
-  const { pool, target, nodes } = input;
-  const sizes = stepSizes(pool, nodes.size);
+  const { pool, target, nodes, reach } = input;
+  const isReached = (node: NodeView): boolean => reach?.(node).length !== 0;
+  const reached = nodes.count(isReached);
+  const sizes = stepSizes(pool, reached || nodes.size);
   const stored = pool.status?.canary?.config === target ? pool.status.canary : undefined;
   const isWell = (node: NodeView): boolean => node.desired === target && node.done && !node.kubeletProblem;
   if (sizes.length === 0) return { ...OPEN, proven: nodes.some(isWell) };
@@ -96,7 +107,10 @@ export function advanceCanary(input: CanaryInput): Step {
   const { given, excused = [] } = revisionOf(pool, target) ?? {};
   // Nor does a pool's first, if all of its nodes were provisioned with it.
   if (given === false && nodes.size > 0 && nodes.every(isWell) && provenConfigs(pool).length === 0) return OPEN;
+  const takes = reached > 0 ? isReached : () => true;
   // A node that was down before it got the target may never answer, and must not take a canary's place.
-  const isCanary = (node: NodeView): boolean => node.desired === target && !(node.down && excused.includes(node.name));
-  return advanceSteps(sizes, stored, isCanary, input);
+  const isCanary = (node: NodeView): boolean =>
+    node.desired === target && takes(node) && !(node.down && excused.includes(node.name));
+  const step = advanceSteps(sizes, stored, isCanary, input);
+  return step.proven ? step : { takes, ...step };
 }

@@ -105,7 +105,7 @@ function roundWhileHalted(input: RolloutInput, halt: Halt): Move[] {
   const { pool, target, nodes } = input;
   const node = halt.cause === 'Inputs' ? nodes.get(halt.node) : undefined;
   const reverts = node?.round && rolloutOf(pool).onFailure === 'Revert';
-  const retry = node?.staleInputs ? { round: pool.status?.round?.since ?? halt.since } : reverts && { back: true };
+  const retry = node?.untriedInputs ? { round: pool.status?.round?.since ?? halt.since } : reverts && { back: true };
   const others = calledOff(input, true).filter((move) => move.node !== node);
   return node && retry ? [...others, { node, config: target, ...retry }] : others;
 }
@@ -205,14 +205,18 @@ export function decideRollout(input: RolloutInput): Decision {
   const canary = advanceCanary(input);
   // A round waits until the target has passed its steps, so that a failure has one cause.
   const mayAdvance = canary.proven && !isOfRound(halt);
-  const round = mayAdvance ? advanceRound(input) : undefined;
+  const round = mayAdvance ? advanceRound({ ...input, reach: undefined }) : undefined;
   const { soakEnds, unhealthy } = round ?? canary;
   if (unhealthy?.haltsAt !== undefined && unhealthy.haltsAt <= now.getTime()) {
     return whileHalted(input, haltAt(nodes.get(unhealthy.node) as NodeView, unhealthy.check, input), windowOpens);
   }
   const partner = partners.find(isOut)?.name;
   const rules = { ...baseRules(input, windowOpens === undefined), room: canary.room, mayStart: () => !partner };
-  const { moves: updates, holds, ...scheduled } = update(input, rules, windowOpens, !isOfRound(halt));
+  const {
+    moves: updates,
+    holds,
+    ...scheduled
+  } = update(input, { ...rules, takes: canary.takes }, windowOpens, !isOfRound(halt));
   // Updates have the first call on the budget. Their writes bring another pass.
   const others = updates.length > 0 ? [] : calledOff(input, isOfRound(halt));
   const turns = round && updates.length + others.length === 0 ? turnsIn(round, input, rules) : [];

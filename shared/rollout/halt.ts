@@ -107,8 +107,9 @@ function haltsForDeleted(input: HaltInput): Halt[] {
 function isOver({ cause, node, config }: Halt, { nodes, problemOf }: HaltInput): boolean {
   const view = nodes.get(node);
   if (!cause || !view) return cause === 'Node';
-  const hasPassed = cause === 'Node' ? view.desired === config : view.check?.verdict === 'Healthy';
-  return hasPassed && view.done && !problemOf(view);
+  const hasOldLabels = cause === 'Inputs' && view.untriedInputs && !view.staleInputs;
+  const hasPassed = cause === 'Node' ? view.desired === config : view.check?.verdict === 'Healthy' || hasOldLabels;
+  return hasPassed === true && view.done && !problemOf(view);
 }
 
 /** The halt to store. A resumed one stays until each failed node has a new attempt, or those would halt it again. */

@@ -3,6 +3,7 @@ import { NOT_SET, reportFields } from '../api/machine-config-node.js';
 import { GRANT_TAINT } from '../api/names.js';
 import type { Level, Report } from '../api/node-protocol.js';
 import { isCordonedByDrain } from '../api/node-state.js';
+import { inputsId } from '../node/inputs.js';
 import { type NodeObjects, protocolOf } from '../pool/node.js';
 import { applyChange, withMachine } from './node-change.js';
 
@@ -40,5 +41,11 @@ export function arrived(objects: NodeObjects, config: string): Required<NodeObje
   });
   const spent = { request: undefined, progress: undefined, problem: undefined, hostProblem: undefined };
   const rebooted = operation?.reboot ? { rebooted: operation.reboot, rebootRequired: undefined } : {};
-  return reporting(released, { ...spent, ...rebooted, current: config, phase: 'Idle' });
+  return reporting(released, {
+    ...spent,
+    ...rebooted,
+    current: config,
+    inputs: inputsId(operation?.inputs),
+    phase: 'Idle',
+  });
 }

@@ -1,9 +1,11 @@
 /** Starts an operation on a node: an update, a reboot or a repair. */
 import { UPDATE_TAINT } from '../api/names.js';
-import type { Baseline, HealthCheck, Operation } from '../api/node-protocol.js';
+import type { Baseline, HealthCheck, Operation, Orders } from '../api/node-protocol.js';
 import type { MachineConfigPool } from '../api/pool.js';
-import { type NodeView, originOf } from '../pool/node.js';
-import type { Snapshot } from '../pool/snapshot.js';
+import { inputsId, queryFor, readInputs } from '../node/inputs.js';
+import { reachOf } from '../node/reach.js';
+import { type NodeObjects, type NodeView, originOf, protocolOf } from '../pool/node.js';
+import { findNamed, type Snapshot } from '../pool/snapshot.js';
 import { completedConfig, isProven, rolloutOf, rolloutTime } from '../pool/state.js';
 import { holdScaleDown } from './autoscalers.js';
 import { readyDaemonSets, readyStaticPods } from './health.js';
@@ -11,6 +13,8 @@ import type { NodeChange } from './node-change.js';
 import type { Move } from './schedule.js';
 
 const union = (a: string[] = [], b: string[] = []): string[] => [...new Set([...a, ...b])].sort();
+
+const objectsOf = ({ nodes }: Snapshot, { name }: NodeView): NodeObjects => nodes.objects(name) as NodeObjects;
 
 /** What an unproven config has broken is not ready now, and must still come back. */
 function baselineOf(snapshot: Snapshot, node: NodeView): Baseline {
@@ -28,12 +32,17 @@ function baselineOf(snapshot: Snapshot, node: NodeView): Baseline {
 function judging(
   snapshot: Snapshot,
   pool: MachineConfigPool,
-  { node, config, round }: Move,
+  { node, config, round, reboot }: Move,
   now: Date,
 ): { check?: HealthCheck; baseline?: Baseline } {
   const previous = originOf(node, completedConfig(pool));
   // A way back is not judged: there is nowhere further back to go.
   if (!round && (config === previous || config !== pool.spec.configuration?.name)) return {};
+  const reach =
+    round || reboot || node.staleInputs
+      ? undefined
+      : reachOf(...[previous, config].map((name) => findNamed(snapshot.configs, name)));
+  if (reach?.(objectsOf(snapshot, node).node).length === 0) return {};
   const timeout = rolloutTime(pool, 'healthTimeout');
   if (timeout === 0 && !rolloutOf(pool).steps?.length) return {};
 
@@ -46,7 +55,7 @@ function judging(
     previous,
     attempt: now.toISOString(),
     timeoutSeconds: Math.ceil(timeout / 1000),
-    guard: rolloutOf(pool).onFailure === 'Revert' && config !== previous,
+    guard: rolloutOf(pool).onFailure === 'Revert' && (config !== previous || !reboot),
     bootId: snapshot.nodes.object(node.name)?.status?.nodeInfo?.bootID,
     startedAt: isRetryInPlace ? now.toISOString() : undefined,
   };
@@ -62,6 +71,17 @@ function start(operation: Omit<Operation, 'id'>, config: string, now: Date): Non
   };
 }
 
+/** The Node is read once for each operation, so that a label which changes later waits for a turn of its own. */
+function inputsOf(snapshot: Snapshot, { node, config, round, back }: Move): Partial<Operation> {
+  const [objects, rendered] = [objectsOf(snapshot, node), findNamed(snapshot.configs, config)];
+  const query = rendered && queryFor(rendered, objects.node);
+  if (!query) return {};
+  const { inputs, earlierInputs } = protocolOf(objects).orders.operation ?? {};
+  if (back) return { query, inputs: earlierInputs ?? inputs, triedInputs: inputsId(inputs) };
+  const before = node.inFlight ? (earlierInputs ?? inputs) : inputs;
+  return { query, inputs: readInputs(query, objects.node), earlierInputs: round ? before : undefined };
+}
+
 /** Gives a node its next desired config, or a reboot. A node in no pool gets no health check. */
 export function moveChange(snapshot: Snapshot, pool: MachineConfigPool | undefined, move: Move, now: Date): NodeChange {
   const { check, baseline } = pool ? judging(snapshot, pool, move, now) : {};
@@ -72,12 +92,19 @@ export function moveChange(snapshot: Snapshot, pool: MachineConfigPool | undefin
     // A request that has been served must go before the daemon forgets that reboot's name.
     annotations: { ...annotations, desiredConfig: config, rebootRequested: node.rebootRequested ?? null },
     taints: { [UPDATE_TAINT]: null },
-    spec: { ...start({ cause: reboot && round ? 'Reboot' : 'Update', check, reboot, round }, config, now), baseline },
+    spec: {
+      ...start(
+        { cause: reboot && round ? 'Reboot' : 'Update', check, reboot, round, ...inputsOf(snapshot, move) },
+        config,
+        now,
+      ),
+      baseline,
+    },
   };
 }
 
 /** An update that is under way keeps its health check, so a repair cannot undo a failed verdict. */
-export function repairChange(node: NodeView, repair: string, now: Date): NodeChange {
-  const { check, reboot, round, desired } = node;
-  return { spec: start({ cause: 'Repair', repair, check, reboot, round }, desired, now) };
+export function repairChange(node: NodeView, { operation }: Orders, repair: string, now: Date): NodeChange {
+  const { id, ...standing } = operation ?? {};
+  return { spec: start({ ...standing, cause: 'Repair', repair }, node.desired, now) };
 }

@@ -26,6 +26,8 @@ export interface Rules {
   limit: number;
   /** How many more nodes the canary step takes. */
   room: number;
+  /** Set if it takes only some nodes. */
+  takes?: (node: NodeView) => boolean;
   paused: boolean;
   completed?: string;
   proven?: string;
@@ -104,7 +106,8 @@ class Scheduler {
   }
 
   private hasRoomFor(node: NodeView): boolean {
-    return !this.rules.mustWait(node) && (this.room > 0 || (this.rules.ranWell && trouble(node) > 0));
+    const { mustWait, takes, ranWell } = this.rules;
+    return !mustWait(node) && ((this.room > 0 && takes?.(node) !== false) || (ranWell && trouble(node) > 0));
   }
 
   private start(move: Move): void {
@@ -171,7 +174,7 @@ class Scheduler {
   }
 
   private startHealthy(): void {
-    const { limit, moveOf, mayStart, mustWait, goLast, isOnTrial } = this.rules;
+    const { limit, moveOf, mayStart, goLast, isOnTrial } = this.rules;
     const places = Math.min(limit - this.count(usesBudget), this.room);
     if (places <= 0) return;
     const isNext = (node: NodeView): boolean =>
@@ -181,7 +184,7 @@ class Scheduler {
       !node.unconfigured &&
       !!moveOf(node) &&
       mayStart(node) &&
-      !mustWait(node);
+      this.hasRoomFor(node);
     // The canaries of a config that was not proven go first again, so that no further node is put at risk.
     const inTurn = (onTrial: boolean): NodeView[] =>
       this.nodes.firstInTurn((node) => isNext(node) && isOnTrial(node.current) === onTrial, places + goLast.size);

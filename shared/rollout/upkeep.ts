@@ -1,11 +1,13 @@
 /** What a node needs from the controller apart from its turn in a rollout, its passage through the gate and its verdict. */
 import type { Node } from '../api/kubernetes.js';
+import { NO_CONFIG } from '../api/machine-config.js';
 import { type MachineConfigNode, NOT_SET, speaksProtocol } from '../api/machine-config-node.js';
 import { GRANT_TAINT, STARTUP_TAINTS, UPDATE_TAINT } from '../api/names.js';
 import { MOVED_ANNOTATIONS } from '../api/node-annotations.js';
 import { needsDrain, type Orders, PROTOCOL, type Report } from '../api/node-protocol.js';
 import { annotationOf, hasTaint } from '../api/node-state.js';
 import type { MachineConfigPool } from '../api/pool.js';
+import { needsResolving } from '../node/resolve.js';
 import { owedPoolLabels } from '../pool/membership.js';
 import { type NodeObjects, type NodeView, protocolOf } from '../pool/node.js';
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
@@ -67,15 +69,22 @@ function takeOver({ node, machine, view }: Subject): NodeChange {
 /** Turns what was written on the Node, by hand or by a controller that stopped halfway, into an operation. */
 function nextOperation(snapshot: Snapshot, { node, view, pool, orders, report }: Subject, now: Date): NodeChange {
   const config = view.desired || view.current;
-  if (config !== orders.desired) {
-    const change = moveChange(snapshot, view.desired ? pool : undefined, { node: view, config }, now);
+  // Orders that were taken over from annotations have none.
+  const lacksInputs = !orders.operation?.inputs && needsResolving(findNamed(snapshot.configs, config) ?? NO_CONFIG);
+  if (config !== orders.desired || lacksInputs) {
+    const change = moveChange(
+      snapshot,
+      view.desired && config !== orders.desired ? pool : undefined,
+      { node: view, config },
+      now,
+    );
     const builtImage = view.desired ? undefined : report?.builtImage;
     return merge(change, { annotations: { currentImage: builtImage }, spec: { builtImage } });
   }
   const annotations = { desiredConfig: config || undefined };
   const [asked, operation] = [annotationOf(node, 'repairRequested'), orders.operation];
   if (!asked) return { annotations, spec: { operation: operation && { ...operation, repair: undefined } } };
-  if (config && operation?.repair !== asked) return { annotations, ...repairChange(view, asked, now) };
+  if (config && operation?.repair !== asked) return { annotations, ...repairChange(view, orders, asked, now) };
   const isOver = !config || report?.repaired === operation?.id;
   return { annotations: { ...annotations, repairRequested: isOver ? null : undefined } };
 }

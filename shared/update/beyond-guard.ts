@@ -1,4 +1,4 @@
-/** What the guard on the host cannot take back. It needs systemd to start, and restores only files and the OS. */
+/** What the guard on the host cannot take back. It needs systemd to start, and restores only what mcfg itself changed. */
 import type { Change } from './model.js';
 import { isOsChange } from './plan.js';
 
@@ -14,6 +14,10 @@ const NEEDED_BY_GUARD = [
 function limitOf(change: Change): string | undefined {
   const { kind, path, user } = change;
   if (kind === 'password') return `the password of ${user} comes back only when the daemon runs again`;
+  if (kind === 'package')
+    return `going back on ${path} leaves its dependencies, its files in /etc and what its scripts did, and needs a repository that still has any earlier version`;
+  if (kind === 'user' && change.change === 'added')
+    return `the user ${user} is expired and keeps the home, and is not deleted`;
   if (kind === 'kernelArguments')
     return 'with rpm-ostree, kernel arguments that stop the boot before systemd need a console';
   if (isOsChange(change)) return 'an OS that does not boot as far as systemd needs a console';

@@ -10,6 +10,7 @@ import { KUBELET_CONF } from '../generators/kubelet/conf.js';
 import { parseGeneratedName } from '../generators/record.js';
 import { changedSettings, type SettingChange } from '../generators/settings.js';
 import { groupBy, onlyIn } from '../lists.js';
+import { waysBetween } from '../node/reach.js';
 import type { Provenance } from '../render/provenance.js';
 import type { Operator } from '../upstream/operator.js';
 import { policyIn } from '../upstream/releases.js';
@@ -19,7 +20,7 @@ import { type DescribedChange, type DescribeOptions, describeChanges } from './d
 import { diffDisks, OS_SETTINGS } from './diff.js';
 import { type Change, DISRUPTION_LEVELS, type Disruption } from './model.js';
 import { identityOf, isOsChange, planChanges, planUpdate } from './plan.js';
-import { actionsFor, effectivePolicy } from './policy.js';
+import { actionsFor, effectivePolicy, policyForPath } from './policy.js';
 import { registriesRisk } from './registries.js';
 
 /** One of the two configs. */
@@ -59,6 +60,8 @@ export interface ExplainedChange extends Omit<DescribedChange, 'kind' | 'change'
   change: Change['change'] | 'unknown';
   /** The configs that set it, or for a removal, that did. */
   setBy?: string[];
+  /** The config whose `nodeSelector` limits it to some nodes. */
+  group?: string;
   /** For a generated file, the same difference by its settings. */
   settings?: SettingChange[];
   /** What this change alone asks of the node. */
@@ -76,7 +79,12 @@ export interface Comparison extends Verdict {
   upstream?: Verdict;
 }
 
-const LEVEL_OF_ACTION: Record<string, string> = { DaemonReload: 'Reload', Special: 'Reload', Unknown: 'Reboot' };
+const LEVEL_OF_ACTION: Record<string, string> = {
+  Apply: 'Restart',
+  DaemonReload: 'Reload',
+  Special: 'Reload',
+  Unknown: 'Reboot',
+};
 
 /** An index into DISRUPTION_LEVELS. What is unknown counts as the worst, and of two operators the worse counts. */
 export function disruptionOf({ actions, drain, upstream }: Verdict & { upstream?: Verdict }): number {
@@ -129,7 +137,10 @@ function ownersOf(change: Change, from: ReadSide, to: ReadSide): string[] {
   const { kind, path, fields = [] } = change;
   if (kind === 'sshKeys' || path === 'kernelArguments' || path === 'extensions') return listOwners(change, from, to);
   const field = kind === 'unit' ? 'enabled' : fields[0];
-  const owner = (change.change === 'removed' ? from : to).provenance?.ownerOf(path, field);
+  const owner = (change.change === 'removed' ? from : to).provenance?.ownerOf(
+    kind === 'user' ? (change.user ?? '') : path,
+    field,
+  );
   return owner ? [owner] : [];
 }
 
@@ -137,15 +148,16 @@ function ownersOf(change: Change, from: ReadSide, to: ReadSide): string[] {
 function policyEntry(policy: NodeDisruptionPolicy, change: Change): string | undefined {
   if (change.user) return policy.sshkey?.actions?.length ? 'sshkey' : undefined;
   if (change.unit) return actionsFor(policy, change) && change.unit;
-  const covering = policy.files?.filter((entry) => actionsFor({ files: [entry] }, change));
-  return covering?.sort((a, b) => a.path.length - b.path.length).at(-1)?.path;
+  const entry = policyForPath(policy, change.path);
+  return entry && entry.actions === actionsFor(policy, change) ? entry.path : undefined;
 }
 
 function demandOf(change: Change, user: NodeDisruptionPolicy = {}): Partial<ExplainedChange> {
   if (isOsChange(change)) return { steps: ['Reboot'] };
   const effective = effectivePolicy(user);
   const [actions, entry] = [actionsFor(effective, change), policyEntry(effective, change)];
-  if (!actions || !entry) return { steps: ['Reboot'], lacksPolicy: true };
+  if (!actions) return { steps: ['Reboot'], lacksPolicy: true };
+  if (!entry) return { steps: actions.map(describeAction) };
   return { steps: actions.map(describeAction), policy: { entry, isDefault: entry !== policyEntry(user, change) } };
 }
 
@@ -213,7 +225,7 @@ function compareFor(from: ReadSide, to: ReadSide, options: CompareOptions): Comp
   return { ...verdict, ...(isAvoidable && { rebootIsAvoidable: true }), changes };
 }
 
-export function compareConfigs(fromSide: Side, toSide: Side, options: CompareOptions): Comparison {
+function compareResolved(fromSide: Side, toSide: Side, options: CompareOptions): Comparison {
   const read = (side: Side): ReadSide => ({ ...side, disk: readDisk(side.config) });
   const [from, to] = [read(fromSide), read(toSide)];
   const own = compareFor(from, to, options);
@@ -224,4 +236,30 @@ export function compareConfigs(fromSide: Side, toSide: Side, options: CompareOpt
     disruptionOf(upstream) > disruptionOf(own) ||
     upstream.steps.some((step) => step !== 'None' && !own.steps.includes(step));
   return doesMore ? { ...own, upstream } : own;
+}
+
+/** Configs with groups are compared for each group that changes. The verdict is that of a node which is in them all. */
+export function compareConfigs(from: Side, to: Side, options: CompareOptions): Comparison {
+  const ways = waysBetween(from.config, to.config).map((way) => ({
+    group: way.group,
+    ...compareResolved({ ...from, config: way.from }, { ...to, config: way.to }, options),
+  }));
+  const { group: _, ...worst } = ways.toSorted((a, b) => disruptionOf(b) - disruptionOf(a))[0] as (typeof ways)[0];
+  if (ways.length === 1) return worst;
+  const common = new Set(ways[0]?.changes.map((change) => JSON.stringify(change)));
+  const changes = ways.flatMap(({ group, changes }) =>
+    changes
+      .filter((change) => !group || !common.has(JSON.stringify(change)))
+      .map((change) =>
+        group ? { ...change, group, details: [`on the nodes of ${group}`, ...change.details] } : change,
+      ),
+  );
+  const rebooting = ways.filter(({ actions }) => actions.includes('Reboot'));
+  const rebootIsAvoidable = (rebooting.length > 0 && rebooting.every((way) => way.rebootIsAvoidable)) || undefined;
+  const causes = [...new Set([worst, ...ways].flatMap((way) => way.causes))];
+  const all = (list: 'actions' | 'steps'): string[] => {
+    const items = [...new Set([worst, ...ways].flatMap((way) => way[list]))].filter((item) => item !== 'None');
+    return disruptionOf(worst) === DISRUPTION_LEVELS.length - 1 || items.length === 0 ? worst[list] : items;
+  };
+  return { ...worst, actions: all('actions'), steps: all('steps'), causes, rebootIsAvoidable, changes };
 }

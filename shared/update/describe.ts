@@ -3,7 +3,8 @@ import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { diffArrays } from 'diff';
 import picomatch from 'picomatch';
-import type { Disk, DiskEntry } from '../disk/model.js';
+import { textEntry } from '../disk/entries.js';
+import type { Disk, DiskEntry, Edit, UserSettings } from '../disk/model.js';
 import { MASK_TARGET } from '../disk/paths.js';
 import { octal } from '../ignition/modes.js';
 import { holdsSecrets, knownFile } from '../known-files/lookup.js';
@@ -114,6 +115,28 @@ function describeUnit(name: string, from: Disk, to: Disk): Description {
   };
 }
 
+/** The edits of a path as a file, so that they are compared, and hidden, as that file's contents would be. */
+function editsAsEntry({ edits }: Disk, path: string): DiskEntry {
+  const textOf = ({ name, block, line, replaces, commentOut, mode }: Edit): string[] => [
+    `# edit ${name}${mode === undefined ? '' : `, mode ${octal(mode)}`}`,
+    ...(replaces === undefined ? [] : [`# in place of lines that match ${replaces}`]),
+    ...(commentOut === undefined ? [] : [`# comments out lines that match ${commentOut}`]),
+    ...((block ?? line)?.replace(/\n$/, '').split('\n') ?? []),
+  ];
+  return textEntry(
+    path,
+    (edits.get(path) ?? [])
+      .flatMap(textOf)
+      .map((line) => `${line}\n`)
+      .join(''),
+  );
+}
+
+function describeStates(what: string, states: (string | undefined)[]): Description {
+  const [before, after = 'no longer declared'] = states;
+  return { details: [`${what}: ${before ? `${before} -> ` : ''}${after}`] };
+}
+
 function describe({ kind, path, user = '' }: Change, from: Disk, to: Disk, options: DescribeOptions): Description {
   const unlessShown = (hide: (item: string) => string): typeof hide => (options.showSecrets ? String : hide);
   const setting = OS_SETTINGS.find((candidate) => candidate.path === path);
@@ -122,6 +145,22 @@ function describe({ kind, path, user = '' }: Change, from: Disk, to: Disk, optio
     return diffItems(setting.values(from.os), setting.values(to.os), unlessShown(hide));
   }
   if (kind === 'unit') return describeUnit(path, from, to);
+  if (kind === 'edit') return describeEntry(path, editsAsEntry(from, path), editsAsEntry(to, path), options);
+  if (kind === 'package') {
+    const wishes = [from, to].map(({ packages }) => packages.get(path));
+    return describeStates(
+      'package',
+      wishes.map((wish) => wish && (wish.absent ? 'absent' : (wish.version ?? 'installed'))),
+    );
+  }
+  if (kind === 'user') {
+    const textOf = ({ groups, shell }: UserSettings): string =>
+      ['exists', ...groups.map((group) => `in ${group}`), shell ?? []].flat().join(', ');
+    return describeStates(
+      `user ${user}`,
+      [from, to].map(({ users }) => users.get(user)).map((each) => each && textOf(each)),
+    );
+  }
   if (kind === 'sshKeys') {
     const keysOf = ({ accounts }: Disk): string[] => accounts.get(user)?.sshKeys.toSorted() ?? [];
     return diffItems(keysOf(from), keysOf(to), unlessShown(fingerprint));

@@ -1,5 +1,7 @@
-import { type Disk, type DiskEntry, isSaid, type OsSettings, type Owner } from '../disk/model.js';
-import { SHADOW_FILE, SYSTEMD_DIRECTORY, sshKeysPath } from '../disk/paths.js';
+import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { type Disk, type DiskEntry, type Edit, editsText, isSaid, type OsSettings, type Owner } from '../disk/model.js';
+import { PASSWD_FILE, SHADOW_FILE, SYSTEMD_DIRECTORY, sshKeysPath } from '../disk/paths.js';
 import type { Change, ChangeKind } from './model.js';
 
 function keysOfBoth<T>(from: Map<string, T>, to: Map<string, T>): string[] {
@@ -66,6 +68,31 @@ function diffAccount(user: string, from: Disk, to: Disk): Change[] {
   ];
 }
 
+function diffEdits(path: string, before?: Edit[], after?: Edit[]): Change[] {
+  const parts = {
+    contents: (edits: Edit[] = []) =>
+      edits.filter(editsText).map(({ mode, ...edit }) => JSON.stringify(Object.entries(edit).sort())),
+    mode: (edits: Edit[] = []) => edits.findLast(({ mode }) => mode !== undefined)?.mode,
+  };
+  const fields = Object.entries(parts).flatMap(([field, of]) =>
+    isDeepStrictEqual(of(before), of(after)) ? [] : field,
+  );
+  return fields.length > 0 ? [{ kind: 'edit', path, change: direction(before, after), fields }] : [];
+}
+
+function diffPackage(path: string, from: Disk, to: Disk): Change[] {
+  const [before, after] = [from.packages.get(path), to.packages.get(path)];
+  if (isDeepStrictEqual(before, after)) return [];
+  const fields = (['version', 'absent'] as const).filter((field) => before?.[field] !== after?.[field]);
+  return [{ kind: 'package', path, change: direction(before, after), ...(fields.length > 0 && { fields }) }];
+}
+
+const diffUser = (user: string, from: Disk, to: Disk): Change[] =>
+  diffSetting(
+    { kind: 'user', path: PASSWD_FILE, user },
+    ...[from, to].map(({ users }) => JSON.stringify(users.get(user))),
+  );
+
 /** Each OS setting by its MachineConfig field, as a list of values. */
 export const OS_SETTINGS: { kind: ChangeKind; path: string; values: (os: OsSettings) => string[] }[] = [
   { kind: 'osImage', path: 'osImageURL', values: (os) => (os.image ? [os.image] : []) },
@@ -80,14 +107,35 @@ export const OS_SETTINGS: { kind: ChangeKind; path: string; values: (os: OsSetti
   { kind: 'fips', path: 'fips', values: (os) => [String(os.fips)] },
 ];
 
-/** Paths in order, then units, accounts and OS settings. Encoding, order and spec version make no difference. */
+/** Paths in order, then edits, packages, users, units, accounts and OS settings. Encoding, order and spec version make no difference. */
 export function diffDisks(from: Disk, to: Disk): Change[] {
   return [
     ...keysOfBoth(from.entries, to.entries).flatMap((path) => diffEntry(from.entries.get(path), to.entries.get(path))),
+    ...keysOfBoth(from.edits, to.edits).flatMap((path) => diffEdits(path, from.edits.get(path), to.edits.get(path))),
+    ...keysOfBoth(from.packages, to.packages).flatMap((name) => diffPackage(name, from, to)),
+    ...keysOfBoth(from.users, to.users).flatMap((user) => diffUser(user, from, to)),
     ...keysOfBoth(from.units, to.units).flatMap((unit) => diffUnit(unit, from, to)),
     ...keysOfBoth(from.accounts, to.accounts).flatMap((user) => diffAccount(user, from, to)),
     ...OS_SETTINGS.flatMap(({ kind, path, values }) =>
       diffSetting({ kind, path }, values(from.os).join('\0'), values(to.os).join('\0')),
     ),
   ];
+}
+
+const REPAIRED_FIELDS: Record<string, string> = { content: 'contents', edit: 'contents', link: 'target' };
+
+/** The change that repairs one finding of drift. */
+export function changeToRepair(
+  disk: Disk,
+  { kind, path, user }: { kind: string; path: string; user?: string },
+): Change {
+  const [change, entry, fields] = ['modified' as const, disk.entries.get(path), [REPAIRED_FIELDS[kind] ?? kind]];
+  if (kind === 'password' || kind === 'user') return { kind, path, change, user };
+  if (user || kind === 'sshKeys') return { kind: 'sshKeys', path: user ? sshKeysPath(user) : path, change, user };
+  const setting = OS_SETTINGS.find((each) => each.kind === kind)?.kind;
+  if (setting || kind === 'package') return { kind: setting ?? 'package', path, change };
+  if (kind === 'edit' || (!entry && disk.edits.has(path))) return { kind: 'edit', path, change, fields };
+  if (!entry) return { kind: 'unit', path: posix.basename(path), unit: posix.basename(path), change, fields };
+  const place = { kind: entry.kind, path, ...(entry.unit && { unit: entry.unit }) };
+  return kind === 'missing' ? { ...place, change: 'added' } : { ...place, change, fields };
 }

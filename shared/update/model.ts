@@ -10,6 +10,9 @@ export type ChangeKind =
   | 'unit'
   | 'sshKeys'
   | 'password'
+  | 'edit'
+  | 'package'
+  | 'user'
   | 'kernelArguments'
   | 'osImage'
   | 'extensions'
@@ -20,12 +23,12 @@ export type ChangeKind =
 export interface Change {
   kind: ChangeKind;
   /**
-   * The path on the node. For `unit` (its enabled state), the unit's name; for `sshKeys` and `password`, the file that
-   * holds them; for an OS setting, the MachineConfig field.
+   * The path on the node. For `unit` (its enabled state) and `package`, the name; for `sshKeys`, `password` and
+   * `user`, the file that holds them; for an OS setting, the MachineConfig field.
    */
   path: string;
   change: 'added' | 'removed' | 'modified';
-  /** What differs in a modified path: `contents`, `mode`, `owner`, `target`, `type`. */
+  /** What differs in a modified path: `contents`, `mode`, `owner`, `target`, `type`. For a package, `version` or `absent`. */
   fields?: string[];
   unit?: string;
   user?: string;

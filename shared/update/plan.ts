@@ -52,8 +52,9 @@ function touchesNode({ kind, path, change }: Change): boolean {
 }
 
 function subjectOf({ kind, path, unit, user }: Change): string {
-  if (kind === 'sshKeys') return `a change to the SSH keys of ${user}`;
-  return kind === 'password' ? `a change to the password of ${user}` : (unit ?? path);
+  if (kind === 'package' || kind === 'user') return `the ${kind} ${user ?? path}`;
+  if (kind !== 'sshKeys' && kind !== 'password') return unit ?? path;
+  return `a change to the ${kind === 'password' ? kind : 'SSH keys'} of ${user ?? 'a user'}`;
 }
 
 function demandOf(change: Change, policy: NodeDisruptionPolicy, specialRisk: () => string | undefined): Demand {

@@ -1,10 +1,14 @@
 import type { DisruptionAction, NodeDisruptionPolicy } from '../api/machine-configuration.js';
 import { simplifyPath } from '../disk/paths.js';
+import { isShorthand } from '../disk/read-host.js';
 import { knownFile } from '../known-files/lookup.js';
 import { OS_FAMILIES } from '../known-files/model.js';
 import type { Change } from './model.js';
 import { REGISTRIES_CONF } from './registries.js';
 
+type FilePolicy = NonNullable<NodeDisruptionPolicy['files']>[number];
+
+const APPLY: DisruptionAction = { type: 'Apply' };
 const NONE: DisruptionAction = { type: 'None' };
 const DAEMON_RELOAD: DisruptionAction = { type: 'DaemonReload' };
 const RELOAD_CRIO: DisruptionAction = { type: 'Reload', reload: { serviceName: 'crio.service' } };
@@ -55,22 +59,33 @@ export function effectivePolicy(user?: NodeDisruptionPolicy): NodeDisruptionPoli
 }
 
 /** A policy covers its path and all below it, and the closest one wins. */
-function actionsForPath({ files = [] }: NodeDisruptionPolicy, path: string): DisruptionAction[] | undefined {
-  let closest: { length: number; actions: DisruptionAction[] } | undefined;
+export function policyForPath({ files = [] }: NodeDisruptionPolicy, path: string): FilePolicy | undefined {
+  let closest: FilePolicy | undefined;
   for (const entry of files) {
     const covered = simplifyPath(entry.path);
     const covers = path === covered || path.startsWith(`${covered}/`);
-    if (covers && covered.length >= (closest?.length ?? 0))
-      closest = { length: covered.length, actions: entry.actions };
+    if (covers && covered.length >= simplifyPath(closest?.path ?? '').length) closest = entry;
   }
-  return closest?.actions;
+  return closest;
 }
 
-/** What an effective policy asks for after a change to a path, unit or account. Undefined if it does not say. */
-export function actionsFor(policy: NodeDisruptionPolicy, { kind, path, unit }: Change): DisruptionAction[] | undefined {
-  if (kind === 'sshKeys' || kind === 'password') return policy.sshkey?.actions;
+/** A new package only adds. To replace or remove one can pull something from under a pod, so the node is drained. */
+function packageActions({ path, change, fields }: Change): DisruptionAction[] {
+  if (/^linux-(?:image|generic)/.test(path)) return [{ type: 'Reboot' }];
+  if (change === 'added' && !fields) return [APPLY];
+  return [{ type: 'Drain' }, ...(path === 'kubelet' ? [DAEMON_RELOAD, restart('kubelet')] : [APPLY])];
+}
+
+/** What an effective policy asks for after a change. Undefined if it does not say, and nothing else is known to do. */
+export function actionsFor(policy: NodeDisruptionPolicy, change: Change): DisruptionAction[] | undefined {
+  const { kind, path, unit, fields } = change;
+  if (kind === 'package') return packageActions(change);
+  if (kind === 'sshKeys' || kind === 'password' || kind === 'user') return policy.sshkey?.actions;
   if (unit || kind === 'unit') return policy.units?.find(({ name }) => name === (unit ?? path))?.actions;
-  const actions = actionsForPath(policy, path);
+  const entry = policyForPath(policy, path);
+  if (isShorthand(path) && entry?.path !== path) return [APPLY];
+  if (kind === 'edit' && !entry && fields?.join() === 'mode') return [NONE];
+  const actions = entry?.actions ?? (kind === 'edit' ? [APPLY] : undefined);
   // A policy for a directory may cover files that Apply knows nothing of.
   const isUnknown =
     actions?.some(({ type }) => type === 'Apply') && !OS_FAMILIES.some((os) => knownFile(path, os)?.effect);

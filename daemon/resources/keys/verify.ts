@@ -3,11 +3,11 @@ import { isWithin, sshKeysPath } from '../../../shared/disk/paths.js';
 import type { Finding } from '../../contract.js';
 import type { Files } from '../../host/host.js';
 import { parentsOf } from '../../host/resolve.js';
+import { familyOf } from '../../os/packaged.js';
 import { askSshd } from '../../os/sshd.js';
 import { Users } from '../../os/users.js';
 import { isManaged } from '../../records/state.js';
 import { type Inspection, mismatch, octal } from '../resource.js';
-import { familyOf } from '../settings/known.js';
 import { isKey, isOversized, keyFilesOf, keysIn, sshdKeyFile, sshdSettings, tooLarge } from './key-files.js';
 
 export const KEY_FILE_MODE = 0o600;

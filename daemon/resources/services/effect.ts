@@ -41,7 +41,7 @@ function restartedFor(planning: Planning, change: Change): string[] {
 /** A restart that is sure to fail. A removal is let through, so that a config can go after its service has. */
 async function refuseMissingUnits(planning: Planning, plan: UpdatePlan): Promise<void> {
   const { node, draft } = planning;
-  if (!node.run || reboots(plan)) return;
+  if (!node.run || reboots(plan) || planning.arriving.packages) return;
   const neededFor = new Map<string, string>();
   for (const change of plan.changes.filter((each) => each.change !== 'removed')) {
     for (const unit of restartedFor(planning, change)) {

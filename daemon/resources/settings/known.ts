@@ -2,29 +2,35 @@
 
 import { type Disk, isSaid } from '../../../shared/disk/model.js';
 import { knownFile } from '../../../shared/known-files/lookup.js';
-import type { KnownFile, OsFamily } from '../../../shared/known-files/model.js';
+import type { KnownFile } from '../../../shared/known-files/model.js';
 import type { Change } from '../../../shared/update/model.js';
 import type { Tree } from '../../host/host.js';
+import { familyOf } from '../../os/packaged.js';
 import { filesAmong } from '../../os/unit-files.js';
 import { type Planning, policyFor } from '../resource.js';
-export function familyOf(tree: Tree): OsFamily | undefined {
-  if (tree.stat('/etc/debian_version')) return 'debian';
-  return tree.stat('/etc/redhat-release') ? 'coreos' : undefined;
-}
 
 export const knownOn = (tree: Tree, path: string): KnownFile | undefined =>
   knownFile(path) && knownFile(path, familyOf(tree));
 
 export const textOf = (tree: Tree, path: string): string => tree.read(path)?.toString() ?? '';
 
-/** A config's files of one kind. */
-export function filesOfKind(tree: Tree, { entries }: Disk, readBack: KnownFile['readBack']): Map<string, string> {
+/** A config's files of one kind. Of a file that it only edits, the lines that it adds. */
+export function filesOfKind(
+  tree: Tree,
+  { entries, edits }: Disk,
+  readBack: KnownFile['readBack'],
+): Map<string, string> {
   const files = [...entries.values()].flatMap((entry) =>
     entry.kind === 'file' && isSaid(entry, 'contents') && knownOn(tree, entry.path)?.readBack === readBack
       ? [entry]
       : [],
   );
-  return new Map(files.map(({ path, contents }) => [path, contents.toString()]));
+  const texts = new Map(files.map(({ path, contents }) => [path, contents.toString()]));
+  for (const [path, some] of edits) {
+    if (knownOn(tree, path)?.readBack === readBack)
+      texts.set(path, some.map(({ block, line }) => block ?? line).join('\n'));
+  }
+  return texts;
 }
 
 /** The files of a directory such as sysctl.d, in the order in which systemd reads them. */

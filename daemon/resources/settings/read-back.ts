@@ -109,10 +109,11 @@ async function readKubelet(inspection: Inspection, files: Map<string, string>, d
 async function readSshd(inspection: Inspection, files: Map<string, string>, disk: Disk): Promise<void> {
   const effective = await askSshd(inspection.node);
   const all = sshdLines(inspection.tree);
-  for (const path of effective ? files.keys() : []) {
+  for (const [path, text] of effective ? files : []) {
     const isRead = all.some((line) => line.path === path);
     if (!isRead) reportNotInForce(inspection, path, `sshd does not read ${path}: ${SSHD_CONFIG} has no Include for it`);
-    for (const { keyword, values } of all.filter((line) => line.path === path)) {
+    const own = new Set(text.toLowerCase().match(/(?<=^\s*)\w+/gm));
+    for (const { keyword, values } of all.filter((line) => line.path === path && own.has(line.keyword))) {
       const [value, actual] = [values.join(' ').toLowerCase(), effective?.get(keyword)];
       const first = all.find((line) => line.keyword === keyword)?.path ?? path;
       if (!actual || actual.includes(value) || !/^(?:yes|no|\d+)$/.test(value) || disk.entries.has(first)) continue;

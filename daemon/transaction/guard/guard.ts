@@ -11,6 +11,7 @@ import { GUARD_DIRECTORY, GUARD_SCRIPT } from '../../paths.js';
 import { GUARD_ARMED, GUARD_STAGES, readGuard, writeGuard } from '../../records/guard.js';
 import type { Journal } from '../../records/journal.js';
 import { EFFECTS } from '../../resources/index.js';
+import type { UndoScript } from '../../resources/resource.js';
 import { undoScript } from './script.js';
 import {
   deadlineDropin,
@@ -33,6 +34,19 @@ async function setDeadline({ files, run }: NodeContext, timeoutSeconds: number):
   await writeOwn(files, [{ path: GUARD_DEADLINE, state: fileState(text, 0o644) }]);
 }
 
+/** Returns the effects' parts of it. The copies are written before the script that names them. */
+export async function writeUndoScript(node: NodeContext, journal: Journal): Promise<UndoScript[]> {
+  const parts = EFFECTS.flatMap((effect) => effect.undoScript?.(node, journal) ?? []);
+  const { script, copies } = undoScript(journal, node.files.resolve(GUARD_DIRECTORY), parts);
+  // The directory comes first and goes last, so that it tells of anything that a crash left.
+  await writeOwn(node.files, [
+    { path: GUARD_DIRECTORY, state: { kind: 'directory', ...PRIVATE_DIRECTORY } },
+    ...[...copies].map(([index, state]) => ({ path: `${COPIES}/${index}`, state })),
+    { path: GUARD_SCRIPT, state: fileState(script, 0o700) },
+  ]);
+  return parts;
+}
+
 export async function armGuard(
   node: NodeContext,
   journal: Journal,
@@ -41,15 +55,7 @@ export async function armGuard(
   const { files } = node;
   const guard = readGuard(files);
   if (guard && (guard.stage !== 'armed' || guard.attempt === wish.attempt)) return;
-  const parts = EFFECTS.flatMap((effect) => effect.undoScript?.(node, journal) ?? []);
-  const { script, copies } = undoScript(journal, files.resolve(GUARD_DIRECTORY), parts);
-  const units = guardUnits(Math.max(1, Math.ceil(wish.timeoutSeconds)), parts);
-  // The directory comes first and goes last, so that it tells of anything that a crash left.
-  await writeOwn(files, [
-    { path: GUARD_DIRECTORY, state: { kind: 'directory', ...PRIVATE_DIRECTORY } },
-    { path: GUARD_SCRIPT, state: fileState(script, 0o700) },
-    ...[...copies].map(([index, state]) => ({ path: `${COPIES}/${index}`, state })),
-  ]);
+  const units = guardUnits(Math.max(1, Math.ceil(wish.timeoutSeconds)), await writeUndoScript(node, journal));
   // Should anything start the timer before its time, it must not be overdue.
   await setDeadline(node, wish.timeoutSeconds);
   await writeOwn(files, [

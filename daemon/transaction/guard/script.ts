@@ -97,7 +97,7 @@ export function undoScript(
   directory: string,
   parts: UndoScript[],
 ): { script: string; copies: Map<number, PathState> } {
-  const writes = inWritingOrder(backwards([...journal.steps, journal.record]));
+  const writes = inWritingOrder(backwards(journal.draftLater ? [] : [...journal.steps, journal.record]));
   // The copies are made before the update's first write, when each original is still at its own path.
   const copyOf = ({ path, state }: Write): PathState =>
     attributesSource(state) ? withAttributesOf(path, state) : state;

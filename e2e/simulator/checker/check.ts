@@ -55,7 +55,7 @@ function checkDisks({ events, configs, disks }: Evidence): Violation[] {
     const others = [...(visited.get(name) ?? [])].flatMap(
       (other) => (other !== facts.current && configs.get(other)) || [],
     );
-    return diskDifferences(found, config, others).map(
+    return diskDifferences(found, config, others, facts.labels).map(
       (difference): Violation => ({
         rule: 'disk',
         message: `${name} says Done on ${facts.current}, but ${difference}`,

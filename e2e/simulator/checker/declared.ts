@@ -1,7 +1,8 @@
 /** Reads what a rendered config puts on a node, from Ignition's specification and without the product's reader. */
 import { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import type { MachineConfig } from '../../../shared/api/machine-config.js';
+import type { MachineConfig, MachineConfigSpec } from '../../../shared/api/machine-config.js';
+import { selects } from './policy.js';
 
 export const UNIT_DIRECTORY = '/etc/systemd/system';
 
@@ -97,22 +98,29 @@ function readUnits({ entries, enabled }: Declared, directory: string, units: Uni
 /** At white space outside double quotes, as the kernel splits them. */
 export const splitArguments = (text: string | null): string[] => text?.match(/("[^"]*"?|[^\s"])+/g) ?? [];
 
-/** Throws if the config is malformed. */
-export function declaredBy({ spec = {} }: MachineConfig): Declared {
+function readLayer(declared: Declared, { config, kernelArguments, osImageURL, host }: MachineConfigSpec): void {
   const withoutNulls = (_: string, value: unknown): unknown => value ?? undefined;
-  const { storage, systemd, networkd, passwd }: Ignition = JSON.parse(JSON.stringify(spec.config ?? {}), withoutNulls);
-  const users = passwd?.users?.filter(({ shouldExist }) => shouldExist !== false) ?? [];
-  const declared: Declared = {
-    entries: new Map(),
-    enabled: new Map(),
-    sshKeys: users.flatMap(({ name: user, sshAuthorizedKeys = [] }) =>
-      sshAuthorizedKeys.flatMap((keys) => keys.split('\n')).map((key) => ({ user, key: key.trim() })),
-    ),
-    kernelArguments: (spec.kernelArguments ?? []).flatMap(splitArguments),
-    image: spec.osImageURL ?? '',
-  };
+  const { storage, systemd, networkd, passwd }: Ignition = JSON.parse(JSON.stringify(config ?? {}), withoutNulls);
+  for (const { name: user, sshAuthorizedKeys = [], shouldExist } of passwd?.users ?? []) {
+    const keys = shouldExist === false ? [] : sshAuthorizedKeys.flatMap((each) => each.split('\n'));
+    declared.sshKeys.push(...keys.map((key) => ({ user, key: key.trim() })));
+  }
+  declared.kernelArguments.push(...(kernelArguments ?? []).flatMap(splitArguments));
+  declared.image = osImageURL || declared.image;
   readStorage(declared, storage);
   readUnits(declared, UNIT_DIRECTORY, systemd?.units);
   readUnits(declared, '/etc/systemd/network', networkd?.units);
+  for (const { path, text, mode = 0o644 } of host?.files ?? []) {
+    // The checker knows no values, so it says nothing of a file that has one.
+    if (text.includes('$(values.')) declared.entries.delete(path);
+    else declared.entries.set(path, { kind: 'file', mode, contents: Buffer.from(text) });
+  }
+}
+
+/** For a node with these labels, or else one in every group. Throws if the config is malformed. */
+export function declaredBy({ spec = {} }: MachineConfig, labels?: Record<string, string>): Declared {
+  const declared: Declared = { entries: new Map(), enabled: new Map(), sshKeys: [], kernelArguments: [], image: '' };
+  const groups = spec.groups?.filter(({ nodeSelector }) => !labels || selects(nodeSelector, labels)) ?? [];
+  for (const layer of [spec, ...groups]) readLayer(declared, layer);
   return declared;
 }

@@ -78,19 +78,24 @@ function leftovers(node: NodeDisk, { entries }: Declared, earlier: Declared[]): 
   return [...new Set(stale.map(([path]) => `${path} is left from an earlier config`))];
 }
 
-function readable(config: MachineConfig): Declared | undefined {
+function readable(config: MachineConfig, labels?: Record<string, string>): Declared | undefined {
   try {
-    return declaredBy(config);
+    return declaredBy(config, labels);
   } catch {
     return undefined;
   }
 }
 
 /** `others` are the configs that the node has been on, or was sent to. */
-export function diskDifferences(node: NodeDisk, config: MachineConfig, others: MachineConfig[] = []): string[] {
-  const expected = readable(config);
+export function diskDifferences(
+  node: NodeDisk,
+  config: MachineConfig,
+  others: MachineConfig[] = [],
+  labels?: Record<string, string>,
+): string[] {
+  const expected = readable(config, labels);
   if (!expected) return ['that config cannot be read'];
-  const earlier = others.flatMap((other) => readable(other) ?? []);
+  const earlier = others.flatMap((other) => readable(other, labels) ?? []);
   const entries = [...expected.entries].flatMap(([path, entry]) => {
     const difference = entryDifference(node, path, entry);
     return difference ? `${path} ${difference}` : [];

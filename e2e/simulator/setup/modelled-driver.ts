@@ -1,5 +1,6 @@
 /** The driver of modelled nodes, on a real control plane on loopback. */
 
+import { createHash } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createMachine } from '../../../daemon/model/machine.js';
@@ -77,6 +78,9 @@ async function provision(
   });
   const system = systemOf(world, planned);
   const notReady = (findCondition(node, 'Ready')?.status ?? 'True') !== 'True';
+  // Nothing connects to it. It is there for `host.values`.
+  const address = `10.${createHash('sha256').update(name).digest().subarray(0, 3).join('.')}`;
+  const addresses = node.status?.addresses ?? [{ type: 'InternalIP', address }];
   let token = '';
   const register: NodeParts['register'] = async ({ metadata, spec }, state) => {
     const registered = await persist(world, () =>
@@ -87,7 +91,7 @@ async function provision(
           unschedulable: spec?.unschedulable,
           taints: spec?.taints?.filter(({ key }) => !key.startsWith('node.kubernetes.io/')),
         },
-        status: nodeStatus(state, world.clock),
+        status: { ...nodeStatus(state, world.clock), addresses },
       }),
     );
     token = await persist(world, () => plane.tokenFor('machine-config-daemon', registered));

@@ -84,7 +84,7 @@ key() {
 # grub-pc is left out, because its installation script looks for disks.
 root() {
   local packages=(systemd systemd-sysv udev dbus kmod procps iproute2 e2fsprogs openssh-server ca-certificates nodejs
-    busybox-static containerd runc linux-image-cloud-amd64 initramfs-tools zstd grub-pc-bin grub2-common)
+    busybox-static sudo containerd runc linux-image-cloud-amd64 initramfs-tools zstd grub-pc-bin grub2-common)
   unshare --mount mmdebstrap --mode=root --variant=minbase --include="${packages[*]}" \
     --dpkgopt='path-exclude=/usr/share/'{doc,man,locale}'/*' trixie "$1" "$SOURCE"
   # Nothing of the building machine stays in the guest.

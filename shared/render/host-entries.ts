@@ -1,0 +1,43 @@
+/** Finds which sources say something of a path or a name in `spec.host`, to blame or to explain. */
+import type { HostSpec } from '../api/host.js';
+import { simplifyPath } from '../disk/paths.js';
+import { shorthandPaths } from '../disk/read-host.js';
+import type { Step } from '../ignition/findings.js';
+import type { Layer } from './layer.js';
+
+export interface HostEntry {
+  list: Exclude<keyof HostSpec, 'values'>;
+  /** Its place in that list. */
+  step: Step;
+  /** Its path or name. */
+  key: string;
+  /** An edit's name. */
+  name?: string;
+}
+
+export function hostEntries({
+  files = [],
+  edits = [],
+  sysctls = {},
+  modules = [],
+  ...named
+}: HostSpec = {}): HostEntry[] {
+  return [
+    ...files.map(({ path }, step): HostEntry => ({ list: 'files', step, key: simplifyPath(path) })),
+    ...edits.map(({ path, name }, step): HostEntry => ({ list: 'edits', step, key: simplifyPath(path), name })),
+    ...(['packages', 'users', 'trustedCAs'] as const).flatMap((list) =>
+      (named[list] ?? []).map(({ name }, step): HostEntry => ({ list, step, key: name })),
+    ),
+    ...Object.keys(sysctls).map((key): HostEntry => ({ list: 'sysctls', step: key, key })),
+    ...modules.map((key, step): HostEntry => ({ list: 'modules', step, key })),
+  ];
+}
+
+/** In merge order. `target` is a path or a name. The file that a shorthand becomes stands for its entries. */
+export function entriesFor(layers: readonly Layer[], target: string): (HostEntry & { layer: Layer })[] {
+  return layers.flatMap((layer) =>
+    hostEntries(layer.spec.host)
+      .filter(({ list, key }) => key === target || shorthandPaths(list, key).includes(target))
+      .map((entry) => ({ ...entry, layer })),
+  );
+}
