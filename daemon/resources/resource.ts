@@ -1,4 +1,4 @@
-/** What a kind of resource gives the transaction. docs/daemon.md says how to add one. */
+/** What a kind of resource gives the transaction. docs/architecture.md says how to add one. */
 
 import type { DisruptionAction, NodeDisruptionPolicy } from '../../shared/api/machine-configuration.js';
 import type { Disk } from '../../shared/disk/model.js';
