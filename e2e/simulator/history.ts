@@ -2,7 +2,7 @@
 
 import { findCondition, type LabelSelector, type Node } from '../../shared/api/kubernetes.js';
 import type { MachineConfigNode } from '../../shared/api/machine-config-node.js';
-import { GRANT_TAINT, PoolAnnotation } from '../../shared/api/names.js';
+import { GRANT_TAINT, PoolAnnotation, STARTUP_TAINTS } from '../../shared/api/names.js';
 import { annotationOf } from '../../shared/api/node-state.js';
 import type { MachineConfigPool, PoolStatus, RolloutSpec } from '../../shared/api/pool.js';
 import { type Clock, systemClock } from '../../shared/runtime/clock.js';
@@ -23,6 +23,8 @@ export interface RecordedNode {
   granted: boolean;
   /** That taint lets it restart services, and no more. */
   restartOnly: boolean;
+  /** It has a start-up taint, so it has never been in service. */
+  unconfigured: boolean;
   /** A person has asked for a repair. */
   repairRequested: boolean;
   awaitingHealth: boolean;
@@ -59,6 +61,7 @@ export function recordNode(node: Node, machine?: MachineConfigNode): RecordedNod
     drainBlocked: machine?.spec.drainBlock !== undefined,
     granted: grant !== undefined,
     restartOnly: grant?.value === 'Restart',
+    unconfigured: STARTUP_TAINTS.some((taint) => node.spec?.taints?.some(({ key }) => key === taint)),
     repairRequested: annotationOf(node, 'repairRequested') !== '',
     awaitingHealth: machine?.status?.phase === 'AwaitingHealth',
     singleReplica: annotationOf(node, 'controlPlaneTopology') === 'SingleReplica',

@@ -7,7 +7,10 @@ export const UPDATE_TAINT = 'UpdateInProgress';
 export const GRANT_TAINT = `${GROUP}/disruption-granted`;
 
 /** A node that has this taint is configured at once, and then loses it. cluster-autoscaler knows the second by itself. */
-export const STARTUP_TAINTS = [`${GROUP}/unconfigured`, 'startup-taint.cluster-autoscaler.kubernetes.io/unconfigured'];
+export const STARTUP_TAINTS = [
+  `${GROUP}/unconfigured`,
+  'startup-taint.cluster-autoscaler.kubernetes.io/unconfigured',
+] as const;
 
 /** With the value `true`, Karpenter and cluster-autoscaler do not remove the node. */
 export const SCALE_DOWN_ANNOTATIONS = [

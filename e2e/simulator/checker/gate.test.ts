@@ -45,6 +45,13 @@ describe('the budget rule', () => {
     },
   );
 
+  it('does not count a node that has never served, until its start-up taint is gone', () => {
+    const joined = () => new Story().node('n3', { unconfigured: true }).wait(HEARING_MS);
+    expect(broken(joined().drain('n0').drain('n3'))).toEqual([]);
+    expect(broken(joined().drain('n3').drain('n0'))).toEqual([]);
+    expect(broken(joined().node('n3', { unconfigured: false }).drain('n3').drain('n0'))).toEqual(['budget']);
+  });
+
   it('lets a node that is already out be drained at no cost, but not one that refused a config and serves', () => {
     expect(broken(new Story().drain('n0').node('n3', { ready: false }).drain('n3'))).toEqual([]);
     expect(broken(new Story().target('n1').node('n1', { state: 'Degraded' }).drain('n0', 'n1'))).toEqual(['budget']);

@@ -77,10 +77,12 @@ class GateJudge {
     };
     if (before.current !== before.desired && haltedOn(pool) === before.desired)
       report('halt', `${node} was taken for ${before.desired}, which had halted pool ${name}`);
+    // A node that has never served takes nothing from the pool.
+    if (before.unconfigured) return;
 
     const members = this.replay.members(name);
     const out = members
-      .filter(([, facts]) => isTaken(facts) || isOutOfService(facts))
+      .filter(([, facts]) => !facts.unconfigured && (isTaken(facts) || isOutOfService(facts)))
       .filter(([other, facts]) => this.wasTakenHere(other, facts) || this.knew(other, node, at))
       .map(([other]) => other);
     // A node that is out already costs the pool nothing more.
