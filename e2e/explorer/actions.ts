@@ -119,6 +119,16 @@ function resume(state: State, pool: Pool): Possible {
   return [`resume ${name}`, status?.halt && haltedOn(recordPool(pool.object)), take];
 }
 
+function rebootAsked(start: State, pool: Pool): State {
+  const annotations = { rebootRequested: 'asked' };
+  return start.members
+    .filter(({ node }) => poolOf(start, node) === pool)
+    .reduce(
+      (state, member) => editor(state, member)('ask for a reboot', true, { owesReboot: true }, { annotations })[2](),
+      start,
+    );
+}
+
 function poolActions(state: State, pool: Pool): Possible[] {
   const { object, record } = pool;
   const [{ name }, { paused, rollout, maxUnavailable }] = [object.metadata, object.spec];
@@ -135,7 +145,10 @@ function poolActions(state: State, pool: Pool): Possible[] {
   const canAdd = !state.members.some((member) => nameOf(member) === ADDED);
   // Until it has a node, a pool's settings mean nothing.
   const isUsed = state.members.some(({ node }) => poolOf(state, node) === pool);
+  // The clock stands still, so a second round would have the first one's name.
+  const isFirstRound = state.members.every(({ host }) => !host.owesReboot && !host.rebooted);
   return [
+    [`reboot pool ${name}`, isUsed && isFirstRound, () => rebootAsked(state, pool)],
     edit(`pause ${name}`, isUsed && !paused, withSpec(pool, { paused: true })),
     edit(`shut the window of ${name}`, isUsed && !rollout?.maintenanceWindows, shut),
     edit(`set the budget of ${name} to ${budget}`, isUsed, withSpec(pool, { maxUnavailable: budget })),
@@ -215,7 +228,9 @@ function memberActions(state: State, member: Member): Possible[] {
     edit(`fill the disk of ${name}`, !host.pressure, { pressure: true }),
     edit(`stop the etcd of ${name}`, isMaster(labels) && !host.etcdDown, { etcdDown: true }),
     edit(`the cache of ${name} lags`, isBusy && !member.staleSpec, {}, () => ({ staleSpec: machine.spec })),
-    edit(`${name} registers again`, true, { forged: true, cordonedByAdmin: false }, () => ({ node: fresh })),
+    edit(`${name} registers again`, true, { forged: true, cordonedByAdmin: false, owesReboot: false }, () => ({
+      node: fresh,
+    })),
     [`delete ${name}`, state.members.length > 1 && machine.spec.registration, () => withoutNode(state, member)],
   ];
 }

@@ -16,7 +16,7 @@ import {
 import { upkeepChange } from '../../shared/rollout/upkeep.js';
 import { isMaster } from '../simulator/checker/policy.js';
 import { LONG_AGO, NOW, remember, shared } from './parts.js';
-import { BrokenPromise, judgeWrite, withFailures } from './promises.js';
+import { BrokenPromise, isUnconfigured, judgeWrite, withFailures } from './promises.js';
 import { rulesWithout, type Safeguard } from './safeguards.js';
 import {
   asHeard,
@@ -114,6 +114,15 @@ function requests(member: Member, change: NodeChange, without: Safeguard | undef
   return results;
 }
 
+const FIRST_HOOKS: NodeChange = { spec: { hooks: { id: 'round', stage: 'beforeDrain' } } };
+const NO_HOOKS: NodeChange = { spec: { hooks: null } };
+
+/** controller/drain/drainer.ts. */
+function needsHooks(state: State, member: Member): boolean {
+  const hooks = poolOf(state, member.node)?.object.spec.rollout?.hooks;
+  return hooks !== undefined && !isUnconfigured(member) && member.machine.spec.hooks?.stage !== 'beforeDrain';
+}
+
 export class Controller {
   /** The state after each write of the last step, at any of which the controller may be killed. */
   trail: State[] = [];
@@ -148,9 +157,13 @@ export class Controller {
   steps(state: State): Step[] {
     const timers = [
       ...state.members.flatMap((member) => healthTimeout(state, member)),
-      ...state.pools.flatMap((pool) => canaryTimers(state, pool)),
+      ...state.pools.flatMap((pool) => [...canaryTimers(state, pool, 'canary'), ...canaryTimers(state, pool, 'round')]),
     ];
-    if (state.controller !== 'down') return [...timers, ...state.members.flatMap((each) => this.drain(state, each))];
+    if (state.controller !== 'down')
+      return [
+        ...timers,
+        ...state.members.flatMap((each) => [...this.drain(state, each), ...this.afterReturn(state, each)]),
+      ];
     const start = (isReversed: boolean) => (): State => this.run({ ...state, controller: undefined }, isReversed);
     return [
       ...timers,
@@ -166,11 +179,23 @@ export class Controller {
     const change = decide(['drain', this.without, name], state, state.members, (snapshot) =>
       mayDrain(snapshot, name, this.rules) ? shared({ spec: answer(heard) }) : undefined,
     );
+    if (change && needsHooks(state, heard)) {
+      const take = (): State => this.write(state, name, FIRST_HOOKS);
+      return [{ name: `the hooks before the drain of ${name} start`, take }];
+    }
     const take = (): State => {
       const drained = withChange(state, member, 'drained', () => ({ host: { drained: true } }));
       return this.write(drained, name, change);
     };
     return change ? [{ name: `the drain of ${name} ends`, take }] : [];
+  }
+
+  /** A hook may fail or hang for any time before it succeeds. */
+  private afterReturn(state: State, member: Member): Step[] {
+    const [name, isDue] = [nameOf(member), member.machine.spec.hooks?.stage === 'afterReturn'];
+    return possible([
+      [`the hooks after the return of ${name} succeed`, isDue, () => this.write(state, name, NO_HOOKS)],
+    ]);
   }
 
   private syncNode(state: State, index: number): State {
@@ -251,19 +276,20 @@ function healthTimeout(state: State, member: Member): Step[] {
   ]);
 }
 
-function canaryTimers(state: State, pool: Pool): Step[] {
+function canaryTimers(state: State, pool: Pool, field: 'canary' | 'round'): Step[] {
   const { object, record } = pool;
-  const { canary } = object.status ?? {};
+  const canary = object.status?.[field];
+  const config = field === 'canary' ? object.status?.canary?.config : undefined;
   return (['healthySince', 'unhealthySince'] as const).flatMap((timer) => {
     if (!canary?.[timer] || canary[timer] === LONG_AGO || pool.deleted) return [];
     const late = <T extends { status?: object }>(of: T): T => ({
       ...of,
-      status: { ...of.status, canary: { ...canary, [timer]: LONG_AGO } },
+      status: { ...of.status, [field]: { ...canary, [timer]: LONG_AGO } },
     });
     const take = (): State => {
-      const next = remember([timer, pool], () => sharedPool({ object: late(object), record: late(record) }));
-      const hasSoaked = timer === 'healthySince' && state.members.some(({ host }) => host.config === canary.config);
-      return withPast(withPool(state, next), { proven: state.past.proven.concat(hasSoaked ? canary.config : []) });
+      const next = remember([field, timer, pool], () => sharedPool({ object: late(object), record: late(record) }));
+      const hasSoaked = config && timer === 'healthySince' && state.members.some(({ host }) => host.config === config);
+      return withPast(withPool(state, next), { proven: state.past.proven.concat(hasSoaked ? config : []) });
     };
     const what = timer === 'healthySince' ? 'soak' : "unhealthy canary's timeout";
     return { name: `the ${what} of pool ${object.metadata.name} passes`, take };

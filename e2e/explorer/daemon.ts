@@ -47,8 +47,9 @@ function activate({ host, machine }: Member, orders: Orders, { target, level }: 
   const guard = check?.guard ? { attempt: check.attempt, previous: host.config ?? '' } : undefined;
   const reboots = level === 'Reboot';
   const spent = { pending: undefined, applying: undefined, reverted: undefined, drifted: false, forceFile: false };
+  const asked = reboots && host.owesReboot && { owesReboot: false, rebooted: true };
   return {
-    host: { ...spent, config: target, guard, rebooting: reboots, disrupted: reboots },
+    host: { ...spent, ...asked, config: target, guard, rebooting: reboots, disrupted: reboots },
     report: activating(orders, reportFor(ordersOf(machine), reportOf(machine)), target, reboots),
   };
 }

@@ -6,7 +6,8 @@ export const NOW = new Date(`${MINUTE}59Z`);
 /** A timer runs out when its start is moved back to here, so that timers can end in any order. */
 export const LONG_AGO = '2026-01-01T00:00:00.000Z';
 
-const TIMES = new RegExp(`${MINUTE}\\d\\d`, 'g');
+/** Not the time that names a round of reboots, which must be the same in a pool and in its nodes. */
+const TIMES = new RegExp(`(?<!"round":"|"passedSteps":\\d,"since":")${MINUTE}\\d\\d`, 'g');
 const MAX_REMEMBERED = 1_500_000;
 
 const ids = new Map<unknown, number>();

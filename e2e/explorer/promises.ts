@@ -24,7 +24,18 @@ import {
 } from './state.js';
 
 export type Rule =
-  'budget' | 'quorum' | 'window' | 'pause' | 'halt' | 'canary' | 'drain' | 'cordon' | 'disk' | 'revert' | 'convergence';
+  | 'budget'
+  | 'quorum'
+  | 'window'
+  | 'pause'
+  | 'halt'
+  | 'canary'
+  | 'drain'
+  | 'cordon'
+  | 'disk'
+  | 'hooks'
+  | 'revert'
+  | 'convergence';
 
 export class BrokenPromise extends Error {
   readonly rule: Rule;
@@ -45,14 +56,15 @@ const poolFor = (state: State, member: Member): Pool | undefined => poolOf(state
 const membersOf = (state: State, pool: Pool | undefined): Member[] =>
   state.members.filter((member) => poolFor(state, member) === pool);
 const hasSteps = (pool: Pool): boolean => settingsOf(pool.object.spec.rollout).steps.length > 0;
-const isUnconfigured = ({ node }: Member): boolean =>
+export const isUnconfigured = ({ node }: Member): boolean =>
   node.spec?.taints?.some(({ key }) => key.endsWith('/unconfigured')) === true;
 
 /** Its daemon has an answer that it has not used. */
 const isTold = ({ machine: { spec, status } }: Member): boolean =>
   spec.grant !== undefined && spec.grant.id === status?.request?.id && !status.request.started;
 const isTaken = (member: Member): boolean => factsOf(member).granted || (isTold(member) && !member.host.forged);
-const isOut = (member: Member): boolean => isTaken(member) || heardOf(member).cordoned || !heardOf(member).ready;
+const isOut = (member: Member): boolean =>
+  isTaken(member) || member.machine.spec.hooks !== undefined || heardOf(member).cordoned || !heardOf(member).ready;
 
 function judgeTaking(state: State, member: Member, restartOnly: boolean): void {
   const [name, before, pool] = [nameOf(member), heardOf(member), poolFor(state, member)];
@@ -161,6 +173,9 @@ export function judgeStart(state: State, member: Member, level: Level): void {
   if (host.forged) return;
   const isAllowed = granted && (level === 'Restart' || (!restartOnly && (singleReplica || host.drained)));
   promise('drain', isAllowed, `${nameOf(member)} began a ${level} that the controller had not allowed`);
+  const hasHooks = poolFor(state, member)?.object.spec.rollout?.hooks && !isUnconfigured(member) && !host.moved;
+  const hooksRan = level === 'Restart' || !hasHooks || machine.spec.hooks?.stage === 'beforeDrain';
+  promise('hooks', hooksRan, `${nameOf(member)} began a ${level} with no hook before it`);
   if (state.controller || machine.status?.request?.started) return;
   judgeHalt(state, member, false);
   judgeQuorum(state, member, true);
@@ -201,5 +216,6 @@ export function judgeEnd(state: State): void {
     const isAtRest = saysDone(facts) && !isOut(member) && !node.spec?.taints?.length && isReady(host);
     promise('convergence', isOnTarget, `${nameOf(member)} ends off its target`);
     promise('convergence', isAtRest && !host.drifted && !host.guard, `${nameOf(member)} ends not at rest`);
+    promise('convergence', !host.owesReboot, `${nameOf(member)} ends without the reboot that was asked for`);
   }
 }

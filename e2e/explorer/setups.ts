@@ -24,6 +24,13 @@ const [worker, master] = [['worker'], ['master']];
 export const SETUPS = {
   'one-node': { pools: { master: {}, worker: {} }, nodes: { m0: master } },
   defaults: { pools: { worker: {}, infra: {} }, nodes: { w0: worker, w1: worker } },
+  hooks: {
+    pools: {
+      worker: { rollout: { hooks: { beforeDrain: [{ cronJob: 'a' }], afterReturn: [{ cronJob: 'b' }] } } },
+      infra: {},
+    },
+    nodes: { w0: worker, w1: worker },
+  },
   inherit: { pools: { worker: {}, infra: {} }, nodes: { w0: worker, i0: ['infra'] } },
   /** The second pool has a canary of its own, and so does not wait for the first. */
   'side-by-side': {

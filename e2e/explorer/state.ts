@@ -36,6 +36,9 @@ export interface Host {
   etcdDown?: boolean;
   drifted?: boolean;
   forceFile?: boolean;
+  /** An administrator has asked for a reboot, which is still to come or has come. */
+  owesReboot?: boolean;
+  rebooted?: boolean;
   /** The guard is armed for this attempt, and would go back to that config. */
   guard?: { attempt: string; previous: string };
   reverted?: { config: string; attempt: string };

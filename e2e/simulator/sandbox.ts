@@ -41,6 +41,7 @@ import {
   drawBlueprint,
   joiningMachine,
   type PlannedMachine,
+  taintedMachine,
 } from './setup/blueprint.js';
 import { type ModelledOptions, modelledDriver } from './setup/modelled-driver.js';
 
@@ -225,10 +226,12 @@ export class Sandbox<Member extends ClusterNode = SimulatedNode, Plane extends C
     this.history.record({ type: 'edit', node: name, version: versionOf(written) });
   }
 
-  /** Adds a machine with these role labels, already on the config that its pool last completed. */
-  async addNode(name: string, roles = ['worker']): Promise<Member> {
+  /** Adds a machine with these role labels, on the config that its pool last completed or else with the start-up taint. */
+  async addNode(name: string, roles = ['worker'], { tainted }: { tainted?: boolean } = {}): Promise<Member> {
     if (this.machines.has(name)) throw new UserError(`the cluster has a node named ${name} already`);
-    await this.join([{ ...joiningMachine(name, roles, this.pools, this.world.observer.archive), os: this.os }]);
+    const { archive } = this.world.observer;
+    const machine = tainted ? taintedMachine(name, roles) : joiningMachine(name, roles, this.pools, archive);
+    await this.join([{ ...machine, os: this.os }]);
     const node = this.node(name);
     this.history.record({ type: 'fault', node: name, description: 'node added' });
     await node.start();

@@ -1,5 +1,6 @@
 /** Rollouts under faults and administrators' actions that a seed chooses. Once those stop, each must converge. */
-import { API_VERSION, NodeAnnotation, ROLE_LABEL } from '../../../shared/api/names.js';
+import type { KubeObject } from '../../../shared/api/kubernetes.js';
+import { API_VERSION, NAMESPACE, NodeAnnotation, ROLE_LABEL } from '../../../shared/api/names.js';
 import type { MachineConfigPool } from '../../../shared/api/pool.js';
 import { UserError } from '../../../shared/errors.js';
 import { type Sandbox, type SandboxOptions, startSandbox } from '../sandbox.js';
@@ -24,6 +25,14 @@ const INFRA: MachineConfigPool = {
     nodeSelector: { matchLabels: { [roleLabel('infra')]: '' } },
   },
 };
+
+function cronJob(name: string, command: string): KubeObject {
+  const pod = { restartPolicy: 'Never', containers: [{ name, image: 'registry.example/hook', command: [command] }] };
+  const spec = { schedule: '@yearly', suspend: true, jobTemplate: { spec: { template: { spec: pod } } } };
+  return { apiVersion: 'batch/v1', kind: 'CronJob', metadata: { name, namespace: NAMESPACE }, spec } as KubeObject;
+}
+const CRON_JOBS = [cronJob('works', '/bin/true'), cronJob('fails', '/bin/false')];
+const HOOKS = ['works', 'works', 'fails', 'missing'].map((cronJob) => [{ cronJob }]);
 
 // In a merge patch, null removes what the seed before set.
 const DEFAULTS = { steps: null, soak: null, healthTimeout: null, onFailure: null, drift: 'Repair' };
@@ -110,6 +119,7 @@ class Draw {
       patchNode: { name: node, labels: { [roleLabel('infra')]: isInfra ? '' : null } },
     });
     const windows = (maintenanceWindows: object | null): Step => patchPool(pool, { rollout: { maintenanceWindows } });
+    const hooks = (hooks: object | null): Step => patchPool(pool, { rollout: { hooks } });
     const actions: (() => Disturbance)[] = [
       () => [this.change()],
       () => [this.inSoak(this.change())],
@@ -124,6 +134,9 @@ class Draw {
       () => [label(!roles.includes('infra')), label(roles.includes('infra'))],
       () => [{ patchNode: { name: node, annotations: random.pick(EDITS) } }],
       () => [{ addNode: { name, roles } }, { removeNode: name }],
+      () => [{ addNode: { name, roles, tainted: true } }, { removeNode: name }],
+      () => [{ patchNode: { name: node, annotations: { [NodeAnnotation.rebootRequested]: name } } }],
+      () => [hooks({ beforeDrain: random.pick(HOOKS), afterReturn: random.pick(HOOKS) }), hooks(null)],
       () =>
         this.nodes.size > 1 && this.nodes.delete(node)
           ? [{ removeNode: node }, { addNode: { name: node, roles } }]
@@ -204,7 +217,7 @@ export function chaosScenario(seed: number, { workers = WORKERS, goodConfigs }: 
     cluster: {
       nodes: workers,
       masters: MASTERS,
-      objects: [INFRA],
+      objects: [INFRA, ...CRON_JOBS],
       machines: Object.fromEntries(infra.map(([name]) => [name, { labels: { [roleLabel('infra')]: '' } }])),
       bootTime: '100ms',
       workloads: [{ name: 'web', replicas: 4, minAvailable: 2 }],

@@ -124,7 +124,7 @@ class ScenarioRun {
       const { name, ...metadata } = step.patchNode;
       return sandbox.patchNode(name, { metadata });
     }
-    if (step.addNode) return sandbox.addNode(step.addNode.name, step.addNode.roles);
+    if (step.addNode) return sandbox.addNode(step.addNode.name, step.addNode.roles, step.addNode);
     if (step.removeNode) return sandbox.removeNode(step.removeNode);
     if (step.resume) return sandbox.resumePool(step.resume);
     if (step.run) return this.runOnNode(step.run);

@@ -163,7 +163,7 @@ export const ACTIONS = {
   recreate: text,
   patchPool: record({ name: text, spec: anyObject }, 'name', 'spec'),
   patchNode: record({ name: text, labels: mapOf(textOrNull), annotations: mapOf(textOrNull) }, 'name'),
-  addNode: record({ name: text, roles: listOf(label) }, 'name'),
+  addNode: record({ name: text, roles: listOf(label), tainted: { type: 'boolean' } }, 'name'),
   removeNode: text,
   pause: text,
   resume: text,

@@ -4,7 +4,7 @@ import type { MachineOptions } from '../../../daemon/model/contract.js';
 import { groupByKind, isA, kindOf } from '../../../shared/api/kinds.js';
 import type { KubeObject, Node } from '../../../shared/api/kubernetes.js';
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
-import { API_VERSION, ConfigAnnotation, NodeAnnotation } from '../../../shared/api/names.js';
+import { API_VERSION, ConfigAnnotation, NodeAnnotation, STARTUP_TAINTS } from '../../../shared/api/names.js';
 import { annotationOf, type DaemonState, isDegraded } from '../../../shared/api/node-state.js';
 import type { MachineConfigPool } from '../../../shared/api/pool.js';
 import { Pools } from '../../../shared/api/resources.js';
@@ -114,6 +114,11 @@ export function joiningMachine(
       [state]: 'Done',
     };
   return { node, config };
+}
+
+/** A node that joins with no config, as an autoscaler starts one. */
+export function taintedMachine(name: string, roles: string[]): PlannedMachine {
+  return { node: { ...newNode(name, ...roles), spec: { taints: [{ key: STARTUP_TAINTS[0], effect: 'NoSchedule' }] } } };
 }
 
 export function withBudget(object: KubeObject, maxUnavailable: ClusterSpec['maxUnavailable']): KubeObject {
