@@ -35,9 +35,9 @@ describeCluster('the status of a cluster', () => {
     const { exitCode, stdout } = await run('status');
     expect([exitCode, stdout.replace(/-[0-9a-f]{10}/g, '')]).toEqual([
       0,
-      `mcp/master  Updated  1 of 1 node on rendered-master
+      `mcp/master  Updated  1 of 1 node on rendered-master  release 4.20.0
 └─ node/master-0  Updated
-mcp/worker  Updated  5 of 5 nodes on rendered-worker
+mcp/worker  Updated  5 of 5 nodes on rendered-worker  release 4.20.0
 └─ 5 nodes (worker-0, worker-1, worker-2 and 2 more)  Updated
 `,
     ]);
