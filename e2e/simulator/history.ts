@@ -28,6 +28,8 @@ export interface RecordedNode {
   /** A person has asked for a repair. */
   repairRequested: boolean;
   awaitingHealth: boolean;
+  /** The config on which its daemon reports that it is at rest. The annotations follow with a later write. */
+  restsOn?: string;
   singleReplica: boolean;
 }
 
@@ -46,6 +48,7 @@ export interface RecordedPool {
 }
 
 export function recordNode(node: Node, machine?: MachineConfigNode): RecordedNode {
+  const status = machine?.status;
   const grant = node.spec?.taints?.find(({ key }) => key === GRANT_TAINT);
   return {
     labels: node.metadata.labels ?? {},
@@ -63,7 +66,8 @@ export function recordNode(node: Node, machine?: MachineConfigNode): RecordedNod
     restartOnly: grant?.value === 'Restart',
     unconfigured: STARTUP_TAINTS.some((taint) => node.spec?.taints?.some(({ key }) => key === taint)),
     repairRequested: annotationOf(node, 'repairRequested') !== '',
-    awaitingHealth: machine?.status?.phase === 'AwaitingHealth',
+    awaitingHealth: status?.phase === 'AwaitingHealth',
+    restsOn: status?.phase === 'Idle' && !status.problem ? status.configVersion?.current : undefined,
     singleReplica: annotationOf(node, 'controlPlaneTopology') === 'SingleReplica',
   };
 }

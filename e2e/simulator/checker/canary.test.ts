@@ -21,6 +21,13 @@ describe('the canary rule', () => {
     expect(judged(staged().target('n0').finish('n0').target('n1', 'n2', 'n3'))).toHaveLength(1);
   });
 
+  it("takes a daemon's own report before its copy on the Node, but not of another config or under a grant", () => {
+    const reported = (facts) => judged(staged().target('n0').node('n0', facts).target('n1'));
+    expect(reported({ restsOn: 'b' })).toEqual([]);
+    expect(reported({ restsOn: 'a' })).toHaveLength(1);
+    expect(reported({ restsOn: 'b', granted: true })).toHaveLength(1);
+  });
+
   it('holds a pool with no settings to one canary and two minutes', () => {
     const soaking = () => new Story({ size: 3 }).target('n0').finish('n0');
     expect(judged(soaking().wait(60_000).target('n1'))).toHaveLength(1);

@@ -12,7 +12,7 @@ export const SOAK_SLACK_MS = 1000;
 interface Rollout {
   /** The nodes that the controller gave the config to. */
   given: Set<string>;
-  /** When each node first said Done on it. */
+  /** When each node, or its daemon, first said Done on it. */
   ran: Map<string, number>;
   /** A step in percent may have been passed when the pool had another size. */
   sizes: Set<number>;
@@ -42,7 +42,8 @@ class CanaryJudge {
     const name = this.replay.poolOf(node) ?? '';
     const pool = this.replay.pools.get(name);
     const { given, ran, sizes } = this.rolloutOf(facts.desired);
-    if (saysDone(facts) && !ran.has(node)) ran.set(node, before ? at : Number.NEGATIVE_INFINITY);
+    const hasRun = saysDone(facts) || (facts.restsOn === facts.desired && !facts.granted);
+    if (hasRun && !ran.has(node)) ran.set(node, before ? at : Number.NEGATIVE_INFINITY);
     if (pool?.target !== facts.desired || before?.desired === facts.desired) return;
     sizes.add(this.replay.members(name).length);
     if (!before || byAdministrator || facts.desired === facts.current) return;
