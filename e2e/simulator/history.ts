@@ -42,8 +42,8 @@ export interface RecordedPool {
   resumed?: string;
   generation: number;
   target: string;
-  /** The names of the target's sources. */
-  sources: string[];
+  /** The target's sources, each with its role label at the time, where that is known. */
+  sources: Record<string, string | undefined>;
   status: PoolStatus;
 }
 
@@ -72,7 +72,10 @@ export function recordNode(node: Node, machine?: MachineConfigNode): RecordedNod
   };
 }
 
-export function recordPool({ metadata, spec, status = {} }: MachineConfigPool): RecordedPool {
+export function recordPool(
+  { metadata, spec, status = {} }: MachineConfigPool,
+  roleOf?: (source: string) => string | undefined,
+): RecordedPool {
   const { observedSources: _sources, revisions: _revisions, configuration, ...summary } = status;
   return {
     nodeSelector: spec.nodeSelector,
@@ -82,7 +85,7 @@ export function recordPool({ metadata, spec, status = {} }: MachineConfigPool): 
     resumed: metadata.annotations?.[PoolAnnotation.resumeHalt],
     generation: metadata.generation ?? 0,
     target: spec.configuration?.name ?? '',
-    sources: spec.configuration?.source?.map(({ name }) => name) ?? [],
+    sources: Object.fromEntries(spec.configuration?.source?.map(({ name }) => [name, roleOf?.(name)]) ?? []),
     status: { ...summary, configuration: { name: configuration?.name } },
   };
 }

@@ -1,9 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { machineConfig } from '../base-objects.js';
 import { checkCanaries, SOAK_SLACK_MS } from './canary.js';
 import { messages, role, Story } from './testing/histories.js';
 
-const judged = (story) => messages(checkCanaries(story.events, new Map([['50', machineConfig('50')]])));
+const judged = (story) => messages(checkCanaries(story.events));
 const staged = (more = {}) =>
   new Story({ size: 6, others: ['infra'], rollout: { steps: [1, '50%'], soak: '0s', ...more } });
 

@@ -1,6 +1,4 @@
 /** Judges each moment at which the controller gives a healthy node a config that few nodes, or none, have run. */
-import type { MachineConfig } from '../../../shared/api/machine-config.js';
-import { ROLE_LABEL } from '../../../shared/api/names.js';
 import type { EventOf, HistoryEvent, RecordedNode, RecordedPool } from '../history.js';
 import { canaryLimit, settingsOf } from './policy.js';
 import { editedVersions, inStoredOrder, isFailed, isOutOfService, isTaken, Replay, saysDone } from './replay.js';
@@ -16,22 +14,20 @@ interface Rollout {
   ran: Map<string, number>;
   /** A step in percent may have been passed when the pool had another size. */
   sizes: Set<number>;
-  sources: string[];
+  sources: RecordedPool['sources'];
 }
 
 class CanaryJudge {
   readonly violations: Violation[] = [];
   private readonly replay = new Replay();
   private readonly rollouts = new Map<string, Rollout>();
-  private readonly configs: ReadonlyMap<string, MachineConfig>;
-
-  constructor(configs: ReadonlyMap<string, MachineConfig>) {
-    this.configs = configs;
-  }
 
   poolChanged(event: EventOf<'pool'>): void {
     this.replay.advance(event);
-    if (event.facts) this.rolloutOf(event.facts.target).sources = event.facts.sources;
+    if (!event.facts) return;
+    const { sources } = this.rolloutOf(event.facts.target);
+    // A source may get another role later, which says nothing of the pool that this config took it from.
+    for (const [source, role] of Object.entries(event.facts.sources)) sources[source] ??= role;
   }
 
   nodeChanged(event: EventOf<'node'>, byAdministrator: boolean): void {
@@ -55,7 +51,7 @@ class CanaryJudge {
   }
 
   private rolloutOf(config: string): Rollout {
-    const rollout = this.rollouts.get(config) ?? { given: new Set(), ran: new Map(), sizes: new Set(), sources: [] };
+    const rollout = this.rollouts.get(config) ?? { given: new Set(), ran: new Map(), sizes: new Set(), sources: {} };
     this.rollouts.set(config, rollout);
     return rollout;
   }
@@ -81,12 +77,12 @@ class CanaryJudge {
   }
 
   /** A pool with no rollout settings takes a new source only after the canaries of the pool that it was written for. */
-  private aheadOfParent(name: string, node: RecordedNode, { sources }: RecordedPool, at: number): string | undefined {
+  private aheadOfParent(name: string, node: RecordedNode, { target }: RecordedPool, at: number): string | undefined {
     const had = this.rolloutOf(node.current).sources;
-    if (had.length === 0) return undefined;
-    for (const source of sources.filter((each) => !had.includes(each))) {
-      const parent = this.configs.get(source)?.metadata.labels?.[ROLE_LABEL] ?? name;
-      const holding = [...this.rollouts.values()].filter((rollout) => rollout.sources.includes(source));
+    if (Object.keys(had).length === 0) return undefined;
+    for (const [source, parent = name] of Object.entries(this.rolloutOf(target).sources)) {
+      if (Object.hasOwn(had, source)) continue;
+      const holding = [...this.rollouts.values()].filter(({ sources }) => Object.hasOwn(sources, source));
       const isUnproven = ({ pool, size }: { pool: RecordedPool; size: number }): boolean =>
         size > 0 &&
         settingsOf(pool.rollout).steps.length > 0 &&
@@ -99,11 +95,8 @@ class CanaryJudge {
   }
 }
 
-export function checkCanaries(
-  events: readonly HistoryEvent[],
-  configs: ReadonlyMap<string, MachineConfig>,
-): Violation[] {
-  const judge = new CanaryJudge(configs);
+export function checkCanaries(events: readonly HistoryEvent[]): Violation[] {
+  const judge = new CanaryJudge();
   const edits = editedVersions(events);
   for (const event of inStoredOrder(events)) {
     if (event.type === 'pool') judge.poolChanged(event);

@@ -68,7 +68,7 @@ export function check(evidence: Evidence): Violation[] {
   const { events } = evidence;
   return [
     ...checkGate(events, evidence.startedAt),
-    ...checkCanaries(events, evidence.configs),
+    ...checkCanaries(events),
     ...checkDrains(events),
     ...checkCordons(events),
     ...checkSources(evidence.stored),

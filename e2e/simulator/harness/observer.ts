@@ -4,6 +4,7 @@ import type { KubeObject, Node, PodDisruptionBudget } from '../../../shared/api/
 import type { MachineConfig } from '../../../shared/api/machine-config.js';
 import type { MachineConfigNode } from '../../../shared/api/machine-config-node.js';
 import type { MachineConfiguration } from '../../../shared/api/machine-configuration.js';
+import { ROLE_LABEL } from '../../../shared/api/names.js';
 import type { MachineConfigPool } from '../../../shared/api/pool.js';
 import {
   Budgets,
@@ -100,9 +101,10 @@ export class Observer {
       history.record({ type: 'node', node: name, version: stamp(node), facts });
     };
     for (const informer of [this.nodes, this.machines]) informer.onChange(record);
+    const roleOf = (source: string): string | undefined => this.archive.get(source)?.metadata.labels?.[ROLE_LABEL];
     this.pools.onChange((now, before) => {
       const pool = (now ?? before)?.metadata.name ?? '';
-      history.record({ type: 'pool', pool, version: stamp(now), facts: now && recordPool(now) });
+      history.record({ type: 'pool', pool, version: stamp(now), facts: now && recordPool(now, roleOf) });
     });
   }
 

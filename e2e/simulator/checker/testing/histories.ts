@@ -32,8 +32,12 @@ export class Story {
 
   constructor({ size = 4, pool = 'worker', others = [], ...settings } = {}) {
     this.poolName = pool;
-    this.pool({ target: 'a', sources: ['00'] }).pool({ target: 'b', sources: ['00', '50'], ...settings });
-    for (const name of others) this.pool({ target: `${name}-b`, sources: ['00', '50'] }, name);
+    this.pool({ target: 'a', sources: { '00': undefined } }).pool({
+      target: 'b',
+      sources: { '00': undefined, '50': 'worker' },
+      ...settings,
+    });
+    for (const name of others) this.pool({ target: `${name}-b`, sources: { '00': undefined, '50': 'worker' } }, name);
     for (let index = 0; index < size; index++) this.node(`n${index}`, { labels: role(pool) });
   }
 
