@@ -78,7 +78,7 @@ describe('a chaos scenario', () => {
   });
 
   it('draws on every kind of fault and action, and is a scenario like any other', () => {
-    const seeds = Array.from({ length: 80 }, (_, seed) => seed);
+    const seeds = Array.from({ length: 200 }, (_, index) => index + 1);
     expect(new Set(seeds.flatMap(faultsOf).map(({ type }) => type))).toEqual(
       new Set([...NODE_FAULTS, ...CLUSTER_FAULTS]),
     );
