@@ -1,6 +1,6 @@
 /**
  * apt and dpkg, with a repository that has every package in every version, and no dependencies between them. Evidence:
- * the `packages` scenario on a virtual machine, and real-apt.test.ts.
+ * the `packages` scenario on a virtual machine.
  */
 
 import type { Files } from '../host/host.js';
@@ -14,12 +14,12 @@ const flags = (names: string): Record<string, typeof FLAG> =>
   Object.fromEntries(names.split(' ').map((name) => [name, FLAG]));
 
 export function packageCommands(files: Files, missing: string[] = []): Record<string, Command> {
-  function change(name: string, version: string | undefined, isHeld = false): string {
+  function change(name: string, version: string | undefined, state = 'installed', isHeld = false): string {
     const all = installedPackages(files);
-    if (version) all.set(name, { version, isHeld, isWhole: true });
+    if (version) all.set(name, { version, isHeld, state });
     else all.delete(name);
-    const stanza = ([name, { version, isHeld }]: [string, Installed]): string =>
-      `Package: ${name}\nStatus: ${isHeld ? 'hold' : 'install'} ok installed\nVersion: ${version}\nArchitecture: all\n\n`;
+    const stanza = ([name, { version, isHeld, state }]: [string, Installed]): string =>
+      `Package: ${name}\nStatus: ${isHeld ? 'hold' : 'install'} ok ${state}\nVersion: ${version}\nArchitecture: all\n\n`;
     placeText(files, DPKG_STATUS, [...all].sort().map(stanza).join(''));
     return '';
   }
@@ -35,23 +35,27 @@ export function packageCommands(files: Files, missing: string[] = []): Record<st
         if (missing.includes(name) || name.includes('no-such')) throw new Error(`E: Unable to locate package ${name}`);
         if ('simulate' in values) return version ? `Inst ${name} (${version} model [all])` : `Remv ${name}`;
         if (version) placeText(files, `${archives}/${name}_${version.replace(':', '%3a')}_all.deb`, '');
-        return 'download-only' in values ? '' : change(name, version);
+        const present = installedPackages(files).get(name);
+        // apt calls such a package "already the newest version", and exits 0.
+        const isLeft = present?.state === 'half-installed' && present.version === version;
+        return 'download-only' in values || isLeft ? '' : change(name, version);
       });
       return lines.join('\n');
     },
     dpkg(args) {
-      const known = 'force-confold force-remove-reinstreq skip-same-version configure pending install remove';
+      const known = 'force-confold force-remove-reinstreq skip-same-version configure pending install unpack remove';
       const { values, positionals } = parse(args, flags(known), 0, ANY);
       for (const word of positionals) {
-        const [, name = word, version] = (values.install && /([^/]*)_(.*)_all\.deb$/.exec(word)) || [];
-        if (values.install && !files.stat(word)) throw new Error(`cannot access archive '${word}'`);
-        change(name, version?.replace('%3a', ':'));
+        const [, name = word, version] = /([^/]*)_(.*)_all\.deb$/.exec(word) ?? [];
+        if (version && !files.stat(word)) throw new Error(`cannot access archive '${word}'`);
+        change(name, version?.replace('%3a', ':'), values.unpack ? 'unpacked' : 'installed');
       }
       return '';
     },
     'apt-mark'(args) {
       const [verb, name = ''] = parse(args, {}, 2).positionals;
-      return change(name, installedPackages(files).get(name)?.version, verb === 'hold');
+      const present = installedPackages(files).get(name);
+      return change(name, present?.version, present?.state, verb === 'hold');
     },
     sync: () => '',
   };

@@ -18,9 +18,14 @@ export const CONFIGURE = ['dpkg', '--force-confold', '--configure', '--pending']
 export interface Installed {
   version: string;
   isHeld: boolean;
-  /** False between unpacking and the end of the package's scripts. */
-  isWhole: boolean;
+  /** dpkg's word, such as `installed`, `unpacked` or `half-installed`. */
+  state: string;
 }
+
+export const isWhole = ({ state }: Installed): boolean => /^(?:installed|triggers-)/.test(state);
+
+/** dpkg was stopped, or a script failed. `unpacked` is no fault: it is what anyone's upgrade shows for a while. */
+export const isBroken = ({ state }: Installed): boolean => state.startsWith('half-');
 
 /** See dpkg(1). A package of another architecture is named as apt names it: `libc6:i386`. */
 export function installedPackages(tree: Tree): Map<string, Installed> {
@@ -34,7 +39,7 @@ export function installedPackages(tree: Tree): Map<string, Installed> {
     const [want, , state = 'not-installed'] = Status.split(' ');
     if (state === 'not-installed' || state === 'config-files') continue;
     const name = native.includes(Architecture) ? Package : `${Package}:${Architecture}`;
-    found.set(name, { version: Version, isHeld: want === 'hold', isWhole: /^(?:installed|triggers-)/.test(state) });
+    found.set(name, { version: Version, isHeld: want === 'hold', state });
   }
   return found;
 }

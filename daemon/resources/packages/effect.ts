@@ -14,12 +14,18 @@ import {
   DPKG_STATUS,
   type Installed,
   installedPackages,
+  isBroken,
+  isWhole,
   PACKAGE_FAILURE,
   runOnHost,
   UNATTENDED,
 } from './dpkg.js';
 
 type Packages = NonNullable<EffectRecords['packages']>;
+
+const AUDIT = 'Run dpkg --audit on the node.';
+
+const namesOf = (some: PackageChange[]): string => some.map(({ name }) => name).join(', ');
 
 const hasApt = (tree: Tree): boolean => !!tree.stat('/usr/bin/apt-get') && !tree.stat('/run/ostree-booted');
 
@@ -100,7 +106,7 @@ async function plan(planning: Planning): Promise<EffectRecords> {
 function lacking({ files }: NodeContext, changes: PackageChange[], side: 'before' | 'after'): PackageChange[] {
   const installed = installedPackages(files);
   const has = (present: Installed | undefined, version?: string): boolean =>
-    present?.version === version && present?.isWhole !== false;
+    present?.version === version && (!present || isWhole(present));
   return changes.filter((change) => !has(installed.get(change.name), change[side]));
 }
 
@@ -126,7 +132,12 @@ export const packages: Effect = {
   async provide(node, { packages }) {
     if (!packages) return;
     const { changes, named, holds } = packages;
-    // It fails on a package that is only half unpacked, which apt then installs again.
+    // apt takes a package that a power cut left half unpacked for installed, and dpkg will not configure it.
+    const found = installedPackages(node.files);
+    const halves = changes
+      .filter(({ name }) => found.get(name)?.state === 'half-installed')
+      .flatMap(({ name, after }) => archivesOf(node.files, name, after));
+    if (halves.length > 0) await runOnHost(node, ['dpkg', '--force-confold', '--unpack', '--', ...halves]);
     if (changes.length > 0) await runOnHost(node, CONFIGURE);
     const left = lacking(node, changes, 'after');
     const words = changes
@@ -135,6 +146,8 @@ export const packages: Effect = {
     const flags = changes.every(({ after }) => after) ? ['--no-remove', '--fix-broken'] : ['--fix-broken'];
     if (left.length > 0)
       await mustRunOnHost(node, aptGet(...flags, 'install', '--', ...words), ['apt-get', 'install', ...words]);
+    const unfinished = namesOf(lacking(node, changes, 'after'));
+    if (unfinished) throw new UpdateError(PACKAGE_FAILURE, `apt did not finish ${unfinished}`, { hint: AUDIT });
     const installed = installedPackages(node.files);
     for (const argv of holdCommands(
       holds.filter(({ name }) => installed.has(name)),
@@ -155,7 +168,6 @@ export const packages: Effect = {
     await clearStaged(node.files);
     const left = lacking(node, packages.changes, 'before');
     const stuck = left.filter(({ name, before }) => !before || archivesOf(node.files, name, before).length > 0);
-    const namesOf = (some: PackageChange[]): string => some.map(({ name }) => name).join(', ');
     if (stuck.length > 0) throw new Error(`dpkg could not put back ${namesOf(stuck)}; see dpkg --audit on the node`);
     if (left.length > 0)
       node.log.warn({ packages: namesOf(left) }, 'cannot go back, as no repository had the earlier version');
@@ -181,6 +193,8 @@ ${[...undoCommands(packages), ...holdCommands(packages.holds, 'before')].map(lin
           ? `version ${present.version}, not ${wanted.version}`
           : 'missing';
       if (!isMet(wanted, present)) findings.push(mismatch('package', 'package', name, detail));
+      else if (present && isBroken(present))
+        findings.push(mismatch('package', 'package', name, `${present.state}; see dpkg --audit`));
     }
   },
   paths: (_, { packages }) => (packages.size > 0 ? [DPKG_STATUS] : []),

@@ -13,13 +13,17 @@ const versions = ({ root }) =>
     ([name, each]) => `${name}=${each.version}${each.isHeld ? ' held' : ''}`,
   );
 
+const INSTALL = /^systemd-run .* apt-get .* install/;
+const leave = ({ root }, version, state) =>
+  put(
+    root,
+    'var/lib/dpkg/status',
+    `Package: old\nStatus: install ok ${state}\nVersion: ${version}\nArchitecture: all\n\n`,
+  );
+
 async function debian(options = {}) {
   const rig = await createRig({ os: 'debian', config: NONE, ...options });
-  put(
-    rig.root,
-    'var/lib/dpkg/status',
-    'Package: old\nStatus: install ok installed\nVersion: 0.9\nArchitecture: all\n\n',
-  );
+  leave(rig, '0.9', 'installed');
   return rig;
 }
 
@@ -64,6 +68,42 @@ describe('a package', () => {
     expect(versions(rig)).toEqual([]);
     await rig.machine.connect().host.run(['apt-get', 'install', 'old']);
     expect((await (await rig.start()).validate(absent)).findings).toMatchObject([{ kind: 'package', path: 'old' }]);
+  });
+
+  it.each([
+    ['2', 'half-installed'],
+    ['0.9', 'half-installed'],
+    ['2', 'unpacked'],
+    ['2', 'half-configured'],
+  ])('is finished after a power cut that left it at %s and %s', async (version, state) => {
+    const [rig, pinned] = [await debian(), wanting({ name: 'old', version: '2' })];
+    await new Promise((cut) => {
+      const run = (host) => (argv) => (INSTALL.test(argv.join(' ')) ? new Promise(cut) : host.run(argv));
+      rig.wrap = (host) => ({ ...host, run: run(host) });
+      rig.step(pinned);
+    });
+    leave(rig, version, state);
+    rig.wrap = (host) => host;
+    await rig.reboot({ clean: false });
+    await rig.converge(pinned);
+    expect(installedPackages(new RootFiles(rig.root)).get('old')).toMatchObject({ version: '2', state: 'installed' });
+  });
+
+  it('fails its update if apt exits 0 and has not brought what it depends on', async () => {
+    const rig = await debian({ wrap: answering(/--simulate/, { stdout: 'Inst lib (1 x)\nInst new (1.0 x)' }) });
+    await expect(rig.converge(wanting({ name: 'new' }))).rejects.toThrow('did not finish lib');
+    expect(versions(rig)).toEqual(['old=0.9']);
+  });
+
+  it.each([
+    ['half-installed', 1],
+    ['half-configured', 1],
+    ['unpacked', 0],
+  ])('that someone else has left %s gives %i findings', async (state, count) => {
+    const [rig, wanted] = [await debian(), wanting({ name: 'old' })];
+    await rig.converge(wanted);
+    leave(rig, '0.9', state);
+    expect((await (await rig.start()).validate(wanted)).findings).toHaveLength(count);
   });
 
   it('is put back by the guard', async () => {
