@@ -1,5 +1,5 @@
 /** Ten times the input should cost about ten times as much, whatever its shape. */
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { API_VERSION, ROLE_LABEL } from '../../shared/api/names.js';
 import { printYaml } from '../../shared/yaml/print.js';
@@ -50,8 +50,14 @@ const SHAPES: Record<string, [number, (size: number) => object[]]> = {
   ],
 };
 
-/** CPU milliseconds by command. */
-function timeCommands(folder: string, specs: object[], all: boolean): Record<string, number> {
+/** Loaded before a command, to leave its peak memory in kB. */
+const LEAVE_PEAK =
+  "process.on('exit', () => require('fs').writeFileSync('peak', String(process.resourceUsage().maxRSS)))";
+
+/** CPU seconds and peak megabytes, by command. */
+type Costs = Record<string, { s: number; MB: number }>;
+
+function timeCommands(folder: string, specs: object[], all: boolean): Costs {
   const [input, root] = [join(folder, 'input'), join(folder, 'root')];
   for (const path of [input, root]) mkdirSync(path, { recursive: true });
   const write = (path: string, name: string, { role = 'worker', ...spec }: { role?: string }): void => {
@@ -60,9 +66,13 @@ function timeCommands(folder: string, specs: object[], all: boolean): Record<str
   };
   write(join(folder, 'base.yaml'), '00-base', {});
   for (const [at, spec] of specs.entries()) write(join(input, `${at}.yaml`), `50-${at}`, spec);
-  // A shell, since the rendered config has to be kept.
-  const time = (words: string): number =>
-    timeProcess(['sh', '-c', `cd "$0" && "$1" "$2" ${words}`, folder, process.execPath, BIN], 1, false).cpu;
+  writeFileSync(join(folder, 'peak.cjs'), LEAVE_PEAK);
+  const time = (words: string): Costs[string] => {
+    // A shell, since the rendered config has to be kept.
+    const script = `cd "$0" && "$1" -r ./peak.cjs "$2" ${words}`;
+    const { cpu } = timeProcess(['sh', '-c', script, folder, process.execPath, BIN], 1, false);
+    return { s: cpu / 1000, MB: Number(readFileSync(join(folder, 'peak'), 'utf8')) / 1000 };
+  };
   const render = time('render -f base.yaml -f input --pool worker >rendered.yaml');
   if (!all) return { render };
   return {
@@ -74,24 +84,21 @@ function timeCommands(folder: string, specs: object[], all: boolean): Record<str
   };
 }
 
+/** The commands' times add up, and the largest peak counts. What an input of size 1 costs is start-up, and left out. */
 export function growth(folder: string): Figure[] {
-  return Object.entries(SHAPES).map(([shape, [size, specs]]) => {
+  return Object.entries(SHAPES).flatMap(([shape, [size, specs]]) => {
     // Unknown keys are dropped as they are read, so the other commands would only repeat that.
-    const [small = {}, large = {}] = [size / 10, size].map((count) =>
+    const [least = {}, small = {}, large = {}] = [1, size / 10, size].map((count) =>
       timeCommands(join(folder, `${shape} ${count}`), specs(count), !shape.startsWith('unknown')),
     );
-    const seconds = (times: Record<string, number>): number =>
-      Object.values(times).reduce((sum, ms) => sum + ms) / 1000;
-    const [floor, value] = [seconds(small), seconds(large)];
-    return {
-      work: `${size.toLocaleString('en')} ${shape}`,
-      value,
-      unit: 's',
-      floor,
-      target: { text: '12 x a tenth of them', limit: 12 * floor },
-      note: Object.entries(large)
-        .map(([command, ms]) => `${command} ${(ms / 1000).toFixed(1)}`)
-        .join(', '),
-    };
+    return (['s', 'MB'] as const).map((unit) => {
+      const [floor = 0, value = 0] = [small, large].map((costs) => {
+        const each = Object.entries(costs).map(([command, cost]) => cost[unit] - (least[command]?.[unit] ?? 0));
+        return unit === 's' ? each.reduce((sum, seconds) => sum + seconds) : Math.max(...each);
+      });
+      const target = { text: '12 x a tenth of them', limit: 12 * floor };
+      const note = Object.entries(large).map(([command, cost]) => `${command} ${cost[unit].toPrecision(3)}`);
+      return { work: `${size.toLocaleString('en')} ${shape}`, value, unit, floor, target, note: note.join(', ') };
+    });
   });
 }

@@ -3,6 +3,7 @@ import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import { messageOf } from '../../shared/errors.js';
+import { commands } from './commands.js';
 import { daemon } from './daemon.js';
 import { type Figure, figureTable } from './figure.js';
 import { growth } from './growth.js';
@@ -39,6 +40,7 @@ interface Options {
 const PARTS: Record<string, (options: Options) => Promise<Figure[]> | Figure[]> = {
   render: () => renderInProcess(dump),
   process: ({ peer }) => inScratchFolder((folder) => renderAsProcess(folder, dump, peer)),
+  commands: () => inScratchFolder(commands),
   growth: () => inScratchFolder(growth),
   server,
   daemon,
