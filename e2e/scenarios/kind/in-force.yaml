@@ -1,12 +1,12 @@
 version: 1
-description: A sysctl, a CA, a registry mirror and an sshd setting take effect with no reboot, and end with their config
+description: A CA, a registry mirror and an sshd setting take effect with no reboot, and end with their config
 
+# Sysctls are left to the virtual machines: these nodes share this machine's kernel, so systemd-sysctl is masked on them.
 steps:
   - run:
       node: "*"
       script: |
         command -v sshd busybox || (apt-get update && apt-get install --yes openssh-server busybox)
-        cat /proc/sys/net/core/somaxconn >/run/somaxconn-before
         systemd-run --unit=mirror busybox httpd -f -vv -p 127.0.0.1:5000 -h /mnt
   - apply:
       - apiVersion: operator.openshift.io/v1
@@ -15,14 +15,11 @@ steps:
         spec:
           nodeDisruptionPolicy:
             files:
-              - { path: /etc/sysctl.d, actions: &apply [{ type: Apply }] }
-              - { path: /usr/local/share/ca-certificates, actions: *apply }
+              - { path: /usr/local/share/ca-certificates, actions: &apply [{ type: Apply }] }
               - { path: /etc/containerd/certs.d, actions: *apply }
               - { path: /etc/ssh/sshd_config.d, actions: *apply }
       - name: 50-in-force
         files:
-          # Each network namespace has its own.
-          /etc/sysctl.d/50-acme.conf: "net.core.somaxconn = 1234\n"
           /etc/ssh/sshd_config.d/50-acme.conf: "Port 2222\n"
           /etc/containerd/certs.d/127.0.0.1:5999/hosts.toml: "[host.\"http://127.0.0.1:5000\"]\ncapabilities = [\"pull\", \"resolve\"]\n"
           /usr/local/share/ca-certificates/acme.crt: |
@@ -43,7 +40,6 @@ steps:
       nodes:
         "*touched":
           commands:
-            - { script: sysctl --values net.core.somaxconn, prints: "1234" }
             - script: cp /usr/local/share/ca-certificates/acme.crt /run && openssl verify -no_check_time /run/acme.crt
             - script: ss --listening --tcp --numeric --processes | grep ':2222 .*sshd'
   - run:
@@ -61,7 +57,6 @@ steps:
       nodes:
         "*touched":
           commands:
-            - script: diff /run/somaxconn-before /proc/sys/net/core/somaxconn
             - { script: openssl verify -no_check_time /run/acme.crt, succeeds: false }
             - script: ss --listening --tcp --numeric --processes | grep ':22 .*sshd'
   - run:
