@@ -32,6 +32,8 @@ type End = () => Promise<void>;
 export class Faults {
   private readonly sandbox: AnySandbox;
   private readonly open = new Set<End>();
+  /** By node, the end of its latest `nodeDeleted`. */
+  readonly registering = new Map<string, Promise<void>>();
 
   constructor(sandbox: AnySandbox) {
     this.sandbox = sandbox;
@@ -49,7 +51,7 @@ export class Faults {
     if (!node.killDaemon || !node.deleteNode || !node.impair || !node.spoilNextBoot)
       throw new UserError(`the fault ${fault.type} needs modelled nodes`);
     if (fault.type === 'daemonKill') return void node.killDaemon({ downMs });
-    if (fault.type === 'nodeDeleted') return void node.deleteNode({ downMs });
+    if (fault.type === 'nodeDeleted') return void this.registering.set(node.name, node.deleteNode({ downMs }));
     if (fault.type !== 'failedBoot' && fault.type !== 'slowBoot') return this.hold(node.impair(fault.type), fault.for);
     node.spoilNextBoot(fault.type === 'failedBoot' ? { fails: true } : { delayMs: downMs });
     this.hold(async () => node.spoilNextBoot?.({ fails: false, delayMs: undefined }));

@@ -122,7 +122,7 @@ class ScenarioRun {
     if (step.patchPool) return sandbox.patchPool(step.patchPool.name, step.patchPool.spec);
     if (step.patchNode) {
       const { name, ...metadata } = step.patchNode;
-      return sandbox.patchNode(name, { metadata });
+      return this.patchNode(name, { metadata });
     }
     if (step.addNode) return sandbox.addNode(step.addNode.name, step.addNode.roles, step.addNode);
     if (step.removeNode) return sandbox.removeNode(step.removeNode);
@@ -130,13 +130,21 @@ class ScenarioRun {
     if (step.run) return this.runOnNode(step.run);
     if (step.mcfg) return sandbox.driver.mcfg?.(step.mcfg);
     if (step.settle) return this.settle();
-    if (step.cordon) return sandbox.patchNode(step.cordon, { spec: { unschedulable: true } });
-    if (step.uncordon) return sandbox.patchNode(step.uncordon, { spec: { unschedulable: null } });
+    if (step.cordon) return this.patchNode(step.cordon, { spec: { unschedulable: true } });
+    if (step.uncordon) return this.patchNode(step.uncordon, { spec: { unschedulable: null } });
     if (step.repair)
-      return sandbox.patchNode(step.repair, {
+      return this.patchNode(step.repair, {
         metadata: { annotations: { [NodeAnnotation.repairRequested]: new Date().toISOString() } },
       });
     return step.fault ? faults.start(step.fault, () => matched?.name ?? this.randomNode()) : faults.endAll();
+  }
+
+  /** An administrator who finds a Node gone tries again once it has registered. */
+  private async patchNode(name: string, patch: object): Promise<void> {
+    await this.sandbox.patchNode(name, patch).catch(async () => {
+      await this.faults.registering.get(name);
+      await this.sandbox.patchNode(name, patch);
+    });
   }
 
   private async runOnNode({ node, script }: NonNullable<Step['run']>): Promise<void> {
