@@ -9,7 +9,7 @@ steps:
         kind: KubeletConfig
         metadata: { name: pods }
         spec:
-          machineConfigPoolSelector:
+          machineConfigPoolSelector: &workers
             matchLabels: { pools.operator.machineconfiguration.openshift.io/worker: "" }
           kubeletConfig: { maxPods: 77 }
   - expect:
@@ -22,8 +22,11 @@ steps:
               prints: 77 77
 
   - apply:
-      - { <<: *tuning, spec: { kubeletConfig: { maxPods: 88, containerLogMaxFiles: 1 } } }
+      - <<: *tuning
+        spec: { machineConfigPoolSelector: *workers, kubeletConfig: { maxPods: 88, containerLogMaxFiles: 1 } }
   - expect:
+      converged: false
+      problem: containerLogMaxFiles
       touched: 0
       nodes:
         master-0:
