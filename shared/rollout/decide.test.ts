@@ -119,6 +119,16 @@ describe('steps', () => {
     expect(movesOf(stepped(soaking), first({ on: 'B' }), { now: secondsLater(60) })).toEqual(['n1>B', 'n2>B']);
   });
 
+  it.each([
+    [{ pressure: true }, []],
+    [{ state: 'Degraded' }, []],
+    [{ on: 'earlier', pressure: true }, ['n1>A']],
+    [{ on: 'earlier', ready: false }, ['n1>B']],
+  ])('are skipped in the soak only by a node that is down: %j', (options, moves) => {
+    const members = [node('n0', { on: 'B' }), node('n1', options)];
+    expect(movesOf(stepped(soaking), members, { ranWell: true })).toEqual(moves);
+  });
+
   it('lose the soak time when the canary loses its health, and halt if it stays so', () => {
     const sick = first({ on: 'B', ready: false, healthCheck: check({ verdict: 'Healthy' }) });
     const gate = { healthTimeout: '30s', onFailure: 'Revert' };

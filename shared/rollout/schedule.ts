@@ -37,7 +37,7 @@ export interface Rules {
   corrects: (config: string) => boolean;
   /** The target is a config that the pool had left behind. */
   rollback: boolean;
-  /** Nodes have run the target well before, so one that is in trouble needs no room in the step. */
+  /** Nodes have run the target well before, so one that is down needs no room in the step. */
   ranWell: boolean;
   /** The node's next operation, if it needs one. */
   moveOf: (node: NodeView) => Move | undefined;
@@ -107,7 +107,7 @@ class Scheduler {
 
   private hasRoomFor(node: NodeView): boolean {
     const { mustWait, takes, ranWell } = this.rules;
-    return !mustWait(node) && ((this.room > 0 && takes?.(node) !== false) || (ranWell && trouble(node) > 0));
+    return !mustWait(node) && ((this.room > 0 && takes?.(node) !== false) || (ranWell && node.down));
   }
 
   private start(move: Move): void {

@@ -82,6 +82,22 @@ it('gives a Node that registers again its config, its health check and its marks
 });
 
 it.each([
+  ['has just been given', {}, checked, 'A'],
+  ['has asked to drain for', { asks: 'Reboot' }, checked, 'A'],
+  ['is rebooting into', rebooting, checked, 'B'],
+  ['has been given, after its steps,', {}, pool({ status: { revisions: [{ name: 'B', proven: true }] } }), 'B'],
+])(
+  'a Node that registers again and %s the target keeps it only if it is proven or begun',
+  (_, options, thePool, desired) => {
+    const spec = { operation: { id: 'x', cause: 'Update' } };
+    const { machine } = member('n', { desiredConfig: 'B', ...options, spec });
+    const fresh = node('n', { on: '', state: '' });
+    const after = keptUp({ node: { ...fresh, metadata: { ...fresh.metadata, uid: 'new' } }, machine }, thePool);
+    expect([...shown(after, 'desiredConfig'), after.machine.spec.configVersion.desired]).toEqual([desired, desired]);
+  },
+);
+
+it.each([
   ['new', 'two', true],
   ['new', 'one', false],
   ['old', 'two', false],

@@ -66,9 +66,20 @@ function takeOver({ node, machine, view }: Subject): NodeChange {
   return { ...(isMidDrain && !annotationOf(node, 'cordonedBy') && marks), spec: takeOverSpec(node) };
 }
 
+const hasRegisteredAgain = ({ node, machine }: Subject): boolean =>
+  (machine.spec.registration?.uid ?? node.metadata.uid) !== node.metadata.uid;
+
+/** While its Node was gone, another may have become the canary. So a turn that has not begun is given up. */
+function hasLostItsTurn(subject: Subject): boolean {
+  const { view, pool, orders } = subject;
+  if (!pool || !hasRegisteredAgain(subject) || orders.grant || view.stage) return false;
+  return isProven(pool, view.current) && !isProven(pool, orders.desired);
+}
+
 /** Turns what was written on the Node, by hand or by a controller that stopped halfway, into an operation. */
-function nextOperation(snapshot: Snapshot, { node, view, pool, orders, report }: Subject, now: Date): NodeChange {
-  const config = view.desired || view.current;
+function nextOperation(snapshot: Snapshot, subject: Subject, now: Date): NodeChange {
+  const { node, view, pool, orders, report } = subject;
+  const config = (!hasLostItsTurn(subject) && view.desired) || view.current;
   // Orders that were taken over from annotations have none.
   const lacksInputs = !orders.operation?.inputs && needsResolving(findNamed(snapshot.configs, config) ?? NO_CONFIG);
   if (config !== orders.desired || lacksInputs) {
@@ -90,7 +101,8 @@ function nextOperation(snapshot: Snapshot, { node, view, pool, orders, report }:
 }
 
 /** Keeps the marks of a node that is out of service true, and takes them off when its daemon has finished. */
-function service({ node, machine, view, orders, report }: Subject): NodeChange {
+function service(subject: Subject): NodeChange {
+  const { node, view, orders, report } = subject;
   const { request } = report ?? {};
   const spec = view.asks ? {} : { hold: null, drainBlock: null };
   if (!request) {
@@ -106,8 +118,8 @@ function service({ node, machine, view, orders, report }: Subject): NodeChange {
     };
   }
   const drains = needsDrain(orders, request.level);
-  const hasRegisteredAgain = (machine.spec.registration?.uid ?? node.metadata.uid) !== node.metadata.uid;
-  if (hasRegisteredAgain && orders.grant && request.started) return { ...takeOut(view, request.level, drains), spec };
+  if (hasRegisteredAgain(subject) && orders.grant && request.started)
+    return { ...takeOut(view, request.level, drains), spec };
   if (view.cordoned) return { spec };
   // Someone has lifted the cordon. Any later one is theirs, and pods may have come, so the drain no longer counts.
   const cordonedBy = annotationOf(node, 'cordonedBy') === 'controller' ? 'admin' : undefined;
