@@ -27,6 +27,12 @@ describe('the canary rule', () => {
     expect(reported({ restsOn: 'b', granted: true })).toHaveLength(1);
   });
 
+  it('lets a Node that registers again have its config back only if its update had begun', () => {
+    const again = (story) => judged(story.remove('n0').target('n1').node('n0', { desired: '' }).target('n0'));
+    expect(again(staged().target('n0').drain('n0'))).toEqual([]);
+    expect(again(staged().target('n0'))).toHaveLength(1);
+  });
+
   it('holds a pool with no settings to one canary and two minutes', () => {
     const soaking = () => new Story({ size: 3 }).target('n0').finish('n0');
     expect(judged(soaking().wait(60_000).target('n1'))).toHaveLength(1);

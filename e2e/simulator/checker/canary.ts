@@ -10,6 +10,8 @@ export const SOAK_SLACK_MS = 1000;
 interface Rollout {
   /** The nodes that the controller gave the config to. */
   given: Set<string>;
+  /** Those that the gate has let go for it. */
+  begun: Set<string>;
   /** When each node, or its daemon, first said Done on it. */
   ran: Map<string, number>;
   /** A step in percent may have been passed when the pool had another size. */
@@ -37,13 +39,16 @@ class CanaryJudge {
     if (!facts) return;
     const name = this.replay.poolOf(node) ?? '';
     const pool = this.replay.pools.get(name);
-    const { given, ran, sizes } = this.rolloutOf(facts.desired);
+    const { given, begun, ran, sizes } = this.rolloutOf(facts.desired);
     const hasRun = saysDone(facts) || (facts.restsOn === facts.desired && !facts.granted);
     if (hasRun && !ran.has(node)) ran.set(node, before ? at : Number.NEGATIVE_INFINITY);
+    if (isTaken(facts)) begun.add(node);
     if (pool?.target !== facts.desired || before?.desired === facts.desired) return;
     sizes.add(this.replay.members(name).length);
     if (!before || byAdministrator || facts.desired === facts.current) return;
     given.add(node);
+    // A Node that registers again gets back the update that its machine had begun.
+    if (before.desired === '' && begun.has(node)) return;
     // A node in trouble gets the corrected config at once.
     if (isFailed(before) || isOutOfService(before) || isTaken(before)) return;
     const problem = this.beyondStep(name, pool, at) ?? (!pool.rollout && this.aheadOfParent(name, before, pool, at));
@@ -51,7 +56,13 @@ class CanaryJudge {
   }
 
   private rolloutOf(config: string): Rollout {
-    const rollout = this.rollouts.get(config) ?? { given: new Set(), ran: new Map(), sizes: new Set(), sources: {} };
+    const rollout = this.rollouts.get(config) ?? {
+      given: new Set(),
+      begun: new Set(),
+      ran: new Map(),
+      sizes: new Set(),
+      sources: {},
+    };
     this.rollouts.set(config, rollout);
     return rollout;
   }
