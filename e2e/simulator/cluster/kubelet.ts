@@ -13,7 +13,7 @@ export interface KubeletState {
   daemonSetPodsCrash: boolean;
   diskPressure?: boolean;
   /** For the Node's `nodeInfo`. */
-  system: { osImage: string; kubeletVersion: string };
+  system: { osImage: string; kubeletVersion: string; machineID: string };
 }
 
 const READY_REASONS = { True: 'KubeletReady', False: 'KubeletNotReady', Unknown: 'NodeStatusUnknown' } as const;

@@ -1,6 +1,6 @@
 /** The driver of modelled nodes, on a real control plane on loopback. */
 
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createMachine } from '../../../daemon/model/machine.js';
@@ -36,6 +36,7 @@ export interface ModelledOptions extends Pick<ControlPlaneOptions, 'requestsInFl
 /** A saved Node keeps its own words until it boots another image. OpenShift 4.Y has Kubernetes 1.(Y+13). */
 function systemOf({ observer }: World, { node, config, os = 'coreos' }: PlannedMachine): NodeParts['system'] {
   const saved: { bootID?: string; osImage?: string; kubeletVersion?: string } = node.status?.nodeInfo ?? {};
+  const machineID = randomUUID().replaceAll('-', '');
   let first: string | undefined;
   return (image) => {
     first ??= image;
@@ -44,6 +45,7 @@ function systemOf({ observer }: World, { node, config, os = 'coreos' }: PlannedM
     const minor = os === 'coreos' && /^4\.(\d+)\./.exec(release)?.[1];
     const { osImage, kubeletVersion } = image === first ? saved : {};
     return {
+      machineID,
       osImage: osImage ?? (os === 'coreos' ? `Modelled CoreOS ${release}`.trim() : 'Modelled Debian GNU/Linux 12'),
       kubeletVersion: kubeletVersion ?? `v1.${minor ? Number(minor) + 13 : 34}.0`,
     };
