@@ -52,7 +52,11 @@ export class Faults {
       throw new UserError(`the fault ${fault.type} needs modelled nodes`);
     if (fault.type === 'daemonKill') return void node.killDaemon({ downMs });
     if (fault.type === 'nodeDeleted') return void this.registering.set(node.name, node.deleteNode({ downMs }));
-    if (fault.type !== 'failedBoot' && fault.type !== 'slowBoot') return this.hold(node.impair(fault.type), fault.for);
+    if (fault.type !== 'failedBoot' && fault.type !== 'slowBoot') {
+      const heal = node.impair(fault.type);
+      // It may heal only after a slow boot, and to wait for that would keep the clock from skipping it.
+      return this.hold(async () => void heal(), fault.for);
+    }
     node.spoilNextBoot(fault.type === 'failedBoot' ? { fails: true } : { delayMs: downMs });
     this.hold(async () => node.spoilNextBoot?.({ fails: false, delayMs: undefined }));
   }
