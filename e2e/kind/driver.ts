@@ -143,7 +143,8 @@ export class KindDriver implements NodeDriver<RealNode> {
       this.namespace = chartNamespace;
       const chart = join(workdir, 'control-plane/image/manifests/chart');
       const values = JSON.stringify({ image: this.image, controller: { extraArgs: flags } });
-      const where = [`--namespace=${chartNamespace}`, '--create-namespace'];
+      // The CRDs are there already, since the cluster's first objects needed them.
+      const where = [`--namespace=${chartNamespace}`, '--create-namespace', '--take-ownership'];
       await this.engine.run(['helm', 'install', 'mcfg', chart, ...where, '--values=-'], values);
       return;
     }
