@@ -38,7 +38,7 @@ export interface DaemonOptions {
 function ordersToActOn({ metadata, spec, status }: MachineConfigNode): unknown {
   const { hold, drainBlock, hooks, wait, baseline, inherited, pool, registration, operation, ...orders } = spec;
   const check = operation?.check && { ...operation.check, startedAt: undefined };
-  return [metadata.uid, status?.protocol, orders, operation?.id, check];
+  return [metadata.uid, status?.protocol, registration?.deleted, orders, operation?.id, check];
 }
 
 /** Keeps one node on its desired config. Once the signal aborts it finishes any write to the disk, and resolves. */

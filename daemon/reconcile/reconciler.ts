@@ -117,6 +117,7 @@ export class Reconciler {
       reverted,
       isProvisional: guardArmed !== undefined || onTrial,
       isStarting: this.isStarting,
+      isNodeGone: own.object.spec.registration?.deleted !== undefined,
       retry: failure && { tooSoon: this.isTooSoon(failure.notBefore) },
     };
   }

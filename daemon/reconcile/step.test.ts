@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { countRepair } from './step.js';
+import { countRepair, nextStep } from './step.js';
 
 const atHour = (hour) => new Date(Date.UTC(2026, 0, 1, hour));
 const after = (hours, config = 'a') =>
@@ -24,4 +24,13 @@ it('starts afresh on another config', () => {
     count: 1,
     lastAt: atHour(4).toISOString(),
   });
+});
+
+it('uses no grant while the Node is gone, since that may have been given to an earlier machine of this name', () => {
+  const orders = { desired: 'b', operation: { id: 'x', cause: 'Update' }, grant: { id: 'x' } };
+  const request = { id: 'x', operation: 'x', config: 'b', level: 'Reboot' };
+  const report = { current: 'a', desired: 'b', phase: 'Draining', request };
+  const known = { current: 'a', disk: {}, plan: { level: 'Reboot' } };
+  const steps = [false, true].map((isNodeGone) => nextStep(orders, report, { ...known, isNodeGone }, atHour(0)).do);
+  expect(steps).toEqual(['apply', 'wait']);
 });

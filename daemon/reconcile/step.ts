@@ -37,6 +37,8 @@ export interface Known extends Pick<NodeRecord, 'staleBoot' | 'forceFile' | 'rev
   isProvisional: boolean;
   /** No pass has ended since the daemon started. */
   isStarting: boolean;
+  /** The controller has seen the Node deleted, and has yet to find that this is the same machine. */
+  isNodeGone?: boolean;
   /** The last try at this operation failed and, with `tooSoon`, the next is not due yet. */
   retry?: { tooSoon: boolean };
   /** `edited`: some of the drift can only be someone's edit. */
@@ -217,6 +219,7 @@ function converge(orders: Orders, was: Report, known: Known, now: Date): Step {
 }
 
 export function nextStep(orders: Orders, stored: Report | undefined, known: Known, now: Date): Step {
+  if (known.isNodeGone) return { do: 'wait' };
   const report = { ...reportFor(orders, stored), rebootRequired: known.rebootRequired || undefined };
   // A new node names its own first config. It is not Done before the controller has agreed and the disk is validated.
   if (!orders.desired && known.current)
