@@ -1,6 +1,6 @@
 import type { MachineConfigPool, StepProgress } from '../api/pool.js';
 import type { Members } from '../pool/members.js';
-import { type NodeView, takesOrders, usesBudget } from '../pool/node.js';
+import { hasFailed, type NodeView, takesOrders, usesBudget } from '../pool/node.js';
 import { completedConfig, isProven, provenConfigs, revisionOf, rolloutOf, rolloutTime } from '../pool/state.js';
 import { nodeCount } from './budget.js';
 
@@ -108,9 +108,11 @@ export function advanceCanary(input: CanaryInput): Step {
   // Nor does a pool's first, if all of its nodes were provisioned with it.
   if (given === false && nodes.size > 0 && nodes.every(isWell) && provenConfigs(pool).length === 0) return OPEN;
   const takes = reached > 0 ? isReached : () => true;
-  // A node that was down before it got the target may never answer, and must not take a canary's place.
-  const isCanary = (node: NodeView): boolean =>
-    node.desired === target && takes(node) && !(node.down && excused.includes(node.name));
+  // A node that was unwell before it got the target may never answer, and must not take a canary's place. One that is
+  // rebooting into the target keeps its place.
+  const isLost = (node: NodeView): boolean =>
+    node.down && excused.includes(node.name) && !(node.hasHeard && node.inFlight && !hasFailed(node));
+  const isCanary = (node: NodeView): boolean => node.desired === target && takes(node) && !isLost(node);
   const step = advanceSteps(sizes, stored, isCanary, input);
   return step.proven ? step : { takes, ...step };
 }

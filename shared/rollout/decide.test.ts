@@ -1,7 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { PoolAnnotation } from '../api/names.js';
+import { Members } from '../pool/members.js';
 import { viewOf } from '../pool/node.js';
 import { stepSizes } from './canary.js';
+import { member } from './testing/fleet.js';
 import {
   check,
   decide,
@@ -127,6 +129,17 @@ describe('steps', () => {
   ])('are skipped in the soak only by a node that is down: %j', (options, moves) => {
     const members = [node('n0', { on: 'B' }), node('n1', options)];
     expect(movesOf(stepped(soaking), members, { ranWell: true })).toEqual(moves);
+  });
+
+  it.each([
+    ['has yet to answer', {}, ['n1>B']],
+    ['is rebooting into the target', { asks: 'Reboot', taken: 'Reboot', started: true }, []],
+  ])('look for another canary only if the unwell one is down and %s', (_, options, moves) => {
+    const status = { revisions: [{ name: 'B', given: true, excused: ['n0'] }] };
+    const thePool = pool({ maxUnavailable: 5, status });
+    const { node: object, machine } = member('n0', { desiredConfig: 'B', ready: false, ...options });
+    const canary = { ...viewOf(object, [thePool], machine), hasHeard: options.started === true };
+    expect(movesOf(thePool, [], { nodes: new Members([canary, viewOf(node('n1'), [thePool])]) })).toEqual(moves);
   });
 
   it('lose the soak time when the canary loses its health, and halt if it stays so', () => {
