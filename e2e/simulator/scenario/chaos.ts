@@ -120,6 +120,11 @@ class Draw {
     });
     const windows = (maintenanceWindows: object | null): Step => patchPool(pool, { rollout: { maintenanceWindows } });
     const hooks = (hooks: object | null): Step => patchPool(pool, { rollout: { hooks } });
+    // A master that is removed while it is down counts against quorum until a person says that etcd has dropped it.
+    const removal: Step[] =
+      role === 'master'
+        ? [{ settle: true }, { removeNode: name }, { delete: `MachineConfigNode/${name}` }]
+        : [{ removeNode: name }];
     const actions: (() => Disturbance)[] = [
       () => [this.change()],
       () => [this.inSoak(this.change())],
@@ -133,8 +138,8 @@ class Draw {
       () => [{ cordon: node }, { uncordon: node }],
       () => [label(!roles.includes('infra')), label(roles.includes('infra'))],
       () => [{ patchNode: { name: node, annotations: random.pick(EDITS) } }],
-      () => [{ addNode: { name, roles } }, { removeNode: name }],
-      () => [{ addNode: { name, roles, tainted: true } }, { removeNode: name }],
+      () => [{ addNode: { name, roles } }, ...removal],
+      () => [{ addNode: { name, roles, tainted: true } }, ...removal],
       () => [{ patchNode: { name: node, annotations: { [NodeAnnotation.rebootRequested]: name } } }],
       () => [hooks({ beforeDrain: random.pick(HOOKS), afterReturn: random.pick(HOOKS) }), hooks(null)],
       () =>
