@@ -16,13 +16,16 @@ steps:
       script: |
         test -z "$(kubectl get pods -n openshift-machine-config-operator -o name)"
         pod=$(kubectl get pods -n acme-nodes -l k8s-app=machine-config-daemon --field-selector spec.nodeName=worker-0 -o name)
-        token=$(kubectl exec -n acme-nodes "$pod" -- cat /var/run/secrets/kubernetes.io/serviceaccount/token)
-        server=$(kubectl config view -o jsonpath='{..server}')
+        account=/var/run/secrets/kubernetes.io/serviceaccount
+        # kubectl would read the object first, which no daemon may.
         write() {
-          kubectl --kubeconfig=/dev/null --server="$server" --certificate-authority=/etc/kubernetes/pki/ca.crt --token="$token" \
-            patch --dry-run=server --type=merge "$@"
+          kubectl exec -n acme-nodes "$pod" -- env NODE_EXTRA_CA_CERTS=$account/ca.crt node -e "
+            const headers = { authorization: 'Bearer ' + fs.readFileSync('$account/token'), 'content-type': 'application/merge-patch+json' };
+            fetch('https://' + process.env.KUBERNETES_SERVICE_HOST + '$1?dryRun=All', { method: 'PATCH', headers, body: '{}' })
+              .then(async (answer) => console.log(answer.status, (await answer.json()).message))"
         }
-        write machineconfignode worker-0 --subresource=status -p '{"status":{"leftOut":"test"}}'
-        write machineconfignode worker-1 --subresource=status -p '{"status":{"leftOut":"test"}}' 2>&1 | grep ValidatingAdmissionPolicy
-        write node worker-1 -p '{"spec":{"unschedulable":true}}' 2>&1 | grep Forbidden
+        machines=/apis/machineconfiguration.openshift.io/v1/machineconfignodes
+        write $machines/worker-0/status | grep ^200
+        write $machines/worker-1/status | grep ValidatingAdmissionPolicy
+        write /api/v1/nodes/worker-1 | grep ^403
   - expect: { reboots: 0 }
