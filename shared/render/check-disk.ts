@@ -17,7 +17,6 @@ import { knownFile } from '../known-files/lookup.js';
 import type { HostFacts, KnownFile } from '../known-files/model.js';
 import { fillIn, placeholderFor } from '../node/resolve.js';
 import { namesIn } from '../node/values.js';
-import { entriesFor } from './host-entries.js';
 import type { Layer } from './layer.js';
 import { isGenerated, settersOf } from './merge-os.js';
 import type { MergedSpec, Stack } from './stack.js';
@@ -71,8 +70,8 @@ function blamer(disk: Disk, stack: Stack): (subject: Subject) => Blame {
   return (subject) => {
     const name = 'path' in subject ? subject.path : 'user' in subject ? subject.user : '';
     const edit = 'fields' in subject && subject.fields[0] === 'edits' ? subject.fields[1] : undefined;
-    const ofHost = entriesFor(stack.layers, name).findLast((entry) => !edit || entry.name === edit);
-    if (ofHost) return { layer: ofHost.layer, steps: ['spec', 'host', ofHost.list, ofHost.step] };
+    const ofHost = stack.host.get(name)?.findLast((entry) => !edit || entry.name === edit);
+    if (ofHost) return { layer: stack.layerOf(ofHost), steps: ['spec', 'host', ofHost.list, ofHost.step] };
     if ('path' in subject) return blameEntry(nodeAt(subject.path, disk, stack), subject.fields, stack);
     if ('user' in subject) {
       const { user, fields, key } = subject;

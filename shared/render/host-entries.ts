@@ -3,6 +3,7 @@ import type { HostSpec } from '../api/host.js';
 import { simplifyPath } from '../disk/paths.js';
 import { shorthandPaths } from '../disk/read-host.js';
 import type { Step } from '../ignition/findings.js';
+import { getOrInsert } from '../lists.js';
 import type { Layer } from './layer.js';
 
 export interface HostEntry {
@@ -33,11 +34,15 @@ export function hostEntries({
   ];
 }
 
-/** In merge order. `target` is a path or a name. The file that a shorthand becomes stands for its entries. */
-export function entriesFor(layers: readonly Layer[], target: string): (HostEntry & { layer: Layer })[] {
-  return layers.flatMap((layer) =>
-    hostEntries(layer.spec.host)
-      .filter(({ list, key }) => key === target || shorthandPaths(list, key).includes(target))
-      .map((entry) => ({ ...entry, layer })),
-  );
+/** `layer` is the source's place in the merge. */
+export type HostIndex = Map<string, (HostEntry & { layer: number })[]>;
+
+/** By path or name, in merge order. The file that a shorthand becomes stands for its entries. */
+export function indexHostEntries(layers: readonly Layer[]): HostIndex {
+  const index: HostIndex = new Map();
+  for (const [layer, { spec }] of layers.entries())
+    for (const entry of hostEntries(spec.host))
+      for (const target of [entry.key, ...shorthandPaths(entry.list, entry.key)])
+        getOrInsert(index, target, () => []).push({ ...entry, layer });
+  return index;
 }

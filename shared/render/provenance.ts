@@ -4,7 +4,6 @@ import { formatPath } from '../ignition/findings.js';
 import type { MergeNode } from '../ignition/merge.js';
 import { cleanPath, unitPath } from '../ignition/paths.js';
 import { groupBy } from '../lists.js';
-import { entriesFor } from './host-entries.js';
 import { OS_SETTINGS, type OsSetting, settersOf } from './merge-os.js';
 import { combined, decide, type FieldOrigin, KINDS, originsOf } from './origins.js';
 import type { Stack } from './stack.js';
@@ -72,19 +71,18 @@ export class Provenance {
 
   /** One field for each entry in `spec.host`. The last config to give an entry decides it. */
   private explainHost(target: string): Explanation | undefined {
-    const { layers, paths } = this.#stack;
-    const written = paths.get(target)?.parts.map((part) => this.#stack.layerOf(part)) ?? [];
-    const entries = groupBy(entriesFor(layers, target), ({ list, key, name }) => `${list} ${name ?? key}`);
+    const { host, paths } = this.#stack;
+    const entries = groupBy(host.get(target) ?? [], ({ list, key, name }) => `${list} ${name ?? key}`);
     const fields = [...entries].flatMap(([field, all]) => {
-      const { layer, list, step } = all.at(-1) as (typeof all)[0];
-      const setters = layers.filter(
-        (each) => all.some((one) => one.layer === each) || (list === 'files' && written.includes(each)),
-      );
+      const last = all.at(-1) as (typeof all)[0];
+      const { list, step } = last;
+      const written = (list === 'files' && paths.get(target)?.parts) || [];
       // A later Ignition entry has replaced the file.
-      if (setters.at(-1) !== layer) return [];
+      if (written.some(({ layer }) => layer > last.layer)) return [];
+      const setters = [...all, ...written].sort((a, b) => a.layer - b.layer).map((each) => this.#stack.layerOf(each));
       return {
         field: list === 'files' ? 'contents' : field,
-        ...decide(layer, setters),
+        ...decide(this.#stack.layerOf(last), [...new Set(setters)]),
         path: formatPath(['spec', 'host', list, step]),
       };
     });

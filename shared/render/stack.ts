@@ -6,6 +6,7 @@ import { MergeNode, type Part, stepsOf } from '../ignition/merge.js';
 import { stepsInSource } from '../ignition/source-path.js';
 import type { Spec3Config } from '../ignition/types.js';
 import type { Harm } from './harm.js';
+import { type HostIndex, indexHostEntries } from './host-entries.js';
 import type { Layer } from './layer.js';
 import { isGroup } from './sources.js';
 
@@ -22,6 +23,7 @@ export class Stack {
   /** For each source with a `nodeSelector`: these layers, and then that one. */
   groups: Stack[] = [];
   private readonly findings = new Map<Layer | undefined, Findings>();
+  private hostIndex: HostIndex | undefined;
 
   constructor(
     readonly pool: string,
@@ -47,11 +49,16 @@ export class Stack {
     return this.tree.child('systemd').entries('units');
   }
 
+  get host(): HostIndex {
+    this.hostIndex ??= indexHostEntries(this.layers);
+    return this.hostIndex;
+  }
+
   get failed(): boolean {
     return [...this.findings.values(), ...this.groups].some(({ failed }) => failed);
   }
 
-  layerOf({ layer }: Part): Layer {
+  layerOf({ layer }: Pick<Part, 'layer'>): Layer {
     return this.layers[layer] as Layer;
   }
 
