@@ -10,7 +10,7 @@ const onNode = (node: string): Selection => ({ fieldSelector: `spec.nodeName=${n
 
 /** For a drain's end and a health verdict, which are final. Any watch may lag, and so may the server's own cache. */
 export function confirmedPods(client: KubeClient, node: string): Promise<Listed<Pod>> {
-  return client.list(Pods, onNode(node));
+  return client.list(Pods, { ...onNode(node), trim: trimPod });
 }
 
 /** From the server's cache, which has an index by node. With an old etcd, a confirmed list reads every pod. */

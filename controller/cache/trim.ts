@@ -69,7 +69,11 @@ export function trimPod({ metadata, spec, status }: Pod): Pod {
       ),
       ownerReferences: owner && [owner],
     },
-    spec: { nodeName: spec?.nodeName },
+    spec: {
+      nodeName: spec?.nodeName,
+      tolerations: spec?.tolerations?.filter(({ effect }) => effect !== 'NoExecute'),
+      volumes: spec?.volumes?.filter(({ persistentVolumeClaim, ephemeral }) => persistentVolumeClaim ?? ephemeral),
+    },
     status: { phase: status?.phase, conditions: statuses(status?.conditions, ['Ready']) },
   };
 }

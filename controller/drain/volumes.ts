@@ -26,7 +26,7 @@ async function volumesOf(client: KubeClient, { metadata, spec }: Pod): Promise<s
 
 /**
  * The volumes that are still attached to a drained node, less those of the pods that stay on it, such as a DaemonSet's.
- * It sends no request if none is attached. `staying` must not be trimmed.
+ * It sends no request if none is attached.
  */
 export async function volumesToDetach(client: KubeClient, node: Node, staying: Pod[]): Promise<string[]> {
   const attached = node.status?.volumesAttached?.map(({ name }) => name) ?? [];
