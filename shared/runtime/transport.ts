@@ -104,7 +104,11 @@ export class Transport {
     const stream = await this.shared.get(url.origin, agent as Agent, request);
     if (!stream) return undefined;
     let isAnswered = false;
-    const hangUp = (): void => void stream.destroy(new Error('the watch was stopped'));
+    const hangUp = (): void => {
+      // Node leaves a destroyed stream's timer running, and that would keep the watch's cache in memory.
+      stream.setTimeout(0);
+      stream.destroy(new Error('the watch was stopped'));
+    };
     signal?.addEventListener('abort', hangUp);
     stream.once('close', () => signal?.removeEventListener('abort', hangUp));
     stream.setTimeout(silenceMs, () => {

@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createConnection, createServer } from 'node:net';
 import { pipeline } from 'node:stream';
 import { connect as connectTls, createServer as createTlsServer } from 'node:tls';
+import { queryObjects } from 'node:v8';
 import { afterEach, expect, it } from 'vitest';
 import { writeCredentials } from '../../../controller/server/testing/credentials.js';
 import { resource } from '../../../shared/api/resources.js';
@@ -213,6 +214,19 @@ describeCluster('a cache kept by list and watch', () => {
     stop.abort();
     first.client.close();
     await eventually(() => expect(wire.open()).toBe(0));
+  });
+
+  it('frees what a watch held as soon as it is stopped', async () => {
+    const { client, create } = await watching('freed');
+    const living = () => queryObjects(Informer, { format: 'count' });
+    const [before, stop] = [living(), new AbortController()];
+    await watchingMany('freed', { client, stop }).then(async (allSee) => {
+      await create('freed');
+      await allSee('freed');
+    });
+    stop.abort();
+    // Well within the 75 s after which a silent watch is dropped anyway.
+    await expect.poll(() => living() - before, { timeout: 20_000 }).toBeLessThan(10);
   });
 
   it('has hundreds of watches through a load balancer that speaks no HTTP/2', async () => {
