@@ -181,7 +181,8 @@ describeCluster('a daemon in a cluster', () => {
 
   it('fails its health check when a unit that the update changed is failed', async () => {
     const contents = '[Service]\nExecStart=/bin/false\n\n[Install]\nWantedBy=multi-user.target\n';
-    await sandbox.patchPool('worker', { rollout: { healthTimeout: '2s' } });
+    // A revert would replace the report within milliseconds.
+    await sandbox.patchPool('worker', { rollout: { healthTimeout: '2s', onFailure: 'Halt' } });
     await sandbox.apply(machineConfig('70-unit', { units: [{ name: 'broken.service', enabled: true, contents }] }));
     const { name } = await degradedNode();
     expect(await ready(name)).toMatchObject({
