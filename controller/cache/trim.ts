@@ -71,6 +71,7 @@ export function trimPod({ metadata, spec, status }: Pod): Pod {
     },
     spec: {
       nodeName: spec?.nodeName,
+      // A drain asks only whether the pod tolerates the cordon, and which claims it holds.
       tolerations: spec?.tolerations?.filter(({ effect }) => effect !== 'NoExecute'),
       volumes: spec?.volumes?.filter(({ persistentVolumeClaim, ephemeral }) => persistentVolumeClaim ?? ephemeral),
     },

@@ -226,7 +226,7 @@ describeCluster('a cache kept by list and watch', () => {
     });
     stop.abort();
     // Well within the 75 s after which a silent watch is dropped anyway.
-    await expect.poll(() => living() - before, { timeout: 20_000 }).toBeLessThan(10);
+    await eventually(() => expect(living() - before).toBeLessThan(10), 20_000);
   });
 
   it('has hundreds of watches through a load balancer that speaks no HTTP/2', async () => {
