@@ -1,3 +1,5 @@
+import { waitForDeletedPool } from '../shared/rollout/cross-pool.js';
+import { earliest } from '../shared/rollout/decide.js';
 import { admit } from '../shared/rollout/gate.js';
 import { systemClock } from '../shared/runtime/clock.js';
 import { WorkQueue, type WorkResult } from '../shared/runtime/work-queue.js';
@@ -10,6 +12,7 @@ import { ObjectStatusWriter } from './generators/object-status.js';
 import { HealthGate } from './node/health.js';
 import { syncUpkeep } from './node/upkeep.js';
 import { PoolSync } from './pool/pool-sync.js';
+import { noteDeletedPools } from './pool/records.js';
 
 /** Keys of the pools' queue that are not pools. No object's name has a space in it. */
 export const UPGRADE_GATE = 'upgrade gate';
@@ -38,6 +41,15 @@ export type OnReconciled = (queue: QueueName, result: WorkResult, seconds: numbe
 /** These wait for pods and kubelets, whatever the rollout's clock says. */
 const IN_REAL_TIME: QueueName[] = ['drains', 'machines', 'upkeep'];
 
+async function admitWithoutPool(context: Context): Promise<WakeAt> {
+  await context.writer.resolveDoubts();
+  await noteDeletedPools(context);
+  const [snapshot, now] = [takeSnapshot(context), timeOf(context)];
+  await context.writer.apply(admit(snapshot, undefined, now));
+  const { active } = snapshot.nodes.members(undefined);
+  return earliest(...active.map(({ desired }) => waitForDeletedPool(snapshot, desired, now)?.until));
+}
+
 export function startQueues(context: Context, evictor: Evictor, onReconciled?: OnReconciled): Queues {
   const { signal, log } = context;
   const start = (name: QueueName, sync: (key: string) => Promise<WakeAt> | WakeAt): WorkQueue => {
@@ -63,10 +75,7 @@ export function startQueues(context: Context, evictor: Evictor, onReconciled?: O
       if (key === PRUNE) return prune(context);
       if (key === GENERATE) return objectStatus.sync();
       if (key === UPGRADE_GATE) return poolSync.syncRelease();
-      if (key !== NO_POOL) return poolSync.sync(key);
-      await context.writer.resolveDoubts();
-      await context.writer.apply(admit(takeSnapshot(context), undefined, timeOf(context)));
-      return undefined;
+      return key === NO_POOL ? admitWithoutPool(context) : poolSync.sync(key);
     }),
     drains: start('drains', (node) => drainer.sync(node)),
     health: start('health', (node) => gate.sync(node)),

@@ -4,6 +4,7 @@ import type { Node } from '../shared/api/kubernetes.js';
 import { blankMachine, type MachineConfigNode } from '../shared/api/machine-config-node.js';
 import { annotationOf } from '../shared/api/node-state.js';
 import type { MachineConfigPool } from '../shared/api/pool.js';
+import { poolOfRenderedName } from '../shared/pool/membership.js';
 import type { NodeView } from '../shared/pool/node.js';
 import { isResumed } from '../shared/pool/state.js';
 import { isRenderedConfig } from '../shared/render/sources.js';
@@ -122,6 +123,9 @@ export class Triggers {
     const { drains, health, machines, pools } = this.queues;
     const views = this.reindex(name);
     for (const pool of views.flatMap(({ pool, conflict = [] }) => pool ?? conflict)) this.pool(pool);
+    // A node that is on its way to another pool's config, or to a deleted one's, may be the canary that pools wait for.
+    if (views.some(({ inFlight, desired, pool }) => inFlight && desired && poolOfRenderedName(desired) !== pool))
+      this.allPools();
     for (const queue of [drains, health]) queue.add(name);
     const { asks, hold, granted } = this.context.nodes.get(name) ?? {};
     if (asks && !hold && !granted) machines.addAfter(name, GATE_ANSWERS_MS);

@@ -3,18 +3,20 @@ import type { Node, Pod } from '../../shared/api/kubernetes.js';
 import type { MachineConfigNodeSpec } from '../../shared/api/machine-config-node.js';
 import type { DrainBlock, HookRound, Wait } from '../../shared/api/node-protocol.js';
 import type { NodeObjects, NodeView } from '../../shared/pool/node.js';
+import { waitForDeletedPool } from '../../shared/rollout/cross-pool.js';
 import { earliest } from '../../shared/rollout/decide.js';
 import { blockSince, DRAIN_FAILED_MS, DRAIN_SLOW_MS, graceEnds, podsToEvict } from '../../shared/rollout/drain.js';
 import { answer, mayDrain } from '../../shared/rollout/gate.js';
 import { podKey } from '../../shared/rollout/health.js';
 import { confirmedPods, PodWatches } from '../cache/node-pods.js';
-import { type Context, poolOf, takeSnapshot, type WakeAt } from '../context.js';
+import { type Context, poolOf, takeSnapshot, timeOf, type WakeAt } from '../context.js';
 import { allEnded } from '../requests.js';
 import type { Evictor } from './evictor.js';
 import { Hooks } from './hooks.js';
 import { DETACH_TIMEOUT_MS, volumesToDetach } from './volumes.js';
 
 const OVERDUE_AFTER_MS = 30_000;
+const DELETED_POOL_POLL_MS = 1000;
 const BLOCK_EVENTS = { DrainBlocked: 0, DrainThresholdExceeded: DRAIN_SLOW_MS, DrainFailed: DRAIN_FAILED_MS };
 
 /** The pods that a drain is waiting for. A restart forgets them, and so is like running `kubectl drain` again. */
@@ -57,7 +59,11 @@ export class Drainer {
     this.rounds.delete(name);
     this.evictor.forget(name);
     this.pods.forget(name);
-    if (node && !this.context.nodes.get(name)?.foreign) await this.afterReturn(name);
+    const { foreign, desired = '' } = this.context.nodes.get(name) ?? {};
+    // The hooks that the node is owed may come back with its pool.
+    if (this.specOf(name)?.hooks && waitForDeletedPool(takeSnapshot(this.context), desired, timeOf(this.context)))
+      return Date.now() + DELETED_POOL_POLL_MS;
+    if (node && !foreign) await this.afterReturn(name);
     return this.announceBlock(name, Date.now());
   }
 
@@ -113,7 +119,7 @@ export class Drainer {
   }
 
   private mayDrain(name: string): boolean {
-    return mayDrain(takeSnapshot(this.context), name);
+    return mayDrain(takeSnapshot(this.context), name, timeOf(this.context));
   }
 
   /** A round ends only on the server's word, since the watch on pods may lag behind the one on nodes. */

@@ -34,3 +34,13 @@ it('uses no grant while the Node is gone, since that may have been given to an e
   const steps = [false, true].map((isNodeGone) => nextStep(orders, report, { ...known, isNodeGone }, atHour(0)).do);
   expect(steps).toEqual(['apply', 'wait']);
 });
+
+it.each([undefined, 'Healthy', 'Failed'])(
+  'does not apply again what the guard undid, when the verdict is %s',
+  (verdict) => {
+    const orders = { desired: 'b', operation: { id: 'x', cause: 'Update', check: { attempt: 'first', verdict } } };
+    const known = { current: 'a', disk: {}, plan: { level: 'Reboot' }, reverted: { config: 'b', attempt: 'first' } };
+    const { report } = nextStep(orders, { current: 'a', desired: 'b', phase: 'AwaitingHealth' }, known, atHour(0));
+    expect(report).toMatchObject({ problem: { reason: 'Reverted' }, progress: { stage: 'Reverted' } });
+  },
+);

@@ -141,7 +141,8 @@ function carryOn(pending: NonNullable<Known['pending']>, orders: Orders, report:
 /** If the host itself has undone this attempt, the report that says so. */
 function revertedReport(orders: Orders, report: Report, { reverted, forceFile }: Known): Report | undefined {
   if (reverted?.config !== orders.desired) return undefined;
-  const [config, check, stage] = [orders.desired, openCheck(orders), stageOf(orders, report)];
+  // Whatever the verdict: a node that the guard has put back looks healthy, and may have passed on its old config.
+  const [config, check, stage] = [orders.desired, orders.operation?.check, stageOf(orders, report)];
   // The node remembers a failed trial boot for good. The report tells whether anyone has asked again since.
   const isSameTrial = stage && (stage !== 'Reverted' || !(forceFile || isRepairAsked(orders, report)));
   if (reverted.attempt !== check?.attempt && !(reverted.bootFailed && isSameTrial)) return undefined;

@@ -145,7 +145,7 @@ function poolActions(state: State, pool: Pool): Possible[] {
   const canAdd = !state.members.some((member) => nameOf(member) === ADDED);
   // Until it has a node, a pool's settings mean nothing.
   const isUsed = state.members.some(({ node }) => poolOf(state, node) === pool);
-  // The clock stands still, so a second round would have the first one's name.
+  // A second request would have the first one's name.
   const isFirstRound = state.members.every(({ host }) => !host.owesReboot && !host.rebooted);
   return [
     [`reboot pool ${name}`, isUsed && isFirstRound, () => rebootAsked(state, pool)],

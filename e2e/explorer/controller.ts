@@ -177,7 +177,7 @@ export class Controller {
     if (!heard.node.spec?.unschedulable || !heard.machine.status?.request || heard.machine.status.request.started)
       return [];
     const change = decide(['drain', this.without, name], state, state.members, (snapshot) =>
-      mayDrain(snapshot, name, this.rules) ? shared({ spec: answer(heard) }) : undefined,
+      mayDrain(snapshot, name, NOW, this.rules) ? shared({ spec: answer(heard) }) : undefined,
     );
     if (change && needsHooks(state, heard)) {
       const take = (): State => this.write(state, name, FIRST_HOOKS);

@@ -19,6 +19,16 @@ describe('every order of events keeps the promises, and ends converged', () => {
     ['canary', ['shut the window of worker', 'edit a file on w1', 'add a key']],
     ['defaults', ['add a bad config', 'delete w0']],
     ['defaults', ['add a bad config', 'change a config']],
+    ['defaults', ['add a bad config', 'move w0']],
+    ['defaults', ['move w0', 'change a config']],
+    ['defaults', ['add a node to infra', 'move w0']],
+    ['inherit', ['add a bad config', 'delete pool worker']],
+    ['inherit', ['pause worker', 'add a bad config']],
+    ['side-by-side', ['add a bad config', 'move w0']],
+    ['masters', ['add a bad config', 'move m0']],
+    ['masters', ['add a bad config', 'add a config that daemons refuse']],
+    ['hooks', ['change a config', 'delete pool worker']],
+    ['one-node', ['add a node to master', 'reboot pool master']],
   ])('in the setup %s, after: %s', (name, opening) => {
     expect(explore(SETUPS[name], { depth: 0, opening }).violation).toBeUndefined();
   });

@@ -126,6 +126,7 @@ spec:
                     repair: { type: string }
                     reboot: { type: string }
                     round: { type: string }
+                    wayBack: { type: boolean }
                     query:
                       description: Which selectors and values of the Node the desired config needs.
                       type: object

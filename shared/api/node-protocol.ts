@@ -51,6 +51,8 @@ export interface Operation {
   reboot?: string;
   /** The pool's round in which this is the node's turn. Its config stays the same. */
   round?: string;
+  /** The node is going back to a config that it can rest on. If this is given up too, it still goes there. */
+  wayBack?: boolean;
   /** Set if the desired config has `host` or groups: what to read from the Node, and what was read. */
   query?: InputQuery;
   inputs?: NodeInputs;

@@ -121,6 +121,18 @@ describe('a pool that inherits a change', () => {
     }
   });
 
+  it('ends its own soak before the pool that was paused gives the change a second canary', () => {
+    const cluster = new Cluster({ worker: 2, infra: 1 });
+    cluster.patch('worker', { paused: true });
+    cluster.apply('50-x', 'new');
+    cluster.run();
+    cluster.patch('worker', { paused: false });
+    cluster.run(119);
+    expect([cluster.bootedWith('new'), cluster.progress('worker').reason]).toEqual([['infra-0'], 'WaitingForCanary']);
+    cluster.run(1);
+    expect(cluster.bootedWith('new')).toEqual(['infra-0', 'worker-0']);
+  });
+
   it('is named when the other is paused, and takes the change unless it waits for a canary', () => {
     const cluster = new Cluster({ worker: 1, infra: 2, master: 1 });
     const others = () => poolsThatWillTake(cluster.snapshot, cluster.pool('worker'));

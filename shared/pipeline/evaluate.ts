@@ -113,19 +113,26 @@ export function evaluate(
   const latest = record.revisions?.at(-1);
   const recorded = { ...pool, status: { ...pool.status, ...record } };
   const revision = revisionOf(recorded, configuration.name);
-  const waits = waitsForOtherPools(snapshot, recorded);
+  const waits = waitsForOtherPools(snapshot, recorded, now);
   const partner = quorumPartner(name);
   const decision = decideRollout({
     ...known,
     ...byReach(snapshot, recorded, target),
     pool: recorded,
     otherPools: snapshot.pools,
-    departed: snapshot.nodes.departed().filter((node) => node.pool === name),
+    departed: [
+      ...snapshot.nodes.departed().filter((node) => node.pool === name),
+      ...snapshot.nodes.activeOutside(name),
+    ],
     target: configuration.name ?? '',
     latest: latest?.name ?? configuration.name ?? '',
     rollback: latest?.rollback ?? false,
     ranWell: revision?.ran === true && !revision.failed,
-    waitFor: (from) => waitForDeletedPool(snapshot, pool, from, now) ?? waits(from, configuration.name ?? ''),
+    waitFor: (from) => {
+      // A plan that deletes a pool shows what happens once the wait is over.
+      const deleted = waitForDeletedPool(snapshot, from, now);
+      return deleted?.until ? deleted : waits(from, configuration.name ?? '');
+    },
     sourcesChangedAt: record.sourcesChangedAt,
     partners: partner ? snapshot.nodes.members(partner).active : [],
     disrupts: disruptsOnWayTo(snapshot, name, target),

@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { groupByKind } from '../api/kinds.js';
 import { firstRecord, recordedPart } from '../pool/record.js';
 import { haltOf, pinOf } from '../pool/state.js';
+import { evaluate } from './evaluate.js';
 import { Cluster } from './testing/cluster.js';
 
 const stored = readFileSync(new URL('testing/pinned-and-halted-b047812.jsonl', import.meta.url), 'utf8')
@@ -76,4 +77,16 @@ describe('the pin, the halt and the history that b047812 stored', () => {
 
 it('leaves in Git a pin that a new pool brings in its annotation', () => {
   expect(firstRecord({ ...storedPool('infra'), status: undefined }).spec).toEqual({});
+});
+
+it('holds a failed change in other pools, if the controller stopped when only the record had the halt', () => {
+  const cluster = new Cluster({ infra: 1, worker: 1 });
+  cluster.patch('infra', { paused: true, rollout: {} });
+  cluster.apply('50-x', 'bad');
+  cluster.run();
+  cluster.rollouts = [firstRecord(cluster.pool('worker'))];
+  Object.assign(cluster.pool('worker').status, { halt: undefined, failures: undefined, suspects: undefined });
+  cluster.patch('infra', { paused: false });
+  const { changes } = evaluate(cluster.snapshot, cluster.pool('infra'), cluster.now);
+  expect(changes).toEqual([]);
 });

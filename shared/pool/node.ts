@@ -81,6 +81,7 @@ export interface NodeView {
   downSince?: string;
   /** It was given a target or let go for a repair, and is not back yet. */
   inFlight: boolean;
+  isGoingBack?: boolean;
   /** What its daemon has asked the gate for, until it acts on the answer. */
   asks?: Level;
   /** The daemon has that answer, and may act at any moment. */
@@ -97,7 +98,7 @@ export interface NodeView {
   check?: HealthCheck;
   stage?: Progress['stage'];
   baseline?: Baseline;
-  /** Why its desired config halts the pool: it failed the health check or, with none, the host had to undo it. */
+  /** Why its desired config halts the pool: it failed the health check, or the host had to undo it. */
   haltCause?: string;
   /** A person has asked for a repair. */
   repairByHand: boolean;
@@ -200,7 +201,9 @@ export function viewOf(node: Node, pools: MachineConfigPool[], machine?: Machine
   const check = isOrdered ? orders.operation?.check : undefined;
   const reached = isOrdered ? stageOf(orders, report) : undefined;
   const stage = check || reached === 'Reverted' ? reached : undefined;
-  const undone = stage && (hostProblem?.message ?? 'the host undid the update');
+  // An open check turns this into its verdict. One that has passed may have judged the node after the undo.
+  const isUndone = stage === 'Reverted' && (!check || check.verdict === 'Healthy');
+  const undone = isUndone ? (hostProblem?.message ?? 'the host undid the update') : undefined;
   const requested = annotationOf(node, 'rebootRequested');
   const isOnImage = annotationOf(node, 'currentImage') === annotationOf(node, 'desiredImage');
   return {
@@ -225,12 +228,13 @@ export function viewOf(node: Node, pools: MachineConfigPool[], machine?: Machine
     ...kubeletFacts(node),
     hostProblem,
     inFlight,
+    isGoingBack: isOrdered ? orders.operation?.wayBack : undefined,
     wait: orders.wait,
     ...gate,
     check,
     stage,
     baseline: orders.baseline,
-    haltCause: check ? (check.verdict === 'Failed' ? (check.failedCheck ?? 'unknown') : undefined) : undone,
+    haltCause: check?.verdict === 'Failed' ? (check.failedCheck ?? 'unknown') : undone,
     repairByHand: annotationOf(node, 'repairRequested') !== '',
     // An operation's id ends with its time.
     orderedAt: Date.parse(/\S+Z$/.exec(orders.operation?.id ?? '')?.[0] ?? '') || undefined,
@@ -315,5 +319,5 @@ export function phaseOf(node: NodeView, target: string | undefined): NodePhase {
 export function originOf(node: NodeView, completed: string | undefined): string {
   if (!node.inFlight) return node.current;
   // A node on its way back from a failed config says that it is on that one.
-  return node.check?.previous || (node.desired === completed ? completed : node.current);
+  return node.check?.previous || (node.isGoingBack || node.desired === completed ? node.desired : node.current);
 }

@@ -9,10 +9,17 @@ export function recordedPart(status: PoolStatus = {}): PoolStatus {
   return { configuration, revisions, proven, canary, round, halt, failures, timing };
 }
 
-/** The pool with the latest requests and, if it was created again and so has no history, with the recorded one. */
+/** What the status lacks: everything, if the pool was created again, or a halt, if the controller stopped between the two writes. */
+function missedBy(status: PoolStatus = {}, recorded: PoolStatus = {}): PoolStatus | undefined {
+  if (recorded.revisions && !status.revisions) return recordedPart(recorded);
+  const { halt, failures } = recorded;
+  return halt && halt.since > (status.halt?.since ?? '') ? { halt, failures } : undefined;
+}
+
+/** The pool with the latest requests, and with what only its record holds. */
 export function withRecord(pool: MachineConfigPool, records: readonly PoolRollout[] = []): MachineConfigPool {
   const record = records.find(({ metadata }) => metadata.name === pool.metadata.name);
-  const restored = record?.status?.revisions && !pool.status?.revisions ? recordedPart(record.status) : undefined;
+  const restored = missedBy(pool.status, record?.status);
   const requests = record?.spec ?? {};
   if (!record || (!restored && isDeepStrictEqual(requests, pool.status?.requests ?? {}))) return pool;
   return { ...pool, status: { ...pool.status, ...restored, requests } };

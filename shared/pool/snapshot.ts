@@ -72,6 +72,13 @@ export class NodeIndex {
     return this.group(`in ${pool ?? ''}`);
   }
 
+  /** The nodes of other pools, and of none, that are not at rest. */
+  activeOutside(pool: string): NodeView[] {
+    return [...this.groups].flatMap(([key, { active }]) =>
+      key.startsWith('in ') && key !== `in ${pool}` ? active : [],
+    );
+  }
+
   /** The nodes that this pool and another custom pool both select. */
   contested(pool: string): NodeView[] {
     return this.group(`contested ${pool}`).list();

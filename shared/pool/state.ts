@@ -36,6 +36,11 @@ export function isProven(pool: MachineConfigPool, config: string | undefined): b
   return proven ?? (!!config && config === completedConfig(pool) && config !== pool.status?.canary?.config && !failed);
 }
 
+/** Whether it is a config of this pool that is not proven. */
+export function isOnTrial(pool: MachineConfigPool, config: string): boolean {
+  return revisionOf(pool, config) !== undefined && !isProven(pool, config);
+}
+
 /** The pool's proven configs, starting with the one that it proved last. */
 export function provenConfigs(pool: MachineConfigPool): string[] {
   const history = pool.status?.revisions?.map(({ name }) => name).reverse() ?? [];

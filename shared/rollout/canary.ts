@@ -95,7 +95,7 @@ export function advanceSteps(
 
 /** The steps of the pool's target. */
 export function advanceCanary(input: CanaryInput): Step {
-  const { pool, target, nodes, reach } = input;
+  const { pool, target, nodes, reach, now } = input;
   const isReached = (node: NodeView): boolean => reach?.(node).length !== 0;
   const reached = nodes.count(isReached);
   const sizes = stepSizes(pool, reached || nodes.size);
@@ -105,8 +105,15 @@ export function advanceCanary(input: CanaryInput): Step {
   // A config that the whole pool has just been running needs no canary.
   if (completedConfig(pool) === target && isProven(pool, target) && !stored) return OPEN;
   const { given, excused = [] } = revisionOf(pool, target) ?? {};
-  // Nor does a pool's first, if all of its nodes were provisioned with it.
-  if (given === false && nodes.size > 0 && nodes.every(isWell) && provenConfigs(pool).length === 0) return OPEN;
+  // Nor does a pool's first, if all of its nodes were provisioned with it. A node that comes later waits for their soak.
+  const isFirst = nodes.size > 0 && nodes.every(isWell) && provenConfigs(pool).length === 0;
+  if (given === false && (isFirst || (stored?.healthySince && isProven(pool, target)))) {
+    const healthySince = stored?.healthySince ?? now.toISOString();
+    const soakEnds = Date.parse(healthySince) + rolloutTime(pool, 'soak');
+    return now.getTime() < soakEnds
+      ? { progress: { passedSteps: 0, healthySince }, room: 0, proven: true, soakEnds }
+      : OPEN;
+  }
   const takes = reached > 0 ? isReached : () => true;
   // A node that was unwell before it got the target may never answer, and must not take a canary's place. One that is
   // rebooting into the target keeps its place.

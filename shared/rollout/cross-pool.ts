@@ -11,6 +11,7 @@ import { sourcesOf } from '../pool/sources.js';
 import {
   completedConfig,
   haltOf,
+  isOnTrial,
   isProven,
   pinOf,
   provenConfigs,
@@ -23,6 +24,7 @@ import { failuresOf } from './halt.js';
 import { changeBetween, holdsChange, namesIn, OS_IMAGE, overlap, versionOf } from './source-change.js';
 
 const RECREATION_MS = 5 * 60_000;
+const NO_POOL: MachineConfigPool = { metadata: { name: '' }, spec: {} };
 
 export interface PoolWait {
   /** The pool that is waited for. */
@@ -30,6 +32,12 @@ export interface PoolWait {
   reason: 'WaitingForCanary' | 'SourceHalted' | 'PoolDeleted';
   message: string;
   /** When the wait ends by itself, in epoch milliseconds. */
+  until?: number;
+}
+
+interface Trial {
+  owner: MachineConfigPool;
+  config: string;
   until?: number;
 }
 
@@ -59,20 +67,22 @@ function byChange(
   };
 }
 
-/** The records of pools that are gone. */
-function deletedPools({ rollouts, pools }: Snapshot): PoolRollout[] {
-  return rollouts.filter(({ metadata }) => !findNamed(pools, metadata.name));
+/** Pools that are gone, as their records remember them. */
+function deletedPools({ rollouts, pools }: Snapshot): (MachineConfigPool & Pick<PoolRollout, 'status'>)[] {
+  return rollouts.filter(({ metadata }) => !findNamed(pools, metadata.name)).map((record) => ({ ...record, spec: {} }));
 }
 
 function blamedElsewhere(snapshot: Snapshot, pool: MachineConfigPool): Waits {
-  const others = [...snapshot.pools, ...deletedPools(snapshot).map((record) => ({ ...record, spec: {} }))].filter(
+  const others = [...snapshot.pools, ...deletedPools(snapshot)].filter(
     (other) => other.metadata.name !== pool.metadata.name && failuresOf(other).length > 0,
   );
-  if (others.length === 0) return () => undefined;
-  // A source that halted both pools is each one's own to try again, or they would wait for each other.
-  const own = new Set(standingFailures(snapshot, pool).flatMap(namesIn));
-  return byChange(snapshot, pool, (change) => {
-    for (const other of others) {
+  if (others.length + failuresOf(pool).length === 0) return () => undefined;
+  return byChange(snapshot, pool, (change, to) => {
+    // A node that has changed pools may be on its way to the old one's config, which no halt of this pool names.
+    const isForeign = revisionOf(pool, to) === undefined;
+    // A source that halted both pools is each one's own to try again, or they would wait for each other.
+    const own = new Set(isForeign ? [] : standingFailures(snapshot, pool).flatMap(namesIn));
+    for (const other of isForeign ? [pool, ...others] : others) {
       const shared = standingFailures(snapshot, other).flatMap((each) => namesIn(overlap(change, each)));
       const names = [...new Set(shared)].filter((name) => !own.has(name));
       if (names.length === 0) continue;
@@ -86,7 +96,7 @@ function blamedElsewhere(snapshot: Snapshot, pool: MachineConfigPool): Waits {
 }
 
 /** A config that the whole pool has run is never held. */
-export function haltedElsewhere(snapshot: Snapshot, pool: MachineConfigPool): Waits {
+export function haltedElsewhere(snapshot: Snapshot, pool = NO_POOL): Waits {
   const blamed = blamedElsewhere(snapshot, pool);
   return (from, to) => (to === completedConfig(pool) ? undefined : blamed(from, to));
 }
@@ -115,9 +125,7 @@ function canaryPools(snapshot: Snapshot, pool: MachineConfigPool): MachineConfig
     const nodes = snapshot.nodes.members(parent.metadata.name);
     // Pausing worker, so that a small custom pool goes first, is the usual way to stage a change on OpenShift.
     const standsAside =
-      parent.spec.paused &&
-      !parent.spec.rollout?.steps &&
-      !nodes.some(({ desired }) => revisionOf(parent, desired) && !isProven(parent, desired));
+      parent.spec.paused && !parent.spec.rollout?.steps && !nodes.some(({ desired }) => isOnTrial(parent, desired));
     return rolloutOf(parent).steps.length > 0 && nodes.size > 0 && !standsAside && goesFirst(parent);
   });
 }
@@ -151,24 +159,67 @@ function awaitedCanaries(snapshot: Snapshot, pool: MachineConfigPool): Waits {
 }
 
 /** `pool` must have the revision of the config that is asked about. */
-export function waitsForOtherPools(snapshot: Snapshot, pool: MachineConfigPool): Waits {
+export function waitsForOtherPools(snapshot: Snapshot, pool: MachineConfigPool, now?: Date): Waits {
   const [halted, canaries] = [haltedElsewhere(snapshot, pool), awaitedCanaries(snapshot, pool)];
-  return (from, to) => halted(from, to) ?? canaries(from, to);
+  const trials = now && awaitedTrials(snapshot, pool, now);
+  return (from, to) => halted(from, to) ?? canaries(from, to) ?? trials?.(from, to);
 }
 
-/** GitOps tools delete a pool and create it again. Its nodes must not be rebooted into another pool's config meanwhile. */
-export function waitForDeletedPool(
-  snapshot: Snapshot,
-  pool: MachineConfigPool,
-  from: string,
-  now: Date,
-): PoolWait | undefined {
-  const { metadata, status } = findNamed(deletedPools(snapshot), poolOfRenderedName(from)) ?? {};
-  const defaultTimeout = rolloutTime({ ...pool, spec: {} }, 'healthTimeout');
-  const until = Date.parse(status?.poolDeletedAt ?? '') + Math.min(RECREATION_MS, defaultTimeout);
-  if (!metadata || !(until > now.getTime())) return undefined;
+/** The configs that nodes outside the pool are trying, each with the pool that gave it and, if it soaks, until when. */
+function trialsOutside(snapshot: Snapshot, pool: MachineConfigPool, now: Date): Trial[] {
+  const inherits = (child: MachineConfigPool, { metadata }: MachineConfigPool): boolean =>
+    findNamed(parentsOf(snapshot, child), metadata.name) !== undefined;
+  const others = snapshot.pools.filter(({ metadata }) => metadata.name !== pool.metadata.name);
+  const moving = new Set(
+    snapshot.nodes.activeOutside(pool.metadata.name).flatMap((node) => (node.inFlight ? node.desired : [])),
+  );
+  const givenBy = (owner: MachineConfigPool): Trial[] =>
+    [...moving].filter((config) => isOnTrial(owner, config)).map((config) => ({ owner, config }));
+  const soakingIn = (owner: MachineConfigPool): Trial[] => {
+    const { config = '', healthySince = '' } = owner.status?.canary ?? {};
+    const until = Date.parse(healthySince) + rolloutTime(owner, 'soak') || undefined;
+    const isTaken = snapshot.nodes.members(owner.metadata.name).some(({ desired }) => desired === config);
+    return isTaken && isOnTrial(owner, config) && !(until && until <= now.getTime()) ? [{ owner, config, until }] : [];
+  };
+  return [
+    ...[pool, ...deletedPools(snapshot)].flatMap(givenBy),
+    ...others.filter((other) => inherits(other, pool)).flatMap((child) => [...soakingIn(child), ...givenBy(child)]),
+    ...others.filter((other) => inherits(pool, other) && rolloutOf(other).steps.length > 0).flatMap(givenBy),
+  ];
+}
+
+/**
+ * A change has one canary at a time even when the usual order is upset: a pause has let an inheriting pool go first, or
+ * the canary has lost its pool. Each such wait ends with that node's verdict and soak, so no two pools wait for each other.
+ */
+function awaitedTrials(snapshot: Snapshot, pool: MachineConfigPool, now: Date): Waits {
+  return byChange(snapshot, pool, (change, to) => {
+    if (isProven(pool, to) || rolloutOf(pool).steps.length === 0) return undefined;
+    for (const { owner, config, until } of trialsOutside(snapshot, pool, now)) {
+      const names = namesIn(overlap(change, changeBetween([owner], provenConfigs(owner)[0], config)));
+      if (names.length === 0) continue;
+      const { name } = owner.metadata;
+      const release = findNamed(snapshot.pools, name) ? '' : `, or poolrollout/${name} is deleted`;
+      const message = `the change to ${someOf(names)} starts here once the canary that was given ${config} has passed${release}`;
+      return { pool: name, reason: 'WaitingForCanary', message, until };
+    }
+    return undefined;
+  });
+}
+
+/**
+ * GitOps tools delete a pool and create it again. Meanwhile a node with one of its configs must not be rebooted into
+ * another pool's, nor without its pool's hooks. With no `until`, the controller has yet to note the deletion.
+ */
+export function waitForDeletedPool(snapshot: Snapshot, config: string, now: Date): PoolWait | undefined {
+  const { metadata, status } = findNamed(deletedPools(snapshot), poolOfRenderedName(config)) ?? {};
+  if (!metadata) return undefined;
+  const defaults = snapshot.pools.find((pool) => pool.status?.defaults)?.status?.defaults;
+  const grace = Math.min(RECREATION_MS, rolloutTime({ metadata, spec: {}, status: { defaults } }, 'healthTimeout'));
+  const until = Date.parse(status?.poolDeletedAt ?? '') + grace || undefined;
+  if (until && until <= now.getTime()) return undefined;
   const { name } = metadata;
-  const message = `pool ${name} was deleted, and its nodes wait until ${timestamp(new Date(until))} in case it comes back. To move them now: kubectl delete poolrollout ${name}`;
+  const message = `pool ${name} was deleted, and its nodes wait${until ? ` until ${timestamp(new Date(until))}` : ''} in case it comes back. To move them now: kubectl delete poolrollout ${name}`;
   return { pool: name, reason: 'PoolDeleted', message, until };
 }
 

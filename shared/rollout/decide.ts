@@ -3,11 +3,11 @@ import type { Canary, Halt, Round } from '../api/pool.js';
 import { isOut, type NodeView, originOf } from '../pool/node.js';
 import {
   completedConfig,
+  isOnTrial,
   isProven,
   isResumed,
   pinOf,
   provenConfigs,
-  revisionOf,
   rolloutOf,
   rolloutTime,
   stops,
@@ -15,7 +15,15 @@ import {
 import { unavailableLimit } from './budget.js';
 import { advanceCanary, type Step } from './canary.js';
 import type { PoolWait } from './cross-pool.js';
-import { currentHalt, failedHealthCheck, type HaltInput, haltAt, isOfRound, wayBack } from './halt.js';
+import {
+  awaitsHaltOfOldPool,
+  currentHalt,
+  failedHealthCheck,
+  type HaltInput,
+  haltAt,
+  isOfRound,
+  wayBack,
+} from './halt.js';
 import { advanceRound, calledOff, nextRequiredAt, type RoundStep, rebootFor } from './round.js';
 import { type Move, type Rules, type Schedule, schedule } from './schedule.js';
 import { changeBetween, OS_IMAGE } from './source-change.js';
@@ -79,10 +87,11 @@ function baseRules(input: RolloutInput, windowOpen: boolean): Rules {
     paused: pool.spec.paused === true,
     completed: completedConfig(pool),
     proven: provenConfigs(pool)[0],
-    isOnTrial: (config) => revisionOf(pool, config) !== undefined && !isProven(pool, config),
+    isOnTrial: (config) => isOnTrial(pool, config),
     corrects: (from) => corrects(input, from),
     rollback: rollback || pinOf(pool) !== undefined,
     ranWell,
+    isFrozen: (node) => awaitsHaltOfOldPool(node, input.otherPools),
     mustWait: () => false,
     moveOf: () => undefined,
     mayStart: () => true,

@@ -147,7 +147,7 @@ describe('quorum', () => {
   it('is asked again until the drain ends', () => {
     const may = (...fleet) => {
       const snapshot = snapshotWith([masters], [...fleet, master('m2')]);
-      return ['m0', 'm1'].filter((name) => mayDrain(snapshot, name));
+      return ['m0', 'm1'].filter((name) => mayDrain(snapshot, name, NOW));
     };
     expect(may(master('m0', draining), master('m1'))).toEqual(['m0']);
     expect(may(master('m0', draining), master('m1', { ...draining, ready: false }))).toEqual(['m1']);

@@ -10,7 +10,7 @@ import { compareNodes, type NodeObjects, type NodeView, protocolOf } from '../po
 import { findNamed, type Snapshot } from '../pool/snapshot.js';
 import { haltOf } from '../pool/state.js';
 import { quorumLimit, unavailableLimit } from './budget.js';
-import { haltedElsewhere } from './cross-pool.js';
+import { haltedElsewhere, waitForDeletedPool } from './cross-pool.js';
 import { blockSince } from './drain.js';
 import { quorumProblem } from './health.js';
 import type { ChangeToNode, NodeChange } from './node-change.js';
@@ -36,6 +36,8 @@ export interface Request {
   windowOpens?: number;
   /** Why the node's desired config may not start here, if it holds a source that halted another pool. */
   haltedElsewhere?: string;
+  /** Set while the pool of the node's desired config is deleted, and may come back. */
+  poolDeleted?: string;
 }
 
 /** A rule gives its reason to refuse, if it has one. The reason is stored, so it should seldom change. */
@@ -46,15 +48,16 @@ export type GateRules = Partial<Record<GateHold['rule'], Rule>>;
 const outage = (node: NodeView): number => (node.down ? 3 : node.cordoned ? 2 : node.kubeletProblem ? 1 : 0);
 
 const halt: Rule = ({ node, pool, hasStarted, haltedElsewhere }) => {
-  if (!pool || (node.desired === node.current && !node.owesRound)) return undefined;
-  const standing = haltOf(pool, node.desired);
+  if (node.desired === node.current && !node.owesRound) return undefined;
+  const standing = pool && haltOf(pool, node.desired);
   // A halt that blames no change does not keep the pool's config from a new node.
   if (standing && !(standing.cause && node.unconfigured))
     return { message: `pool ${pool.metadata.name} is halted on ${node.desired}` };
   return haltedElsewhere && !hasStarted ? { message: haltedElsewhere } : undefined;
 };
 
-const pause: Rule = ({ node, pool, hasStarted }) => {
+const pause: Rule = ({ node, pool, hasStarted, poolDeleted }) => {
+  if (poolDeleted && !node.answered) return { message: poolDeleted };
   if (hasStarted || node.repairByHand) return undefined;
   if (node.conflict)
     return { message: `pools ${node.conflict.join(' and ')} both select the node, so it is left alone` };
@@ -181,15 +184,16 @@ export function admit(
   if (asking.length === 0) return [];
   const limit = pool ? unavailableLimit(pool, members.size) : 1;
   const windowOpens = closedUntil(pool?.spec.rollout?.maintenanceWindows, now);
-  const heldElsewhere = pool && haltedElsewhere(snapshot, pool);
+  const heldElsewhere = haltedElsewhere(snapshot, pool);
   let peers = members.active.filter((node) => node.granted || outage(node) > 0);
   let masters = asking.some(({ master }) => master) ? mastersIn(snapshot) : [];
 
   asking.sort((a, b) => Number(b.granted) - Number(a.granted) || outage(b) - outage(a) || compareNodes(a, b));
   return asking.flatMap((node) => {
-    const elsewhere = heldElsewhere?.(node.current, node.desired)?.message;
+    const elsewhere = heldElsewhere(node.current, node.desired)?.message;
     const started = hasStarted(snapshot, node);
-    const request = { node, hasStarted: started, pool, limit, peers, masters, windowOpens, haltedElsewhere: elsewhere };
+    const holds = { haltedElsewhere: elsewhere, poolDeleted: waitForDeletedPool(snapshot, node.desired, now)?.message };
+    const request = { node, hasStarted: started, pool, limit, peers, masters, windowOpens, ...holds };
     const refusal = gate(request, rules);
     if (refusal) return { node, change: refuse(request, refusal, now) };
     if (started && !node.hold && (node.drain || node.answered)) return [];
@@ -201,10 +205,11 @@ export function admit(
 }
 
 /** Whether pods may be evicted now and, once they are gone, the daemon be told to go on. */
-export function mayDrain(snapshot: Snapshot, name: string, rules?: GateRules): boolean {
+export function mayDrain(snapshot: Snapshot, name: string, now: Date, rules?: GateRules): boolean {
   const node = snapshot.nodes.get(name);
   if (node?.drain !== 'requested' || node.foreign || !hasStarted(snapshot, node)) return false;
   // A node that has started has its place in the budget.
   const request = { node, hasStarted: true, pool: findNamed(snapshot.pools, node.pool), limit: 1, peers: [] };
-  return gate({ ...request, masters: node.master ? mastersIn(snapshot) : [] }, rules) === undefined;
+  const poolDeleted = waitForDeletedPool(snapshot, node.desired, now)?.message;
+  return gate({ ...request, poolDeleted, masters: node.master ? mastersIn(snapshot) : [] }, rules) === undefined;
 }

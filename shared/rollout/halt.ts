@@ -3,7 +3,16 @@ import { PoolAnnotation } from '../api/names.js';
 import type { Failure, Halt, MachineConfigPool, Revision } from '../api/pool.js';
 import type { Members } from '../pool/members.js';
 import { type NodeView, originOf } from '../pool/node.js';
-import { completedConfig, isProven, isResumed, provenConfigs, revisionOf, rolloutOf, stops } from '../pool/state.js';
+import {
+  completedConfig,
+  haltOf,
+  isProven,
+  isResumed,
+  provenConfigs,
+  revisionOf,
+  rolloutOf,
+  stops,
+} from '../pool/state.js';
 import type { CanaryInput } from './canary.js';
 import { changeBetween, holdsChange, isAmong, namesIn } from './source-change.js';
 
@@ -13,7 +22,7 @@ export interface HaltInput extends CanaryInput {
   otherPools?: readonly MachineConfigPool[];
   /** What the sources render to, which is not the target while the pool is pinned. */
   latest: string;
-  /** The pool's nodes that were deleted. */
+  /** The pool's nodes that were deleted, and the nodes outside it that may be canaries which have left. */
   departed?: NodeView[];
 }
 
@@ -84,23 +93,30 @@ export function haltAt(node: NodeView, check: string, input: HaltInput): Halt {
 }
 
 /**
- * An autoscaler or a MachineHealthCheck may delete a canary before its verdict. It has not passed, and without a halt
- * the next node would be broken in its place. A resume forgives those that were started before the halt that it lifts.
+ * A canary may be deleted before its verdict, as by an autoscaler, or lose its label. It has not passed, and without a
+ * halt the next node would be broken in its place. A resume forgives those that were started before the halt that it lifts.
  */
-function haltsForDeleted(input: HaltInput): Halt[] {
-  const { pool, target, departed = [] } = input;
+function hasLeftTooSoon(node: NodeView, pool: MachineConfigPool): boolean {
+  const { desired, check, haltCause, down, stage, done, deleted } = node;
   const { canary, round, requests } = pool.status ?? {};
   const resumes = [requests?.resume, pool.metadata.annotations?.[PoolAnnotation.resumeHalt]];
-  return departed.flatMap((node) => {
-    const { desired, check, haltCause, down, stage, done, deleted } = node;
-    if (desired !== target || !check || resumes.some((since = '') => since >= check.attempt)) return [];
-    const isCanary = node.round ? node.round === round?.since : !isProven(pool, target);
-    const { unhealthySince } = (node.round ? round : canary) ?? {};
-    const wasUnhealthy = unhealthySince !== undefined && (!deleted || deleted >= unhealthySince);
-    if (!isCanary || !(haltCause || stage || (done && (down || wasUnhealthy)))) return [];
-    const halt = haltAt(node, haltCause ?? 'its Node was deleted while it was not healthy', input);
-    return halt.cause === 'Node' ? [] : halt;
-  });
+  if (desired !== pool.spec.configuration?.name || !check || isResumed(pool)) return false;
+  if (resumes.some((since = '') => since >= check.attempt)) return false;
+  const isTrying = !isProven(pool, desired) && !revisionOf(pool, desired)?.excused?.includes(node.name);
+  const isCanary = node.round ? deleted !== undefined && node.round === round?.since : isTrying;
+  const { unhealthySince } = (node.round ? round : canary) ?? {};
+  const wasUnhealthy = unhealthySince !== undefined && (!deleted || deleted >= unhealthySince);
+  return isCanary && Boolean(haltCause || stage || (done && (down || wasUnhealthy)));
+}
+
+function haltForDeparted(node: NodeView, input: HaltInput): Halt {
+  const left = node.deleted === undefined ? 'it left the pool' : 'its Node was deleted';
+  return haltAt(node, node.haltCause ?? `${left} while it was not healthy`, input);
+}
+
+/** Such a node keeps its orders until its old pool has stored the halt, since new ones would erase the cause. */
+export function awaitsHaltOfOldPool(node: NodeView, pools: readonly MachineConfigPool[] = []): boolean {
+  return pools.some((pool) => pool.metadata.name !== node.pool && hasLeftTooSoon(node, pool) && !haltOf(pool));
 }
 
 /** A halt that blames no change ends when its node is well after all. One that blames the node also ends if that leaves. */
@@ -114,7 +130,7 @@ function isOver({ cause, node, config }: Halt, { nodes, problemOf }: HaltInput):
 
 /** The halt to store. A resumed one stays until each failed node has a new attempt, or those would halt it again. */
 export function currentHalt(input: HaltInput): Halt | undefined {
-  const { pool, target, latest, nodes } = input;
+  const { pool, target, latest, nodes, departed = [] } = input;
   const last = pool.status?.halt;
   // A new config may be the cure for a failed round, so it rolls out. If it was not, the halt applies again afterwards.
   const stored = last && isOfRound(last) && completedConfig(pool) === target ? { ...last, config: target } : last;
@@ -127,7 +143,7 @@ export function currentHalt(input: HaltInput): Halt | undefined {
   if (standing && !standing.cause) return completed(standing, input);
   const fresh = [
     ...failed.map((node) => haltAt(node, node.haltCause ?? '', input)),
-    ...(isResumed(pool) ? [] : haltsForDeleted(input)),
+    ...departed.filter((node) => hasLeftTooSoon(node, pool)).map((node) => haltForDeparted(node, input)),
   ];
   const halt =
     fresh.find(({ cause }) => !cause) ??

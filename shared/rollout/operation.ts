@@ -34,10 +34,11 @@ function judging(
   pool: MachineConfigPool,
   { node, config, round, reboot }: Move,
   now: Date,
-): { check?: HealthCheck; baseline?: Baseline } {
+): Pick<Operation, 'check' | 'wayBack'> & { baseline?: Baseline } {
   const previous = originOf(node, completedConfig(pool));
   // A way back is not judged: there is nowhere further back to go.
-  if (!round && (config === previous || config !== pool.spec.configuration?.name)) return {};
+  if (!round && (config === previous || config !== pool.spec.configuration?.name))
+    return { wayBack: config === previous || isProven(pool, config) || undefined };
   const reach =
     round || reboot || node.staleInputs
       ? undefined
@@ -84,7 +85,7 @@ function inputsOf(snapshot: Snapshot, { node, config, round, back }: Move): Part
 
 /** Gives a node its next desired config, or a reboot. A node in no pool gets no health check. */
 export function moveChange(snapshot: Snapshot, pool: MachineConfigPool | undefined, move: Move, now: Date): NodeChange {
-  const { check, baseline } = pool ? judging(snapshot, pool, move, now) : {};
+  const { baseline, ...judged } = pool ? judging(snapshot, pool, move, now) : {};
   const { node, config, reboot, round } = move;
   const { annotations, otherAnnotations } = holdScaleDown(snapshot.nodes.object(node.name), true);
   return {
@@ -94,7 +95,7 @@ export function moveChange(snapshot: Snapshot, pool: MachineConfigPool | undefin
     taints: { [UPDATE_TAINT]: null },
     spec: {
       ...start(
-        { cause: reboot && round ? 'Reboot' : 'Update', check, reboot, round, ...inputsOf(snapshot, move) },
+        { cause: reboot && round ? 'Reboot' : 'Update', ...judged, reboot, round, ...inputsOf(snapshot, move) },
         config,
         now,
       ),

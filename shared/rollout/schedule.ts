@@ -43,6 +43,8 @@ export interface Rules {
   moveOf: (node: NodeView) => Move | undefined;
   /** Whether it is the time for a node that is serving to start. */
   mayStart: (node: NodeView) => boolean;
+  /** The node must keep its present orders for now. */
+  isFrozen: (node: NodeView) => boolean;
   /** Another pool has yet to prove the change. */
   mustWait: (node: NodeView) => boolean;
   windowOpen: boolean;
@@ -78,7 +80,7 @@ class Scheduler {
   }
 
   run(): Schedule {
-    const behind = this.movesFor(this.nodes.active);
+    const behind = this.movesFor(this.nodes.active.filter((node) => !this.rules.isFrozen(node)));
     this.redirect(behind.filter(({ node }) => node.inFlight));
     const free = behind.filter(({ node }) => !node.inFlight && !node.cordoned && !node.leaving);
     this.startUnconfigured(free.filter(({ node }) => node.unconfigured));

@@ -3,7 +3,7 @@ import { beforeAll, expect, it } from 'vitest';
 import { findCondition } from '../../../shared/api/kubernetes.js';
 import { NAMESPACE as namespace } from '../../../shared/api/names.js';
 import { isDone } from '../../../shared/api/node-state.js';
-import { MachineConfigNodes, Nodes, Pods, resource } from '../../../shared/api/resources.js';
+import { MachineConfigNodes, Nodes, Pods, Pools, resource } from '../../../shared/api/resources.js';
 import { SAFE_TO_EVICT_ANNOTATION } from '../../../shared/rollout/drain.js';
 import { machineConfig } from '../../simulator/base-objects.js';
 import { mcfg } from '../support/cli.js';
@@ -87,10 +87,30 @@ describeCluster('what a drain waits for', () => {
     await passes(A, 'first');
     await says('HookFailed', `the beforeDrain hook typo cannot start: there is no CronJob ${namespace}/typo`);
     await sandbox.apply(machineConfig('50-change', { files: { '/etc/change': `${changes - 1}` } }));
-    await running(A, 'back');
+    const back = await running(A, 'back');
     await setHooks();
     await converges();
     expect(reboots()).toEqual([1, 1]);
+    await endJob(sandbox.admin, back);
+  });
+
+  it('is a pool that was deleted, since its hooks come back with it', async () => {
+    const { admin } = sandbox;
+    const recreatePoolAround = async (job) => {
+      const { metadata, spec } = sandbox.pool('worker');
+      await admin.delete(Pools, 'worker');
+      await eventually(async () => expect((await admin.get(MachineConfigNodes, A)).spec.pool.name).not.toBe('worker'));
+      await endJob(admin, job);
+      await admin.create(Pools, { metadata: { name: 'worker', labels: metadata.labels }, spec });
+    };
+    await setHooks(['first', LONG], ['back', 'first']);
+    await change();
+    await recreatePoolAround(await running(A, 'first'));
+    await passes(A, LONG);
+    await recreatePoolAround(await running(A, 'back'));
+    await running(A, 'first');
+    await setHooks();
+    await converges();
   });
 
   it('is the volumes of the pods that went, and not those of pods that stay, for five minutes', async () => {

@@ -15,14 +15,14 @@ export class Cluster {
   configs = [];
   nodes = [];
   machineConfigNodes = [];
-  now = NOW;
+  now = new Date(+NOW - 3_600_000);
   /** Each boot, as `node:arguments`. */
   boots = [];
   /** These fail their health check after any boot. */
   unbootable = [];
   memo = new Memo();
 
-  /** `sizes` gives each pool's number of nodes. They start on the pool's first render. */
+  /** `sizes` gives each pool's number of nodes. They have been on the pool's first render for an hour. */
   constructor(sizes) {
     for (const name of Object.keys(sizes)) this.addPool(name);
     this.control();
@@ -30,6 +30,8 @@ export class Cluster {
       const options = { on: this.pool(name).spec.configuration.name, roles: [name] };
       for (let index = 0; index < size; index++) this.nodes.push(node(`${name}-${index}`, options));
     }
+    this.control();
+    this.now = new Date(+this.now + 3_600_000 - 1);
     this.control();
   }
 
@@ -120,7 +122,7 @@ export class Cluster {
     if (!inFlight || check?.verdict === 'Failed') return;
     if (current !== desired || owesRound || drain === 'done') {
       if (!asks) this.store(asking(this.objects(name), 'Reboot'));
-      if (!mayDrain(this.snapshot, name)) return;
+      if (!mayDrain(this.snapshot, name, this.now)) return;
       this.write(name, { spec: answer(this.objects(name)) });
       const { spec, status } = this.objects(name).machine;
       this.report(name, { request: { ...status.request, started: true }, rebooted: spec.operation.reboot });
