@@ -1,5 +1,6 @@
 /** The real pure core, driven as controller/ drives it, one write at a time. Each write about a node is judged. */
 import { findCondition, type Pod } from '../../shared/api/kubernetes.js';
+import type { PoolStatus } from '../../shared/api/pool.js';
 import { evaluate } from '../../shared/pipeline/evaluate.js';
 import { targetOf } from '../../shared/pipeline/target.js';
 import { recordedPart, withRecord } from '../../shared/pool/record.js';
@@ -75,6 +76,19 @@ interface Look {
   /** The pool after each write: its record, and then its status. */
   stored: Pool[];
   changes: [node: string, change: NodeChange][];
+}
+
+/** No decision here reads counts, lists, conditions, a failure's words or a render's time. They would only make equal states differ. */
+function forDecisions(this: object, field: string, value: unknown): unknown {
+  if (/Count$|^nodes$|^conditions$/.test(field)) return undefined;
+  if (field === 'sourcesChangedAt' || (field === 'since' && 'revision' in this)) return LONG_AGO;
+  return field === 'check' ? '' : value;
+}
+
+function afterEachWrite(pool: Pool, status: PoolStatus): Pool[] {
+  const record = { ...pool.record, status: recordedPart(status) };
+  const [recorded, written] = [pool.object, { ...pool.object, status }].map((object) => sharedPool({ object, record }));
+  return [...new Set([pool, recorded, written])].slice(1) as Pool[];
 }
 
 function effective({ nodes }: Snapshot, changes: ChangeToNode[]): Look['changes'] {
@@ -233,12 +247,8 @@ export class Controller {
     const inForce = withRecord(pool.object, [pool.record]);
     const target = remember(['target of', pool, ...snapshot.configs], () => targetOf(snapshot, inForce, NOW));
     const { pool: next, changes } = evaluate(snapshot, inForce, NOW, { target, rules });
-    // No decision reads the counts, lists and conditions, which would only make equal states differ.
-    const kept = Object.entries(next.status ?? {}).filter(([field]) => !/Count$|^nodes$|^conditions$/.test(field));
-    const status = Object.fromEntries(kept);
-    const record = { ...pool.record, status: recordedPart(status) };
-    const [recorded, written] = [pool.object, { ...next, status }].map((object) => sharedPool({ object, record }));
-    const stored = [...new Set([pool, recorded, written])].slice(1) as Pool[];
+    const text = JSON.stringify(next.status);
+    const stored = remember(['stored', pool, text], () => afterEachWrite(pool, JSON.parse(text, forDecisions)));
     return { stored, changes: effective(snapshot, changes) };
   }
 
