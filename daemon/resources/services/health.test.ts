@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createNodeHost } from '../../host/node-host.js';
 import { config, file, restartPolicy, service } from '../../testing/configs.js';
+import { overriding } from '../../testing/power-loss.js';
 import { createRig } from '../../testing/rig.js';
 import { exists, link, put, STATE_DIRECTORY, scratch } from '../../testing/roots.js';
 import { runtimeProblems } from './runtime.js';
@@ -29,6 +30,19 @@ const showing = (units) => (host) => ({
 });
 const FAILED = { ActiveState: 'failed' };
 const now = () => String(process.hrtime.bigint() / 1000n);
+
+it.for([
+  ['/var/lib/kubelet', 4096, ['the filesystem of /var/lib/kubelet is full']],
+  ['/var/lib/containerd', 0, ['the filesystem of /var/lib/containerd is full']],
+  ['/var/lib/kubelet', 2 ** 21, []],
+  ['/var/cache', 0, []],
+])('judges a node on which %s has %i bytes free', async ([full, freeBytes, problems]) => {
+  const volume = (path) => ({ device: 1, freeBytes: path === full ? freeBytes : 2 ** 30 });
+  const rig = await createRig();
+  rig.wrap = (host) => ({ ...host, files: overriding(host.files, { volume }) });
+  put(rig.root, `${full}/file`, '');
+  expect(await healthOf(rig)).toEqual(problems);
+});
 
 describe('a unit of the config', () => {
   const withScript = (text) =>

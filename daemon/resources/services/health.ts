@@ -22,6 +22,9 @@ const STARTING = 'still starting';
 const SETTLE_SECONDS = 10;
 /** Of the kubelet or the runtime, with nothing else left to wait for. Other units may be waiting for a pod. */
 const HOPELESS_RESTARTS = 5;
+/** No pod starts without room in each of these. */
+const POD_STORAGE = ['/var/lib/kubelet', '/var/lib/containerd', '/var/lib/containers', '/var/log/pods'];
+const FULL_BYTES = 1024 * 1024;
 
 function stateOf(unit: Properties): string | undefined {
   const isQueued = unit.ActiveState === 'inactive' && !!unit.Job;
@@ -36,6 +39,14 @@ const isEnabled = ({ UnitFileState }: Properties): boolean => UnitFileState?.sta
 /** Those of the units that have failed or are not up yet. */
 export async function troubledAmong(run: Run, units: string[]): Promise<string[]> {
   return [...(await showEach(run, PROPERTIES, units))].flatMap(([name, unit]) => (stateOf(unit) ? name : []));
+}
+
+/** The kubelet reports no disk pressure where its threshold is off, as on kind. */
+function fullDisks({ files }: Host): HealthProblem[] {
+  const path = POD_STORAGE.find(
+    (each) => files.stat(files.resolve(each, true)) && files.volume(each).freeBytes < FULL_BYTES,
+  );
+  return path ? [{ message: `the filesystem of ${path} is full`, definite: false }] : [];
 }
 
 export async function hostHealth(node: Host): Promise<HealthProblem[]> {
@@ -69,5 +80,9 @@ export async function hostHealth(node: Host): Promise<HealthProblem[]> {
     return [{ message: `${vital ?? (isChanged ? 'the changed unit' : 'the unit')} ${name} is ${state}`, definite }];
   });
   const runtime = await runtimeProblems(node);
-  return [...problems, ...runtime.map((problem) => ({ ...problem, definite: problem.definite && !isStarting }))];
+  return [
+    ...problems,
+    ...fullDisks(node),
+    ...runtime.map((problem) => ({ ...problem, definite: problem.definite && !isStarting })),
+  ];
 }

@@ -14,13 +14,10 @@ steps:
               [Install]
               WantedBy=multi-user.target
       # The node's own disk is this machine's, so the unit first gives the kubelet a small one. kind turns the
-      # kubelet's watch on the disk off, so the flag gives it its default again.
+      # kubelet's watch on the disk off, so only the daemon can tell.
       - name: fills-the-disk
         role: b
-        files: { /etc/acme/flags: "KUBELET_EXTRA_ARGS=--eviction-hard=nodefs.available<10%\n" }
         units:
-          - name: kubelet.service
-            dropins: [{ name: 50-flags.conf, contents: "[Service]\nEnvironmentFile=/etc/acme/flags\n" }]
           - name: fills-the-disk.service
             enabled: true
             contents: |
