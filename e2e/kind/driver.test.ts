@@ -11,6 +11,7 @@ it('reads every scenario, and runs the chosen ones between the install and the u
 it('reads the scenarios of each folder, and runs them on the cluster of that folder', () => {
   expect(names(['mistakes/late'])).toEqual(['install', 'late']);
   expect(chooseScenarios(['mistakes'])).toHaveLength(6);
+  expect(names(['three-masters'])).toEqual(['install', 'broken-static-pods', 'reboot']);
   expect(chooseScenarios(['fleet'])[0].cluster.chartNamespace).toBe('acme-nodes');
 });
 

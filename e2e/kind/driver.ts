@@ -8,6 +8,7 @@ import { NAMESPACE } from '../../shared/api/names.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { connect } from '../../shared/runtime/connection.js';
 import { packagePath } from '../../shared/runtime/package.js';
+import { isMaster } from '../simulator/checker/policy.js';
 import { requestToken } from '../simulator/control-plane/credentials.js';
 import type { Cluster, ClusterRequest, Installation, NodeDriver, Site } from '../simulator/driver.js';
 import { type RealMachine, RealNode } from '../simulator/real-node.js';
@@ -30,9 +31,9 @@ http.createServer((_, response) => {
 }).listen(8080)`;
 const READINESS = { httpGet: { port: 8080 }, periodSeconds: 5, timeoutSeconds: 5 };
 /** Folders of scenarios, each with a cluster of its own. */
-const SUITES = ['mistakes', 'fleet'];
+const SUITES = ['mistakes', 'three-masters', 'fleet'];
 
-// On a busy machine these would lose their leases and restart, and there is only one of each.
+// On a busy machine these would lose their leases and restart, and with one master they need none.
 const NO_ELECTION = { extraArgs: { 'leader-elect': 'false' } };
 const PATIENT_CONTROL_PLANE = { kind: 'ClusterConfiguration', controllerManager: NO_ELECTION, scheduler: NO_ELECTION };
 
@@ -70,7 +71,7 @@ function containerMachine({ attempt, follow, run }: Engine, container: string): 
   };
 }
 
-/** The first machine is the control plane. */
+/** The first machine runs the control plane, and so does any other master. */
 export class KindDriver implements NodeDriver<RealNode> {
   readonly deploysController = true;
   readonly patienceMs = PATIENCE_MS;
@@ -112,7 +113,7 @@ export class KindDriver implements NodeDriver<RealNode> {
     try {
       say('Building the image and creating the cluster');
       await this.buildImage(join(workdir, 'control-plane/image'));
-      await this.createNodes(blueprint.machines.map(({ node }) => node.metadata.name));
+      await this.createNodes(blueprint.machines);
       await this.kubectl('apply', '--filename', join(workdir, 'control-plane/image/manifests/crds'));
       await this.kubectl('wait', '--for=condition=Established', 'crd', '--all', '--timeout=10m');
       return await this.connect(workdir, close);
@@ -197,14 +198,18 @@ export class KindDriver implements NodeDriver<RealNode> {
     await run(['docker', 'build', ...base, '--file', join(context, 'Containerfile'), '--tag', this.image, context]);
   }
 
-  private async createNodes(names: string[]): Promise<void> {
+  private async createNodes(machines: PlannedMachine[]): Promise<void> {
     const { run, nodeImage, kubeadmConfigPatches } = this.engine;
-    const nodes = names.map((name, index) => {
-      const [role, kind] = index === 0 ? ['control-plane', 'InitConfiguration'] : ['worker', 'JoinConfiguration'];
-      this.containerOf.set(name, `${this.name}-${role}${index > 1 ? index : ''}`);
+    const counts = { 'control-plane': 0, worker: 0 };
+    const nodes = machines.map(({ node: { metadata } }, index) => {
+      const { name, labels = {} } = metadata;
+      const role = index === 0 || isMaster(labels) ? 'control-plane' : 'worker';
+      const kind = index === 0 ? 'InitConfiguration' : 'JoinConfiguration';
+      this.containerOf.set(name, `${this.name}-${role}${++counts[role] > 1 ? counts[role] : ''}`);
       return { role, kubeadmConfigPatches: [JSON.stringify({ kind, nodeRegistration: { name } })] };
     });
-    const patches = [PATIENT_CONTROL_PLANE, ...kubeadmConfigPatches].map((patch) => JSON.stringify(patch));
+    const patience = counts['control-plane'] === 1 ? [PATIENT_CONTROL_PLANE] : [];
+    const patches = [...patience, ...kubeadmConfigPatches].map((patch) => JSON.stringify(patch));
     const config = { kind: 'Cluster', apiVersion: 'kind.x-k8s.io/v1alpha4', nodes, kubeadmConfigPatches: patches };
     const image = nodeImage ? ['--image', nodeImage] : [];
     await run(

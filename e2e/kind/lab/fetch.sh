@@ -38,13 +38,17 @@ root() {
   truncate --size=0 "$1"/etc/{machine-id,resolv.conf}
 }
 
+balancer() {
+  PATH=$PATH:$PIECES/tools/usr/bin mmdebstrap --variant=extract --include=haproxy,busybox-static bookworm "$1" "$SOURCES"
+}
+
 conda() { micromamba create --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"; }
 kubernetes() { conda "$1" kubernetes-kind=0.31 kubernetes-{client,node,server}=1.34.3; }
 nodejs() { conda "$1" nodejs=24; }
 helm() { conda "$1" kubernetes-helm; }
 
 mkdir -p "$PIECES"
-for piece in tools root kubernetes nodejs helm; do
+for piece in tools root balancer kubernetes nodejs helm; do
   [ -d "$PIECES/$piece" ] && continue
   rm -rf --one-file-system "$PIECES/$piece.partial"
   "$piece" "$PIECES/$piece.partial"

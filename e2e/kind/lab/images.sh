@@ -89,8 +89,22 @@ nodejs_image() {
   import_image nodejs latest
 }
 
+# kind puts this in front of several masters. It writes the config with cp, and then sends SIGHUP.
+balancer_image() {
+  local root=$BUILD/balancer config=/usr/local/etc/haproxy/haproxy.cfg
+  cp -a "$PIECES/balancer" "$root"
+  mkdir -p "$root"/usr/local/{bin,etc/haproxy}
+  for tool in cp kill mkdir; do ln -s /bin/busybox "$root/usr/local/bin/$tool"; done
+  printf 'frontend first\n  bind *:6443\n' > "$root$config"
+  # kind asks for more connections than a lab may have open files.
+  printf 'global\n  no strict-limits\n' > "$root/limits.cfg"
+  import_image balancer latest -c "ENTRYPOINT [\"haproxy\", \"-W\", \"-db\", \"-f\", \"$config\", \"-f\", \"/limits.cfg\"]"
+  docker tag "$REPOSITORY/balancer" "$(grep -aoE 'kindest/haproxy:v[-.0-9a-z]{1,40}-g[0-9a-f]{8}' "$BIN/kind")"
+}
+
 mkdir -p "$NODE"/{kind/{images,manifests},usr/bin,etc/systemd/system/multi-user.target.wants}
 kubernetes_images
 node_image
 nodejs_image
+balancer_image
 rm -r "$BUILD"

@@ -32,6 +32,6 @@ cat > /etc/cni/net.d/10-lab.conflist << END
 END
 
 # Importing these is most of a worker's first boot.
-[[ $HOSTNAME = *-control-plane ]] || rm -f /kind/images/{etcd,kube-{apiserver,controller-manager,scheduler}}.tar
+[[ $HOSTNAME = *-control-plane* ]] || rm -f /kind/images/{etcd,kube-{apiserver,controller-manager,scheduler}}.tar
 
 exec /lib/systemd/systemd
