@@ -94,6 +94,7 @@ export interface StepProgress {
   passedSteps: number;
   /** Since when every node of this step has been updated and healthy. The soak runs from here. */
   healthySince?: string;
+  /** When a node of this step first lost its health. It stays through a recovery, until the soak is over. */
   unhealthySince?: string;
 }
 

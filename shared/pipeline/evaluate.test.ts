@@ -261,3 +261,44 @@ it('keeps the status consistent with itself, in any order of events', () => {
     numRuns: 40,
   });
 });
+
+describe('a canary whose health comes and goes', () => {
+  /** Ready for `up` seconds, and then not for `down`, until an hour has passed or the pool halts. */
+  function flapping(up, down, rollout = {}) {
+    const cluster = new Cluster({ worker: 2 });
+    cluster.patch('worker', { rollout });
+    cluster.apply('50-x', 'new');
+    cluster.run();
+    let seconds = 0;
+    for (; seconds < 3600 && !haltOf(cluster.pool('worker')); seconds += up + down) {
+      for (const [status, lasts] of [
+        ['False', down],
+        ['True', up],
+      ]) {
+        cluster.setCondition('worker-0', 'Ready', status);
+        cluster.run();
+        cluster.run(lasts);
+      }
+    }
+    return { haltedAfter: haltOf(cluster.pool('worker')) && seconds, reached: cluster.bootedWith('new').length };
+  }
+
+  it.each([
+    [2, 298],
+    [100, 200],
+  ])(
+    'halts the pool within the timeout, if it is well for %i s and then not for %i, as in a crash loop',
+    (up, down) => {
+      const { haltedAfter, reached } = flapping(up, down);
+      expect([haltedAfter <= 1800 + up + down, reached]).toEqual([true, 1]);
+    },
+  );
+
+  it('passes, if it is well for a whole soak in between', () => {
+    expect(flapping(590, 10)).toEqual({ haltedAfter: undefined, reached: 2 });
+  });
+
+  it('is forgiven a lapse once it has been well for as long as the timeout, where the soak is longer', () => {
+    expect(flapping(890, 10, { soak: '1h', healthTimeout: '10m' })).toEqual({ haltedAfter: undefined, reached: 1 });
+  });
+});

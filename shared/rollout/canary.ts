@@ -62,8 +62,10 @@ export function advanceSteps(
   const lapsed = problems.filter(({ node }) => node.done);
   const worst = lapsed.find(({ node }) => node.hostProblem?.definite) ?? lapsed[0];
   if (worst) {
-    const unhealthySince = stored?.unhealthySince ?? now.toISOString();
     const timeout = rolloutTime(pool, 'healthTimeout');
+    // A pod in a crash loop is ready for a moment at each turn, so only a recovery that lasts stops the clock.
+    const hadRecovered = now.getTime() - Date.parse(stored?.healthySince ?? '') >= timeout;
+    const unhealthySince = (!hadRecovered && stored?.unhealthySince) || now.toISOString();
     const haltsAt =
       timeout > 0 ? Date.parse(unhealthySince) + (worst.node.hostProblem?.definite ? 0 : timeout) : undefined;
     return {
@@ -79,7 +81,8 @@ export function advanceSteps(
 
   const healthySince = stored?.healthySince ?? now.toISOString();
   const soakEnds = Date.parse(healthySince) + rolloutTime(pool, 'soak');
-  if (now.getTime() < soakEnds) return { progress: { ...progress, healthySince }, room: 0, soakEnds };
+  const lapse = stored?.unhealthySince && { unhealthySince: stored.unhealthySince };
+  if (now.getTime() < soakEnds) return { progress: { ...progress, ...lapse, healthySince }, room: 0, soakEnds };
   // Each group's part of a change gets a canary of its own, one after the other.
   const tried = new Set(canaries.flatMap((node) => reach?.(node) ?? []));
   const takes = (node: NodeView): boolean => reach?.(node).some((part) => !tried.has(part)) === true;

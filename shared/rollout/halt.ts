@@ -104,8 +104,8 @@ function hasLeftTooSoon(node: NodeView, pool: MachineConfigPool): boolean {
   if (resumes.some((since = '') => since >= check.attempt)) return false;
   const isTrying = !isProven(pool, desired) && !revisionOf(pool, desired)?.excused?.includes(node.name);
   const isCanary = node.round ? deleted !== undefined && node.round === round?.since : isTrying;
-  const { unhealthySince } = (node.round ? round : canary) ?? {};
-  const wasUnhealthy = unhealthySince !== undefined && (!deleted || deleted >= unhealthySince);
+  const { healthySince, unhealthySince } = (node.round ? round : canary) ?? {};
+  const wasUnhealthy = unhealthySince !== undefined && !healthySince && (!deleted || deleted >= unhealthySince);
   return isCanary && Boolean(haltCause || stage || (done && (down || wasUnhealthy)));
 }
 
