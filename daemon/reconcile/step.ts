@@ -83,15 +83,22 @@ export function failed(orders: Orders, report: Report, problem: MachineProblem):
   return { ...report, phase, problem, request: unlessUnused(report), repaired: repaired(orders), rebooted };
 }
 
+export interface Activation {
+  target: string;
+  reboots: boolean;
+  isResumed?: boolean;
+}
+
 /** Written just before the reboot or the service actions, after which the daemon may never be heard from. */
-export function activating(orders: Orders, report: Report, target: string, reboots: boolean): Report {
+export function activating(orders: Orders, report: Report, { target, reboots, isResumed }: Activation): Report {
   const phase = reboots ? 'Rebooting' : 'RestartingServices';
   if (target !== orders.desired) return { ...report, phase };
   return {
     ...report,
     phase,
     progress: { config: target, attempt: attemptOf(orders), stage: 'Activating' },
-    repaired: repaired(orders),
+    // An update that was begun earlier may have been planned before the drift, and so serves no repair.
+    repaired: isResumed ? report.repaired : repaired(orders),
     rebooted: reboots ? orders.operation?.reboot : report.rebooted,
   };
 }

@@ -20,7 +20,7 @@ import {
 import type { Context } from './context.js';
 import { desiredConfig } from './desired.js';
 import { sourcesOfUnit } from './sources.js';
-import { activating, openCheck, type Step } from './step.js';
+import { type Activation, activating, openCheck, type Step } from './step.js';
 
 /** What the plan must ask the gate for. A reload interrupts nothing. */
 export function levelOf({ actions, drain }: UpdatePlan): Level | undefined {
@@ -39,9 +39,14 @@ function shapeOf(orders: Orders, plan: UpdatePlan): UpdateShape {
   };
 }
 
-async function announceActivation(context: Context, orders: Orders, target: string, plan: UpdatePlan): Promise<void> {
+async function announceActivation(
+  context: Context,
+  orders: Orders,
+  activation: Activation,
+  plan: UpdatePlan,
+): Promise<void> {
   const { reporter } = context;
-  const reboots = levelOf(plan) === 'Reboot';
+  const { target, reboots } = activation;
   const cause = plan.causes[0] ?? '';
   if (reboots) reporter.note({ lastReboot: { config: target, cause } });
   const events = plan.actions.flatMap((action): [string, string][] => {
@@ -52,16 +57,17 @@ async function announceActivation(context: Context, orders: Orders, target: stri
   });
   // All are awaited, since this process may be about to end.
   await Promise.all([
-    reporter.commit(activating(orders, reporter.report, target, reboots)),
+    reporter.commit(activating(orders, reporter.report, activation)),
     ...events.map(([reason, message]) => reporter.event('Normal', reason, message)),
   ]);
 }
 
-function runOptions(context: Context, orders: Orders, target: string): RunOptions {
+function runOptions(context: Context, orders: Orders, target: string, isResumed = false): RunOptions {
   const check = target === orders.desired ? openCheck(orders) : undefined;
   return {
     guard: check?.guard ? { attempt: check.attempt, timeoutSeconds: check.timeoutSeconds } : undefined,
-    beforeActivation: (plan) => announceActivation(context, orders, target, plan),
+    beforeActivation: (plan) =>
+      announceActivation(context, orders, { target, reboots: levelOf(plan) === 'Reboot', isResumed }, plan),
   };
 }
 
@@ -129,5 +135,5 @@ export async function makeUpdate(context: Context, orders: Orders, update: Prepa
 export async function resumeUpdate(context: Context, orders: Orders, pending: PendingUpdate): Promise<RunResult> {
   context.reporter.note({ shape: shapeOf(orders, pending.plan) });
   if (pending.disruptive) await useClusterProxy(context, pending.plan);
-  return context.machine.resume(runOptions(context, orders, pending.target));
+  return context.machine.resume(runOptions(context, orders, pending.target, true));
 }

@@ -50,7 +50,7 @@ function activate({ host, machine }: Member, orders: Orders, { target, level }: 
   const asked = reboots && host.owesReboot && { owesReboot: false, rebooted: true };
   return {
     host: { ...spent, ...asked, config: target, guard, rebooting: reboots, disrupted: reboots },
-    report: activating(orders, reportFor(ordersOf(machine), reportOf(machine)), target, reboots),
+    report: activating(orders, reportFor(ordersOf(machine), reportOf(machine)), { target, reboots }),
   };
 }
 

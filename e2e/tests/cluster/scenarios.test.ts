@@ -28,6 +28,19 @@ describeCluster('scenarios', () => {
     expect(await simulate(name)).toMatchObject({ passed: true, converged: true, violations: [] });
   });
 
+  it('makes a repair that was asked for while an earlier update had yet to boot', { timeout: LONG }, async () => {
+    const [file, node] = [join(testDirectory(), 'repair.yaml'), 'worker-0'];
+    const edit = { type: 'handEdit', node, path: '/etc/sandbox-role', contents: 'edited' };
+    const steps = [
+      { fault: { type: 'failedBoot', node } },
+      { apply: [{ name: '50-x', kernelArguments: ['x=1'] }] },
+      { when: { phase: 'rebooting', node }, fault: edit },
+      { repair: node },
+    ];
+    writeFileSync(file, JSON.stringify({ version: 1, cluster: { nodes: 2, masters: 0, bootTime: '1s' }, steps }));
+    expect(await simulate(file)).toMatchObject({ passed: true, converged: true });
+  });
+
   it("runs the manual's example", { timeout: LONG }, async () => {
     const file = join(testDirectory(), 'example.yaml');
     writeFileSync(
