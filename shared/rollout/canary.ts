@@ -33,6 +33,8 @@ export interface Step {
   room: number;
   /** Set if only some nodes may be those. */
   takes?: (node: NodeView) => boolean;
+  /** They have the target, but are down and have not heard of it, so they hold no place in the step. */
+  absent?: NodeView[];
   /** Every step is passed. */
   proven?: boolean;
   soakEnds?: number;
@@ -124,5 +126,6 @@ export function advanceCanary(input: CanaryInput): Step {
     node.down && excused.includes(node.name) && !(node.hasHeard && node.inFlight && !hasFailed(node));
   const isCanary = (node: NodeView): boolean => node.desired === target && takes(node) && !isLost(node);
   const step = advanceSteps(sizes, stored, isCanary, input);
-  return step.proven ? step : { takes, ...step };
+  const absent = nodes.active.filter((node) => node.desired === target && isLost(node) && !node.hasHeard);
+  return step.proven ? step : { takes, absent, ...step };
 }

@@ -132,7 +132,8 @@ describe('steps', () => {
   });
 
   it.each([
-    ['has yet to answer', {}, ['n1>B']],
+    ['has yet to answer, once it has given up its turn', {}, ['n0>A']],
+    ['has given up its turn', { desiredConfig: 'A' }, ['n1>B']],
     ['is rebooting into the target', { asks: 'Reboot', taken: 'Reboot', started: true }, []],
   ])('look for another canary only if the unwell one is down and %s', (_, options, moves) => {
     const status = { revisions: [{ name: 'B', given: true, excused: ['n0'] }] };

@@ -225,7 +225,7 @@ export function decideRollout(input: RolloutInput): Decision {
     moves: updates,
     holds,
     ...scheduled
-  } = update(input, { ...rules, takes: canary.takes }, windowOpens, !isOfRound(halt));
+  } = update(input, { ...rules, takes: canary.takes, absent: canary.absent }, windowOpens, !isOfRound(halt));
   // Updates have the first call on the budget. Their writes bring another pass.
   const others = updates.length > 0 ? [] : calledOff(input, isOfRound(halt));
   const turns = round && updates.length + others.length === 0 ? turnsIn(round, input, rules) : [];

@@ -28,6 +28,8 @@ export interface Rules {
   room: number;
   /** Set if it takes only some nodes. */
   takes?: (node: NodeView) => boolean;
+  /** Nodes that were given the target while they were down, and have not heard of it. */
+  absent?: NodeView[];
   paused: boolean;
   completed?: string;
   proven?: string;
@@ -176,7 +178,7 @@ class Scheduler {
   }
 
   private startHealthy(): void {
-    const { limit, moveOf, mayStart, goLast, isOnTrial } = this.rules;
+    const { limit, moveOf, mayStart, goLast, isOnTrial, absent = [], ranWell, completed } = this.rules;
     const places = Math.min(limit - this.count(usesBudget), this.room);
     if (places <= 0) return;
     const isNext = (node: NodeView): boolean =>
@@ -191,6 +193,11 @@ class Scheduler {
     const inTurn = (onTrial: boolean): NodeView[] =>
       this.nodes.firstInTurn((node) => isNext(node) && isOnTrial(node.current) === onTrial, places + goLast.size);
     const queue = this.movesFor([...inTurn(true), ...inTurn(false)]);
+    // They give up their turn first, or each would be another canary when it returns.
+    if (queue.length > 0 && absent.length > 0 && !ranWell) {
+      for (const node of absent) this.send(node, originOf(node, completed));
+      return;
+    }
     const chosen: Move[] = [];
     const last: Move[] = [];
     for (const move of queue) {
