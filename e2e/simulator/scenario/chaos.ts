@@ -199,13 +199,15 @@ function anyTrouble(draw: Draw, random: Random): Step[] {
     hasty.length > 0 ||
     troubles.some(({ fault, removeNode }) => removeNode || (fault && LOOKS_LIKE_HARM.includes(fault.type)));
   const resumes = mayHalt ? [...draw.pools, ...draw.pools] : [];
+  // An update that is undone takes back the repair that was a part of it, and a person then asks again.
+  const repairs = disturbances.flat().filter(({ repair }) => repair);
   return [
     ...rollouts.map(({ pool, rollout }) => patchPool(pool, { maxUnavailable: random.pick(BUDGETS), rollout })),
     // Some troubles are there before the change.
     ...troubles.toSpliced(random.between(0, 1), 0, change),
     ...disturbances.toReversed().flatMap(([, ...undo]) => undo.map((step) => later(random, step, 800))),
     ...hasty.map((pool) => patchPool(pool, { rollout: { healthTimeout: '30m' } })),
-    ...resumes.flatMap((resume): Step[] => [{ settle: true }, { resume }]),
+    ...resumes.flatMap((resume): Step[] => [{ settle: true }, ...repairs, { resume }]),
   ];
 }
 
