@@ -5,3 +5,4 @@ enableServer: false
 localStorageCapacityIsolation: false
 makeIPTablesUtilChains: false
 resolvConf: ""
+staticPodPath: /etc/kubernetes/manifests
