@@ -12,7 +12,8 @@ export const PROGRESS_REASONS = {
   RenderFailed: 'The sources do not render, so there is nothing new to roll out.',
   TargetMissing: 'The target is not in the cluster, and cannot be made again.',
   SourceHalted: 'The change holds a source that halted another pool.',
-  WaitingForCanary: 'The change is inherited from a pool whose canary steps it has yet to pass.',
+  WaitingForCanary:
+    'The change is inherited from a pool whose canary steps it has yet to pass, or a canary outside this pool is trying it.',
   PoolDeleted: 'The nodes that are left come from a pool that was just deleted, and may be created again.',
   Settling: 'The sources changed less than the settle time ago.',
   CanaryUnhealthy: 'A node that was updated in this step has lost its health.',
