@@ -19,6 +19,10 @@ export function rolloutTime(pool: MachineConfigPool, field: 'settle' | 'soak' | 
   return Math.min(parseDuration(rolloutOf(pool)[field] ?? '0') ?? YEAR_MS, YEAR_MS);
 }
 
+/** When a soak that began at that time ends, in epoch milliseconds. */
+export const soakEndsAt = (pool: MachineConfigPool, since: string): number =>
+  Date.parse(since) + rolloutTime(pool, 'soak');
+
 export function revisionOf(pool: MachineConfigPool, config: string | undefined): Revision | undefined {
   return pool.status?.revisions?.findLast(({ name }) => name === config);
 }

@@ -1,7 +1,15 @@
 import type { MachineConfigPool, StepProgress } from '../api/pool.js';
 import type { Members } from '../pool/members.js';
 import { hasFailed, type NodeView, takesOrders, usesBudget } from '../pool/node.js';
-import { completedConfig, isProven, provenConfigs, revisionOf, rolloutOf, rolloutTime } from '../pool/state.js';
+import {
+  completedConfig,
+  isProven,
+  provenConfigs,
+  revisionOf,
+  rolloutOf,
+  rolloutTime,
+  soakEndsAt,
+} from '../pool/state.js';
 import { nodeCount } from './budget.js';
 
 /** How many nodes, in all, have the new config at each step. A later step that adds no node, or all the rest, is dropped. */
@@ -82,7 +90,7 @@ export function advanceSteps(
   }
 
   const healthySince = stored?.healthySince ?? now.toISOString();
-  const soakEnds = Date.parse(healthySince) + rolloutTime(pool, 'soak');
+  const soakEnds = soakEndsAt(pool, healthySince);
   const lapse = stored?.unhealthySince && { unhealthySince: stored.unhealthySince };
   if (now.getTime() < soakEnds) return { progress: { ...progress, ...lapse, healthySince }, room: 0, soakEnds };
   // Each group's part of a change gets a canary of its own, one after the other.
@@ -114,7 +122,7 @@ export function advanceCanary(input: CanaryInput): Step {
   const isFirst = nodes.size > 0 && nodes.every(isWell) && provenConfigs(pool).length === 0;
   if (given === false && (isFirst || (stored?.healthySince && isProven(pool, target)))) {
     const healthySince = stored?.healthySince ?? now.toISOString();
-    const soakEnds = Date.parse(healthySince) + rolloutTime(pool, 'soak');
+    const soakEnds = soakEndsAt(pool, healthySince);
     return now.getTime() < soakEnds
       ? { progress: { passedSteps: 0, healthySince }, room: 0, proven: true, soakEnds }
       : OPEN;

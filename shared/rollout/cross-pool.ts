@@ -18,6 +18,7 @@ import {
   revisionOf,
   rolloutOf,
   rolloutTime,
+  soakEndsAt,
 } from '../pool/state.js';
 import { roleOf } from '../render/sources.js';
 import { failuresOf } from './halt.js';
@@ -177,7 +178,7 @@ function trialsOutside(snapshot: Snapshot, pool: MachineConfigPool, now: Date): 
     [...moving].filter((config) => isOnTrial(owner, config)).map((config) => ({ owner, config }));
   const soakingIn = (owner: MachineConfigPool): Trial[] => {
     const { config = '', healthySince = '' } = owner.status?.canary ?? {};
-    const until = Date.parse(healthySince) + rolloutTime(owner, 'soak') || undefined;
+    const until = soakEndsAt(owner, healthySince) || undefined;
     const isTaken = snapshot.nodes.members(owner.metadata.name).some(({ desired }) => desired === config);
     return isTaken && isOnTrial(owner, config) && !(until && until <= now.getTime()) ? [{ owner, config, until }] : [];
   };

@@ -64,12 +64,14 @@ function stepOf(round: Round, input: CanaryInput): RoundStep | undefined {
 /** The round that is under way or, when that has ended, the next. */
 export function advanceRound(input: CanaryInput): RoundStep | undefined {
   const stored = input.pool.status?.round;
+  const underWay = stored && stepOf(stored, input);
+  if (underWay) return underWay;
   // A round's time is its name, so it must not be that of an earlier round.
   const since = new Date(input.now);
   while (input.nodes.some(({ round }) => round === since.toISOString())) since.setTime(since.getTime() + 1);
   const begin = (cause: Round['cause']): RoundStep | undefined =>
     stepOf({ cause, since: since.toISOString(), passedSteps: 0 }, input);
-  return (stored && stepOf(stored, input)) ?? begin('Inputs') ?? begin('Reboot');
+  return begin('Inputs') ?? begin('Reboot');
 }
 
 /** When a node whose OS asks for a reboot again may have it. */
